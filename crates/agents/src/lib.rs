@@ -1,0 +1,1 @@
+//! Keepwell's MCP server, hooks and client installers

@@ -1,0 +1,63 @@
+//! What Keepwell needs to know about an editor.
+
+use std::path::{Path, PathBuf};
+
+use keepwell_model::named_enum;
+
+use crate::{Format, Machine, Scan};
+
+/// A coding editor whose sessions can be archived.
+pub trait Editor: Sync {
+    /// The first half of its sessions' ids, such as `claude-code`.
+    fn id(&self) -> &'static str;
+
+    /// What people call it.
+    fn name(&self) -> &'static str;
+
+    /// What its reader was checked against.
+    fn checked(&self) -> Checked;
+
+    /// The environment variables with which the editor itself moves its files.
+    fn moved_by(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// The folders where it keeps its files on this machine, whether or not they exist.
+    fn roots(&self, machine: &Machine) -> Vec<PathBuf>;
+
+    /// Lists the sources under one root. This runs on every ingest, so it opens no file.
+    fn scan(&self, root: &Path, scan: &mut Scan<'_>);
+
+    /// The formats that its sources are kept in.
+    fn formats(&self) -> Vec<Format>;
+
+    /// How to reopen the session with this native id, whose main source has the given format.
+    fn resume(&self, _native: &str, _format: &str) -> Resume {
+        Resume::Impossible
+    }
+}
+
+named_enum! {
+    /// What a reader was checked against.
+    pub enum Checked as "kind of check" {
+        /// Files that the editor wrote.
+        RealFiles = "real files",
+        /// Files that others made up after the editor's format.
+        MadeUpFiles = "made-up files",
+        /// A description of the format, and test cases written from it.
+        Description = "a description",
+    }
+}
+
+/// The command that reopens a session, to be run in its working directory.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Resume {
+    /// The program and arguments, as the vendor documents them or as they were seen to work.
+    Verified(Vec<String>),
+    /// The program and arguments, known only at second hand.
+    Unverified(Vec<String>),
+    /// The editor may have such a command, but none is known.
+    Unknown,
+    /// The editor has no command that takes a session.
+    Impossible,
+}

@@ -1,0 +1,39 @@
+//! Readers for the session stores of coding editors: their files in, sessions out.
+//!
+//! Reading has three steps, so that everything after the first can be repeated from the archive:
+//!
+//! 1. [`Editor::scan`] lists an editor's files as [`Source`]s, opening none of them.
+//! 2. A source whose files have changed is read. It hands each session's raw text to a [`Sink`],
+//!    which redacts and keeps it.
+//! 3. A [`Reader`] turns the redacted text into a [`Transcript`](keepwell_model::Transcript).
+//!    It does no I/O.
+//!
+//! To add an editor, write its module and list it in [`EDITORS`].
+
+mod editor;
+mod error;
+mod machine;
+mod parser;
+mod source;
+mod support;
+#[cfg(test)]
+mod testing;
+
+pub use editor::{Checked, Editor, Resume};
+pub use error::{Error, Result};
+pub use machine::{Machine, Os};
+pub use parser::{Format, Reader, Syntax};
+pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
+
+/// Every editor that Keepwell reads.
+pub static EDITORS: &[&dyn Editor] = &[];
+
+/// The editor with this id.
+pub fn editor(id: &str) -> Option<&'static dyn Editor> {
+    EDITORS.iter().copied().find(|editor| editor.id() == id)
+}
+
+/// The format with this name, to reread what was kept in it.
+pub fn format(name: &str) -> Option<Format> {
+    EDITORS.iter().flat_map(|editor| editor.formats()).find(|format| format.name == name)
+}

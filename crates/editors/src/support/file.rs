@@ -1,0 +1,70 @@
+//! Files that are read whole, and what their names and times say.
+
+use std::fs;
+use std::path::Path;
+
+use keepwell_model::{Time, limits};
+use serde_json::Value;
+use url::Url;
+
+use super::json;
+use crate::{Error, Result};
+
+/// The text of a file. One past the size limit is refused without being loaded.
+pub(crate) fn text(path: &Path) -> Result<String> {
+    let bytes = fs::metadata(path)?.len();
+    if bytes > limits::RECORD_BYTES as u64 {
+        return Err(Error::Oversized { bytes });
+    }
+    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+}
+
+/// A JSON file that a session can do without; `null` if it is missing or damaged.
+pub(crate) fn optional_json(path: &Path) -> Value {
+    text(path).ok().and_then(|text| json::parse(&text).ok()).unwrap_or_default()
+}
+
+/// When a file last changed.
+pub(crate) fn modified(path: &Path) -> Option<Time> {
+    Time::from_system(fs::metadata(path).ok()?.modified().ok()?)
+}
+
+/// The last part of a path; empty if it is not Unicode.
+pub(crate) fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+/// The name of the folder `levels` above a path.
+pub(crate) fn ancestor_name(path: &Path, levels: usize) -> &str {
+    path.ancestors().nth(levels).map_or("", name)
+}
+
+/// The folder that a `file://` URI names, on whichever system wrote it.
+///
+/// Any other URI, such as `vscode-remote://`, names a folder on another machine and is kept whole.
+pub(crate) fn from_uri(uri: &str) -> String {
+    let Some(url) = Url::parse(uri).ok().filter(|url| url.scheme() == "file") else {
+        return uri.to_owned();
+    };
+    let path = percent_encoding::percent_decode_str(url.path()).decode_utf8_lossy();
+    match (url.host_str(), path.as_bytes()) {
+        (Some(server), _) => format!("//{server}{path}"),
+        (None, [b'/', _drive, b':', ..]) => path[1..].to_owned(),
+        (None, _) => path.into_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn uris_of_every_system_are_decoded() {
+        assert_eq!(from_uri("file:///home/dev/caf%C3%A9%20shop"), "/home/dev/café shop");
+        assert_eq!(from_uri("file:///c%3A/code/shop"), "c:/code/shop");
+        assert_eq!(
+            from_uri("vscode-remote://wsl%2Bubuntu/shop"),
+            "vscode-remote://wsl%2Bubuntu/shop"
+        );
+    }
+}

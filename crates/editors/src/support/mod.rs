@@ -1,0 +1,7 @@
+//! What the editors' modules have in common.
+
+pub(crate) mod anthropic;
+pub(crate) mod file;
+pub(crate) mod json;
+pub(crate) mod sqlite;
+pub(crate) mod tags;

@@ -1,0 +1,88 @@
+//! Other programs' SQLite databases, read while those programs run.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags, Params};
+use serde_json::{Map, Value};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::json;
+use crate::{Error, Machine, Result, Sink, Source, Stamp};
+
+/// A database, which `read` is given whenever it or its write-ahead log has changed.
+pub(crate) fn source(
+    path: PathBuf,
+    read: impl Fn(&Database, &Machine, &mut dyn Sink) -> Result<()> + Send + Sync + 'static,
+) -> Source {
+    let mut wal = path.clone().into_os_string();
+    wal.push("-wal");
+    Source::new(path, move |path, machine, sink| read(&Database::open(path)?, machine, sink))
+        .watching([wal.into()])
+}
+
+/// A read-only view of a database as it was at one moment.
+pub(crate) struct Database {
+    pub(crate) path: PathBuf,
+    pub(crate) connection: Connection,
+}
+
+impl Database {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
+        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        connection.busy_timeout(Duration::from_secs(2))?;
+        connection.execute_batch("BEGIN")?;
+        Ok(Self { path: path.to_owned(), connection })
+    }
+
+    /// The columns of a table; none if there is no such table.
+    pub(crate) fn columns(&self, table: &str) -> Result<HashSet<String>> {
+        let mut statement = self.connection.prepare("SELECT name FROM pragma_table_info(?)")?;
+        Ok(statement.query_map([table], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    /// Fails, naming what is missing, unless `table` has all these columns.
+    pub(crate) fn require(&self, table: &str, columns: &[&str]) -> Result<()> {
+        let present = self.columns(table)?;
+        let missing = match columns.iter().find(|column| !present.contains(**column)) {
+            _ if present.is_empty() => format!("there is no table {table}"),
+            Some(column) => format!("the table {table} has no column {column}"),
+            None => return Ok(()),
+        };
+        Err(Error::SchemaChanged(missing))
+    }
+
+    /// The rows of a query, each as an object keyed by column. A blob is read as text.
+    pub(crate) fn rows(&self, query: &str, params: impl Params) -> Result<Vec<Value>> {
+        let mut statement = self.connection.prepare_cached(query)?;
+        let names: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let rows = statement.query_map(params, |row| {
+            let cell = |(at, name): (usize, &String)| Ok((name.clone(), to_json(row.get_ref(at)?)));
+            names.iter().enumerate().map(cell).collect::<Result<Map<_, _>, _>>().map(Value::Object)
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+}
+
+/// Replaces a column of JSON text by its value, so that it is kept, and redacted, as JSON.
+pub(crate) fn unpack(cell: &mut Value) {
+    if let Some(value) = cell.as_str().and_then(|text| json::parse(text).ok()) {
+        *cell = value;
+    }
+}
+
+/// A stamp of a row that changes whenever its session does.
+pub(crate) fn stamp(row: &Value) -> Stamp {
+    xxh3_64(row.to_string().as_bytes())
+}
+
+fn to_json(cell: ValueRef<'_>) -> Value {
+    match cell {
+        ValueRef::Null => Value::Null,
+        ValueRef::Integer(number) => number.into(),
+        ValueRef::Real(number) => number.into(),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => String::from_utf8_lossy(bytes).into(),
+    }
+}

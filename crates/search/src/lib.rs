@@ -1,0 +1,1 @@
+//! Keepwell's index and ranking

@@ -1,0 +1,1 @@
+//! Keepwell's SQLite store: the archive and the memories
