@@ -3,5 +3,6 @@
 pub(crate) mod anthropic;
 pub(crate) mod file;
 pub(crate) mod json;
+pub(crate) mod protobuf;
 pub(crate) mod sqlite;
 pub(crate) mod tags;
