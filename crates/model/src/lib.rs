@@ -9,18 +9,22 @@ mod memory;
 mod named;
 mod project;
 mod redact;
+mod revision;
 mod session;
 pub mod text;
 mod time;
+mod tool;
 mod usage;
 
 pub use id::{Citation, HostId, MemoryId, RevisionId, SessionId};
-pub use memory::{Audience, Key, Kind, Memory, Note, Origin, Revision, Scope, State};
+pub use memory::{Audience, Key, Kind, Memory, Note, Origin, Scope};
 pub use named::ParseError;
 pub use project::ProjectId;
 pub use redact::{PatternError, Redactor};
+pub use revision::{Revision, State};
 pub use session::{Fidelity, Header, Message, Role, Skip, SkipKind, ToolUse, Transcript};
 pub use time::Time;
+pub use tool::Touch;
 pub use usage::{Billing, Request, Tokens};
 
 /// What the macros of this crate expand to.

@@ -6,8 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Citation, HostId, MemoryId, ParseError, ProjectId, RevisionId, Time, limits, named_enum,
-    stored_as_text,
+    Citation, MemoryId, ParseError, ProjectId, Revision, Time, limits, named_enum, stored_as_text,
 };
 
 named_enum! {
@@ -90,18 +89,6 @@ named_enum! {
     }
 }
 
-named_enum! {
-    /// Whether a revision says that its record still holds.
-    pub enum State as "state" {
-        /// It holds.
-        Current = "current",
-        /// Another record took its place; it is history.
-        Replaced = "replaced",
-        /// It was forgotten, which can be undone.
-        Forgotten = "forgotten",
-    }
-}
-
 /// A name under which a memory is updated rather than repeated. `Site Roadmap` is `site-roadmap`.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Key(String);
@@ -131,6 +118,7 @@ stored_as_text!(Key);
 
 /// What a memory says, and where it applies.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Note {
     /// The claim.
     pub text: String,
@@ -152,26 +140,11 @@ pub struct Note {
     pub expires: Option<Time>,
     /// The turn it came from.
     pub evidence: Option<Citation>,
+    /// The memory that took its place.
+    pub replaced_by: Option<MemoryId>,
 }
 
-/// Who wrote one version of a record, and where it stands among the others.
-///
-/// The current revision is the highest by `(counter, id)`. Clocks decide nothing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Revision {
-    /// This revision.
-    pub id: RevisionId,
-    /// One more than the counter of the revision it was made from; 1 for the first.
-    pub counter: u32,
-    /// Who wrote it.
-    pub author: String,
-    /// On which machine.
-    pub host: HostId,
-    /// When, by that machine's clock.
-    pub at: Time,
-}
-
-/// A memory as one of its revisions has it.
+/// A memory as its current revision has it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// The memory.
@@ -179,14 +152,12 @@ pub struct Memory {
     /// What it says.
     #[serde(flatten)]
     pub note: Note,
-    /// Whether it still holds.
-    pub state: State,
-    /// The memory that took its place.
-    pub replaced_by: Option<MemoryId>,
     /// When it was first saved.
     pub created: Time,
     /// The revision.
     pub revision: Revision,
+    /// Whether another revision was made without knowledge of this one.
+    pub concurrent: bool,
 }
 
 #[cfg(test)]

@@ -56,6 +56,16 @@ impl ProjectId {
         Self(path.to_string_lossy().into_owned())
     }
 
+    /// The repository's or folder's own name, which serves as the project's until it is given one.
+    pub fn last_part(&self) -> &str {
+        self.0.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(&self.0)
+    }
+
+    /// Whether the project is known only by its folder.
+    pub fn is_path(&self) -> bool {
+        Path::new(&self.0).has_root()
+    }
+
     /// The id as it is written.
     pub fn as_str(&self) -> &str {
         &self.0

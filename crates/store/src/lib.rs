@@ -1,1 +1,68 @@
-//! Keepwell's SQLite store: the archive and the memories
+//! The SQLite file that is Keepwell's truth: the archive of sessions, and the memories.
+//!
+//! [`Store`] is a connection. Each concern reaches its own tables through a view of it, such as
+//! [`Store::sessions`] or [`Store::memories`]. The tables are described in `migrations/`.
+
+mod archive;
+mod connection;
+mod error;
+mod files;
+mod memories;
+mod messages;
+mod packed;
+pub mod private;
+mod projects;
+mod sessions;
+mod sources;
+mod usage;
+
+pub use archive::{Appended, Archive, Batch, Start};
+pub use connection::Store;
+pub use error::{Error, Result};
+pub use files::{Files, Problem};
+pub use memories::{Memories, MemoryFilter, MemoryNum};
+pub use messages::{MessageNum, Messages, Numbered, Turn};
+pub use packed::{Packed, Packer, Prepared};
+pub use projects::{Folder, Project, Projects};
+pub use sessions::{Outline, Session, SessionFilter, SessionNum, Sessions};
+pub use sources::{Kept, Position, Provenance, SourceNum, Sources};
+pub use usage::{Usage, Used};
+
+/// Declares the number of a row, which is local to one store and never used twice.
+macro_rules! row_number {
+    ($(#[$meta:meta])* $type:ident) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $type(pub u64);
+
+        impl rusqlite::ToSql for $type {
+            fn to_sql(&self, slot: rusqlite::types::Assign) -> rusqlite::Result<()> {
+                self.0.to_sql(slot)
+            }
+        }
+
+        impl rusqlite::types::FromSql for $type {
+            fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
+                u64::column_result(value).map(Self)
+            }
+        }
+    };
+}
+use row_number;
+
+/// Declares a view of the store for one concern, and the method of [`Store`] that gives it.
+macro_rules! view {
+    ($(#[$meta:meta])* $type:ident, $method:ident) => {
+        $(#[$meta])*
+        #[derive(Clone, Copy)]
+        pub struct $type<'a>(&'a crate::Store);
+
+        impl crate::Store {
+            $(#[$meta])*
+            pub fn $method(&self) -> $type<'_> {
+                $type(self)
+            }
+        }
+    };
+}
+use view;

@@ -1,0 +1,139 @@
+//! Making sense of a tool's input, which every editor shapes in its own way.
+
+use std::borrow::Cow;
+
+use serde_json::Value;
+
+use crate::{Message, Role};
+
+/// The fields under which editors pass a file to a tool, in lower case and without underscores.
+const PATH_FIELDS: &[&str] = &[
+    "filepath",
+    "path",
+    "notebookpath",
+    "targetfile",
+    "absolutepath",
+    "relativeworkspacepath",
+    "file",
+];
+
+/// Parts of the names of tools that change the file they are given.
+const CHANGING: &[&str] =
+    &["edit", "write", "replace", "patch", "create", "insert", "delete", "diff", "save", "append"];
+
+/// Parts of the names of tools that take a folder to look through, rather than a file.
+const LOOKING: &[&str] = &["grep", "glob", "find", "list", "dir", "search"];
+
+/// The lines of a patch that name a file.
+const PATCH_HEADERS: &[&str] =
+    &["*** Update File: ", "*** Add File: ", "*** Delete File: ", "*** Move to: "];
+
+/// A file that a tool read or changed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Touch {
+    /// The path as the tool was given it, which may be relative to the session's folder.
+    pub path: String,
+    /// Whether the tool set out to change it.
+    pub changed: bool,
+}
+
+impl Message {
+    /// The text as it is searched: a tool's JSON input is reduced to its values, one to a line.
+    pub fn readable(&self) -> Cow<'_, str> {
+        match self.arguments() {
+            Some(arguments) => {
+                let mut values = Vec::new();
+                leaves(&arguments, &mut values);
+                values.join("\n").into()
+            }
+            None => Cow::Borrowed(&self.text),
+        }
+    }
+
+    /// A tool's input, if it is a JSON object.
+    pub fn arguments(&self) -> Option<Value> {
+        let object = self.role == Role::ToolCall && self.text.starts_with('{');
+        object.then(|| serde_json::from_str(&self.text).ok()).flatten()
+    }
+
+    /// The name of the tool, for its input or output.
+    pub fn tool_name(&self) -> Option<&str> {
+        self.tool.as_ref()?.name.as_deref()
+    }
+
+    /// The files that this tool call names. What a shell command touches is not known.
+    pub fn touches(&self) -> Vec<Touch> {
+        let Some(tool) = self.tool_name().filter(|_| self.role == Role::ToolCall) else {
+            return Vec::new();
+        };
+        if self.text.contains("*** Begin Patch") {
+            return patched(&self.readable());
+        }
+        let Some(Value::Object(arguments)) = self.arguments() else { return Vec::new() };
+        // Some editors have one tool for files, whose `command` says what it does.
+        let tool = match arguments.get("command").and_then(Value::as_str) {
+            Some(command) if !command.contains(' ') => command.to_lowercase(),
+            _ => tool.to_lowercase(),
+        };
+        let changed = CHANGING.iter().any(|verb| tool.contains(verb));
+        if !changed && LOOKING.iter().any(|verb| tool.contains(verb)) {
+            return Vec::new();
+        }
+        let names_file =
+            |field: &str| PATH_FIELDS.contains(&&*field.to_lowercase().replace('_', ""));
+        let paths = arguments.iter().filter(|(field, _)| names_file(field));
+        paths.filter_map(|(_, path)| Some(Touch { path: path.as_str()?.into(), changed })).collect()
+    }
+}
+
+fn leaves<'a>(value: &'a Value, out: &mut Vec<Cow<'a, str>>) {
+    match value {
+        Value::Object(fields) => fields.values().for_each(|field| leaves(field, out)),
+        Value::Array(items) => items.iter().for_each(|item| leaves(item, out)),
+        Value::String(text) => out.push(text.into()),
+        Value::Number(number) => out.push(number.to_string().into()),
+        Value::Bool(_) | Value::Null => {}
+    }
+}
+
+/// The files of a patch, which may stand in a string literal of a script.
+fn patched(patch: &str) -> Vec<Touch> {
+    let lines = patch.lines().flat_map(|line| line.split(r"\n"));
+    let paths =
+        lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
+    paths.map(|path| Touch { path: path.trim().into(), changed: true }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn touches(tool: &str, input: &str) -> Vec<(String, bool)> {
+        let touches = Message::tool_call(tool, None, input).touches();
+        touches.into_iter().map(|touch| (touch.path, touch.changed)).collect()
+    }
+
+    #[test]
+    fn input_is_searched_without_its_escapes_and_field_names() {
+        let call = Message::tool_call("Bash", None, r#"{"command":"cd shop\nmake","timeout":5}"#);
+        assert_eq!(call.readable(), "cd shop\nmake\n5");
+    }
+
+    #[test]
+    fn reading_is_told_from_changing_and_from_looking() {
+        assert_eq!(touches("Read", r#"{"file_path":"/a.rs"}"#), [("/a.rs".into(), false)]);
+        assert_eq!(touches("search_replace", r#"{"filePath":"a.rs"}"#), [("a.rs".into(), true)]);
+        assert_eq!(
+            touches("text_editor", r#"{"command":"view","path":"a.rs"}"#),
+            [("a.rs".into(), false)]
+        );
+        assert_eq!(touches("Grep", r#"{"path":"src"}"#), []);
+    }
+
+    #[test]
+    fn a_patch_names_its_files_even_inside_a_script() {
+        let script =
+            r#"tools.apply_patch("*** Begin Patch\n*** Add File: a.rs\n+x\n*** End Patch")"#;
+        assert_eq!(touches("exec", script), [("a.rs".into(), true)]);
+    }
+}

@@ -1,0 +1,222 @@
+-- Times are milliseconds since 1970. A column named `num` is a number local to this file, never
+-- used twice; an `id` means the same on every machine.
+
+CREATE TABLE meta (
+    key   TEXT PRIMARY KEY,
+    value TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+-- The installations that wrote rows here. `meta.host` names this one.
+CREATE TABLE hosts (
+    num  INTEGER PRIMARY KEY,
+    id   TEXT NOT NULL UNIQUE,
+    name TEXT
+) STRICT;
+
+CREATE TABLE projects (
+    id          TEXT PRIMARY KEY,
+    name        TEXT NOT NULL,
+    merged_into TEXT REFERENCES projects
+) STRICT, WITHOUT ROWID;
+
+-- Where projects have been seen on this machine.
+CREATE TABLE folders (
+    path        TEXT PRIMARY KEY,
+    project     TEXT NOT NULL REFERENCES projects,
+    root_commit TEXT
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    num         INTEGER PRIMARY KEY AUTOINCREMENT,
+    id          TEXT NOT NULL UNIQUE,
+    host        INTEGER NOT NULL REFERENCES hosts,
+    editor      TEXT NOT NULL,
+    project     TEXT REFERENCES projects,
+    fidelity    TEXT NOT NULL,
+    epoch       INTEGER NOT NULL DEFAULT 1,
+    last_turn   INTEGER NOT NULL DEFAULT 0, -- over all epochs; 0 while there is nothing to show
+    prose_bytes INTEGER NOT NULL DEFAULT 0,
+    tool_bytes  INTEGER NOT NULL DEFAULT 0,
+    started     INTEGER,
+    updated     INTEGER,
+    parent      TEXT,
+    forked_from TEXT,
+    agent       TEXT,
+    branch      TEXT,
+    cwd         TEXT,
+    title       TEXT,                       -- the editor's
+    opening     TEXT                        -- the start of the first prompt
+) STRICT;
+CREATE INDEX sessions_by_project ON sessions (project, updated);
+CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
+
+CREATE TABLE branches (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    name    TEXT NOT NULL,
+    PRIMARY KEY (session, name)
+) STRICT, WITHOUT ROWID;
+
+-- One copy of one strand of a session, and how far it has been read.
+CREATE TABLE sources (
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    session  INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    host     INTEGER NOT NULL REFERENCES hosts,
+    strand   TEXT NOT NULL,
+    fidelity TEXT NOT NULL,
+    format   TEXT NOT NULL,
+    version  INTEGER NOT NULL,              -- of the parser that read it
+    path     TEXT NOT NULL,
+    bytes    INTEGER NOT NULL,              -- read so far, before redaction
+    hash     INTEGER NOT NULL,              -- of those bytes
+    lines    INTEGER NOT NULL,
+    turn     INTEGER NOT NULL,              -- the last turn that it was lined up with
+    seed     TEXT NOT NULL,                 -- the parser before it read anything
+    state    TEXT NOT NULL                  -- the parser now
+) STRICT;
+CREATE INDEX sources_by_session ON sources (session, strand);
+
+-- The redacted text of a source: zstd frames, to be joined in order.
+CREATE TABLE source_chunks (
+    num    INTEGER PRIMARY KEY,
+    source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    data   BLOB NOT NULL
+) STRICT;
+CREATE INDEX source_chunks_by_source ON source_chunks (source);
+
+-- Epochs share the turns they have in common: a turn belongs to the epochs from `epoch` up to, but
+-- not including, `replaced_in`. Long text from tools is in `packed`, as a zstd frame.
+CREATE TABLE messages (
+    num         INTEGER PRIMARY KEY AUTOINCREMENT,
+    session     INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    turn        INTEGER NOT NULL,
+    host        INTEGER NOT NULL REFERENCES hosts,
+    strand      TEXT NOT NULL,
+    epoch       INTEGER NOT NULL,
+    replaced_in INTEGER,
+    role        TEXT NOT NULL,
+    at          INTEGER,
+    model       TEXT,
+    tool        TEXT,
+    failed      INTEGER NOT NULL,
+    digest      INTEGER NOT NULL,
+    text        TEXT,
+    packed      BLOB,
+    UNIQUE (session, turn)
+) STRICT;
+
+-- Joins the turn that holds a tool's input to the one that holds its output.
+CREATE TABLE tool_calls (
+    session     INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    turn        INTEGER NOT NULL,
+    host        INTEGER NOT NULL REFERENCES hosts,
+    name        TEXT NOT NULL,
+    call_id     TEXT,
+    result_turn INTEGER,
+    PRIMARY KEY (session, turn)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tool_calls_unanswered ON tool_calls (session, call_id) WHERE result_turn IS NULL;
+
+-- The files that tool calls name.
+CREATE TABLE touches (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    turn    INTEGER NOT NULL,
+    path    TEXT NOT NULL,
+    changed INTEGER NOT NULL,
+    PRIMARY KEY (session, turn, path)
+) STRICT, WITHOUT ROWID;
+
+-- One row for each model request, however many files repeat it.
+CREATE TABLE usage (
+    id             BLOB NOT NULL UNIQUE,    -- a hash of the editor and its key for the request
+    session        INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    source         INTEGER NOT NULL,
+    host           INTEGER NOT NULL REFERENCES hosts,
+    claim          INTEGER NOT NULL,
+    counted        INTEGER NOT NULL DEFAULT 1, -- 0 for imported rows, once the editor's are known
+    at             INTEGER,
+    model          TEXT,
+    input          INTEGER NOT NULL,
+    output         INTEGER NOT NULL,
+    cache_read     INTEGER NOT NULL,
+    cache_write    INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    reasoning      INTEGER NOT NULL,
+    tier           TEXT,
+    region         TEXT,
+    web_searches   INTEGER NOT NULL,
+    summed         INTEGER NOT NULL,
+    reported_usd   REAL
+) STRICT;
+CREATE INDEX usage_by_session ON usage (session);
+
+-- How editors' files looked when they were last read. `part` is empty for the file as a whole.
+CREATE TABLE stamps (
+    part  TEXT NOT NULL,
+    path  TEXT NOT NULL,
+    stamp INTEGER NOT NULL,
+    PRIMARY KEY (part, path)
+) STRICT, WITHOUT ROWID;
+
+-- What could not be read.
+CREATE TABLE problems (
+    path   TEXT NOT NULL,
+    part   TEXT NOT NULL,
+    kind   TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    editor TEXT NOT NULL,
+    count  INTEGER NOT NULL,
+    line   INTEGER,                         -- of the first
+    PRIMARY KEY (path, part, kind, detail)
+) STRICT, WITHOUT ROWID;
+
+-- Sessions of excluded projects, so that sources which name no folder are kept out as well.
+CREATE TABLE excluded_sessions (
+    id TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- What was purged, and must not come back.
+CREATE TABLE tombstones (
+    id TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- Every version of every record. Rows are never changed.
+CREATE TABLE revisions (
+    num     INTEGER PRIMARY KEY AUTOINCREMENT,
+    id      TEXT NOT NULL UNIQUE,
+    record  TEXT NOT NULL,
+    type    TEXT NOT NULL,
+    counter INTEGER NOT NULL,
+    parents TEXT NOT NULL,                  -- a JSON list of revision ids
+    state   TEXT NOT NULL,
+    author  TEXT NOT NULL,
+    host    INTEGER NOT NULL REFERENCES hosts,
+    at      INTEGER NOT NULL,
+    body    TEXT NOT NULL                   -- JSON
+) STRICT;
+CREATE INDEX revisions_by_record ON revisions (record);
+
+-- Each memory as its current revision has it.
+CREATE TABLE memories (
+    num        INTEGER PRIMARY KEY AUTOINCREMENT,
+    id         TEXT NOT NULL UNIQUE,
+    revision   INTEGER NOT NULL REFERENCES revisions,
+    change     INTEGER NOT NULL UNIQUE,     -- rises whenever this row changes; the index follows it
+    host       INTEGER NOT NULL REFERENCES hosts,
+    concurrent INTEGER NOT NULL,
+    state      TEXT NOT NULL,
+    project    TEXT REFERENCES projects,
+    scope      TEXT NOT NULL,
+    audience   TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    kind       TEXT NOT NULL,
+    agent      TEXT,
+    key        TEXT,
+    created    INTEGER NOT NULL,
+    updated    INTEGER NOT NULL,
+    expires    INTEGER,
+    digest     INTEGER NOT NULL,            -- of the text, less case and spacing
+    text       TEXT NOT NULL
+) STRICT;
+CREATE INDEX memories_by_project ON memories (project, state, updated);
+CREATE INDEX memories_by_key ON memories (key) WHERE key IS NOT NULL;
+CREATE INDEX memories_by_digest ON memories (digest);

@@ -1,0 +1,333 @@
+//! Writing to the archive, which only grows.
+//!
+//! A batch's turns are lined up against those that its strand already has. Turns that agree are
+//! passed over, and turns beyond them are added. At the first that disagrees a new epoch begins:
+//! the old turns from there on stay, marked as replaced. Appending to a log, reading a rewritten
+//! file and rereading with a better parser are all this one operation.
+
+use keepwell_model::text::one_line;
+use keepwell_model::{Fidelity, Header, Message, ProjectId, Request, Role, SessionId, Time};
+use rusqlite::params;
+
+use crate::{
+    Kept, Packed, Position, Prepared, Provenance, Result, SessionNum, SourceNum, Store, view,
+};
+
+/// The most of a title or first prompt that a session's row holds, in bytes.
+const TITLE_BYTES: usize = 200;
+
+view! {
+    /// The archive, for writing.
+    Archive, archive
+}
+
+/// Which source a batch belongs to.
+#[derive(Debug, Clone, Copy)]
+pub enum Start<'a> {
+    /// It begins a new copy of its strand.
+    Fresh,
+    /// It goes on with a source.
+    Continuing(SourceNum),
+    /// It is a whole new copy, which takes the place of this one if it only adds to it.
+    Succeeding(&'a Kept),
+}
+
+/// A stretch of a source and all that was read from it, to be stored together or not at all.
+#[derive(Debug)]
+pub struct Batch<'a> {
+    /// Where it came from.
+    pub provenance: &'a Provenance,
+    /// Which source it belongs to.
+    pub start: Start<'a>,
+    /// Its text, to be kept.
+    pub chunks: &'a [Packed],
+    /// How far the source has been read with it.
+    pub position: &'a Position,
+    /// The project of the session's working directory.
+    pub project: Option<&'a ProjectId>,
+    /// What it says about the session.
+    pub header: &'a Header,
+    /// Its turns.
+    pub turns: &'a [Prepared],
+    /// Its model requests.
+    pub requests: &'a [Request],
+}
+
+/// What a batch changed.
+#[derive(Debug, Clone, Copy)]
+pub struct Appended {
+    /// The source that it belongs to.
+    pub source: SourceNum,
+    /// How many turns were new.
+    pub turns: usize,
+    /// Whether they were the first of their session.
+    pub new_session: bool,
+    /// Whether they began a new epoch.
+    pub new_epoch: bool,
+}
+
+impl Archive<'_> {
+    /// Stores a batch.
+    pub fn append(&self, batch: &Batch<'_>) -> Result<Appended> {
+        let (store, from) = (self.0, batch.provenance);
+        store.write(|| {
+            let mut session = Writer::open(store, from)?;
+            let (source, mut cursor) = match batch.start {
+                Start::Continuing(source) => (source, store.sources().turn(source)?),
+                Start::Fresh | Start::Succeeding(_) => (store.sources().add(session.num, from)?, 0),
+            };
+
+            let archived = session.turns_after(cursor, batch.turns.len() + 1)?;
+            let agreed = archived
+                .iter()
+                .zip(batch.turns)
+                .take_while(|((_, old), new)| *old == new.digest)
+                .count();
+            cursor = archived[..agreed].last().map_or(cursor, |(turn, _)| *turn);
+            let new = &batch.turns[agreed..];
+            let new_session = session.last_turn == 0 && !new.is_empty();
+            let new_epoch = agreed < archived.len() && !new.is_empty();
+            if new_epoch {
+                session.begin_epoch(cursor)?;
+            }
+            for turn in new {
+                cursor = session.add(turn)?;
+            }
+            session.describe(batch, new, new_epoch && agreed == 0)?;
+
+            for request in batch.requests {
+                store.usage().record(&from.session, session.num, source, request)?;
+            }
+            store.sources().advance(source, batch.chunks, batch.position, cursor)?;
+            if let Start::Succeeding(copy) = batch.start
+                && agreed == archived.len()
+                && copy.provenance.format == from.format
+                && copy.position.bytes <= batch.position.bytes
+            {
+                store.sources().absorb(copy, source, session.num)?;
+            }
+            Ok(Appended { source, turns: new.len(), new_session, new_epoch })
+        })
+    }
+
+    /// Whether a session was purged or belongs to an excluded project.
+    pub fn bars(&self, session: &SessionId) -> Result<bool> {
+        let sql = "SELECT 1 FROM tombstones WHERE id = ?1 UNION ALL SELECT 1 FROM excluded_sessions WHERE id = ?1";
+        Ok(self.0.value::<u8>(sql, [session])?.is_some())
+    }
+
+    /// Notes that a session belongs to an excluded project.
+    pub fn exclude(&self, session: &SessionId) -> Result<()> {
+        self.0.execute("INSERT OR IGNORE INTO excluded_sessions VALUES (?)", [session]).map(drop)
+    }
+
+    /// Forgets which sessions were excluded, and which files were read, so that all is looked at anew.
+    pub fn reconsider(&self) -> Result<()> {
+        Ok(self.0.connection.execute_batch("DELETE FROM excluded_sessions; DELETE FROM stamps")?)
+    }
+
+    /// Gives subagents that name no folder the project of their parent.
+    pub fn adopt_subagents(&self) -> Result<()> {
+        self.0.execute(
+            "UPDATE sessions AS child SET project = parent.project, cwd = parent.cwd
+             FROM sessions parent
+             WHERE parent.id = child.parent AND child.project IS NULL AND parent.project IS NOT NULL",
+            [],
+        )?;
+        Ok(())
+    }
+}
+
+/// One strand of a session while a batch is written to it.
+struct Writer<'a> {
+    store: &'a Store,
+    strand: &'a str,
+    num: SessionNum,
+    epoch: u32,
+    last_turn: u32,
+    fidelity: Fidelity,
+}
+
+impl<'a> Writer<'a> {
+    fn open(store: &'a Store, from: &'a Provenance) -> Result<Self> {
+        let select = "SELECT num, epoch, last_turn, fidelity FROM sessions WHERE id = ?";
+        let (num, epoch, last_turn, fidelity) =
+            match store.row(select, [&from.session], |row| Ok(row.try_into()?))? {
+                Some(found) => found,
+                None => {
+                    store.execute(
+                        "INSERT INTO sessions (id, host, editor, fidelity) VALUES (?, ?, ?, ?)",
+                        params![
+                            from.session,
+                            store.host_num,
+                            from.session.editor(),
+                            Fidelity::Annotation
+                        ],
+                    )?;
+                    (
+                        SessionNum(store.connection.last_insert_rowid().cast_unsigned()),
+                        1,
+                        0,
+                        Fidelity::Annotation,
+                    )
+                }
+            };
+        Ok(Self { store, strand: &from.strand, num, epoch, last_turn, fidelity })
+    }
+
+    /// The numbers and digests of the strand's next current turns.
+    fn turns_after(&self, turn: u32, limit: usize) -> Result<Vec<(u32, i64)>> {
+        self.store.rows(
+            "SELECT turn, digest FROM messages
+             WHERE session = ? AND turn > ? AND strand = ? AND replaced_in IS NULL ORDER BY turn LIMIT ?",
+            params![self.num, turn, self.strand, limit],
+            |row| Ok(row.try_into()?),
+        )
+    }
+
+    /// Begins an epoch that shares the strand's turns up to `shared`.
+    fn begin_epoch(&mut self, shared: u32) -> Result<()> {
+        self.epoch += 1;
+        self.store.execute(
+            "UPDATE messages SET replaced_in = ? WHERE session = ? AND turn > ? AND strand = ? AND replaced_in IS NULL",
+            params![self.epoch, self.num, shared, self.strand],
+        )?;
+        // A call that stays has lost its result if that was replaced.
+        self.store.execute(
+            "UPDATE tool_calls SET result_turn = NULL
+             WHERE session = ?1 AND turn <= ?2
+               AND result_turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?3)",
+            params![self.num, shared, self.epoch],
+        )?;
+        Ok(())
+    }
+
+    /// Adds a turn, and gives its number.
+    fn add(&mut self, turn: &Prepared) -> Result<u32> {
+        self.last_turn += 1;
+        let Prepared { message, digest, packed, touches } = turn;
+        let tool = match message.role {
+            Role::ToolResult => self.answer(message)?,
+            _ => None,
+        };
+        self.store.execute(
+            "INSERT INTO messages (session, turn, host, strand, epoch, role, at, model, tool, failed, digest, text, packed)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                self.num,
+                self.last_turn,
+                self.store.host_num,
+                self.strand,
+                self.epoch,
+                message.role.as_str(),
+                message.at,
+                message.model,
+                tool.as_deref().or(message.tool_name()),
+                message.tool.as_ref().is_some_and(|tool| tool.failed),
+                digest,
+                packed.is_none().then_some(&message.text),
+                packed.as_ref().map(|frame| &frame.0),
+            ],
+        )?;
+        if let (Role::ToolCall, Some(call)) = (message.role, &message.tool) {
+            self.store.execute(
+                "INSERT INTO tool_calls (session, turn, host, name, call_id) VALUES (?, ?, ?, coalesce(?, ''), ?)",
+                params![self.num, self.last_turn, self.store.host_num, call.name, call.call_id],
+            )?;
+        }
+        for touch in touches {
+            let insert = "INSERT OR IGNORE INTO touches VALUES (?, ?, ?, ?)";
+            self.store
+                .execute(insert, params![self.num, self.last_turn, touch.path, touch.changed])?;
+        }
+        Ok(self.last_turn)
+    }
+
+    /// Joins the turn being added to the call that it answers, and gives the name of the tool.
+    ///
+    /// Without an id, that is the oldest unanswered call since anyone last spoke.
+    fn answer(&self, result: &Message) -> Result<Option<String>> {
+        let call_id = result.tool.as_ref().and_then(|tool| tool.call_id.as_deref());
+        let spoke = "SELECT turn FROM messages WHERE session = ? AND role IN ('user', 'assistant') ORDER BY turn DESC LIMIT 1";
+        let after: u32 = match call_id {
+            Some(_) => 0,
+            None => self.store.value(spoke, [self.num])?.unwrap_or(0),
+        };
+        let call: Option<(u32, String)> = self.store.row(
+            "SELECT c.turn, c.name FROM tool_calls c INDEXED BY tool_calls_unanswered JOIN messages m USING (session, turn)
+             WHERE c.session = ? AND c.call_id IS ? AND c.result_turn IS NULL AND c.turn > ? AND m.replaced_in IS NULL
+             ORDER BY c.turn LIMIT 1",
+            params![self.num, call_id, after],
+            |row| Ok(row.try_into()?),
+        )?;
+        let Some((turn, name)) = call else { return Ok(None) };
+        let join = "UPDATE tool_calls SET result_turn = ? WHERE session = ? AND turn = ?";
+        self.store.execute(join, params![self.last_turn, self.num, turn])?;
+        Ok(Some(name))
+    }
+
+    /// Brings the session's own row up to date. If it was `rewritten`, so may its opening be.
+    fn describe(&self, batch: &Batch<'_>, new: &[Prepared], rewritten: bool) -> Result<()> {
+        let Batch { header, provenance, .. } = batch;
+        let messages = || new.iter().map(|turn| &turn.message);
+        let times = || {
+            messages().filter_map(|message| message.at).chain(header.started).chain(header.updated)
+        };
+        let bytes = |prose: bool| -> usize {
+            let is_prose = |role| matches!(role, Role::User | Role::Assistant | Role::Summary);
+            messages()
+                .filter(|message| is_prose(message.role) == prose)
+                .map(|message| message.text.len())
+                .sum()
+        };
+        // A subagent has no user: what opens it is the task that it was given.
+        let opens = |message: &&Message| message.role == Role::User || header.parent.is_some();
+        let opening = messages().find(opens).map(|message| one_line(&message.text, TITLE_BYTES));
+        let related = |native: &Option<String>| {
+            native.as_ref().map(|id| SessionId::new(provenance.session.editor(), id))
+        };
+        let fidelity = if new.is_empty() && !self.strand.is_empty() {
+            self.fidelity
+        } else {
+            self.fidelity.max(provenance.fidelity)
+        };
+        let (started, updated): (Option<Time>, _) = (times().min(), times().max());
+        self.store.execute(
+            "UPDATE sessions SET
+                 epoch = ?2, last_turn = ?3, fidelity = ?4,
+                 prose_bytes = prose_bytes + ?5, tool_bytes = tool_bytes + ?6,
+                 started = coalesce(min(started, ?7), started, ?7), updated = coalesce(max(updated, ?8), updated, ?8),
+                 project = coalesce(project, ?9), cwd = coalesce(cwd, ?10), branch = coalesce(?11, branch),
+                 parent = coalesce(parent, ?12), forked_from = coalesce(forked_from, ?13), agent = coalesce(?14, agent),
+                 title = coalesce(?15, title), opening = iif(?17, coalesce(?16, opening), coalesce(opening, ?16))
+             WHERE num = ?1",
+            params![
+                self.num,
+                self.epoch,
+                self.last_turn,
+                fidelity,
+                bytes(true),
+                bytes(false),
+                started,
+                updated,
+                batch.project,
+                header.cwd,
+                header.branches.last(),
+                related(&header.parent),
+                related(&header.forked_from),
+                header.agent,
+                header.title.as_deref().map(|title| one_line(title, TITLE_BYTES)).filter(|title| !title.is_empty()),
+                opening,
+                rewritten && !matches!(batch.start, Start::Continuing(_)),
+            ],
+        )?;
+        for branch in &header.branches {
+            self.store
+                .execute("INSERT OR IGNORE INTO branches VALUES (?, ?)", (self.num, branch))?;
+        }
+        if self.fidelity == Fidelity::Imported && fidelity > Fidelity::Imported {
+            self.store.usage().discount_imported(self.num)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,270 @@
+//! Opening the store, bringing its schema up to date, and transactions.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use keepwell_model::{HostId, RevisionId};
+use rusqlite::types::FromSql;
+use rusqlite::{
+    Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior,
+};
+
+use crate::private::{self, Lock};
+use crate::{Error, Result};
+
+/// Format `n` is the result of the first `n` of these. They are only ever added to.
+const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+
+/// `KEEP` in ASCII: how a Keepwell store is told from any other SQLite file.
+const APPLICATION_ID: u32 = 0x4B45_4550;
+
+/// A connection to the store. Any number of processes may hold one.
+pub struct Store {
+    pub(crate) connection: Connection,
+    /// This installation's number in `hosts`.
+    pub(crate) host_num: i64,
+    host: HostId,
+    path: PathBuf,
+}
+
+impl Store {
+    /// The format that this release writes.
+    pub const FORMAT: u32 = MIGRATIONS.len() as u32;
+
+    /// Opens the store at `path`, creating or migrating it as needed.
+    ///
+    /// `patience` is how long any one statement waits for another process's write.
+    pub fn open(path: &Path, patience: Duration) -> Result<Self> {
+        if !path.exists() {
+            // SQLite gives its log the permissions of the main file, but would make that public.
+            let _creating = Lock::wait(&path.with_extension("lock"))?;
+            if !path.exists() {
+                private::open(path)?;
+            }
+        }
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(patience)?;
+        connection.set_prepared_statement_cache_capacity(64);
+        if format_of(&connection, path)? < Self::FORMAT {
+            migrate(&connection, path)?;
+        }
+        connection.execute_batch(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608",
+        )?;
+        let (host_num, host) = connection.query_row(
+            "SELECT num, id FROM hosts WHERE id = (SELECT value FROM meta WHERE key = 'host')",
+            [],
+            |row| row.try_into(),
+        )?;
+        Ok(Self { connection, host_num, host, path: path.to_owned() })
+    }
+
+    /// Tunes this connection for writing what can be read again from the editors' files.
+    ///
+    /// Its commits no longer wait for the disk. A power cut may undo the last few, whole.
+    pub fn for_bulk(self) -> Result<Self> {
+        self.connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000",
+        )?;
+        Ok(self)
+    }
+
+    /// The file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// This installation.
+    pub fn host(&self) -> HostId {
+        self.host
+    }
+
+    /// A token that changes when rows are taken away, so that derived data knows to start again.
+    pub fn generation(&self) -> Result<String> {
+        Ok(self.meta("generation")?.unwrap_or_default())
+    }
+
+    /// Makes all derived data start again.
+    pub fn renew_generation(&self) -> Result<()> {
+        self.set_meta("generation", &RevisionId::random())
+    }
+
+    /// A value that belongs to the store as a whole.
+    pub fn meta<T: FromSql>(&self, key: &str) -> Result<Option<T>> {
+        self.value("SELECT value FROM meta WHERE key = ?", [key])
+    }
+
+    /// Sets a value that belongs to the store as a whole.
+    pub fn set_meta(&self, key: &str, value: &dyn ToSql) -> Result<()> {
+        self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value)).map(drop)
+    }
+
+    /// What SQLite finds wrong with the file; nothing if it is sound.
+    pub fn faults(&self) -> Result<Vec<String>> {
+        let mut faults: Vec<String> = self.column("PRAGMA quick_check(5)", [])?;
+        faults.retain(|fault| fault != "ok");
+        Ok(faults)
+    }
+
+    /// Runs `work` as one transaction that writes: all of it is stored, or none.
+    ///
+    /// Inside another transaction it simply runs, as a part of that one.
+    pub fn write<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.transaction(TransactionBehavior::Immediate, work)
+    }
+
+    /// Runs `work` on the store as it is at one moment, whatever others write meanwhile.
+    pub fn read<T, E: From<Error>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+        self.transaction(TransactionBehavior::Deferred, work)
+    }
+
+    fn transaction<T, E: From<Error>>(
+        &self,
+        behavior: TransactionBehavior,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
+        if !self.connection.is_autocommit() {
+            return work();
+        }
+        let transaction =
+            Transaction::new_unchecked(&self.connection, behavior).map_err(Error::from)?;
+        let result = work()?;
+        transaction.commit().map_err(Error::from)?;
+        Ok(result)
+    }
+
+    /// Runs a statement, and says how many rows it changed.
+    pub(crate) fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    /// Calls `visit` for each row of a query.
+    pub(crate) fn each<E: From<Error>>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        mut visit: impl FnMut(&Row<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut statement = self.connection.prepare_cached(sql).map_err(Error::from)?;
+        let mut rows = statement.query(params).map_err(Error::from)?;
+        while let Some(row) = rows.next().map_err(Error::from)? {
+            visit(row)?;
+        }
+        Ok(())
+    }
+
+    /// All the rows of a query.
+    pub(crate) fn rows<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(params, read)?.collect()
+    }
+
+    /// The first row of a query.
+    pub(crate) fn row<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.connection.prepare_cached(sql)?.query_and_then(params, read)?.next().transpose()
+    }
+
+    /// The first column of a query.
+    pub(crate) fn column<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Vec<T>> {
+        self.rows(sql, params, |row| Ok(row.get(0)?))
+    }
+
+    /// The first value of a query, unless there is none or it is NULL.
+    pub(crate) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_row(params, |row| row.get(0)).optional()?.flatten())
+    }
+}
+
+/// The format of the file, which is 0 while it is empty. Nothing is written to find out.
+fn format_of(connection: &Connection, path: &Path) -> Result<u32> {
+    let (application, format, tables): (i64, u32, u32) = connection.query_row(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
+         FROM pragma_application_id, pragma_user_version",
+        [],
+        |row| row.try_into(),
+    )?;
+    if application != i64::from(APPLICATION_ID) && tables > 0 {
+        Err(Error::Foreign(path.to_owned()))
+    } else if format > Store::FORMAT {
+        Err(Error::TooNew { found: format, known: Store::FORMAT })
+    } else {
+        Ok(format)
+    }
+}
+
+fn migrate(connection: &Connection, path: &Path) -> Result<()> {
+    // Turning the log on does not wait its turn as other statements do, hence a lock of our own.
+    let _migrating = Lock::wait(&path.with_extension("lock"))?;
+    // Most rows are a few kilobytes of text, which would leave much of a smaller page empty.
+    connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
+    let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
+    let format = format_of(connection, path)?;
+    for migration in &MIGRATIONS[format as usize..] {
+        connection.execute_batch(migration)?;
+    }
+    if format == 0 {
+        let host = HostId::random();
+        connection.execute("INSERT INTO hosts (id) VALUES (?)", [host])?;
+        connection.execute(
+            "INSERT INTO meta VALUES ('host', ?), ('generation', ?)",
+            (host, RevisionId::random()),
+        )?;
+        connection.pragma_update(None, "application_id", APPLICATION_ID)?;
+    }
+    connection.pragma_update(None, "user_version", Store::FORMAT)?;
+    Ok(transaction.commit()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn open(folder: &tempfile::TempDir) -> Result<Store> {
+        Store::open(&folder.path().join("store.db"), Duration::from_secs(20))
+    }
+
+    #[test]
+    fn processes_that_create_the_store_at_once_agree_on_the_host() {
+        let folder = tempfile::tempdir().unwrap();
+        let hosts = std::thread::scope(|scope| {
+            [(); 8]
+                .map(|()| scope.spawn(|| open(&folder).unwrap().host()))
+                .map(|host| host.join().unwrap())
+        });
+        assert_eq!(hosts, [hosts[0]; 8]);
+    }
+
+    #[test]
+    fn a_newer_store_is_refused_untouched() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = open(&folder).unwrap();
+        store.connection.pragma_update(None, "user_version", Store::FORMAT + 1).unwrap();
+        let path = store.path().to_owned();
+        drop(store);
+        let before = fs::read(&path).unwrap();
+        assert!(matches!(open(&folder), Err(Error::TooNew { .. })));
+        assert_eq!(fs::read(&path).unwrap(), before);
+    }
+
+    #[test]
+    fn another_programs_database_is_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        Connection::open(folder.path().join("store.db"))
+            .unwrap()
+            .execute_batch("CREATE TABLE t (a)")
+            .unwrap();
+        assert!(matches!(open(&folder), Err(Error::Foreign(_))));
+    }
+}

@@ -1,0 +1,64 @@
+//! Why the store could not be used.
+
+use std::io;
+use std::path::PathBuf;
+
+use rusqlite::ErrorCode;
+
+/// The result of using the store.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why the store could not be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Another process held the store for longer than this one would wait.
+    #[error("the store is locked by another process")]
+    Busy,
+    /// The file is not what SQLite wrote.
+    #[error("the store is damaged: {0}")]
+    Damaged(String),
+    /// The file was written by a later release.
+    #[error("the store has format {found}, and this Keepwell reads formats up to {known}")]
+    TooNew {
+        /// The file's format.
+        found: u32,
+        /// The newest that this release reads.
+        known: u32,
+    },
+    /// The file is a database of some other program.
+    #[error("{} is not a Keepwell store", .0.display())]
+    Foreign(PathBuf),
+    /// The file system refused.
+    #[error("cannot use {}: {cause}", path.display())]
+    Io {
+        /// On what.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// Anything else that SQLite reports, such as a full disk.
+    #[error("the store failed: {0}")]
+    Sqlite(rusqlite::Error),
+}
+
+impl Error {
+    /// Turns an I/O error into one that names `path`.
+    pub fn on(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    pub(crate) fn damaged(cause: impl ToString) -> Self {
+        Self::Damaged(cause.to_string())
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
+            _ => Self::Sqlite(error),
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Reading the turns of sessions.
+
+use std::ops::ControlFlow;
+
+use keepwell_model::{Message, Role, ToolUse};
+use rusqlite::{Row, params};
+use serde::Serialize;
+
+use crate::packed::unpack;
+use crate::{Error, Result, SessionNum, row_number, view};
+
+row_number! {
+    /// A turn's number among all the turns in this store, in the order they were archived.
+    MessageNum
+}
+
+view! {
+    /// The turns of sessions.
+    Messages, messages
+}
+
+/// A turn of a session.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Turn {
+    /// Its number in the session.
+    pub turn: u32,
+    /// What it says.
+    #[serde(flatten)]
+    pub message: Message,
+    /// The first epoch that no longer has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced_in: Option<u32>,
+}
+
+/// A turn with its place in the store.
+#[derive(Debug, Clone)]
+pub struct Numbered {
+    /// Its number in the store.
+    pub num: MessageNum,
+    /// Its session.
+    pub session: SessionNum,
+    /// The turn.
+    pub turn: Turn,
+}
+
+const SELECT: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed FROM messages";
+
+const IN_EPOCH: &str = "session = ?1 AND epoch <= ?2 AND (replaced_in IS NULL OR replaced_in > ?2)";
+
+impl Messages<'_> {
+    /// One turn, of whichever epoch.
+    pub fn get(&self, session: SessionNum, turn: u32) -> Result<Option<Turn>> {
+        self.0.row(&format!("{SELECT} WHERE session = ? AND turn = ?"), (session, turn), |row| {
+            Ok(read(row)?.turn)
+        })
+    }
+
+    /// Calls `visit` for the turns of an epoch, starting at the number `from`, until it has enough.
+    pub fn each_in_epoch(
+        &self,
+        session: SessionNum,
+        epoch: u32,
+        from: u32,
+        mut visit: impl FnMut(Turn) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let sql = format!("{SELECT} WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn");
+        self.until(&sql, params![session, epoch, from], |found| Ok::<_, Error>(visit(found.turn)))
+    }
+
+    /// The number of the turn that stands `back` turns before `turn` in an epoch, or of its first.
+    pub fn before(&self, session: SessionNum, epoch: u32, turn: u32, back: u32) -> Result<u32> {
+        let sql = format!(
+            "SELECT min(turn) FROM (SELECT turn FROM messages WHERE {IN_EPOCH} AND turn < ?3 ORDER BY turn DESC LIMIT ?4)"
+        );
+        Ok(self.0.value(&sql, params![session, epoch, turn, back])?.unwrap_or(turn))
+    }
+
+    /// How many turns of an epoch have the number `from` or a later one.
+    pub fn count(&self, session: SessionNum, epoch: u32, from: u32) -> Result<usize> {
+        let sql = format!("SELECT count(*) FROM messages WHERE {IN_EPOCH} AND turn >= ?3");
+        Ok(self.0.value(&sql, params![session, epoch, from])?.unwrap_or(0))
+    }
+
+    /// The last current turn of this role, up to the number `turn`.
+    pub fn last_by(&self, session: SessionNum, role: Role, turn: u32) -> Result<Option<Turn>> {
+        let sql = format!(
+            "{SELECT} WHERE session = ? AND role = ? AND turn <= ? AND replaced_in IS NULL ORDER BY turn DESC LIMIT 1"
+        );
+        self.0.row(&sql, params![session, role, turn], |row| Ok(read(row)?.turn))
+    }
+
+    /// The number of the last turn ever archived.
+    pub fn last(&self) -> Result<MessageNum> {
+        Ok(self
+            .0
+            .value("SELECT seq FROM sqlite_sequence WHERE name = 'messages'", [])?
+            .unwrap_or_default())
+    }
+
+    /// Calls `visit` for the turns archived after `num`, in order, until it has enough.
+    pub fn each_after<E: From<Error>>(
+        &self,
+        num: MessageNum,
+        visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        self.until(&format!("{SELECT} WHERE num > ? ORDER BY num"), params![num], visit)
+    }
+
+    fn until<E: From<Error>>(
+        &self,
+        sql: &str,
+        params: &[&dyn rusqlite::ToSql],
+        mut visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        let mut statement = self.0.connection.prepare_cached(sql).map_err(Error::from)?;
+        for found in statement.query_and_then(params, read).map_err(Error::from)? {
+            if visit(found?)?.is_break() {
+                break;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn read(row: &Row<'_>) -> Result<Numbered> {
+    let role = row.get(4)?;
+    let text = match row.get_ref(10)?.as_blob() {
+        Ok(frame) => unpack(frame)?,
+        Err(_) => row.get(9)?,
+    };
+    let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
+    let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
+    let message = Message { role, text, at: row.get(5)?, model: row.get(6)?, tool };
+    Ok(Numbered {
+        num: row.get(0)?,
+        session: row.get(1)?,
+        turn: Turn { turn: row.get(2)?, message, replaced_in: row.get(3)? },
+    })
+}

@@ -1,0 +1,68 @@
+//! Files, folders and locks that only their owner can open.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::io;
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Makes a folder, and any that are missing above it.
+pub fn create_dir(path: &Path) -> Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    builder.mode(0o700);
+    builder.recursive(true).create(path).map_err(Error::on(path))
+}
+
+/// Opens a file for appending, making it if need be.
+pub fn open(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    options.mode(0o600);
+    options.read(true).append(true).create(true).open(path).map_err(Error::on(path))
+}
+
+/// Whether anyone but its owner may use a file or folder. Windows leaves that to the profile.
+pub fn is_exposed(metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return metadata.permissions().mode() & 0o077 != 0;
+    #[cfg(not(unix))]
+    return false;
+}
+
+/// Takes away everyone's rights to a file or folder but its owner's.
+pub fn restrict(path: &Path) -> io::Result<()> {
+    #[cfg(unix)]
+    fs::set_permissions(
+        path,
+        PermissionsExt::from_mode(fs::metadata(path)?.permissions().mode() & 0o700),
+    )?;
+    Ok(())
+}
+
+/// A lock between processes. The system releases it when its holder ends, however that happens.
+#[derive(Debug)]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Waits for the lock.
+    pub fn wait(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock().map_err(Error::on(path))?;
+        Ok(Self { _file: file })
+    }
+
+    /// Takes the lock, unless someone has it.
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => Err(Error::on(path)(cause)),
+        }
+    }
+}

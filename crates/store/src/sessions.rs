@@ -1,0 +1,211 @@
+//! Finding and listing sessions.
+
+use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time};
+use rusqlite::{Row, ToSql};
+use serde::Serialize;
+
+use crate::{Result, row_number, view};
+
+row_number! {
+    /// A session's number in this store.
+    SessionNum
+}
+
+view! {
+    /// The sessions.
+    Sessions, sessions
+}
+
+/// A session, without its turns.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Session {
+    /// Its number in this store.
+    #[serde(skip)]
+    pub num: SessionNum,
+    /// Its id.
+    pub id: SessionId,
+    /// For a subagent, the session that started it.
+    pub parent: Option<SessionId>,
+    /// For a fork, the session it came from.
+    pub forked_from: Option<SessionId>,
+    /// For a subagent, its type or name.
+    pub agent: Option<String>,
+    /// The editor's id.
+    pub editor: String,
+    /// The editor's title, else the start of the first prompt.
+    pub title: String,
+    /// Its project.
+    pub project: Option<ProjectId>,
+    /// The folder that it began in.
+    pub cwd: Option<String>,
+    /// The branch that it was last on.
+    pub branch: Option<String>,
+    /// When it began.
+    pub started: Option<Time>,
+    /// When it last changed.
+    pub updated: Option<Time>,
+    /// The number of its last turn.
+    pub turns: u32,
+    /// Its newest epoch, counted from 1.
+    pub epoch: u32,
+    /// Whether only its prompts were recovered.
+    pub partial: bool,
+    /// The installation that archived it.
+    pub host: HostId,
+}
+
+/// The little that ranking needs to know of every session.
+#[derive(Debug, Clone, Copy)]
+pub struct Outline {
+    /// Its number.
+    pub num: SessionNum,
+    /// The length of its prompts, answers and summaries.
+    pub prose_bytes: u64,
+    /// The length of all else.
+    pub tool_bytes: u64,
+    /// When it last changed.
+    pub updated: Option<Time>,
+    /// Whether it belongs to the filter's project.
+    pub in_project: bool,
+}
+
+/// Which sessions are meant. The default is all of them.
+#[derive(Debug, Clone, Default)]
+pub struct SessionFilter {
+    /// Only this project's.
+    pub project: Option<ProjectId>,
+    /// None of these projects'.
+    pub hidden: Vec<ProjectId>,
+    /// Only these editors', unless it is empty.
+    pub editors: Vec<String>,
+    /// Only those that were on this branch at some point.
+    pub branch: Option<String>,
+    /// Only those that were active at or after this time.
+    pub since: Option<Time>,
+    /// Only those that began before this time.
+    pub until: Option<Time>,
+    /// No subagents.
+    pub top_level: bool,
+}
+
+const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project)";
+
+/// Every condition of a filter but its project. A session that has only a title is none yet.
+const MATCHES: &str = "
+    (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
+    AND (:hidden = '[]' OR coalesce(s.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
+    AND (:editors = '[]' OR s.editor IN (SELECT value FROM json_each(:editors)))
+    AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
+    AND (:since IS NULL OR s.updated >= :since)
+    AND (:until IS NULL OR s.started < :until)
+    AND NOT (:top_level AND s.parent IS NOT NULL)";
+
+const SELECT: &str = "
+    SELECT s.num, s.id, s.parent, s.forked_from, s.agent, s.editor, coalesce(s.title, s.opening, ''), s.project,
+           s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id
+    FROM sessions s JOIN hosts h ON h.num = s.host";
+
+impl Sessions<'_> {
+    /// The session with this id.
+    pub fn get(&self, id: &SessionId) -> Result<Option<Session>> {
+        self.0.row(&format!("{SELECT} WHERE s.id = ?"), [id], read)
+    }
+
+    /// The session with this number.
+    pub fn by_num(&self, num: SessionNum) -> Result<Option<Session>> {
+        self.0.row(&format!("{SELECT} WHERE s.num = ?"), [num], read)
+    }
+
+    /// Some ids that begin with `prefix`, with or without their editor. An exact match is alone.
+    pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<SessionId>> {
+        let mut ids: Vec<SessionId> = self.0.column(
+            "SELECT id FROM sessions
+             WHERE last_turn > 0 AND (instr(id, ?1) = 1 OR instr(id, editor || ':' || ?1) = 1)
+             ORDER BY length(id), id LIMIT ?2",
+            (prefix, limit),
+        )?;
+        let exact = |id: &SessionId| id.as_str() == prefix || id.native() == prefix;
+        if ids.iter().any(exact) {
+            ids.retain(exact);
+        }
+        Ok(ids)
+    }
+
+    /// The subagents that a session started, oldest first.
+    pub fn subagents(&self, parent: &SessionId) -> Result<Vec<Session>> {
+        self.0.rows(
+            &format!("{SELECT} WHERE s.parent = ? AND s.last_turn > 0 ORDER BY s.started, s.id"),
+            [parent],
+            read,
+        )
+    }
+
+    /// Some of the sessions that pass a filter, most recently active first.
+    pub fn list(
+        &self,
+        filter: &SessionFilter,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<Session>> {
+        let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        let sql = format!(
+            "{SELECT} WHERE {IN_PROJECT} AND {MATCHES} ORDER BY s.updated DESC, s.id LIMIT {limit} OFFSET {offset}"
+        );
+        filter.bind(|params| self.0.rows(&sql, params, read))
+    }
+
+    /// How many sessions pass a filter.
+    pub fn count(&self, filter: &SessionFilter) -> Result<usize> {
+        let sql = format!("SELECT count(*) FROM sessions s WHERE {IN_PROJECT} AND {MATCHES}");
+        Ok(filter.bind(|params| self.0.value(&sql, params))?.unwrap_or(0))
+    }
+
+    /// The sessions that pass a filter, or would in another project.
+    pub fn outlines(&self, filter: &SessionFilter) -> Result<Vec<Outline>> {
+        let sql = format!(
+            "SELECT num, prose_bytes, tool_bytes, updated, {IN_PROJECT} FROM sessions s WHERE {MATCHES}"
+        );
+        filter.bind(|params| {
+            self.0.rows(&sql, params, |row| {
+                let (num, prose_bytes, tool_bytes, updated, in_project) = row.try_into()?;
+                Ok(Outline { num, prose_bytes, tool_bytes, updated, in_project })
+            })
+        })
+    }
+}
+
+impl SessionFilter {
+    fn bind<T>(&self, query: impl FnOnce(&[(&str, &dyn ToSql)]) -> T) -> T {
+        query(rusqlite::named_params! {
+            ":project": self.project,
+            ":hidden": serde_json::json!(self.hidden).to_string(),
+            ":editors": serde_json::json!(self.editors).to_string(),
+            ":branch": self.branch,
+            ":since": self.since,
+            ":until": self.until,
+            ":top_level": self.top_level,
+        })
+    }
+}
+
+fn read(row: &Row<'_>) -> Result<Session> {
+    Ok(Session {
+        num: row.get(0)?,
+        id: row.get(1)?,
+        parent: row.get(2)?,
+        forked_from: row.get(3)?,
+        agent: row.get(4)?,
+        editor: row.get(5)?,
+        title: row.get(6)?,
+        project: row.get(7)?,
+        cwd: row.get(8)?,
+        branch: row.get(9)?,
+        started: row.get(10)?,
+        updated: row.get(11)?,
+        turns: row.get(12)?,
+        epoch: row.get(13)?,
+        partial: row.get::<_, Fidelity>(14)? == Fidelity::Partial,
+        host: row.get(15)?,
+    })
+}

@@ -1,0 +1,205 @@
+//! The kept sources: editors' own text, redacted, and how far each has been read.
+
+use keepwell_model::{Fidelity, SessionId};
+use rusqlite::{Row, params};
+
+use crate::packed::unpack;
+use crate::{Error, Packed, Result, SessionNum, row_number, view};
+
+row_number! {
+    /// A kept source's number in this store.
+    SourceNum
+}
+
+view! {
+    /// The kept sources.
+    Sources, sources
+}
+
+/// Where a source came from, and what reads it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Provenance {
+    /// Its session.
+    pub session: SessionId,
+    /// Its strand of that session; empty for the main one.
+    pub strand: String,
+    /// How much of the session it holds.
+    pub fidelity: Fidelity,
+    /// The name of its format.
+    pub format: String,
+    /// The version of the parser.
+    pub version: u32,
+    /// The file that it was last read from.
+    pub path: String,
+    /// The parser before it had read anything.
+    pub seed: String,
+}
+
+/// How far a source has been read.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Position {
+    /// In bytes, before redaction.
+    pub bytes: u64,
+    /// A hash of those bytes, which tells whether a file still begins with them.
+    pub hash: u64,
+    /// In lines.
+    pub lines: u64,
+    /// The parser at that point.
+    pub state: String,
+}
+
+/// One copy of one strand of a session.
+#[derive(Debug, Clone)]
+pub struct Kept {
+    /// Its number.
+    pub num: SourceNum,
+    /// Where it came from.
+    pub provenance: Provenance,
+    /// How far it has been read.
+    pub position: Position,
+    /// The last turn that it was lined up with.
+    pub turn: u32,
+}
+
+const SELECT: &str = "
+    SELECT k.num, s.id, k.strand, k.fidelity, k.format, k.version, k.path, k.seed,
+           k.bytes, k.hash, k.lines, k.state, k.turn
+    FROM sources k JOIN sessions s ON s.num = k.session";
+
+impl Sources<'_> {
+    /// The newest copy of a strand, which supplies its current epoch.
+    pub fn lead(&self, session: &SessionId, strand: &str) -> Result<Option<Kept>> {
+        let sql = format!("{SELECT} WHERE s.id = ? AND k.strand = ? ORDER BY k.num DESC LIMIT 1");
+        self.0.row(&sql, (session, strand), read)
+    }
+
+    /// For each strand of a session, the copy that holds most of its current epoch.
+    pub fn fullest(&self, session: &SessionId) -> Result<Vec<Kept>> {
+        let sql = format!("{SELECT} WHERE s.id = ? ORDER BY k.strand, k.turn DESC, k.num DESC");
+        let mut copies = self.0.rows(&sql, [session], read)?;
+        copies.dedup_by(|a, b| a.provenance.strand == b.provenance.strand);
+        Ok(copies)
+    }
+
+    /// The sources of a format that an earlier version of its parser read, oldest first.
+    pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<Kept>> {
+        let sql = format!("{SELECT} WHERE k.format = ? AND k.version < ? ORDER BY k.num");
+        self.0.rows(&sql, (format, version), read)
+    }
+
+    /// Marks every source as outdated.
+    pub fn outdate_all(&self) -> Result<()> {
+        self.0.execute("UPDATE sources SET version = 0", []).map(drop)
+    }
+
+    /// Calls `visit` with each stretch of a source's text, in order. Each ends with a whole line.
+    pub fn text<E: From<Error>>(
+        &self,
+        source: SourceNum,
+        mut visit: impl FnMut(String) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let chunks = "SELECT num FROM source_chunks WHERE source = ? ORDER BY num";
+        for chunk in self.0.column::<i64>(chunks, [source])? {
+            let frame: Option<Vec<u8>> =
+                self.0.value("SELECT data FROM source_chunks WHERE num = ?", [chunk])?;
+            visit(unpack(&frame.unwrap_or_default())?)?;
+        }
+        Ok(())
+    }
+
+    /// Notes that a source's file is now at `path`.
+    pub fn moved(&self, source: SourceNum, path: &str) -> Result<()> {
+        self.0.execute("UPDATE sources SET path = ? WHERE num = ?", (path, source)).map(drop)
+    }
+
+    pub(crate) fn add(&self, session: SessionNum, from: &Provenance) -> Result<SourceNum> {
+        self.0.execute(
+            "INSERT INTO sources (session, host, strand, fidelity, format, version, path, seed,
+                                  bytes, hash, lines, turn, state)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0, 0, '')",
+            params![
+                session,
+                self.0.host_num,
+                from.strand,
+                from.fidelity,
+                from.format,
+                from.version,
+                from.path,
+                from.seed
+            ],
+        )?;
+        Ok(SourceNum(self.0.connection.last_insert_rowid().cast_unsigned()))
+    }
+
+    pub(crate) fn turn(&self, source: SourceNum) -> Result<u32> {
+        Ok(self.0.value("SELECT turn FROM sources WHERE num = ?", [source])?.unwrap_or(0))
+    }
+
+    pub(crate) fn advance(
+        &self,
+        source: SourceNum,
+        chunks: &[Packed],
+        to: &Position,
+        turn: u32,
+    ) -> Result<()> {
+        for chunk in chunks {
+            self.0.execute(
+                "INSERT INTO source_chunks (source, data) VALUES (?, ?)",
+                (source, &chunk.0),
+            )?;
+        }
+        self.0.execute(
+            "UPDATE sources SET bytes = ?, hash = ?, lines = ?, state = ?, turn = ? WHERE num = ?",
+            params![to.bytes, to.hash.cast_signed(), to.lines, to.state, turn, source],
+        )?;
+        Ok(())
+    }
+
+    /// Drops a copy that `successor` holds all of.
+    pub(crate) fn absorb(
+        &self,
+        copy: &Kept,
+        successor: SourceNum,
+        session: SessionNum,
+    ) -> Result<()> {
+        let adopt = "UPDATE usage SET source = ? WHERE session = ? AND source = ?";
+        self.0.execute(adopt, (successor, session, copy.num))?;
+        self.0.execute("DELETE FROM sources WHERE num = ?", [copy.num]).map(drop)
+    }
+
+    /// Readies a source to be parsed again from its start, dropping the requests it gave before.
+    pub fn rewind(&self, source: SourceNum) -> Result<()> {
+        self.0.execute(
+            "DELETE FROM usage WHERE source = ?1 AND session = (SELECT session FROM sources WHERE num = ?1)",
+            [source],
+        )?;
+        self.0.execute("UPDATE sources SET turn = 0 WHERE num = ?", [source]).map(drop)
+    }
+
+    /// Notes that `version` of its parser has read all of a source.
+    pub fn upgraded(&self, source: SourceNum, version: u32) -> Result<()> {
+        self.0.execute("UPDATE sources SET version = ? WHERE num = ?", (version, source)).map(drop)
+    }
+}
+
+fn read(row: &Row<'_>) -> Result<Kept> {
+    Ok(Kept {
+        num: row.get(0)?,
+        provenance: Provenance {
+            session: row.get(1)?,
+            strand: row.get(2)?,
+            fidelity: row.get(3)?,
+            format: row.get(4)?,
+            version: row.get(5)?,
+            path: row.get(6)?,
+            seed: row.get(7)?,
+        },
+        position: Position {
+            bytes: row.get(8)?,
+            hash: row.get::<_, i64>(9)?.cast_unsigned(),
+            lines: row.get(10)?,
+            state: row.get(11)?,
+        },
+        turn: row.get(12)?,
+    })
+}
