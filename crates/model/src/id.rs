@@ -19,6 +19,11 @@ macro_rules! random_id {
                 Self($crate::__macro::uuid::Uuid::new_v4().as_u128())
             }
 
+            /// The id of something that has a name elsewhere, the same each time it is brought in.
+            $vis fn derived(name: &str) -> Self {
+                Self($crate::__macro::xxh3_128(name.as_bytes()))
+            }
+
             /// The first digits: enough to type, since any unique prefix is accepted.
             $vis fn short(self) -> String {
                 format!("{:010x}", self.0 >> 88)
@@ -51,9 +56,12 @@ random_id! {
 }
 
 random_id! {
-    /// A memory, through all its revisions.
-    pub MemoryId as "memory id"
+    /// A memory, task, entity or relation, through all its revisions.
+    pub RecordId as "record id"
 }
+
+/// The id of a record that is a memory or a task.
+pub type MemoryId = RecordId;
 
 random_id! {
     /// One revision of a record.

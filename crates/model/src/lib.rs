@@ -3,26 +3,38 @@
 //! Nothing here reads a file or opens a connection. Text is parsed into these types once, at the
 //! edge, so that the layers above never handle a bare string where an id or a kind is meant.
 
+mod decay;
+mod graph;
 mod id;
+mod key;
 pub mod limits;
 mod memory;
 mod named;
+mod note;
 mod project;
+mod record;
 mod redact;
 mod revision;
 mod session;
+mod sketch;
 pub mod text;
 mod time;
 mod tool;
 mod usage;
 
-pub use id::{Citation, HostId, MemoryId, RevisionId, SessionId};
-pub use memory::{Audience, Key, Kind, Memory, Note, Origin, Scope};
+pub use decay::Standing;
+pub use graph::{Entity, Node, Relation};
+pub use id::{Citation, HostId, MemoryId, RecordId, RevisionId, SessionId};
+pub use key::{Key, Name};
+pub use memory::{Audience, Importance, Kind, Memory, Origin, Scope};
 pub use named::ParseError;
+pub use note::{Decision, DecisionStatus, Note, Priority, Task, TaskStatus};
 pub use project::ProjectId;
+pub use record::{Body, Invalid, Version};
 pub use redact::{PatternError, Redactor};
 pub use revision::{Revision, State};
 pub use session::{Fidelity, Header, Message, Role, Skip, SkipKind, ToolUse, Transcript};
+pub use sketch::Sketch;
 pub use time::Time;
 pub use tool::Touch;
 pub use usage::{Billing, Request, Tokens};
@@ -30,5 +42,6 @@ pub use usage::{Billing, Request, Tokens};
 /// What the macros of this crate expand to.
 #[doc(hidden)]
 pub mod __macro {
+    pub use xxhash_rust::xxh3::xxh3_128;
     pub use {rusqlite, schemars, serde, uuid};
 }

@@ -6,7 +6,13 @@ pub const RECORD_BYTES: usize = 256_000_000;
 /// The longest memory, in bytes.
 pub const MEMORY_BYTES: usize = 16_000;
 
-/// The longest key of a memory, in bytes.
+/// The largest revision of a record, with all its fields as JSON, in bytes.
+pub const REVISION_BYTES: usize = 200_000;
+
+/// The largest file that is compared with what a memory saw of it, in bytes.
+pub const SKETCHED_FILE_BYTES: u64 = 2_000_000;
+
+/// The longest key of a memory, or name of an entity, in bytes.
 pub const KEY_BYTES: usize = 200;
 
 /// The longest query, in bytes.

@@ -5,9 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Citation, MemoryId, ParseError, ProjectId, Revision, Time, limits, named_enum, stored_as_text,
-};
+use crate::{MemoryId, Note, ParseError, Revision, Standing, State, Time, named_enum};
 
 named_enum! {
     /// What sort of claim a memory makes.
@@ -40,6 +38,8 @@ named_enum! {
         DeadEnd = "dead-end",
         /// Where work stopped, for whoever takes it up.
         Handoff = "handoff",
+        /// Something to do. Tasks are stored and searched like memories, but listed apart.
+        Task = "task",
     }
 }
 
@@ -89,59 +89,66 @@ named_enum! {
     }
 }
 
-/// A name under which a memory is updated rather than repeated. `Site Roadmap` is `site-roadmap`.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Key(String);
+impl Audience {
+    /// Who gets a note whose author did not say.
+    pub fn default_for(note: &Note) -> Self {
+        let personal = note.scope == Scope::Global
+            || note.origin == Origin::Imported
+            || note.kind == Kind::Preference;
+        if personal { Self::Personal } else { Self::Team }
+    }
+}
 
-impl FromStr for Key {
+/// How much a memory matters, from 1 to 10.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct Importance(u8);
+
+impl Importance {
+    /// The nearest importance to `value`.
+    pub fn nearest(value: f64) -> Self {
+        Self((value.round() as u8).clamp(1, 10))
+    }
+
+    /// The number.
+    pub fn get(self) -> u8 {
+        self.0
+    }
+
+    fn refusal(given: &str) -> ParseError {
+        ParseError::new("importance", given, "a whole number from 1 to 10")
+    }
+}
+
+impl Default for Importance {
+    fn default() -> Self {
+        Self(5)
+    }
+}
+
+impl TryFrom<u8> for Importance {
+    type Error = ParseError;
+
+    fn try_from(value: u8) -> Result<Self, ParseError> {
+        (1..=10)
+            .contains(&value)
+            .then_some(Self(value))
+            .ok_or_else(|| Self::refusal(&value.to_string()))
+    }
+}
+
+impl FromStr for Importance {
     type Err = ParseError;
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
-        // Only separators are folded, so that `C#` and `C++` stay two keys.
-        let separator = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '-' | '_');
-        let words: Vec<_> = text.split(separator).filter(|word| !word.is_empty()).collect();
-        if words.is_empty() || text.len() > limits::KEY_BYTES {
-            let expected = format!("a name of 1 to {} bytes", limits::KEY_BYTES);
-            return Err(ParseError::new("key", text, expected));
-        }
-        Ok(Self(words.join("-").to_lowercase()))
+        text.trim().parse::<u8>().map_err(|_| Self::refusal(text))?.try_into()
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for Importance {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
+        self.0.fmt(f)
     }
-}
-
-stored_as_text!(Key);
-
-/// What a memory says, and where it applies.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Note {
-    /// The claim.
-    pub text: String,
-    /// What sort of claim it is.
-    pub kind: Kind,
-    /// The name it is updated under.
-    pub key: Option<Key>,
-    /// Where it applies.
-    pub scope: Scope,
-    /// Who gets it.
-    pub audience: Audience,
-    /// Its project, unless it is global.
-    pub project: Option<ProjectId>,
-    /// The agent that saved it, and in the agent scope the only one that gets it.
-    pub agent: Option<String>,
-    /// Whose words it is.
-    pub origin: Origin,
-    /// When it stops being true.
-    pub expires: Option<Time>,
-    /// The turn it came from.
-    pub evidence: Option<Citation>,
-    /// The memory that took its place.
-    pub replaced_by: Option<MemoryId>,
 }
 
 /// A memory as its current revision has it.
@@ -154,25 +161,21 @@ pub struct Memory {
     pub note: Note,
     /// When it was first saved.
     pub created: Time,
-    /// The revision.
+    /// The revision. Its state is `Replaced` too where a concurrent save took this memory's key.
     pub revision: Revision,
     /// Whether another revision was made without knowledge of this one.
     pub concurrent: bool,
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn key(text: &str) -> String {
-        text.parse::<Key>().unwrap().to_string()
+impl Memory {
+    /// Whether it is neither replaced, forgotten nor expired.
+    pub fn holds(&self, now: Time) -> bool {
+        self.revision.state == State::Current && self.note.expires.is_none_or(|end| end > now)
     }
 
-    #[test]
-    fn keys_differ_by_their_words_alone() {
-        assert_eq!(key(" Site  Roadmap"), "site-roadmap");
-        assert_eq!(key("site_roadmap"), "site-roadmap");
-        assert_ne!(key("C#"), key("C++"));
-        assert!(" - ".parse::<Key>().is_err());
+    /// How strongly it asks for a place in a briefing: 1 for a new note of ordinary importance.
+    pub fn weight(&self, now: Time) -> f64 {
+        let Note { kind, pinned, importance, repeats, .. } = self.note;
+        Standing { kind, pinned, importance, repeats, updated: self.revision.at }.weight(now)
     }
 }

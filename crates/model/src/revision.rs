@@ -45,7 +45,11 @@ impl Revision {
     pub fn after(history: &[Self], state: State, author: &str, host: HostId) -> Self {
         Self {
             id: RevisionId::random(),
-            counter: history.iter().map(|earlier| earlier.counter).max().unwrap_or(0) + 1,
+            counter: history
+                .iter()
+                .map(|earlier| earlier.counter.saturating_add(1))
+                .max()
+                .unwrap_or(1),
             parents: Self::latest(history).iter().map(|latest| latest.id).collect(),
             state,
             author: author.to_owned(),
@@ -57,7 +61,10 @@ impl Revision {
     /// The revisions that no other follows. More than one means that they are concurrent.
     pub fn latest(history: &[Self]) -> Vec<&Self> {
         let followed: HashSet<_> = history.iter().flat_map(|revision| &revision.parents).collect();
-        history.iter().filter(|revision| !followed.contains(&revision.id)).collect()
+        let latest: Vec<_> =
+            history.iter().filter(|revision| !followed.contains(&revision.id)).collect();
+        // Only a damaged file can make revisions follow each other in a ring.
+        if latest.is_empty() { history.iter().collect() } else { latest }
     }
 
     /// The revision that counts: among the latest, a forget, else the highest counter and id.

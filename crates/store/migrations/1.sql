@@ -181,42 +181,98 @@ CREATE TABLE tombstones (
 
 -- Every version of every record. Rows are never changed.
 CREATE TABLE revisions (
-    num     INTEGER PRIMARY KEY AUTOINCREMENT,
-    id      TEXT NOT NULL UNIQUE,
-    record  TEXT NOT NULL,
-    type    TEXT NOT NULL,
-    counter INTEGER NOT NULL,
-    parents TEXT NOT NULL,                  -- a JSON list of revision ids
-    state   TEXT NOT NULL,
-    author  TEXT NOT NULL,
-    host    INTEGER NOT NULL REFERENCES hosts,
-    at      INTEGER NOT NULL,
-    body    TEXT NOT NULL                   -- JSON
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    id       TEXT NOT NULL UNIQUE,
+    record   TEXT NOT NULL,
+    type     TEXT NOT NULL,
+    counter  INTEGER NOT NULL,
+    parents  TEXT NOT NULL,                 -- a JSON list of revision ids
+    state    TEXT NOT NULL,
+    author   TEXT NOT NULL,
+    host     INTEGER NOT NULL REFERENCES hosts,
+    at       INTEGER NOT NULL,
+    audience TEXT NOT NULL,
+    project  TEXT,                          -- as it was called then
+    body     TEXT NOT NULL                  -- JSON
 ) STRICT;
 CREATE INDEX revisions_by_record ON revisions (record);
 
--- Each memory as its current revision has it.
+-- Runs of revisions that one command wrote, and that can be undone together.
+CREATE TABLE batches (
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    label    TEXT NOT NULL,
+    project  TEXT,
+    at       INTEGER NOT NULL,
+    first    INTEGER NOT NULL,
+    last     INTEGER NOT NULL,
+    reverted INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- Each memory and task as its current revision has it. Like `entities` and `relations`, it depends
+-- only on the set of revisions, not on the order in which they came.
 CREATE TABLE memories (
-    num        INTEGER PRIMARY KEY AUTOINCREMENT,
-    id         TEXT NOT NULL UNIQUE,
-    revision   INTEGER NOT NULL REFERENCES revisions,
-    change     INTEGER NOT NULL UNIQUE,     -- rises whenever this row changes; the index follows it
-    host       INTEGER NOT NULL REFERENCES hosts,
-    concurrent INTEGER NOT NULL,
-    state      TEXT NOT NULL,
-    project    TEXT REFERENCES projects,
-    scope      TEXT NOT NULL,
-    audience   TEXT NOT NULL,
-    origin     TEXT NOT NULL,
-    kind       TEXT NOT NULL,
-    agent      TEXT,
-    key        TEXT,
-    created    INTEGER NOT NULL,
-    updated    INTEGER NOT NULL,
-    expires    INTEGER,
-    digest     INTEGER NOT NULL,            -- of the text, less case and spacing
-    text       TEXT NOT NULL
+    num         INTEGER PRIMARY KEY AUTOINCREMENT,
+    id          TEXT NOT NULL UNIQUE,
+    revision    INTEGER NOT NULL,
+    change      INTEGER NOT NULL UNIQUE,    -- rises whenever this row changes; the index follows it
+    host        INTEGER NOT NULL REFERENCES hosts,
+    concurrent  INTEGER NOT NULL,
+    state       TEXT NOT NULL,
+    replaced_by TEXT,
+    shadowed    INTEGER NOT NULL DEFAULT 0, -- replaced only in that a concurrent save has its key
+    project     TEXT REFERENCES projects,
+    scope       TEXT NOT NULL,
+    audience    TEXT NOT NULL,
+    origin      TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    status      TEXT,                       -- of a task or a decision
+    importance  INTEGER NOT NULL,
+    pinned      INTEGER NOT NULL,
+    repeats     INTEGER NOT NULL,
+    agent       TEXT,
+    key         TEXT,
+    entity      TEXT,                       -- its name, folded as a key is
+    subsystem   TEXT,
+    tags        TEXT NOT NULL,              -- a JSON list
+    files       TEXT NOT NULL,              -- a JSON list
+    created     INTEGER NOT NULL,
+    updated     INTEGER NOT NULL,
+    expires     INTEGER,
+    digest      INTEGER NOT NULL,           -- of the text, less case and spacing
+    text        TEXT NOT NULL
 ) STRICT;
 CREATE INDEX memories_by_project ON memories (project, state, updated);
 CREATE INDEX memories_by_key ON memories (key) WHERE key IS NOT NULL;
+CREATE INDEX memories_by_entity ON memories (entity) WHERE entity IS NOT NULL;
+CREATE INDEX memories_by_successor ON memories (replaced_by) WHERE replaced_by IS NOT NULL;
 CREATE INDEX memories_by_digest ON memories (digest);
+
+CREATE TABLE entities (
+    id       TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL,
+    state    TEXT NOT NULL,
+    project  TEXT REFERENCES projects,
+    key      TEXT NOT NULL,
+    name     TEXT NOT NULL,
+    kind     TEXT
+) STRICT, WITHOUT ROWID;
+CREATE INDEX entities_by_key ON entities (key);
+
+-- An end is the id of a memory, or `entity:` and the key of an entity.
+CREATE TABLE relations (
+    id       TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL,
+    state    TEXT NOT NULL,
+    project  TEXT REFERENCES projects,
+    source   TEXT NOT NULL,
+    label    TEXT NOT NULL,
+    target   TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+CREATE INDEX relations_by_source ON relations (source);
+CREATE INDEX relations_by_target ON relations (target);
+
+-- The agents that were registered. Any other is known only by the memories that it saved.
+CREATE TABLE agents (
+    name TEXT PRIMARY KEY,
+    role TEXT
+) STRICT, WITHOUT ROWID;

@@ -29,6 +29,9 @@ pub enum Error {
     /// The file is a database of some other program.
     #[error("{} is not a Keepwell store", .0.display())]
     Foreign(PathBuf),
+    /// A record breaks a limit.
+    #[error(transparent)]
+    Invalid(#[from] keepwell_model::Invalid),
     /// The file system refused.
     #[error("cannot use {}: {cause}", path.display())]
     Io {

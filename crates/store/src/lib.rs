@@ -3,27 +3,36 @@
 //! [`Store`] is a connection. Each concern reaches its own tables through a view of it, such as
 //! [`Store::sessions`] or [`Store::memories`]. The tables are described in `migrations/`.
 
+mod agents;
 mod archive;
+mod batches;
 mod connection;
+mod current;
 mod error;
 mod files;
+mod graph;
 mod memories;
 mod messages;
 mod packed;
 pub mod private;
 mod projects;
+mod revisions;
 mod sessions;
 mod sources;
 mod usage;
 
+pub use agents::{Agent, Agents};
 pub use archive::{Appended, Archive, Batch, Start};
+pub use batches::{Batches, Reverted, RevisionBatch};
 pub use connection::Store;
 pub use error::{Error, Result};
 pub use files::{Files, Problem};
+pub use graph::{Graph, Stored};
 pub use memories::{Memories, MemoryFilter, MemoryNum};
 pub use messages::{MessageNum, Messages, Numbered, Turn};
 pub use packed::{Packed, Packer, Prepared};
 pub use projects::{Folder, Project, Projects};
+pub use revisions::{Absorbed, Revisions};
 pub use sessions::{Outline, Session, SessionFilter, SessionNum, Sessions};
 pub use sources::{Kept, Position, Provenance, SourceNum, Sources};
 pub use usage::{Usage, Used};

@@ -1,9 +1,13 @@
-//! Memories: their revisions, and the table that shows the current one of each.
+//! Finding and listing memories, each as its current revision has it.
 
-use keepwell_model::{Key, Kind, Memory, MemoryId, Note, ProjectId, Revision, Scope, State, Time};
+use keepwell_model::{
+    Body, Importance, Key, Kind, Memory, MemoryId, Name, Note, Origin, ProjectId, Revision, Scope,
+    Standing, State, Time, Version,
+};
 use rusqlite::{Row, ToSql, named_params, params};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::revisions::{REVISION, read_json, read_revision};
 use crate::{Error, Result, row_number, view};
 
 row_number! {
@@ -33,26 +37,55 @@ pub struct MemoryFilter {
     pub since: Option<Time>,
     /// Only those changed before this time.
     pub until: Option<Time>,
+    /// Tasks as well, where no kind is named.
+    pub tasks: bool,
+    /// Those that were replaced or have expired, as well.
+    pub history: bool,
+    /// Those that were forgotten, instead.
+    pub forgotten: bool,
+    /// Only the tasks or decisions with one of these statuses, unless it is empty.
+    pub statuses: Vec<&'static str>,
+    /// Only those with this origin.
+    pub origin: Option<Origin>,
+    /// Only those with this tag.
+    pub tag: Option<String>,
+    /// Only those about this entity.
+    pub entity: Option<Name>,
+    /// Only those of this subsystem.
+    pub subsystem: Option<String>,
+    /// Only those about this file, named from the top of the project.
+    pub file: Option<String>,
+    /// Only the pinned ones.
+    pub pinned: bool,
 }
 
 const MATCHES: &str = "
-    m.state = 'current' AND (m.expires IS NULL OR m.expires > :now)
-    AND (:hidden = '[]' OR coalesce(m.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
+    (:hidden = '[]' OR coalesce(m.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
+    AND (:past OR m.expires IS NULL OR m.expires > :now)
     AND (m.scope != 'agent' OR :agent IS NULL OR m.agent = :agent)
-    AND (:kind IS NULL OR m.kind = :kind)
+    AND iif(:kind IS NULL, :tasks OR m.kind != 'task', m.kind = :kind)
     AND (:scope IS NULL OR m.scope = :scope)
     AND (:since IS NULL OR m.updated >= :since)
-    AND (:until IS NULL OR m.updated < :until)";
+    AND (:until IS NULL OR m.updated < :until)
+    AND (:statuses = '[]' OR m.status IN (SELECT value FROM json_each(:statuses)))
+    AND (:origin IS NULL OR m.origin = :origin)
+    AND (:tag IS NULL OR EXISTS (SELECT 1 FROM json_each(m.tags) WHERE value = :tag COLLATE NOCASE))
+    AND (:subsystem IS NULL OR m.subsystem = :subsystem COLLATE NOCASE)
+    AND (:file IS NULL OR instr(m.files, json_quote(:file)))
+    AND (m.pinned OR NOT :pinned)";
 
-const REVISION: &str = "r.id, r.counter, r.parents, r.state, r.author, (SELECT id FROM hosts WHERE num = r.host), r.at, r.body";
-
-/// The same place as `?1` (project), `?2` (scope) and `?3` (agent).
+/// The same place as `?1` (project), `?2` (scope) and `?3` (agent), and a task only if `?4` is.
+///
+/// The `+` keeps SQLite from the index on the project, which narrows far less than the other one.
 const SAME_PLACE: &str =
-    "m.project IS ?1 AND m.scope = ?2 AND (m.scope != 'agent' OR m.agent IS ?3)";
+    "+m.project IS ?1 AND m.scope = ?2 AND (m.scope != 'agent' OR m.agent IS ?3)
+    AND (m.kind = 'task') = (?4 = 'task')";
 
 fn select(condition: &str) -> String {
     format!(
-        "SELECT {REVISION}, m.id, m.project, m.created, m.concurrent, m.num
+        "SELECT {REVISION}, m.id, m.project, m.created,
+                m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
+                m.num, m.state, m.replaced_by
          FROM memories m JOIN revisions r ON r.num = m.revision WHERE {condition}"
     )
 }
@@ -78,16 +111,39 @@ impl Memories<'_> {
 
     /// The memory that has this key in the place where `note` applies. A live one comes first.
     pub fn by_key(&self, key: &Key, note: &Note) -> Result<Option<Memory>> {
-        let sql = select(&format!(
-            "m.key = ?4 AND +{SAME_PLACE} AND m.state != 'replaced' ORDER BY m.state, m.change DESC"
-        ));
-        self.0.row(&sql, params![note.project, note.scope, note.agent, key], read)
+        let order = "ORDER BY m.state, m.audience != ?6, m.change DESC";
+        let sql = select(&format!("m.key = ?5 AND {SAME_PLACE} AND m.state != 'replaced' {order}"));
+        self.0.row(
+            &sql,
+            params![note.project, note.scope, note.agent, note.kind, key, note.audience],
+            read,
+        )
     }
 
-    /// A memory that says what `note` says, but for case and spacing, in the same place.
-    pub fn repeated_by(&self, note: &Note) -> Result<Option<Memory>> {
-        let sql = select(&format!("m.digest = ?4 AND +{SAME_PLACE} AND m.state = 'current'"));
-        self.0.row(&sql, params![note.project, note.scope, note.agent, digest(&note.text)], read)
+    /// The current memories that say what `note` says, but for case and spacing, in the same place.
+    pub fn repeated_by(&self, note: &Note) -> Result<Vec<Memory>> {
+        let sql = select(&format!(
+            "m.digest = ?5 AND {SAME_PLACE} AND m.state = 'current' ORDER BY +m.num"
+        ));
+        self.0.rows(
+            &sql,
+            params![note.project, note.scope, note.agent, note.kind, digest(&note.text)],
+            read,
+        )
+    }
+
+    /// The memories whose place this one took, oldest first.
+    pub fn replaced_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
+        self.0.rows(
+            &select("m.replaced_by = ? AND m.state = 'replaced' ORDER BY m.created"),
+            [id],
+            read,
+        )
+    }
+
+    /// The memories that were saved under this one's key without knowledge of it.
+    pub(crate) fn shadowed_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
+        self.0.rows(&select("m.replaced_by = ? AND m.shadowed"), [id], read)
     }
 
     /// Some of the memories that pass a filter, most recently changed first.
@@ -106,36 +162,61 @@ impl Memories<'_> {
         Ok(filter.bind(|params| self.0.value(&sql, params))?.unwrap_or(0))
     }
 
-    /// Every revision of a memory with what it said, oldest first.
-    pub fn history(&self, id: MemoryId) -> Result<Vec<(Revision, Note)>> {
-        self.0.rows(
-            &format!("SELECT {REVISION} FROM revisions r WHERE record = ? ORDER BY counter, id"),
-            [id],
-            read_revision,
-        )
+    /// The memories that pass a filter and weigh most now, heaviest and then newest first.
+    pub fn weightiest(&self, filter: &MemoryFilter, limit: usize) -> Result<Vec<Memory>> {
+        let now = Time::now();
+        let sql = format!(
+            "SELECT num, kind, pinned, importance, repeats, updated FROM memories m WHERE {}",
+            filter.condition()
+        );
+        let mut weights = filter.bind(|params| {
+            self.0.rows(&sql, params, |row| {
+                let (num, kind, pinned, importance, repeats, updated): (MemoryNum, _, _, u8, _, _) =
+                    row.try_into()?;
+                let importance = Importance::nearest(importance.into());
+                Ok((
+                    Standing { kind, pinned, importance, repeats, updated }.weight(now),
+                    (updated, num),
+                ))
+            })
+        })?;
+        weights.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
+        let sql = select("m.num = ?");
+        weights
+            .iter()
+            .take(limit)
+            .filter_map(|(_, (_, num))| self.0.row(&sql, [num], read).transpose())
+            .collect()
     }
 
-    /// Writes the next revision of a memory, or its first.
+    /// How many of the memories that pass a filter each subsystem has, largest first.
+    pub fn subsystems(&self, filter: &MemoryFilter) -> Result<Vec<(Option<String>, usize)>> {
+        self.tally("subsystem", filter)
+    }
+
+    /// How many of the memories that pass a filter each entity has, largest first.
+    pub fn entities(&self, filter: &MemoryFilter) -> Result<Vec<(Option<Key>, usize)>> {
+        self.tally("entity", filter)
+    }
+
+    /// How many of the memories that pass a filter each project has, largest first.
+    pub fn projects(&self, filter: &MemoryFilter) -> Result<Vec<(Option<ProjectId>, usize)>> {
+        self.tally("project", filter)
+    }
+
+    /// Every revision of a memory with what it said, oldest first.
+    pub fn history(&self, id: MemoryId) -> Result<Vec<(Revision, Note)>> {
+        let of_memory = |Version { revision, body, .. }| match body {
+            Body::Memory(note) => Some((revision, note)),
+            _ => None,
+        };
+        Ok(self.0.revisions().history(id)?.into_iter().filter_map(of_memory).collect())
+    }
+
+    /// Writes the next revision of a memory, or its first. The note must be redacted already.
     pub fn revise(&self, id: MemoryId, note: &Note, state: State, author: &str) -> Result<Memory> {
         self.0.write(|| {
-            let history: Vec<_> = self.history(id)?.into_iter().map(|(revision, _)| revision).collect();
-            let revision = Revision::after(&history, state, author, self.0.host());
-            self.0.execute(
-                "INSERT INTO revisions (id, record, type, counter, parents, state, author, host, at, body)
-                 VALUES (?, ?, 'memory', ?, ?, ?, ?, ?, ?, ?)",
-                params![
-                    revision.id,
-                    id,
-                    revision.counter,
-                    serde_json::json!(revision.parents).to_string(),
-                    state,
-                    author,
-                    self.0.host_num,
-                    revision.at,
-                    serde_json::json!(note).to_string(),
-                ],
-            )?;
-            self.refresh(id)?;
+            self.0.revisions().append(id, Body::Memory(note.clone()), state, author)?;
             self.get(id)?.ok_or_else(|| Error::damaged("a memory was not stored"))
         })
     }
@@ -160,106 +241,70 @@ impl Memories<'_> {
         })
     }
 
-    pub(crate) fn move_project(&self, from: &ProjectId, into: &ProjectId) -> Result<()> {
-        for num in
-            self.0.column::<MemoryNum>("SELECT num FROM memories WHERE project = ?", [from])?
-        {
-            let values = (into, self.next_change()?, num);
-            self.0.execute("UPDATE memories SET project = ?, change = ? WHERE num = ?", values)?;
-        }
-        Ok(())
-    }
-
-    /// Makes a memory's row show its current revision.
-    fn refresh(&self, id: MemoryId) -> Result<()> {
-        let (revisions, notes): (Vec<_>, Vec<_>) = self.history(id)?.into_iter().unzip();
-        let Some(current) = Revision::current(&revisions) else { return Ok(()) };
-        let note =
-            &notes[revisions.iter().take_while(|revision| revision.id != current.id).count()];
-        let project = note
-            .project
-            .as_ref()
-            .map(|project| self.0.projects().register(project, project.last_part()));
-        self.0.execute(
-            "INSERT OR REPLACE INTO memories (num, id, revision, host, change, concurrent, state, project, scope, audience,
-                                              origin, kind, agent, key, created, updated, expires, digest, text)
-             SELECT (SELECT num FROM memories WHERE id = ?1), ?1, num, host, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
-                    ?13, at, ?14, ?15, ?16
-             FROM revisions WHERE id = ?2",
-            params![
-                id,
-                current.id,
-                self.next_change()?,
-                Revision::latest(&revisions).len() > 1,
-                current.state,
-                project.transpose()?,
-                note.scope,
-                note.audience,
-                note.origin,
-                note.kind,
-                note.agent,
-                note.key,
-                revisions[0].at,
-                note.expires,
-                digest(&note.text),
-                note.text,
-            ],
-        )?;
-        Ok(())
-    }
-
-    fn next_change(&self) -> Result<u64> {
-        let change = self.last_change()? + 1;
-        self.0.set_meta("memory-change", &change.to_string())?;
-        Ok(change)
+    fn tally<T: rusqlite::types::FromSql>(
+        &self,
+        column: &str,
+        filter: &MemoryFilter,
+    ) -> Result<Vec<(T, usize)>> {
+        let condition = filter.condition();
+        let sql = format!(
+            "SELECT {column}, count(*) FROM memories m WHERE {condition} GROUP BY +{column} ORDER BY 2 DESC, 1"
+        );
+        filter.bind(|params| self.0.rows(&sql, params, |row| Ok(row.try_into()?)))
     }
 }
 
 impl MemoryFilter {
     fn condition(&self) -> String {
-        // Spelt apart, so that SQLite can use the index on the project when there is one.
-        let place = if self.project.is_some() {
-            "(m.project = :project OR m.project IS NULL)"
-        } else {
-            ":project IS NULL"
+        // Spelt apart, so that SQLite can use the index on the project or the entity.
+        let place = match self.project {
+            Some(_) => "(m.project = :project OR m.project IS NULL)",
+            None => ":project IS NULL",
         };
-        format!("{place} AND {MATCHES}")
+        let entity = if self.entity.is_some() { "m.entity = :entity" } else { ":entity IS NULL" };
+        let state = match self {
+            Self { forgotten: true, .. } => "m.state = 'forgotten'",
+            Self { history: true, .. } => "m.state != 'forgotten'",
+            _ => "m.state = 'current'",
+        };
+        format!("{place} AND {entity} AND {state} AND {MATCHES}")
     }
 
     fn bind<T>(&self, query: impl FnOnce(&[(&str, &dyn ToSql)]) -> T) -> T {
         query(named_params! {
             ":now": Time::now(),
+            ":past": self.history || self.forgotten,
             ":project": self.project,
             ":hidden": serde_json::json!(self.hidden).to_string(),
             ":agent": self.agent,
             ":kind": self.kind,
+            ":tasks": self.tasks,
             ":scope": self.scope,
             ":since": self.since,
             ":until": self.until,
+            ":statuses": serde_json::json!(self.statuses).to_string(),
+            ":origin": self.origin,
+            ":tag": self.tag,
+            ":entity": self.entity.as_ref().map(Name::key),
+            ":subsystem": self.subsystem,
+            ":file": self.file,
+            ":pinned": self.pinned,
         })
     }
 }
 
-fn digest(text: &str) -> i64 {
+/// A hash of a text, less its case, spacing and last full stop.
+pub(crate) fn digest(text: &str) -> i64 {
     let words: Vec<_> = text.split_whitespace().collect();
     xxh3_64(words.join(" ").trim_end_matches('.').to_lowercase().as_bytes()).cast_signed()
 }
 
-fn read_revision(row: &Row<'_>) -> Result<(Revision, Note)> {
-    let revision = Revision {
-        id: row.get(0)?,
-        counter: row.get(1)?,
-        parents: serde_json::from_str(&row.get::<_, String>(2)?).map_err(Error::damaged)?,
-        state: row.get(3)?,
-        author: row.get(4)?,
-        host: row.get(5)?,
-        at: row.get(6)?,
-    };
-    Ok((revision, serde_json::from_str(&row.get::<_, String>(7)?).map_err(Error::damaged)?))
-}
-
 fn read(row: &Row<'_>) -> Result<Memory> {
-    let (revision, note) = read_revision(row)?;
-    let note = Note { project: row.get(9)?, ..note };
-    Ok(Memory { id: row.get(8)?, note, created: row.get(10)?, concurrent: row.get(11)?, revision })
+    Ok(Memory {
+        id: row.get(8)?,
+        note: Note { project: row.get(9)?, replaced_by: row.get(14)?, ..read_json(row, 7)? },
+        created: row.get(10)?,
+        revision: Revision { state: row.get(13)?, ..read_revision(row)? },
+        concurrent: row.get(11)?,
+    })
 }

@@ -70,7 +70,7 @@ impl Projects<'_> {
             ] {
                 self.0.execute(sql, (from, into))?;
             }
-            self.0.memories().move_project(from, into)
+            self.0.current().move_project(from, into)
         })
     }
 

@@ -1,0 +1,198 @@
+//! The one shape in which memories, entities and relations are stored, exported and synced.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Audience, Entity, Node, Note, ParseError, ProjectId, RecordId, Redactor, Relation, Revision,
+    limits, text,
+};
+
+/// One revision of one record, with all that it says.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Version {
+    /// The record.
+    pub record: RecordId,
+    /// Who wrote this version, and where it stands among the others.
+    pub revision: Revision,
+    /// What it says.
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+impl Version {
+    /// The version that counts among those of one record; see [`Revision::current`].
+    pub fn current(history: &[Self]) -> Option<&Self> {
+        let revisions: Vec<_> = history.iter().map(|version| version.revision.clone()).collect();
+        let current = Revision::current(&revisions)?.id;
+        history.iter().find(|version| version.revision.id == current)
+    }
+}
+
+/// What a revision says.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "body", rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "nearly every body is the large one")]
+pub enum Body {
+    /// A memory, a decision or a task.
+    Memory(Note),
+    /// An entity.
+    Entity(Entity),
+    /// A relation.
+    Relation(Relation),
+}
+
+/// Why a record cannot be stored.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Invalid {
+    /// There is no text.
+    #[error("a memory cannot be empty")]
+    Empty,
+    /// The text is past its limit.
+    #[error("a memory is at most {limit} bytes long, and this one is {0}", limit = limits::MEMORY_BYTES)]
+    TooLong(usize),
+    /// The whole is past its limit.
+    #[error("a record is at most {limit} bytes with all its fields, and this one is {0}", limit = limits::REVISION_BYTES)]
+    TooLarge(usize),
+    /// Its id is that of a record of another type.
+    #[error("{0} is already the id of another type of record")]
+    OtherType(RecordId),
+    /// Redaction left nothing of a name, or made it too long.
+    #[error(transparent)]
+    Name(#[from] ParseError),
+}
+
+impl Body {
+    /// The name of its type.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Memory(_) => "memory",
+            Self::Entity(_) => "entity",
+            Self::Relation(_) => "relation",
+        }
+    }
+
+    /// Its project, unless it is global.
+    pub fn project(&self) -> Option<&ProjectId> {
+        match self {
+            Self::Memory(Note { project, .. })
+            | Self::Entity(Entity { project, .. })
+            | Self::Relation(Relation { project, .. }) => project.as_ref(),
+        }
+    }
+
+    /// Who gets it.
+    pub fn audience(&self) -> Audience {
+        match self {
+            Self::Memory(Note { audience, .. })
+            | Self::Entity(Entity { audience, .. })
+            | Self::Relation(Relation { audience, .. }) => *audience,
+        }
+    }
+
+    /// Its fields as JSON, if it is within the limits.
+    pub fn checked_json(&self) -> Result<String, Invalid> {
+        let json = match self {
+            Self::Memory(note) => note.check().map(|()| serde_json::json!(note))?,
+            Self::Entity(entity) => serde_json::json!(entity),
+            Self::Relation(relation) => serde_json::json!(relation),
+        };
+        let json = json.to_string();
+        if json.len() > limits::REVISION_BYTES {
+            Err(Invalid::TooLarge(json.len()))
+        } else {
+            Ok(json)
+        }
+    }
+
+    /// The body of this type that has these fields.
+    pub fn from_json(type_name: &str, json: &str) -> serde_json::Result<Self> {
+        match type_name {
+            "memory" => serde_json::from_str(json).map(Self::Memory),
+            "entity" => serde_json::from_str(json).map(Self::Entity),
+            "relation" => serde_json::from_str(json).map(Self::Relation),
+            other => {
+                Err(serde::de::Error::unknown_variant(other, &["memory", "entity", "relation"]))
+            }
+        }
+    }
+
+    /// Removes secrets from every field that holds someone's words.
+    pub fn redact(&mut self, redactor: &Redactor) -> Result<(), Invalid> {
+        match self {
+            Self::Memory(note) => note.redact(redactor),
+            Self::Entity(entity) => {
+                for words in entity.kind.iter_mut().chain(&mut entity.description) {
+                    *words = redacted(words, redactor);
+                }
+                redact_name(&mut entity.name, redactor)
+            }
+            Self::Relation(relation) => {
+                for end in [&mut relation.from, &mut relation.to] {
+                    if let Node::Entity(name) = end {
+                        redact_name(name, redactor)?;
+                    }
+                }
+                redact_name(&mut relation.label, redactor)
+            }
+        }
+    }
+}
+
+impl Note {
+    /// Refuses a text that is empty or too long.
+    pub fn check(&self) -> Result<(), Invalid> {
+        match self.text.len() {
+            bytes if bytes > limits::MEMORY_BYTES => Err(Invalid::TooLong(bytes)),
+            _ if self.text.trim().is_empty() => Err(Invalid::Empty),
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes secrets from every field that holds someone's words.
+    pub fn redact(&mut self, redactor: &Redactor) -> Result<(), Invalid> {
+        let reasons = self
+            .decision
+            .iter_mut()
+            .flat_map(|decision| decision.rationale.iter_mut().chain(&mut decision.alternatives));
+        let blocker = self.task.iter_mut().flat_map(|task| &mut task.blocker);
+        let single = [
+            &mut self.subsystem,
+            &mut self.agent,
+            &mut self.branch,
+            &mut self.quote,
+            &mut self.source,
+        ];
+        let lists = self.tags.iter_mut().chain(&mut self.files);
+        for words in reasons
+            .chain(blocker)
+            .chain(single.into_iter().flatten())
+            .chain(lists)
+            .chain([&mut self.text])
+        {
+            *words = redacted(words, redactor);
+        }
+        self.sketches.retain(|file, _| self.files.contains(file));
+        self.key.iter_mut().try_for_each(|key| redact_name(key, redactor))?;
+        self.entity.iter_mut().try_for_each(|name| redact_name(name, redactor))
+    }
+}
+
+fn redacted(words: &str, redactor: &Redactor) -> String {
+    text::without_nul(redactor.text(words).into_owned())
+}
+
+fn redact_name<T: ToString + FromStr<Err = ParseError>>(
+    name: &mut T,
+    redactor: &Redactor,
+) -> Result<(), Invalid> {
+    *name = redactor.text(&name.to_string()).parse()?;
+    Ok(())
+}
+
+/// Whether a field can be left out of JSON.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,58 @@
+//! The named agents that save memories.
+
+use keepwell_model::{MemoryId, Time};
+use serde::Serialize;
+
+use crate::{Result, view};
+
+view! {
+    /// The named agents.
+    Agents, agents
+}
+
+/// An agent that was registered, or has saved a memory.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Agent {
+    /// Its name.
+    pub name: String,
+    /// What it is for.
+    pub role: Option<String>,
+    /// How many of its memories are current.
+    pub memories: usize,
+    /// When one of them last changed.
+    pub active: Option<Time>,
+}
+
+impl Agents<'_> {
+    /// Every agent, by name.
+    pub fn all(&self) -> Result<Vec<Agent>> {
+        self.0.rows(
+            "SELECT name, max(role), sum(current), max(updated) FROM (
+                 SELECT name, role, 0 AS current, NULL AS updated FROM agents
+                 UNION ALL SELECT agent, NULL, state = 'current', updated FROM memories WHERE agent IS NOT NULL)
+             GROUP BY name ORDER BY name",
+            [],
+            |row| {
+                let (name, role, memories, active) = row.try_into()?;
+                Ok(Agent { name, role, memories, active })
+            },
+        )
+    }
+
+    /// Makes an agent known, and sets its role if one is given.
+    pub fn register(&self, name: &str, role: Option<&str>) -> Result<()> {
+        let sql = "INSERT INTO agents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET role = coalesce(?2, role)";
+        self.0.execute(sql, (name, role)).map(drop)
+    }
+
+    /// Takes back a registration.
+    pub fn unregister(&self, name: &str) -> Result<()> {
+        self.0.execute("DELETE FROM agents WHERE name = ?", [name]).map(drop)
+    }
+
+    /// The memories that bear an agent's name, in whatever state.
+    pub fn memories(&self, name: &str) -> Result<Vec<MemoryId>> {
+        self.0.column("SELECT id FROM memories WHERE agent = ? ORDER BY num", [name])
+    }
+}

@@ -1,0 +1,159 @@
+//! Keeps `memories`, `entities` and `relations` showing the current revision of each record.
+
+use keepwell_model::{
+    Body, DecisionStatus, Key, MemoryId, Note, ProjectId, RecordId, Revision, State, Version,
+};
+use rusqlite::named_params;
+
+use crate::memories::digest;
+use crate::{MemoryNum, Result, Store};
+
+/// The tables that are derived from the revisions.
+pub(crate) struct Current<'a>(&'a Store);
+
+impl Store {
+    pub(crate) fn current(&self) -> Current<'_> {
+        Current(self)
+    }
+}
+
+impl Current<'_> {
+    /// Makes a record's row show its current revision, or removes it if there is none.
+    pub(crate) fn refresh(&self, record: RecordId) -> Result<()> {
+        let history = self.0.revisions().history(record)?;
+        let old_key: Option<Key> =
+            self.0.value("SELECT key FROM memories WHERE id = ?", [record])?;
+        let Some(Version { revision, body, .. }) = Version::current(&history) else {
+            for table in ["memories", "entities", "relations"] {
+                self.0.execute(&format!("DELETE FROM {table} WHERE id = ?"), [record])?;
+            }
+            return old_key.iter().try_for_each(|key| self.settle(key));
+        };
+        let project =
+            body.project().map(|id| self.0.projects().register(id, id.last_part())).transpose()?;
+        let (id, state) = (revision.id, revision.state);
+        match body {
+            Body::Memory(note) => {
+                self.put_memory(&history, revision, note, project.as_ref())?;
+                let old_key = old_key.filter(|old| Some(old) != note.key.as_ref());
+                old_key.iter().chain(&note.key).try_for_each(|key| self.settle(key))?;
+            }
+            Body::Entity(entity) => {
+                self.0.execute(
+                    "INSERT OR REPLACE INTO entities SELECT record, num, ?, ?, ?, ?, ? FROM revisions WHERE id = ?",
+                    (state, project, entity.name.key(), &entity.name, &entity.kind, id),
+                )?;
+            }
+            Body::Relation(relation) => {
+                self.0.execute(
+                    "INSERT OR REPLACE INTO relations SELECT record, num, ?, ?, ?, ?, ? FROM revisions WHERE id = ?",
+                    (state, project, relation.from.address(), &relation.label, relation.to.address(), id),
+                )?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Files every record of the project `from` under `into`.
+    pub(crate) fn move_project(&self, from: &ProjectId, into: &ProjectId) -> Result<()> {
+        for table in ["entities", "relations"] {
+            self.0.execute(
+                &format!("UPDATE {table} SET project = ?2 WHERE project = ?1"),
+                (from, into),
+            )?;
+        }
+        let keys: Vec<Key> = self.0.column(
+            "SELECT DISTINCT key FROM memories WHERE project = ? AND key IS NOT NULL",
+            [from],
+        )?;
+        for num in
+            self.0.column::<MemoryNum>("SELECT num FROM memories WHERE project = ?", [from])?
+        {
+            let values = (into, self.next_change()?, num);
+            self.0.execute("UPDATE memories SET project = ?, change = ? WHERE num = ?", values)?;
+        }
+        keys.iter().try_for_each(|key| self.settle(key))
+    }
+
+    fn put_memory(
+        &self,
+        history: &[Version],
+        current: &Revision,
+        note: &Note,
+        project: Option<&ProjectId>,
+    ) -> Result<()> {
+        let revisions: Vec<_> = history.iter().map(|version| version.revision.clone()).collect();
+        let superseded = note.status() == Some(DecisionStatus::Superseded.as_str());
+        self.0.execute(
+            "INSERT OR REPLACE INTO memories (
+                 num, id, revision, host, updated, change, concurrent, state, replaced_by, project, scope, audience,
+                 origin, kind, status, importance, pinned, repeats, agent, key, entity, subsystem, tags, files,
+                 created, expires, digest, text)
+             SELECT (SELECT num FROM memories WHERE id = r.record), r.record, r.num, r.host, r.at, :change,
+                 :concurrent, :state, :replaced_by, :project, :scope, r.audience, :origin, :kind, :status,
+                 :importance, :pinned, :repeats, :agent, :key, :entity, :subsystem, :tags, :files, :created,
+                 :expires, :digest, :text
+             FROM revisions r WHERE r.id = :revision",
+            named_params! {
+                ":revision": current.id,
+                ":change": self.next_change()?,
+                ":concurrent": Revision::latest(&revisions).len() > 1,
+                ":state": if superseded && current.state == State::Current { State::Replaced } else { current.state },
+                ":replaced_by": note.replaced_by,
+                ":project": project,
+                ":scope": note.scope,
+                ":origin": note.origin,
+                ":kind": note.kind,
+                ":status": note.status(),
+                ":importance": note.importance.get(),
+                ":pinned": note.pinned,
+                ":repeats": note.repeats,
+                ":agent": note.agent,
+                ":key": note.key,
+                ":entity": note.entity.as_ref().map(|name| name.key()),
+                ":subsystem": note.subsystem,
+                ":tags": serde_json::json!(note.tags).to_string(),
+                ":files": serde_json::json!(note.files).to_string(),
+                ":created": revisions.first().unwrap_or(current).at,
+                ":expires": note.expires,
+                ":digest": digest(&note.text),
+                ":text": note.text,
+            },
+        )?;
+        Ok(())
+    }
+
+    /// Makes one memory of those that were saved under `key`, in one place, unknown to each other.
+    ///
+    /// The highest revision leads and shadows the rest. No revision is written, so stores that hold
+    /// the same ones agree without a further exchange. Audiences are kept apart: a personal note
+    /// must not retire the team's, nor the other way round.
+    fn settle(&self, key: &Key) -> Result<()> {
+        let moved: Vec<(MemoryId, MemoryId)> = self.0.rows(
+            "SELECT id, leader FROM (
+                 SELECT m.id, iif(m.shadowed, m.replaced_by, m.id) AS was, first_value(m.id) OVER (
+                     PARTITION BY m.project, m.scope, m.audience, iif(m.scope = 'agent', m.agent, NULL), m.kind = 'task'
+                     ORDER BY r.counter DESC, r.id DESC) AS leader
+                 FROM memories m JOIN revisions r ON r.num = m.revision
+                 WHERE m.key = ? AND (m.state = 'current' OR m.shadowed))
+             WHERE leader != was",
+            [key],
+            |row| Ok(row.try_into()?),
+        )?;
+        for (id, leader) in moved {
+            self.0.execute(
+                "UPDATE memories SET shadowed = id != ?2, replaced_by = nullif(?2, id),
+                     state = iif(id = ?2, 'current', 'replaced'), change = ?3
+                 WHERE id = ?1",
+                (id, leader, self.next_change()?),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn next_change(&self) -> Result<u64> {
+        let change = self.0.memories().last_change()? + 1;
+        self.0.set_meta("memory-change", &change.to_string())?;
+        Ok(change)
+    }
+}

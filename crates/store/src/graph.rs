@@ -1,0 +1,100 @@
+//! Reading entities and relations. They are written as revisions.
+
+use keepwell_model::{Entity, Key, MemoryId, Name, Node, ProjectId, RecordId, Relation, Time};
+use rusqlite::Row;
+use serde::Serialize;
+
+use crate::revisions::read_json;
+use crate::{Result, view};
+
+view! {
+    /// The entities and relations.
+    Graph, graph
+}
+
+/// An entity or a relation, with its id.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Stored<T> {
+    /// Its id.
+    pub id: RecordId,
+    /// What its current revision says.
+    #[serde(flatten)]
+    pub body: T,
+}
+
+/// The current rows of `table`, called `g`: those of the project `?1` and the global ones, or all.
+fn select(table: &str, rest: &str) -> String {
+    format!(
+        "SELECT g.id, r.body, g.project FROM {table} g JOIN revisions r ON r.num = g.revision
+         WHERE g.state = 'current' AND (?1 IS NULL OR g.project IS NULL OR g.project = ?1) {rest}"
+    )
+}
+
+/// That the memory called `m` holds at the time `?2`.
+const HOLDS: &str = "m.state = 'current' AND (m.expires IS NULL OR m.expires > ?2)";
+
+impl Graph<'_> {
+    /// The entities of a project and the global ones, or of all projects, by name.
+    pub fn entities(&self, project: Option<&ProjectId>) -> Result<Vec<Stored<Entity>>> {
+        let sql = select("entities", "ORDER BY g.key, g.project, r.counter DESC, r.id DESC");
+        let mut entities = self.0.rows(&sql, [project], read_entity)?;
+        entities.dedup_by(|a, b| a.body.name == b.body.name && a.body.project == b.body.project);
+        Ok(entities)
+    }
+
+    /// The records of the entity with this name, the one that counts first.
+    ///
+    /// A project's own comes before a global one, and two machines may each have made a record.
+    pub fn named(&self, name: &Name, project: Option<&ProjectId>) -> Result<Vec<Stored<Entity>>> {
+        let sql = select(
+            "entities",
+            "AND g.key = ?2 ORDER BY g.project IS NOT ?1, r.counter DESC, r.id DESC",
+        );
+        self.0.rows(&sql, (project, name.key()), read_entity)
+    }
+
+    /// The relations of a project and the global ones, or of all projects, oldest first.
+    pub fn relations(
+        &self,
+        project: Option<&ProjectId>,
+        label: Option<&Key>,
+    ) -> Result<Vec<Stored<Relation>>> {
+        let sql = select("relations", "AND (?2 IS NULL OR g.label = ?2) ORDER BY r.num");
+        self.0.rows(&sql, (project, label), read_relation)
+    }
+
+    /// The relations that start or end at a node, oldest first.
+    pub fn touching(
+        &self,
+        node: &Node,
+        project: Option<&ProjectId>,
+    ) -> Result<Vec<Stored<Relation>>> {
+        let sql = select("relations", "AND (g.source = ?2 OR g.target = ?2) ORDER BY r.num");
+        self.0.rows(&sql, (project, node.address()), read_relation)
+    }
+
+    /// Whether two nodes have ever been related, either way round, even if that was forgotten.
+    pub fn ever_related(&self, a: &Node, b: &Node) -> Result<bool> {
+        let sql = "SELECT 1 FROM relations WHERE (source = ?1 AND target = ?2) OR (source = ?2 AND target = ?1)";
+        Ok(self.0.value::<bool>(sql, (a.address(), b.address()))?.is_some())
+    }
+
+    /// The unconfirmed conflicts of a memory with others that still hold, each as (newer, older).
+    pub fn conflicts(&self, id: MemoryId) -> Result<Vec<(MemoryId, MemoryId)>> {
+        let sql = format!(
+            "SELECT DISTINCT g.source, g.target
+             FROM relations g CROSS JOIN memories m ON m.id = iif(g.source = ?1, g.target, g.source)
+             WHERE (g.source = ?1 OR g.target = ?1) AND g.state = 'current' AND g.label = ?3 AND {HOLDS}
+             ORDER BY m.updated DESC"
+        );
+        self.0.rows(&sql, (id, Time::now(), Relation::contradicts()), |row| Ok(row.try_into()?))
+    }
+}
+
+fn read_entity(row: &Row<'_>) -> Result<Stored<Entity>> {
+    Ok(Stored { id: row.get(0)?, body: Entity { project: row.get(2)?, ..read_json(row, 1)? } })
+}
+
+fn read_relation(row: &Row<'_>) -> Result<Stored<Relation>> {
+    Ok(Stored { id: row.get(0)?, body: Relation { project: row.get(2)?, ..read_json(row, 1)? } })
+}
