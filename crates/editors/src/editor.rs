@@ -61,3 +61,13 @@ pub enum Resume {
     /// The editor has no command that takes a session.
     Impossible,
 }
+
+impl Resume {
+    pub(crate) fn verified(words: &[&str]) -> Self {
+        Self::Verified(words.iter().map(|&word| word.into()).collect())
+    }
+
+    pub(crate) fn unverified(words: &[&str]) -> Self {
+        Self::Unverified(words.iter().map(|&word| word.into()).collect())
+    }
+}

@@ -10,6 +10,7 @@ use walkdir::WalkDir;
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::parser::Parser;
+use crate::support::file;
 use crate::{Machine, Reader, Result};
 
 /// A number that changes when the thing it stands for does.
@@ -160,6 +161,26 @@ impl<'a> Scan<'a> {
     /// The files at most `depth` levels below `folder`, in order of their paths.
     pub(crate) fn files(&mut self, folder: &Path, depth: usize) -> Vec<PathBuf> {
         self.walk(folder, depth, |kind| kind.is_file())
+    }
+
+    /// The files at most `depth` levels below `folder` whose names are `wanted`.
+    ///
+    /// A folder that has other files but none of these is reported, since the editor has probably
+    /// taken to storing its sessions in another way.
+    pub(crate) fn expect(
+        &mut self,
+        folder: &Path,
+        depth: usize,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Vec<PathBuf> {
+        let mut files = self.files(folder, depth);
+        files.retain(|path| !file::name(path).starts_with('.'));
+        let occupied = !files.is_empty();
+        files.retain(|path| wanted(file::name(path)));
+        if occupied && files.is_empty() {
+            self.skip(folder, SkipKind::SchemaChanged, "no file here is named like a session");
+        }
+        files
     }
 
     /// The folders directly in `folder`, in order of their names.

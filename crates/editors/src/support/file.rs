@@ -34,6 +34,11 @@ pub(crate) fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
+/// The last part of a path, without its extension.
+pub(crate) fn stem(path: &Path) -> &str {
+    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
+}
+
 /// The name of the folder `levels` above a path.
 pub(crate) fn ancestor_name(path: &Path, levels: usize) -> &str {
     path.ancestors().nth(levels).map_or("", name)

@@ -74,6 +74,21 @@ pub(crate) fn time(value: &Value) -> Option<Time> {
     Time::from_millis(millis as i64).filter(|time| time.millis() > 0)
 }
 
+/// A string; empty if the value is anything else.
+pub(crate) fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A string that says something, as a header or a parser keeps it.
+pub(crate) fn filled(value: &Value) -> Option<String> {
+    value.as_str().filter(|text| !text.is_empty()).map(Into::into)
+}
+
+/// The items of an array; none if the value is anything else.
+pub(crate) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
 /// A count written as a number or a string; zero if it is neither.
 pub(crate) fn count(value: &Value) -> u64 {
     let rounded = || value.as_f64().map(|number| number as u64);

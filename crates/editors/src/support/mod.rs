@@ -1,6 +1,7 @@
 //! What the editors' modules have in common.
 
 pub(crate) mod anthropic;
+pub(crate) mod facts;
 pub(crate) mod file;
 pub(crate) mod json;
 pub(crate) mod protobuf;
