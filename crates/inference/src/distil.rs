@@ -1,0 +1,55 @@
+//! Distils a sentence encoder into static vectors, as Model2Vec does.
+//!
+//! Each word piece is encoded alone. The results are centred, narrowed by PCA, and weighted so
+//! that common pieces count for little.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use rayon::prelude::*;
+
+use crate::bert::{Bert, Pooling};
+use crate::{Error, Result, pca};
+
+const DIMENSIONS: usize = 256;
+
+/// Enough pieces to fill the matrix kernels, and few enough to stay in cache.
+const BATCH: usize = 64;
+
+/// The pieces of the encoder in `folder`, and a row of values for each.
+pub(crate) fn distil(
+    folder: &Path,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<(Vec<String>, Vec<f32>)> {
+    let bert = Bert::open(folder)?;
+    let inputs: Vec<_> =
+        (0..bert.pieces().len() as u32).map(|id| bert.input(&[id], None)).collect();
+    let done = AtomicU64::new(0);
+    let batches = inputs.par_chunks(BATCH).map(|batch| {
+        let encoded = bert.encode(batch, Pooling::Mean);
+        progress(
+            done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64,
+            inputs.len() as u64,
+        );
+        encoded
+    });
+    let encoded = batches.collect::<Result<Vec<_>>>()?.concat();
+
+    let dimensions = DIMENSIONS.min(bert.width());
+    let mut values = pca::reduce(encoded, bert.width(), dimensions)
+        .map_err(|error| Error::unusable(folder, error))?;
+    // BERT lists markers and single characters, then the other pieces from the commonest down.
+    let commonest = bert.vocabulary().id("the").unwrap_or(0) as usize;
+    for (id, row) in values.chunks_exact_mut(dimensions).enumerate() {
+        let weight = weight(id.saturating_sub(commonest) + 2, inputs.len());
+        row.iter_mut().for_each(|value| *value *= weight);
+    }
+    Ok((bert.pieces().to_vec(), values))
+}
+
+/// The smooth inverse frequency of a piece, taking its frequency from its rank by Zipf's law.
+fn weight(rank: usize, pieces: usize) -> f32 {
+    const SMOOTHING: f32 = 1e-4;
+    let frequency = (rank as f32 * (pieces as f32).ln()).recip();
+    SMOOTHING / (SMOOTHING + frequency)
+}

@@ -1,0 +1,45 @@
+//! The folder that holds the prepared models.
+
+use std::path::{Path, PathBuf};
+
+use crate::{Reranker, Result, Table};
+
+/// A folder of prepared models. Each appears in it whole or not at all.
+#[derive(Clone, Debug)]
+pub struct Models {
+    folder: PathBuf,
+}
+
+impl Models {
+    /// The models in `folder`, which need not exist.
+    pub fn new(folder: impl Into<PathBuf>) -> Self {
+        Self { folder: folder.into() }
+    }
+
+    /// The folder itself.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    /// Where the static embeddings belong.
+    pub fn table_path(&self) -> PathBuf {
+        self.folder.join("table.safetensors")
+    }
+
+    /// Where the reranker's files belong.
+    pub fn reranker_folder(&self) -> PathBuf {
+        self.folder.join("reranker")
+    }
+
+    /// The static embeddings, if they have been prepared.
+    pub fn table(&self) -> Result<Option<Table>> {
+        let path = self.table_path();
+        path.exists().then(|| Table::open(&path)).transpose()
+    }
+
+    /// The reranker, if it has been fetched. Its weights arrive last.
+    pub fn reranker(&self) -> Result<Option<Reranker>> {
+        let folder = self.reranker_folder();
+        folder.join("model.safetensors").exists().then(|| Reranker::open(&folder)).transpose()
+    }
+}
