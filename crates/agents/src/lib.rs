@@ -1,1 +1,5 @@
-//! Keepwell's MCP server, hooks and client installers
+//! How agents reach Keepwell: the MCP server, the hooks, and an installer for each client.
+
+pub mod clients;
+pub mod hooks;
+pub mod install;

@@ -1,0 +1,67 @@
+//! Codex.
+
+use std::path::PathBuf;
+
+use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
+use crate::hooks::{Dialect, Event};
+use crate::install::{Setup, Wiring};
+
+pub(super) struct Codex;
+
+const HOOKS: &[Hook] = &[
+    Hook::on("SessionStart", Event::SessionStart),
+    Hook::on("UserPromptSubmit", Event::Prompt),
+    Hook::on("PreToolUse", Event::PreTool).matching("Bash|apply_patch"),
+    Hook::on("PostToolUse", Event::PostTool).matching("Bash"),
+    Hook::on("PreCompact", Event::PreCompact),
+    Hook::on("Stop", Event::Stop),
+    Hook::on("SessionEnd", Event::SessionEnd),
+];
+
+impl Client for Codex {
+    fn id(&self) -> &'static str {
+        "codex"
+    }
+
+    fn name(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn program(&self) -> &'static str {
+        "codex"
+    }
+
+    fn has_settings(&self, setup: &Setup) -> bool {
+        user_folder(setup).is_dir()
+    }
+
+    fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
+        let folder = setup.in_project(".codex").unwrap_or_else(|| user_folder(setup));
+        let command = |event| setup.hook_command(self, event, setup.shell());
+        vec![
+            Wiring::json(
+                folder.join("hooks.json"),
+                [grouped_hooks(self, TIMEOUT_SECONDS, command)],
+            ),
+            Wiring::toml(folder.join("config.toml"), setup.mcp_command()),
+        ]
+    }
+
+    fn reminders(&self, setup: &Setup) -> Vec<&'static str> {
+        let hooks = "Start `codex` once and trust the hooks. Until then it skips them silently.";
+        let folder = setup.project.as_ref().map(|_| "Trust this folder, or its .codex is ignored.");
+        folder.into_iter().chain([hooks]).collect()
+    }
+
+    fn hooks(&self) -> &'static [Hook] {
+        HOOKS
+    }
+
+    fn dialect(&self) -> Dialect {
+        Dialect::Claude
+    }
+}
+
+fn user_folder(setup: &Setup) -> PathBuf {
+    setup.machine.dir("CODEX_HOME", ".codex")
+}

@@ -1,0 +1,136 @@
+//! The coding agents that Keepwell can be wired into.
+//!
+//! A client only describes itself: which files hold its settings, what belongs in them, and how its
+//! hooks are answered. [`install`](crate::install) does the editing. To add a client, write its
+//! module and list it in [`CLIENTS`].
+
+mod claude_code;
+mod codex;
+mod copilot_cli;
+mod cursor;
+mod gemini_cli;
+mod opencode;
+mod vscode;
+
+use std::fmt;
+
+use keepwell_model::ParseError;
+use serde_json::{Value, json};
+
+use crate::hooks::{Dialect, Event};
+use crate::install::{Entry, Setup, Wiring};
+
+/// Every client that Keepwell can be wired into.
+pub static CLIENTS: &[&dyn Client] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &opencode::OpenCode,
+    &copilot_cli::CopilotCli,
+    &cursor::Cursor,
+    &vscode::VsCode,
+];
+
+/// The name under which the MCP server is registered.
+pub(crate) const SERVER: &str = "keepwell";
+
+/// How long a client waits for a hook. Codex's trust in a hook covers this, so it must not change.
+const TIMEOUT_SECONDS: u32 = 10;
+
+/// A coding agent with hooks and an MCP client.
+pub trait Client: Sync {
+    /// Its id, which is also the first half of its sessions' ids.
+    fn id(&self) -> &'static str;
+
+    /// What people call it.
+    fn name(&self) -> &'static str;
+
+    /// The command that starts it, which is accepted in place of the id.
+    fn program(&self) -> &'static str;
+
+    /// Whether it has left settings on this machine.
+    fn has_settings(&self, setup: &Setup) -> bool;
+
+    /// Its files, and what Keepwell needs in each.
+    fn wiring(&self, setup: &Setup) -> Vec<Wiring>;
+
+    /// What the user must still do once those files are written.
+    fn reminders(&self, _setup: &Setup) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    /// The events that Keepwell listens to.
+    fn hooks(&self) -> &'static [Hook];
+
+    /// How its hooks are answered.
+    fn dialect(&self) -> Dialect;
+
+    /// Whether only this client could have sent `input`. Some also run the hooks of others.
+    fn is_sender(&self, _input: &Value) -> bool {
+        false
+    }
+}
+
+impl fmt::Debug for dyn Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.id())
+    }
+}
+
+/// The client with this id, or that is started by this command.
+pub fn client(id: &str) -> Result<&'static dyn Client, ParseError> {
+    let is_named = |client: &&dyn Client| {
+        [client.id(), client.program()].iter().any(|name| name.eq_ignore_ascii_case(id.trim()))
+    };
+    CLIENTS.iter().copied().find(is_named).ok_or_else(|| {
+        let ids: Vec<_> = CLIENTS.iter().map(|client| client.id()).collect();
+        ParseError::new("client", id, format!("one of {}", ids.join(", ")))
+    })
+}
+
+/// One of a client's events.
+#[derive(Debug, Clone, Copy)]
+pub struct Hook {
+    pub(crate) event: Event,
+    /// What the client calls it.
+    pub(crate) name: &'static str,
+    /// A pattern for the tools that it is about.
+    matcher: Option<&'static str>,
+}
+
+impl Hook {
+    const fn on(name: &'static str, event: Event) -> Self {
+        Self { event, name, matcher: None }
+    }
+
+    const fn matching(self, tools: &'static str) -> Self {
+        Self { matcher: Some(tools), ..self }
+    }
+}
+
+/// The hooks of a client that lists `handler`s directly under each event.
+fn flat_hooks(client: &dyn Client, handler: impl Fn(Event) -> Value) -> Entry {
+    listed(client, |hook| {
+        let mut handler = handler(hook.event);
+        if let Some(matcher) = hook.matcher {
+            handler["matcher"] = matcher.into();
+        }
+        handler
+    })
+}
+
+/// The hooks of a client that lists groups of commands under each event.
+fn grouped_hooks(client: &dyn Client, timeout: u32, command: impl Fn(Event) -> String) -> Entry {
+    listed(client, |hook| {
+        let hooks =
+            [json!({"type": "command", "command": command(hook.event), "timeout": timeout})];
+        match hook.matcher {
+            Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
+            None => json!({"hooks": hooks}),
+        }
+    })
+}
+
+fn listed(client: &dyn Client, element: impl Fn(&Hook) -> Value) -> Entry {
+    Entry::Hooks(client.hooks().iter().map(|hook| (hook.name, element(hook))).collect())
+}

@@ -1,0 +1,117 @@
+//! What a hook answers, in the words of each client.
+
+use serde_json::{Map, Value, json};
+
+use super::{Event, Input};
+
+/// What Keepwell has to say. The default is nothing.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Reply {
+    /// For the model. At a stop it is a request, which makes the agent go on for a turn.
+    pub context: Option<String>,
+    /// For the user.
+    pub banner: Option<String>,
+}
+
+/// The shape of a client's answers.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// `hookSpecificOutput` and `systemMessage`, as Claude Code defined them.
+    Claude,
+    /// The same, but for a stop; and nothing that is said to a prompt reaches the model.
+    VsCode,
+    /// `additionalContext` alone.
+    Flat,
+    /// `additional_context`. Even silence must be JSON.
+    Cursor,
+}
+
+impl Dialect {
+    /// Whether the user sees a banner.
+    pub fn shows_banner(self) -> bool {
+        matches!(self, Self::Claude | Self::VsCode)
+    }
+
+    /// What a hook prints when it has nothing to say.
+    pub fn silence(self, event: Event) -> Option<Value> {
+        match (self, event) {
+            (Self::Cursor, Event::Prompt) => Some(json!({"continue": true})),
+            (Self::Cursor, _) => Some(json!({})),
+            _ => None,
+        }
+    }
+}
+
+impl Reply {
+    /// What to print, if anything.
+    pub fn render(self, event: Event, input: &Input) -> Option<Value> {
+        let dialect = input.client.dialect();
+        let mut answer = dialect.silence(event);
+        let mut say = |key: &str, value: Value| {
+            answer.get_or_insert_with(|| Map::new().into())[key] = value;
+        };
+        if let Some(banner) = self.banner.filter(|_| dialect.shows_banner()) {
+            say("systemMessage", banner.into());
+        }
+        if let Some(text) = self.context {
+            let name = event_name(event, input);
+            match (dialect, event) {
+                (Dialect::Claude | Dialect::Flat, Event::Stop) => {
+                    say("decision", "block".into());
+                    say("reason", text.into());
+                }
+                (Dialect::VsCode, Event::Stop) => {
+                    let request =
+                        json!({"hookEventName": name, "decision": "block", "reason": text});
+                    say("hookSpecificOutput", request);
+                }
+                (Dialect::Cursor, Event::Stop) => say("followup_message", text.into()),
+                (Dialect::Claude | Dialect::VsCode, _) => {
+                    say(
+                        "hookSpecificOutput",
+                        json!({"hookEventName": name, "additionalContext": text}),
+                    );
+                }
+                (Dialect::Flat, _) => say("additionalContext", text.into()),
+                (Dialect::Cursor, _) => say("additional_context", text.into()),
+            }
+        }
+        answer
+    }
+}
+
+/// A client refuses an answer that names another event than the one it sent.
+fn event_name(event: Event, input: &Input) -> Option<&str> {
+    let wired = input.client.hooks().iter().find(|hook| hook.event == event);
+    input.event_name.as_deref().or(wired.map(|hook| hook.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::clients::client;
+
+    fn render(id: &str, event: Event, context: Option<&str>, banner: Option<&str>) -> Value {
+        let input = Input::read(client(id).unwrap(), &b""[..]).unwrap();
+        let reply = Reply { context: context.map(Into::into), banner: banner.map(Into::into) };
+        reply.render(event, &input).into()
+    }
+
+    #[test]
+    fn each_client_is_answered_in_its_own_words() {
+        let said = |id| render(id, Event::Prompt, Some("note"), Some("hello"));
+        let specific = json!({"hookEventName": "BeforeAgent", "additionalContext": "note"});
+        assert_eq!(
+            said("gemini"),
+            json!({"systemMessage": "hello", "hookSpecificOutput": specific})
+        );
+        assert_eq!(said("copilot"), json!({"additionalContext": "note"}));
+        assert_eq!(said("cursor"), json!({"continue": true, "additional_context": "note"}));
+    }
+
+    #[test]
+    fn silence_is_no_output_except_in_cursor() {
+        assert_eq!(render("claude", Event::Stop, None, None), Value::Null);
+        assert_eq!(render("cursor", Event::Stop, None, None), json!({}));
+    }
+}

@@ -1,0 +1,65 @@
+//! Reading and replacing another program's file, through any links that lead to it.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use keepwell_model::limits;
+use tempfile::NamedTempFile;
+
+use super::Fault;
+
+/// More links in a row than this are a loop.
+const MOST_LINKS: usize = 40;
+
+/// The file that `path` leads to, which need not exist. Replacing it leaves the links in place.
+pub(super) fn resolve(path: &Path) -> PathBuf {
+    let mut path = path.to_owned();
+    for _ in 0..MOST_LINKS {
+        let Ok(target) = fs::read_link(&path) else { break };
+        path.pop();
+        path.push(target);
+    }
+    let real = path.ancestors().find_map(|known| {
+        let mut real = known.canonicalize().ok()?;
+        real.extend(path.strip_prefix(known).ok()?);
+        Some(real)
+    });
+    real.unwrap_or(path)
+}
+
+/// The text of a file, if there is one.
+pub(super) fn read(path: &Path) -> Result<Option<String>, Fault> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error.into()),
+        Ok(file) if !file.is_file() || file.len() > limits::RECORD_BYTES as u64 => {
+            Err(Fault::Unfit)
+        }
+        Ok(_) => Ok(Some(fs::read_to_string(path)?)),
+    }
+}
+
+/// Replaces a file in one step, so that a client never reads half of it. Its permissions stay.
+pub(super) fn write(path: &Path, text: &str) -> Result<(), Fault> {
+    let folder = path.parent().ok_or(Fault::Unfit)?;
+    fs::create_dir_all(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(text.as_bytes())?;
+    if let Ok(old) = fs::metadata(path) {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.as_file().sync_all()?;
+    draft.persist(path).map_err(io::Error::from)?;
+    Ok(())
+}
+
+/// Whether its owner, or a tool that manages it, wants a file left alone.
+pub(super) fn is_read_only(path: &Path) -> bool {
+    fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
+}
+
+/// The folders above `path` that do not exist yet, innermost first.
+pub(super) fn missing_folders(path: &Path) -> Vec<PathBuf> {
+    path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Into::into).collect()
+}

@@ -1,0 +1,173 @@
+//! What is being wired in and where, and the commands that clients are given.
+
+use std::env;
+use std::io;
+use std::path::{self, Path, PathBuf};
+
+use keepwell_core::{Machine, Os};
+use serde_json::{Value, json};
+
+use crate::clients::{CLIENTS, Client, SERVER};
+use crate::hooks::Event;
+
+/// One installation of Keepwell, and the place where clients are to find it.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    /// The top folder of the one project to wire; without it, the user's own settings.
+    pub project: Option<PathBuf>,
+    /// Config folders of Claude Code that lie where nobody would look.
+    pub claude_folders: Vec<PathBuf>,
+    /// Whether to switch off a client's own memory.
+    pub replace_own_memory: bool,
+    pub(crate) machine: Machine,
+    pub(crate) binary: String,
+    pub(crate) home: String,
+}
+
+/// The language that a command is written in.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Shell {
+    Posix,
+    PowerShell,
+}
+
+impl Setup {
+    /// The binary at `binary`, with its store in `home`, for all of the user's projects.
+    pub fn new(machine: Machine, binary: &Path, home: &Path) -> io::Result<Self> {
+        // A package manager's link outlives an upgrade; the versioned file behind it does not.
+        let real = binary.canonicalize().ok();
+        let link = search_path(&machine, "keepwell").find(|link| link.canonicalize().ok() == real);
+        Ok(Self {
+            project: None,
+            claude_folders: Vec::new(),
+            replace_own_memory: false,
+            binary: spell(link.as_deref().unwrap_or(binary), machine.os)?,
+            home: spell(home, machine.os)?,
+            machine,
+        })
+    }
+
+    /// Whether a client is on this machine: it has settings, or its command is on the `PATH`.
+    pub fn finds(&self, client: &dyn Client) -> bool {
+        client.has_settings(self) || search_path(&self.machine, client.program()).next().is_some()
+    }
+
+    /// The clients that are on this machine.
+    pub fn found(&self) -> Vec<&'static dyn Client> {
+        CLIENTS.iter().copied().filter(|client| self.finds(*client)).collect()
+    }
+
+    /// The settings that most other MCP clients take.
+    pub fn snippet(&self) -> Value {
+        json!({"mcpServers": {SERVER: self.server(json!({}))}})
+    }
+
+    /// The command line that runs this installation with `args`.
+    pub fn command(&self, args: &[&str]) -> String {
+        self.shell().join(&self.words(args))
+    }
+
+    pub(crate) fn hook_command(&self, client: &dyn Client, event: Event, shell: Shell) -> String {
+        shell.join(&self.words(&["hook", event.as_str(), "--client", client.id()]))
+    }
+
+    pub(crate) fn mcp_command(&self) -> Vec<String> {
+        self.words(&["mcp"]).into_iter().map(Into::into).collect()
+    }
+
+    /// `fields`, with the `command` and `args` of the MCP server.
+    pub(crate) fn server(&self, mut fields: Value) -> Value {
+        fields["command"] = json!(self.binary);
+        fields["args"] = json!(self.mcp_command()[1..]);
+        fields
+    }
+
+    pub(crate) fn in_project(&self, path: &str) -> Option<PathBuf> {
+        self.project.as_ref().map(|top| top.join(path))
+    }
+
+    pub(crate) fn shell(&self) -> Shell {
+        if self.machine.os == Os::Windows { Shell::PowerShell } else { Shell::Posix }
+    }
+
+    /// Whether a hook's command was wired by Keepwell: this installation, or one that has moved.
+    pub(super) fn wrote(&self, command: &str) -> bool {
+        [" hook ", " --client ", " --home "].iter().all(|word| command.contains(word))
+            && (command.contains("keepwell")
+                || command.contains(&*Shell::Posix.join(&[&self.binary])))
+    }
+
+    fn words<'a>(&'a self, args: &[&'a str]) -> Vec<&'a str> {
+        [&[&*self.binary], args, &["--home", &self.home]].concat()
+    }
+}
+
+impl Shell {
+    fn join(self, words: &[&str]) -> String {
+        match self {
+            Self::Posix => {
+                let quoter = shlex::Quoter::new().allow_nul(true);
+                quoter.join(words.iter().copied()).expect("only NUL is ever refused")
+            }
+            Self::PowerShell => {
+                let quoted: Vec<_> = words.iter().copied().map(quote_for_powershell).collect();
+                let line = quoted.join(" ");
+                // A quoted program is a mere string until it is called.
+                if line.starts_with('\'') { format!("& {line}") } else { line }
+            }
+        }
+    }
+}
+
+fn quote_for_powershell(word: &str) -> String {
+    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
+        return word.to_owned();
+    }
+    let mut quoted = String::from('\'');
+    for c in word.chars() {
+        // PowerShell takes the typographic quotes for the plain one.
+        if "'‘’‚‛".contains(c) {
+            quoted.push(c);
+        }
+        quoted.push(c);
+    }
+    quoted + "'"
+}
+
+/// A path as it is written into settings: absolute, and with slashes that every shell accepts.
+fn spell(path: &Path, os: Os) -> io::Result<String> {
+    let text = path::absolute(path)?.into_os_string().into_string().map_err(|path| {
+        io::Error::other(format!("{} is not Unicode, so no client can be given it", path.display()))
+    })?;
+    Ok(if os == Os::Windows { text.replace('\\', "/") } else { text })
+}
+
+/// The files on the `PATH` that are the command `program`.
+fn search_path(machine: &Machine, program: &str) -> impl Iterator<Item = PathBuf> {
+    let endings: &[&str] = if machine.os == Os::Windows { &["exe", "cmd"] } else { &[""] };
+    env::split_paths(machine.var("PATH").unwrap_or_default())
+        .filter(|folder| folder.is_absolute())
+        .flat_map(move |folder| {
+            endings.iter().map(move |end| folder.join(program).with_extension(end))
+        })
+        .filter(|file| file.is_file())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn awkward_paths_stay_one_word() {
+        let words = ["/opt/it's $HOME/keepwell", "hook", "--home", "/a `b`;c"];
+        assert_eq!(shlex::split(&Shell::Posix.join(&words)).unwrap(), words);
+        assert_eq!(
+            Shell::PowerShell.join(&words),
+            "& '/opt/it''s $HOME/keepwell' hook --home '/a `b`;c'"
+        );
+        assert_eq!(
+            Shell::PowerShell.join(&["C:/bin/keepwell.exe", "mcp"]),
+            "C:/bin/keepwell.exe mcp"
+        );
+    }
+}

@@ -1,0 +1,244 @@
+//! Installing and removing, on real files in a throwaway home.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use keepwell_core::{Machine, Os};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::*;
+use crate::clients::{CLIENTS, client};
+
+const SETTINGS: &str = ".claude/settings.json";
+
+struct Home {
+    root: TempDir,
+    setup: Setup,
+}
+
+impl Home {
+    fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let mut machine = Machine::at(root.path().join("it's home"));
+        machine.os = Os::Linux;
+        fs::create_dir(&machine.home).unwrap();
+        let setup =
+            Setup::new(machine, Path::new("/opt/my tools/keepwell"), &root.path().join("kw"));
+        Self { root, setup: setup.unwrap() }
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.setup.machine.home.join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        fs::write(self.path(name), text).unwrap();
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    fn json(&self, name: &str) -> Value {
+        serde_json::from_str(&self.read(name)).unwrap()
+    }
+
+    fn apply(&self, plan: &Plan) -> Vec<PathBuf> {
+        assert!(plan.refused.is_empty(), "{:?}", plan.refused);
+        plan.changes.iter().filter_map(|change| change.apply(&self.setup).unwrap()).collect()
+    }
+
+    fn install(&self, id: &str) -> Vec<PathBuf> {
+        self.apply(&Plan::install(client(id).unwrap(), &self.setup))
+    }
+
+    fn remove(&self, id: &str) {
+        self.apply(&Plan::remove(client(id).unwrap(), &self.setup));
+    }
+
+    fn state(&self, id: &str) -> State {
+        Status::of(client(id).unwrap(), &self.setup).state
+    }
+
+    /// Every file and folder, with its text.
+    fn tree(&self) -> BTreeMap<PathBuf, Option<String>> {
+        let (mut tree, mut pending) = (BTreeMap::new(), vec![self.path("")]);
+        while let Some(path) = pending.pop() {
+            pending.extend(
+                fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()),
+            );
+            tree.insert(path.clone(), fs::read_to_string(path).ok());
+        }
+        tree
+    }
+}
+
+#[test]
+fn every_client_is_wired_once_and_leaves_no_trace() {
+    for in_project in [false, true] {
+        let mut home = Home::new();
+        home.write("shop/README.md", "");
+        home.setup.project = in_project.then(|| home.path("shop"));
+        let before = home.tree();
+        for client in CLIENTS {
+            assert_eq!(home.state(client.id()), State::Unwired, "{client:?}");
+            home.install(client.id());
+            assert_eq!(home.state(client.id()), State::Wired, "{client:?}");
+        }
+        assert_eq!(
+            home.tree().keys().skip(1).all(|path| path.starts_with(home.path("shop"))),
+            in_project
+        );
+        CLIENTS.iter().for_each(|client| home.remove(client.id()));
+        assert_eq!(home.tree(), before);
+    }
+}
+
+#[test]
+fn removal_restores_any_layout_to_the_byte() {
+    let json = [
+        "",
+        "{}",
+        "// nothing yet\n",
+        r#"{"model":"opus","hooks":{},"permissions":{"allow":[]}}"#,
+        "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50, /* why */\r\n\t\"a\": [1,],\r\n}\r\n",
+        r#"{"hooks": {"Stop": [{"hooks": [{"command": "other hook stop --client x --home /y"}]}]}}"#,
+        "{\n  \"model\": \"opus\" // the big one\n}\n",
+    ];
+    let toml = [
+        "",
+        "# mine\r\nmodel = 'x' # why\r\n\r\n[mcp_servers.a]\r\ncommand = 'a'",
+        "mcp_servers = { a = { command = 'a' } }\n",
+        "[a]\nb = 1\n# last\n",
+    ];
+    let cases = json.map(|text| ("claude", SETTINGS, text)).into_iter();
+    for (id, file, text) in cases.chain(toml.map(|text| ("codex", ".codex/config.toml", text))) {
+        let home = Home::new();
+        home.write(file, text);
+        let backups = home.install(id);
+        assert_eq!(fs::read_to_string(&backups[0]).unwrap(), text);
+        assert_eq!(home.state(id), State::Wired, "{text}");
+        let wired = home.read(file);
+        for kept in
+            ["// mine", "/* why */", "1.50", "# why", "other hook", "\u{feff}", "// the big one"]
+        {
+            assert_eq!(wired.contains(kept), text.contains(kept), "{wired}");
+        }
+        if text.contains('\r') {
+            assert_eq!(wired.matches('\n').count(), wired.matches("\r\n").count(), "{wired}");
+        }
+        home.remove(id);
+        assert_eq!(home.read(file), text);
+    }
+}
+
+#[test]
+fn removal_keeps_what_the_user_changed_meanwhile() {
+    let mut home = Home::new();
+    home.write(SETTINGS, r#"{"model": "opus", "autoMemoryEnabled": true}"#);
+    home.install("claude");
+    home.setup.replace_own_memory = true;
+    home.install("claude");
+    let mut settings = home.json(SETTINGS);
+    assert_eq!(settings["autoMemoryEnabled"], false);
+    settings["model"] = "haiku".into();
+    settings["hooks"]["Stop"][0]["hooks"].as_array_mut().unwrap().push(json!({"command": "beep"}));
+    home.write(SETTINGS, &settings.to_string());
+    assert_eq!(home.state("claude"), State::Wired);
+
+    home.setup.replace_own_memory = false;
+    home.remove("claude");
+    let hooks = json!({"Stop": [{"hooks": [{"command": "beep"}]}]});
+    assert_eq!(
+        home.json(SETTINGS),
+        json!({"model": "haiku", "autoMemoryEnabled": true, "hooks": hooks})
+    );
+}
+
+#[test]
+fn a_moved_binary_takes_the_place_of_the_old_one() {
+    let mut home = Home::new();
+    home.install("codex");
+    let mut hooks = home.json(".codex/hooks.json");
+    hooks["hooks"]["Stop"].as_array_mut().unwrap().push(json!({"hooks": [{"command": "beep"}]}));
+    home.write(".codex/hooks.json", &hooks.to_string());
+
+    home.setup.binary = "/usr/bin/keepwell".into();
+    assert_eq!(home.state("codex"), State::Outdated);
+    home.install("codex");
+    let stop = &home.json(".codex/hooks.json")["hooks"]["Stop"];
+    let words = shlex::split(stop[0]["hooks"][0]["command"].as_str().unwrap()).unwrap();
+    assert_eq!(
+        words,
+        ["/usr/bin/keepwell", "hook", "stop", "--client", "codex", "--home", &home.setup.home]
+    );
+    assert_eq!(stop.as_array().unwrap()[1..], [json!({"hooks": [{"command": "beep"}]})]);
+    assert!(!home.read(".codex/config.toml").contains("my tools"));
+}
+
+#[test]
+fn a_file_that_cannot_be_understood_is_named_and_left() {
+    for (id, file, text, why) in [
+        ("claude", SETTINGS, r#"{"a": 1 "b": 2}"#, "does not parse"),
+        ("claude", SETTINGS, "[]", "not an object"),
+        ("claude", SETTINGS, r#"{"hooks": {"Stop": "beep"}}"#, "`Stop` is not a list"),
+        ("codex", ".codex/config.toml", "a = 1\nkey = \"secret", "on line 2"),
+        ("opencode", ".config/opencode/plugins/keepwell.js", "mine()", "did not write it"),
+    ] {
+        let home = Home::new();
+        home.write(file, text);
+        let plan = Plan::install(client(id).unwrap(), &home.setup);
+        let said = plan.refused[0].to_string();
+        assert!(said.contains(file) && said.contains(why) && !said.contains("secret"), "{said}");
+        assert!(plan.changes.iter().all(|change| change.path != home.path(file)));
+    }
+}
+
+#[test]
+fn a_file_that_changed_after_the_preview_is_not_written() {
+    let home = Home::new();
+    home.write(SETTINGS, "{}");
+    let plan = Plan::install(client("claude").unwrap(), &home.setup);
+    home.write(SETTINGS, r#"{"model": "opus"}"#);
+    let error = plan.changes[0].apply(&home.setup).unwrap_err();
+    assert!(error.to_string().contains("changed after the preview"));
+    assert_eq!(home.read(SETTINGS), r#"{"model": "opus"}"#);
+}
+
+#[cfg(unix)]
+#[test]
+fn every_claude_folder_is_wired_and_links_and_modes_survive() {
+    use std::os::unix::fs::{PermissionsExt, symlink};
+
+    let mut home = Home::new();
+    let named = home.root.path().join("named");
+    home.setup.machine = home.setup.machine.clone().with_var("CLAUDE_CONFIG_DIR", &named);
+    home.write("dotfiles/claude.json", "{}");
+    fs::set_permissions(home.path("dotfiles/claude.json"), PermissionsExt::from_mode(0o640))
+        .unwrap();
+    home.write(".claude-work/.claude.json", "{}");
+    home.write(".claude-mem/settings.json", "{}");
+    fs::create_dir(home.path(".claude")).unwrap();
+    for folder in [".claude", ".claude-work"] {
+        symlink("../dotfiles/claude.json", home.path(folder).join("settings.json")).unwrap();
+    }
+
+    home.install("claude");
+    assert!(home.path(SETTINGS).is_symlink());
+    assert_eq!(fs::metadata(home.path(SETTINGS)).unwrap().permissions().mode() & 0o777, 0o640);
+    assert_eq!(home.json(SETTINGS)["hooks"]["Stop"].as_array().unwrap().len(), 1);
+    for servers in [".claude.json", ".claude-work/.claude.json", "../named/.claude.json"] {
+        assert_eq!(home.json(servers)["mcpServers"]["keepwell"]["args"][0], "mcp");
+    }
+    assert_eq!(home.read(".claude-mem/settings.json"), "{}");
+}
+
+#[test]
+fn wiring_vs_code_does_not_conjure_up_copilot() {
+    let home = Home::new();
+    home.install("vscode");
+    assert_eq!(format!("{:?}", home.setup.found()), "[vscode]");
+}
