@@ -1,0 +1,100 @@
+//! Which entries a request is about.
+
+use std::ops::Range;
+
+use keepwell_model::ProjectId;
+use keepwell_store::{Outline, Store};
+
+use crate::entry::{self, Entry, Owner, Source};
+use crate::{Request, Result};
+
+/// How much a byte from a tool adds to the length of its session, beside a byte of prose.
+const TOOL_BYTE: f32 = 0.2;
+
+/// Where an entry lies, if it passes a request's filters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// In the project that was asked about.
+    Here,
+    /// In another: it is counted, but not shown.
+    Elsewhere,
+}
+
+/// A request's filters, in the terms of the index. The store has the last word on memories.
+pub(crate) struct Scope<'a> {
+    request: &'a Request<'a>,
+    /// The place and length of each session, by its number.
+    sessions: Vec<Option<(Place, f32)>>,
+    pub(crate) session_count: usize,
+    mean_length: f32,
+    minutes: Option<Range<u32>>,
+    tool: Option<u32>,
+    project: Option<u32>,
+    hidden: Vec<u32>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn of(request: &'a Request<'a>, store: &Store) -> Result<Self> {
+        let outlines = match &request.sessions {
+            Some(filter) => store.sessions().outlines(filter)?,
+            None => Vec::new(),
+        };
+        let length = |session: &Outline| 1.0 + session.prose_bytes as f32 + TOOL_BYTE * session.tool_bytes as f32;
+        let slots = outlines.iter().map(|session| session.num.0 as usize + 1).max();
+        let mut sessions = vec![None; slots.unwrap_or(0)];
+        for session in &outlines {
+            let place = if session.in_project { Place::Here } else { Place::Elsewhere };
+            sessions[session.num.0 as usize] = Some((place, length(session)));
+        }
+        let dated = request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
+        let tag = |project: &ProjectId| entry::tag(project.as_str());
+        Ok(Self {
+            request,
+            sessions,
+            session_count: outlines.len(),
+            mean_length: outlines.iter().map(length).sum::<f32>() / outlines.len().max(1) as f32,
+            minutes: dated.map(|filter| {
+                filter.since.map_or(0, entry::minute)..filter.until.map_or(u32::MAX, entry::minute)
+            }),
+            tool: request.tool.map(entry::tag),
+            project: request.memories.as_ref().and_then(|filter| filter.project.as_ref()).map(tag),
+            hidden: request.memories.iter().flat_map(|filter| &filter.hidden).map(tag).collect(),
+        })
+    }
+
+    /// Where an entry lies, unless it is filtered out. Most are decided by their `source` alone.
+    pub(crate) fn place(&self, source: Source, entry: impl FnOnce() -> Entry) -> Option<Place> {
+        let Some(role) = source.role() else { return self.place_of_memory(entry) };
+        let (place, _) = self.session(source.owner())?;
+        if !self.request.roles.is_empty() && !self.request.roles.contains(&role) {
+            return None;
+        }
+        if self.tool.is_none() && self.minutes.is_none() {
+            return Some(place);
+        }
+        let Entry { minute, tag, .. } = entry();
+        let in_time = minute == 0 || self.minutes.as_ref().is_none_or(|range| range.contains(&minute));
+        (in_time && self.tool.is_none_or(|tool| tool == tag)).then_some(place)
+    }
+
+    /// The length of a session, where 1 is the mean.
+    pub(crate) fn relative_length(&self, owner: Owner) -> f32 {
+        self.session(owner).map_or(1.0, |(_, length)| length / self.mean_length)
+    }
+
+    fn session(&self, owner: Owner) -> Option<(Place, f32)> {
+        *self.sessions.get(owner.num() as usize)?
+    }
+
+    fn place_of_memory(&self, entry: impl FnOnce() -> Entry) -> Option<Place> {
+        self.request.memories.as_ref()?;
+        if self.project.is_none() && self.hidden.is_empty() {
+            return Some(Place::Here);
+        }
+        match entry().tag {
+            tag if self.hidden.contains(&tag) => None,
+            tag if tag == 0 || self.project.is_none_or(|project| project == tag) => Some(Place::Here),
+            _ => Some(Place::Elsewhere),
+        }
+    }
+}

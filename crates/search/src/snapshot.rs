@@ -1,0 +1,164 @@
+//! The index as one search sees it: the last commit, and in memory whatever the store has gained since.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use keepwell_store::{MessageNum, Store};
+use tantivy::columnar::ColumnValues;
+use tantivy::directory::RamDirectory;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::schema::IndexRecordOption;
+use tantivy::tokenizer::TokenizerManager;
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
+
+use crate::entry::{self, COLUMNS, Entry, Owner, Source, TEXT};
+use crate::index::{self, Position, until};
+use crate::terms::Analyzer;
+use crate::{Error, Index, Result};
+
+/// How many turns, and how many memories, a hurried search reads of those not yet indexed.
+const HURRIED_ENTRIES: u64 = 200;
+
+/// How much of each of those turns it reads.
+const HURRIED_BYTES: usize = 2_000;
+
+/// Sizes the table of terms of the segment in memory, which grows if it must.
+const TAIL_MEMORY: usize = 1_000_000;
+
+/// Every segment that a search reads.
+pub(crate) struct Snapshot {
+    pub(crate) segments: Vec<Segment>,
+    /// How many turns and changes to memories are in none of them.
+    pub(crate) unread: u64,
+}
+
+/// Some entries, with their terms.
+pub(crate) struct Segment {
+    /// How many documents the earlier segments have. Added to a `DocId`, it makes it unique.
+    pub(crate) base: u32,
+    reader: SegmentReader,
+    pub(crate) terms: Arc<InvertedIndexReader>,
+    lengths: FieldNormReader,
+    columns: Vec<Arc<dyn ColumnValues>>,
+    /// Memories that have changed since it was written.
+    outdated: Arc<HashSet<Owner>>,
+}
+
+impl Snapshot {
+    /// A `hurried` snapshot has only the newest of what is not yet indexed.
+    pub(crate) fn open(index: &Index, store: &Store, hurried: bool) -> Result<Self> {
+        let commit = index.last_commit(store)?;
+        let now = Position::of(store)?;
+        let (indexed, readers) = match commit {
+            Some(commit) => (commit.position, commit.segments),
+            None => (now.start(), Vec::new()),
+        };
+        let mut from = indexed.clone();
+        if hurried {
+            from.message = from.message.max(now.message.saturating_sub(HURRIED_ENTRIES));
+            from.change = from.change.max(now.change.saturating_sub(HURRIED_ENTRIES));
+        }
+        let mut snapshot = Self { segments: Vec::new(), unread: indexed.behind(&from).total() };
+        let (tail, changed) = if from == now { Default::default() } else { tail(store, &from, hurried)? };
+        let changed = Arc::new(changed);
+        for reader in readers {
+            snapshot.push(reader, Arc::clone(&changed))?;
+        }
+        if let Some(reader) = tail {
+            snapshot.push(reader, Arc::default())?;
+        }
+        Ok(snapshot)
+    }
+
+    fn push(&mut self, reader: SegmentReader, outdated: Arc<HashSet<Owner>>) -> Result<()> {
+        let open = || -> tantivy::Result<_> {
+            let column = |name| Ok(reader.fast_fields().u64(name)?.first_or_default_col(0));
+            let columns = COLUMNS.into_iter().map(column).collect::<tantivy::Result<_>>()?;
+            Ok((reader.inverted_index(TEXT)?, reader.get_fieldnorms_reader(TEXT)?, columns))
+        };
+        let (terms, lengths, columns) = open().map_err(Error::damaged)?;
+        self.segments.push(Segment { base: self.len(), reader, terms, lengths, columns, outdated });
+        Ok(())
+    }
+
+    /// How many documents there are, deleted ones included.
+    pub(crate) fn len(&self) -> u32 {
+        self.segments.last().map_or(0, |last| last.base + last.reader.max_doc())
+    }
+
+    /// How many documents have a term.
+    pub(crate) fn frequency(&self, term: &str) -> Result<u32> {
+        let term = Term::from_field_text(TEXT, term);
+        self.segments.iter().map(|segment| Ok(segment.terms.doc_freq(&term)?)).sum()
+    }
+
+    /// The entry of a document, by its unique number.
+    pub(crate) fn entry(&self, doc: u32) -> Entry {
+        let segment = &self.segments[self.segments.partition_point(|segment| segment.base <= doc) - 1];
+        segment.entry(doc - segment.base)
+    }
+}
+
+impl Segment {
+    /// The documents that have a term, in order, and how often each has it.
+    pub(crate) fn postings(&self, term: &str) -> Result<Vec<(DocId, f32)>> {
+        let term = Term::from_field_text(TEXT, term);
+        let Some(mut blocks) = self.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)? else {
+            return Ok(Vec::new());
+        };
+        let mut postings = Vec::with_capacity(blocks.doc_freq().min(self.reader.max_doc()) as usize);
+        while !blocks.docs().is_empty() {
+            let counts = blocks.freqs().iter().map(|&count| count as f32);
+            postings.extend(blocks.docs().iter().copied().zip(counts));
+            blocks.advance();
+        }
+        Ok(postings)
+    }
+
+    /// Whose a document is, unless it is gone.
+    pub(crate) fn source(&self, doc: DocId) -> Option<Source> {
+        let source = Source(self.columns[0].get_val(doc) as u32);
+        let gone = source.owner().is_memory()
+            && (self.reader.is_deleted(doc) || self.outdated.contains(&source.owner()));
+        (!gone).then_some(source)
+    }
+
+    pub(crate) fn entry(&self, doc: DocId) -> Entry {
+        Entry::from_columns(std::array::from_fn(|column| self.columns[column].get_val(doc) as u32))
+    }
+
+    /// Roughly how many terms a document has.
+    pub(crate) fn length(&self, doc: DocId) -> f32 {
+        self.lengths.fieldnorm(doc) as f32
+    }
+}
+
+/// A segment of what came after `from`, and the memories that changed in that time.
+fn tail(store: &Store, from: &Position, hurried: bool) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
+    let analyzers = TokenizerManager::new();
+    analyzers.register(entry::ANALYZER, Analyzer::remembering(12));
+    let mut writer = index::builder()
+        .tokenizers(analyzers)
+        .single_segment_index_writer::<TantivyDocument>(RamDirectory::create(), TAIL_MEMORY)?;
+
+    let mut changed = HashSet::default();
+    store.memories().each_changed(from.change, |num, memory| {
+        changed.insert(Owner::memory(num));
+        if let Some(entry) = Entry::of_memory(num, &memory) {
+            writer.add_document(entry.document(&entry::memory_text(&memory)))?;
+        }
+        Ok::<_, Error>(())
+    })?;
+    store.messages().each_after(MessageNum(from.message), |found| {
+        if let Some(entry) = Entry::of_turn(&found) {
+            let text = found.turn.message.readable();
+            let end = if hurried { text.floor_char_boundary(HURRIED_BYTES) } else { text.len() };
+            writer.add_document(entry.document(&text[..end]))?;
+        }
+        Ok::<_, Error>(until(false))
+    })?;
+
+    let segments = writer.finalize()?.searchable_segments()?;
+    let segment = segments.iter().find(|segment| segment.meta().max_doc() > 0);
+    Ok((segment.map(SegmentReader::open).transpose()?, changed))
+}

@@ -1,0 +1,145 @@
+//! Cutting the part of a text that shows why it was found.
+
+use std::ops::Range;
+
+use crate::query::{Query, is_stop_word};
+use crate::terms::term;
+use crate::words::{Pieces, escape_len, fold_into};
+
+/// About how long a snippet is, in bytes.
+const LENGTH: usize = 280;
+
+/// How much comes before the first match, if the text has it.
+const LEAD: usize = 60;
+
+/// How far a cut may move so as not to split a word.
+const SLACK: usize = 20;
+
+/// The best stretch is chosen among the first so many matches.
+const MOST_MARKS: usize = 2_000;
+
+/// A stretch of a text as one line, without control characters.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Snippet {
+    /// The stretch, with `…` where it was cut.
+    pub text: String,
+    /// The ranges of its bytes that match, in order and apart.
+    pub highlights: Vec<Range<usize>>,
+}
+
+/// A piece of a text that is a term of the query.
+struct Mark {
+    range: Range<usize>,
+    /// Which term.
+    term: usize,
+}
+
+impl Snippet {
+    /// The stretch around an `exact` match, or else the one with the most different terms.
+    pub(crate) fn cut(text: &str, query: &Query, exact: Option<Range<usize>>) -> Self {
+        let terms: Vec<_> = query.clauses.iter().flat_map(|clause| clause.terms()).collect();
+        let focus = exact.unwrap_or_else(|| densest(&marks(text, &terms), &terms));
+        let stretch = around(text, focus);
+        let before = if stretch.start > 0 { "…" } else { "" };
+        let after = if text[stretch.end..].trim_start().is_empty() { "" } else { "…" };
+        let text = format!("{before}{}{after}", plain(&text[stretch]));
+
+        let mut marks = marks(&text, &terms);
+        marks.sort_by_key(|mark| mark.range.start);
+        let mut highlights: Vec<Range<usize>> = Vec::new();
+        for Mark { range, .. } in marks {
+            match highlights.last_mut() {
+                Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
+                _ => highlights.push(range),
+            }
+        }
+        Self { text, highlights }
+    }
+}
+
+fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
+    // Stemming is slow, and changes no more than the end of a word.
+    let openings: Vec<_> = terms.iter().map(|term| &term.as_bytes()[..term.len().saturating_sub(2).max(1).min(term.len())]).collect();
+    let mut folded = String::new();
+    let marks = Pieces::of(text).filter_map(|range| {
+        fold_into(&text[range.clone()], &mut folded);
+        let opens = |opening: &&[u8]| opening.first() == folded.as_bytes().first() && folded.as_bytes().starts_with(opening);
+        let found = openings.iter().any(opens).then(|| term(&folded))?;
+        Some(Mark { range, term: terms.iter().position(|term| *term == found)? })
+    });
+    marks.take(MOST_MARKS).collect()
+}
+
+/// The first stretch that fits a snippet and has the most of the terms. Longer terms say more.
+fn densest(marks: &[Mark], terms: &[&str]) -> Range<usize> {
+    let worth: Vec<_> = terms.iter().map(|term| if is_stop_word(term) { 1 } else { 4 + term.len() }).collect();
+    let mut last_counted = vec![usize::MAX; terms.len()];
+    let mut best = (0, 0..0);
+    for (index, first) in marks.iter().enumerate() {
+        let fits = |mark: &&Mark| mark.range.end <= first.range.start + LENGTH - LEAD;
+        let (mut sum, mut end) = (0, first.range.end);
+        for mark in marks[index..].iter().take_while(fits) {
+            if std::mem::replace(&mut last_counted[mark.term], index) != index {
+                (sum, end) = (sum + worth[mark.term], end.max(mark.range.end));
+            }
+        }
+        if sum > best.0 {
+            best = (sum, first.range.start..end);
+        }
+    }
+    best.1
+}
+
+/// A snippet's worth of `text` that has `focus`, cut between words where it can be.
+fn around(text: &str, focus: Range<usize>) -> Range<usize> {
+    let start = focus.start.saturating_sub(LEAD).min(text.len().saturating_sub(LENGTH));
+    let mut start = text.floor_char_boundary(if start < SLACK { 0 } else { start });
+    let mut end = text.ceil_char_boundary((start + LENGTH).max(focus.end.min(start + 2 * LENGTH)));
+    let space = |byte: &u8| byte.is_ascii_whitespace();
+    if start > 0 {
+        start += text.as_bytes()[start..focus.start].iter().take(SLACK).position(space).unwrap_or(0);
+    }
+    let rest = &text.as_bytes()[end..];
+    end += rest.iter().take(SLACK).position(space).unwrap_or(if rest.len() < SLACK { rest.len() } else { 0 });
+    start..end
+}
+
+/// `text` on one line, without a terminal's escape sequences.
+fn plain(mut text: &str) -> String {
+    let mut bare = String::new();
+    while let Some(escape) = text.find('\x1b') {
+        bare.push_str(&text[..escape]);
+        text = &text[escape + escape_len(&text[escape..])..];
+    }
+    bare.push_str(text);
+    let words = bare.split(|c: char| c.is_whitespace() || c.is_control());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn marked(text: &str, query: &str) -> String {
+        let Snippet { mut text, highlights } = Snippet::cut(text, &Query::parse(query), None);
+        for range in highlights.into_iter().rev() {
+            text.insert(range.end, ']');
+            text.insert(range.start, '[');
+        }
+        text
+    }
+
+    #[test]
+    fn stems_parts_and_glyphs_are_highlighted() {
+        let text = "\x1b[31mRetries\x1b[0m use\r\n  retryWithBackoff 本番デプロイ";
+        assert_eq!(marked(text, "retry backoff デプロイ"), "[Retries] use [retry]With[Backoff] 本番[デプロイ]");
+    }
+
+    #[test]
+    fn the_stretch_with_most_of_the_query_is_shown() {
+        let filler = "lorem ipsüm ".repeat(60);
+        let snippet = marked(&format!("cache cache {filler} the cache is stale {filler}"), "stale cache");
+        assert!(snippet.starts_with('…') && snippet.ends_with('…'), "{snippet}");
+        assert!(snippet.contains("the [cache] is [stale]") && snippet.len() < LENGTH + 40, "{snippet}");
+    }
+}
