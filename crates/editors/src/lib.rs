@@ -10,10 +10,15 @@
 //!
 //! To add an editor, write its module and list it in [`EDITORS`].
 
+mod claude_code;
+mod codex;
 mod editor;
 mod error;
+mod gemini_cli;
 mod machine;
 mod parser;
+#[cfg(test)]
+mod recordings;
 mod source;
 mod support;
 #[cfg(test)]
@@ -26,7 +31,8 @@ pub use parser::{Format, Reader, Syntax};
 pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
 
 /// Every editor that Keepwell reads.
-pub static EDITORS: &[&dyn Editor] = &[];
+pub static EDITORS: &[&dyn Editor] =
+    &[&claude_code::ClaudeCode, &codex::Codex, &gemini_cli::GeminiCli];
 
 /// The editor with this id.
 pub fn editor(id: &str) -> Option<&'static dyn Editor> {

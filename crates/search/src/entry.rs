@@ -2,7 +2,9 @@
 
 use keepwell_model::{Memory, Role, State, Time};
 use keepwell_store::{MemoryNum, Numbered, SessionNum};
-use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
+};
 use tantivy::{TantivyDocument, Term};
 use xxhash_rust::xxh3::xxh3_64;
 

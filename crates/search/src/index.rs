@@ -142,7 +142,8 @@ impl Index {
     /// Reads every byte of the index, and fails with [`Error::Damaged`] if one is wrong.
     pub fn verify(&self, store: &Store) -> Result<()> {
         let Some(commit) = self.last_commit(store)? else { return Ok(()) };
-        let _no_deletions = commit.index.directory().acquire_lock(&META_LOCK).map_err(Error::damaged)?;
+        let _no_deletions =
+            commit.index.directory().acquire_lock(&META_LOCK).map_err(Error::damaged)?;
         match commit.index.validate_checksum().map_err(Error::damaged)?.iter().min() {
             Some(file) => Err(Error::damaged(format!("{} fails its checksum", file.display()))),
             None => Ok(()),
@@ -158,7 +159,8 @@ impl Index {
             let index = tantivy::Index::open_in_dir(self.words_dir())?;
             let _no_deletions = index.directory().acquire_lock(&META_LOCK)?;
             let meta = index.load_metas()?;
-            let segments = meta.segments.into_iter().map(|meta| SegmentReader::open(&index.segment(meta)));
+            let segments =
+                meta.segments.into_iter().map(|meta| SegmentReader::open(&index.segment(meta)));
             Ok((meta.payload, segments.collect::<tantivy::Result<_>>()?, index))
         };
         let (payload, segments, index) = guarded(|| open().map_err(Error::damaged))?;
@@ -256,7 +258,8 @@ impl Index {
 
 /// Makes indexes of entries.
 pub(crate) fn builder() -> IndexBuilder {
-    let settings = IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
+    let settings =
+        IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
     tantivy::Index::builder().schema(entry::schema()).settings(settings)
 }
 

@@ -162,7 +162,12 @@ impl<'a> Tally<'a> {
     }
 
     /// Adds a clause, given its postings in each segment.
-    fn add(&mut self, clause: Clauses, postings: &[Vec<(DocId, f32)>], frequency: usize) -> Vec<Match> {
+    fn add(
+        &mut self,
+        clause: Clauses,
+        postings: &[Vec<(DocId, f32)>],
+        frequency: usize,
+    ) -> Vec<Match> {
         let rarity = idf(frequency, self.snapshot.len() as usize);
         let mut matches = Vec::with_capacity(frequency);
         let mut counts = Vec::new();
@@ -194,7 +199,14 @@ impl<'a> Tally<'a> {
     fn enter(&mut self, owner: Owner, place: Place) -> usize {
         let position = slot(&mut self.positions, owner.slot());
         if *position == 0 {
-            self.candidates.push(Candidate { owner, place, turn: 0.0, session: 0.0, coverage: 0.0, promise: 0 });
+            self.candidates.push(Candidate {
+                owner,
+                place,
+                turn: 0.0,
+                session: 0.0,
+                coverage: 0.0,
+                promise: 0,
+            });
             *position = self.candidates.len() as u32;
         }
         *position as usize - 1
@@ -210,7 +222,8 @@ impl<'a> Tally<'a> {
                 let coverage = keywords.coverage(clauses);
                 candidate.turn = candidate.turn.max(covered(score, coverage));
                 candidate.coverage = candidate.coverage.max(coverage);
-                candidate.promise = candidate.promise.max(keywords.promising(clauses).count() as u32);
+                candidate.promise =
+                    candidate.promise.max(keywords.promising(clauses).count() as u32);
             }
         }
         self.candidates
@@ -280,7 +293,10 @@ fn postings(clause: &Clause, segment: &Segment) -> Result<Vec<(DocId, f32)>> {
         let mut other = segment.postings(part)?.into_iter().peekable();
         by_parts.retain_mut(|(doc, count)| {
             while other.next_if(|(earlier, _)| earlier < doc).is_some() {}
-            other.next_if(|(same, _)| same == doc).map(|(_, times)| *count = count.min(times)).is_some()
+            other
+                .next_if(|(same, _)| same == doc)
+                .map(|(_, times)| *count = count.min(times))
+                .is_some()
         });
     }
     let worth = if clause.whole.is_some() { BY_PARTS } else { 1.0 };

@@ -79,7 +79,8 @@ impl Query {
     fn add(&mut self, clause: Option<Clause>) {
         let Some(clause) = clause else { return };
         let same = |other: &Clause| {
-            (&other.whole, &other.parts, &other.exact) == (&clause.whole, &clause.parts, &clause.exact)
+            (&other.whole, &other.parts, &other.exact)
+                == (&clause.whole, &clause.parts, &clause.exact)
         };
         if !self.clauses.iter().any(same) {
             self.clauses.push(clause);
@@ -203,7 +204,8 @@ fn belong_together(text: &str, left: &Word, right: &Word) -> bool {
         "." | "/" | "\\" | "::" | "://" | "@" | "/." | "->" => true,
         // Hyphens join ordinary words too, each of which is worth finding alone.
         "-" => {
-            let before = text[..left.range.start].trim_end_matches(|c: char| c == '-' || c.is_alphanumeric());
+            let before = text[..left.range.start]
+                .trim_end_matches(|c: char| c == '-' || c.is_alphanumeric());
             has_digit(right) || text[before.len()..].starts_with("--")
         }
         _ => false,

@@ -90,13 +90,20 @@ impl<'a> Ranker<'a> {
     pub(crate) fn new(keywords: &'a Keywords<'a>, snapshot: &'a Snapshot) -> Self {
         let here = || keywords.candidates.iter().filter(|candidate| candidate.place == Place::Here);
         let best = |part: fn(&Candidate) -> f32| here().map(part).fold(f32::EPSILON, f32::max);
-        Self { keywords, snapshot, best_turn: best(|it| it.turn), best_session: best(|it| it.session) }
+        Self {
+            keywords,
+            snapshot,
+            best_turn: best(|it| it.turn),
+            best_session: best(|it| it.session),
+        }
     }
 
     /// The candidates of a place, the most promising first.
     pub(crate) fn shortlist(&self, place: Place) -> Vec<Candidate> {
-        let candidates = self.keywords.candidates.iter().filter(|candidate| candidate.place == place);
-        let mut rough: Vec<_> = candidates.map(|it| (self.score(it, it.turn, it.turn).total, *it)).collect();
+        let candidates =
+            self.keywords.candidates.iter().filter(|candidate| candidate.place == place);
+        let mut rough: Vec<_> =
+            candidates.map(|it| (self.score(it, it.turn, it.turn).total, *it)).collect();
         rough.sort_unstable_by(|(a_total, a), (b_total, b)| {
             b.promise.cmp(&a.promise).then(b_total.total_cmp(a_total)).then(b.owner.cmp(&a.owner))
         });
@@ -110,7 +117,8 @@ impl<'a> Ranker<'a> {
         for owned in occurrences.chunk_by(|a, b| a.candidate == b.candidate) {
             let turns: Vec<_> = owned.chunk_by(|a, b| a.turn == b.turn).collect();
             for (index, own) in turns.iter().enumerate() {
-                let around = index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
+                let around =
+                    index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
                 passages.push(self.passage(&candidates[own[0].candidate], own, &turns[around]));
             }
         }
@@ -141,7 +149,12 @@ impl<'a> Ranker<'a> {
         occurrences
     }
 
-    fn passage(&self, candidate: &Candidate, own: &[Occurrence], around: &[&[Occurrence]]) -> Passage {
+    fn passage(
+        &self,
+        candidate: &Candidate,
+        own: &[Occurrence],
+        around: &[&[Occurrence]],
+    ) -> Passage {
         let Occurrence { source, turn, .. } = own[0];
         let (mut best, mut nearby_clauses) = ([0.0f32; MOST_CLAUSES], 0);
         for near in around.iter().copied().flatten() {

@@ -39,7 +39,9 @@ impl<'a> Scope<'a> {
             Some(filter) => store.sessions().outlines(filter)?,
             None => Vec::new(),
         };
-        let length = |session: &Outline| 1.0 + session.prose_bytes as f32 + TOOL_BYTE * session.tool_bytes as f32;
+        let length = |session: &Outline| {
+            1.0 + session.prose_bytes as f32 + TOOL_BYTE * session.tool_bytes as f32
+        };
         let slots = outlines.iter().map(|session| session.num.0 as usize + 1).max();
         let mut sessions = vec![None; slots.unwrap_or(0)];
         for session in &outlines {
@@ -73,7 +75,8 @@ impl<'a> Scope<'a> {
             return Some(place);
         }
         let Entry { minute, tag, .. } = entry();
-        let in_time = minute == 0 || self.minutes.as_ref().is_none_or(|range| range.contains(&minute));
+        let in_time =
+            minute == 0 || self.minutes.as_ref().is_none_or(|range| range.contains(&minute));
         (in_time && self.tool.is_none_or(|tool| tool == tag)).then_some(place)
     }
 
@@ -93,7 +96,9 @@ impl<'a> Scope<'a> {
         }
         match entry().tag {
             tag if self.hidden.contains(&tag) => None,
-            tag if tag == 0 || self.project.is_none_or(|project| project == tag) => Some(Place::Here),
+            tag if tag == 0 || self.project.is_none_or(|project| project == tag) => {
+                Some(Place::Here)
+            }
             _ => Some(Place::Elsewhere),
         }
     }

@@ -27,7 +27,8 @@ const CONFIRMED_ELSEWHERE: usize = 20;
 impl Index {
     /// Finds the sessions and memories that match a request best.
     pub fn search(&self, store: &Store, request: &Request<'_>) -> Result<Found> {
-        let query = if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
+        let query =
+            if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
         if query.clauses.is_empty() {
             return Ok(Found::default());
         }
@@ -69,8 +70,12 @@ impl Search<'_> {
     fn run(&self) -> Result<Found> {
         let Request { limit, each_turn, .. } = *self.request;
         let filter = self.request.memories.clone().unwrap_or_default();
-        let passages = self.best(&self.shortlist(Place::Here), &filter, limit.saturating_add(1), each_turn)?;
-        let hits = passages.iter().take(limit).filter_map(|passage| self.hit(passage, &filter).transpose());
+        let passages =
+            self.best(&self.shortlist(Place::Here), &filter, limit.saturating_add(1), each_turn)?;
+        let hits = passages
+            .iter()
+            .take(limit)
+            .filter_map(|passage| self.hit(passage, &filter).transpose());
         Ok(Found {
             hits: hits.collect::<Result<_>>()?,
             more: passages.len() > limit,
@@ -87,7 +92,8 @@ impl Search<'_> {
 
     fn elsewhere(&self, filter: &MemoryFilter) -> Result<usize> {
         let mut candidates = self.shortlist(Place::Elsewhere);
-        candidates.retain(|candidate| candidate.coverage >= STRONG_COVERAGE || candidate.promise > 0);
+        candidates
+            .retain(|candidate| candidate.coverage >= STRONG_COVERAGE || candidate.promise > 0);
         let count = candidates.len();
         if !self.query.has_quotes() {
             candidates.retain(|candidate| candidate.owner.is_memory());
@@ -130,9 +136,16 @@ impl Search<'_> {
     }
 
     /// Counts the exact matches of the passages that could be among the `wanted` best.
-    fn verify(&self, passages: &mut [Passage], filter: &MemoryFilter, wanted: usize, each_turn: bool) -> Result<()> {
+    fn verify(
+        &self,
+        passages: &mut [Passage],
+        filter: &MemoryFilter,
+        wanted: usize,
+        each_turn: bool,
+    ) -> Result<()> {
         let promise = |passage: &Passage| self.keywords.promising(passage.clauses).count() as u32;
-        let mut promising: Vec<_> = passages.iter_mut().filter(|passage| promise(passage) > 0).collect();
+        let mut promising: Vec<_> =
+            passages.iter_mut().filter(|passage| promise(passage) > 0).collect();
         promising.sort_unstable_by(|a, b| a.order(b));
         promising.sort_by_cached_key(|passage| Reverse(promise(passage)));
 
@@ -180,7 +193,8 @@ impl Search<'_> {
         let Some(stored) = self.read(passage, filter)? else { return Ok(None) };
         let text = stored.text();
         let checks = self.keywords.promising(passage.clauses).filter(|_| passage.score.exact > 0);
-        let exact = checks.filter_map(|check| check.exact.find(&text)).max_by_key(|range| range.len());
+        let exact =
+            checks.filter_map(|check| check.exact.find(&text)).max_by_key(|range| range.len());
         let snippet = Snippet::cut(&text, self.query, exact);
         let subject = match stored {
             Stored::Memory(memory) => Subject::Memory(memory),

@@ -59,7 +59,8 @@ impl Snapshot {
             from.change = from.change.max(now.change.saturating_sub(HURRIED_ENTRIES));
         }
         let mut snapshot = Self { segments: Vec::new(), unread: indexed.behind(&from).total() };
-        let (tail, changed) = if from == now { Default::default() } else { tail(store, &from, hurried)? };
+        let (tail, changed) =
+            if from == now { Default::default() } else { tail(store, &from, hurried)? };
         let changed = Arc::new(changed);
         for reader in readers {
             snapshot.push(reader, Arc::clone(&changed))?;
@@ -94,7 +95,8 @@ impl Snapshot {
 
     /// The entry of a document, by its unique number.
     pub(crate) fn entry(&self, doc: u32) -> Entry {
-        let segment = &self.segments[self.segments.partition_point(|segment| segment.base <= doc) - 1];
+        let segment =
+            &self.segments[self.segments.partition_point(|segment| segment.base <= doc) - 1];
         segment.entry(doc - segment.base)
     }
 }
@@ -103,10 +105,13 @@ impl Segment {
     /// The documents that have a term, in order, and how often each has it.
     pub(crate) fn postings(&self, term: &str) -> Result<Vec<(DocId, f32)>> {
         let term = Term::from_field_text(TEXT, term);
-        let Some(mut blocks) = self.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)? else {
+        let Some(mut blocks) =
+            self.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)?
+        else {
             return Ok(Vec::new());
         };
-        let mut postings = Vec::with_capacity(blocks.doc_freq().min(self.reader.max_doc()) as usize);
+        let mut postings =
+            Vec::with_capacity(blocks.doc_freq().min(self.reader.max_doc()) as usize);
         while !blocks.docs().is_empty() {
             let counts = blocks.freqs().iter().map(|&count| count as f32);
             postings.extend(blocks.docs().iter().copied().zip(counts));
@@ -134,7 +139,11 @@ impl Segment {
 }
 
 /// A segment of what came after `from`, and the memories that changed in that time.
-fn tail(store: &Store, from: &Position, hurried: bool) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
+fn tail(
+    store: &Store,
+    from: &Position,
+    hurried: bool,
+) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
     let analyzers = TokenizerManager::new();
     analyzers.register(entry::ANALYZER, Analyzer::remembering(12));
     let mut writer = index::builder()

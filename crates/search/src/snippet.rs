@@ -59,11 +59,16 @@ impl Snippet {
 
 fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     // Stemming is slow, and changes no more than the end of a word.
-    let openings: Vec<_> = terms.iter().map(|term| &term.as_bytes()[..term.len().saturating_sub(2).max(1).min(term.len())]).collect();
+    let openings: Vec<_> = terms
+        .iter()
+        .map(|term| &term.as_bytes()[..term.len().saturating_sub(2).max(1).min(term.len())])
+        .collect();
     let mut folded = String::new();
     let marks = Pieces::of(text).filter_map(|range| {
         fold_into(&text[range.clone()], &mut folded);
-        let opens = |opening: &&[u8]| opening.first() == folded.as_bytes().first() && folded.as_bytes().starts_with(opening);
+        let opens = |opening: &&[u8]| {
+            opening.first() == folded.as_bytes().first() && folded.as_bytes().starts_with(opening)
+        };
         let found = openings.iter().any(opens).then(|| term(&folded))?;
         Some(Mark { range, term: terms.iter().position(|term| *term == found)? })
     });
@@ -72,7 +77,8 @@ fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
 
 /// The first stretch that fits a snippet and has the most of the terms. Longer terms say more.
 fn densest(marks: &[Mark], terms: &[&str]) -> Range<usize> {
-    let worth: Vec<_> = terms.iter().map(|term| if is_stop_word(term) { 1 } else { 4 + term.len() }).collect();
+    let worth: Vec<_> =
+        terms.iter().map(|term| if is_stop_word(term) { 1 } else { 4 + term.len() }).collect();
     let mut last_counted = vec![usize::MAX; terms.len()];
     let mut best = (0, 0..0);
     for (index, first) in marks.iter().enumerate() {
@@ -97,10 +103,15 @@ fn around(text: &str, focus: Range<usize>) -> Range<usize> {
     let mut end = text.ceil_char_boundary((start + LENGTH).max(focus.end.min(start + 2 * LENGTH)));
     let space = |byte: &u8| byte.is_ascii_whitespace();
     if start > 0 {
-        start += text.as_bytes()[start..focus.start].iter().take(SLACK).position(space).unwrap_or(0);
+        start +=
+            text.as_bytes()[start..focus.start].iter().take(SLACK).position(space).unwrap_or(0);
     }
     let rest = &text.as_bytes()[end..];
-    end += rest.iter().take(SLACK).position(space).unwrap_or(if rest.len() < SLACK { rest.len() } else { 0 });
+    end += rest.iter().take(SLACK).position(space).unwrap_or(if rest.len() < SLACK {
+        rest.len()
+    } else {
+        0
+    });
     start..end
 }
 
@@ -132,14 +143,21 @@ mod tests {
     #[test]
     fn stems_parts_and_glyphs_are_highlighted() {
         let text = "\x1b[31mRetries\x1b[0m use\r\n  retryWithBackoff 本番デプロイ";
-        assert_eq!(marked(text, "retry backoff デプロイ"), "[Retries] use [retry]With[Backoff] 本番[デプロイ]");
+        assert_eq!(
+            marked(text, "retry backoff デプロイ"),
+            "[Retries] use [retry]With[Backoff] 本番[デプロイ]"
+        );
     }
 
     #[test]
     fn the_stretch_with_most_of_the_query_is_shown() {
         let filler = "lorem ipsüm ".repeat(60);
-        let snippet = marked(&format!("cache cache {filler} the cache is stale {filler}"), "stale cache");
+        let snippet =
+            marked(&format!("cache cache {filler} the cache is stale {filler}"), "stale cache");
         assert!(snippet.starts_with('…') && snippet.ends_with('…'), "{snippet}");
-        assert!(snippet.contains("the [cache] is [stale]") && snippet.len() < LENGTH + 40, "{snippet}");
+        assert!(
+            snippet.contains("the [cache] is [stale]") && snippet.len() < LENGTH + 40,
+            "{snippet}"
+        );
     }
 }

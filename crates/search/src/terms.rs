@@ -19,7 +19,12 @@ pub(crate) fn term(piece: &str) -> String {
 fn has_stem(folded: &str) -> bool {
     matches!(
         folded.as_bytes(),
-        [_, _, .., b'c' | b'd' | b'e' | b'g' | b'i' | b'l' | b'm' | b'n' | b'r' | b's' | b't' | b'y']
+        [
+            _,
+            _,
+            ..,
+            b'c' | b'd' | b'e' | b'g' | b'i' | b'l' | b'm' | b'n' | b'r' | b's' | b't' | b'y'
+        ]
     ) && folded.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'_'))
 }
 

@@ -221,7 +221,8 @@ pub(crate) fn fold_into(piece: &str, folded: &mut String) {
         return;
     }
     // Only these marks are accents. Others make another letter, as in `ハ` and `バ`.
-    let bare = piece.nfkd().flat_map(char::to_lowercase).filter(|c| !matches!(c, '\u{300}'..='\u{36f}'));
+    let bare =
+        piece.nfkd().flat_map(char::to_lowercase).filter(|c| !matches!(c, '\u{300}'..='\u{36f}'));
     for letter in bare.nfc() {
         match letter {
             'ß' => folded.push_str("ss"),

@@ -5,5 +5,7 @@ pub(crate) mod facts;
 pub(crate) mod file;
 pub(crate) mod json;
 pub(crate) mod protobuf;
+pub(crate) mod recent;
+pub(crate) mod shared_log;
 pub(crate) mod sqlite;
 pub(crate) mod tags;

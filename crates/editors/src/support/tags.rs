@@ -11,10 +11,11 @@ pub(crate) fn inside<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
 
 /// Parts what the user typed from what the editor wrapped in any of `wrappers`.
 ///
-/// The first is a user's message and the second an injected one. Either may be blank.
+/// The first is a user's message and the second an injected one. Either may be blank. What Keepwell
+/// itself gave the agent is injected in every editor.
 pub(crate) fn split_prompt(text: &str, wrappers: &[&str]) -> [Message; 2] {
     let (mut typed, mut injected) = (text.to_owned(), String::new());
-    for tag in wrappers {
+    for tag in wrappers.iter().copied().chain(own_tags(text)) {
         let (mut kept, mut rest) = (String::new(), typed.as_str());
         while let Some(found) = element(rest, tag).filter(|found| found.closed) {
             kept.push_str(&rest[..found.whole.start]);
@@ -24,6 +25,19 @@ pub(crate) fn split_prompt(text: &str, wrappers: &[&str]) -> [Message; 2] {
         typed = kept + rest;
     }
     [Message::new(Role::User, typed.trim()), Message::new(Role::Injected, injected.trim())]
+}
+
+/// The names of the first few kinds of tag in `text` that begin with `keepwell`.
+fn own_tags(text: &str) -> Vec<&str> {
+    const MOST: usize = 8;
+    let mut names = Vec::new();
+    for (at, _) in text.match_indices("<keepwell") {
+        let name = text[at + 1..].split(['>', '<', ' ', '\n']).next().unwrap_or_default();
+        if names.len() < MOST && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
 }
 
 struct Element {
@@ -55,6 +69,12 @@ mod tests {
         let [typed, injected] = split_prompt(text, &["ide", "note"]);
         assert_eq!(typed.text, "Why does <idea> fail?");
         assert_eq!(injected.text, "<ide file=\"a\">open</ide>\n<note>hush</note>");
+    }
+
+    #[test]
+    fn what_keepwell_injected_is_never_a_prompt() {
+        let text = "<keepwell-notes n=\"1\">use cents</keepwell-notes>Go<keepwell>on</keepwell>";
+        assert_eq!(split_prompt(text, &[])[0].text, "Go");
     }
 
     #[test]

@@ -1,0 +1,155 @@
+//! Gemini CLI: a file for each session under `tmp/<project>/chats/`.
+
+mod chat;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+
+use self::chat::{Chat, Document};
+use crate::support::{file, json};
+use crate::{Checked, Editor, Error, Format, Machine, Part, Result, Resume, Scan, Sink, Source};
+
+/// The header of a log lies within this many bytes of its start.
+const HEADER_BYTES: u64 = 64 * 1024;
+
+pub(crate) struct GeminiCli;
+
+impl Editor for GeminiCli {
+    fn id(&self) -> &'static str {
+        "gemini-cli"
+    }
+
+    fn name(&self) -> &'static str {
+        "Gemini CLI"
+    }
+
+    fn checked(&self) -> Checked {
+        Checked::RealFiles
+    }
+
+    fn moved_by(&self) -> &'static [&'static str] {
+        &["GEMINI_CLI_HOME"]
+    }
+
+    fn roots(&self, machine: &Machine) -> Vec<PathBuf> {
+        let home = machine.path_var("GEMINI_CLI_HOME").unwrap_or_else(|| machine.home.clone());
+        vec![home.join(".gemini")]
+    }
+
+    fn scan(&self, root: &Path, scan: &mut Scan<'_>) {
+        // Files of one session share the end of their names. A project that has been given a short
+        // name keeps its hashed folder too, with copies under the same names.
+        let mut sessions: BTreeMap<String, BTreeMap<String, Vec<PathBuf>>> = BTreeMap::new();
+        for project in scan.subfolders(&root.join("tmp")) {
+            for path in scan.files(&project.join("chats"), 2) {
+                let Some((stem, "json" | "jsonl")) = file::name(&path).split_once('.') else {
+                    continue;
+                };
+                let end = stem.rsplit('-').next().unwrap_or(stem);
+                sessions.entry(end.into()).or_default().entry(stem.into()).or_default().push(path);
+            }
+        }
+        for copies in sessions.into_values() {
+            let files: Vec<_> = copies.into_values().filter_map(fullest).collect();
+            let mut paths = files.clone().into_iter();
+            if let Some(first) = paths.next() {
+                let source =
+                    Source::new(first, move |_, machine, sink| read(&files, machine, sink));
+                scan.add(source.watching(paths));
+            }
+        }
+    }
+
+    fn formats(&self) -> Vec<Format> {
+        vec![Format::of::<Chat>(), Format::of::<Document>()]
+    }
+
+    fn resume(&self, native: &str, _format: &str) -> Resume {
+        Resume::verified(&["gemini", "--resume", native])
+    }
+}
+
+fn is_log(path: &Path) -> bool {
+    file::name(path).ends_with(".jsonl")
+}
+
+/// Resuming a `.json` session carries it over into a `.jsonl` beside it.
+fn fullest(copies: Vec<PathBuf>) -> Option<PathBuf> {
+    let length = |path: &Path| path.metadata().map_or(0, |file| file.len());
+    copies.into_iter().max_by_key(|path| (is_log(path), length(path)))
+}
+
+/// Reads files in the order of their times. A session's later ones are further strands of it.
+fn read(files: &[PathBuf], machine: &Machine, sink: &mut dyn Sink) -> Result<()> {
+    let mut begun = Vec::new();
+    for path in files {
+        let native = match session_id(path) {
+            Ok(Some(native)) => native,
+            Ok(None) => continue,
+            Err(error) => {
+                sink.skip(error.kind(), &error.to_string());
+                continue;
+            }
+        };
+        let stem = file::name(path).split('.').next().unwrap_or_default();
+        let strand = if begun.contains(&native) { stem } else { "" };
+        let parent = Some(file::ancestor_name(path, 1)).filter(|folder| *folder != "chats");
+        let project = path.ancestors().nth(if parent.is_some() { 3 } else { 2 });
+        let chat =
+            Chat::new(&native, parent, project.and_then(|project| workdir(project, machine)));
+        if is_log(path) {
+            sink.log(path, Part::strand(&native, strand, chat))?;
+        } else {
+            let part = Part::strand(&native, strand, Document(chat));
+            sink.snapshot(part, None, &mut || file::text(path))?;
+        }
+        begun.push(native);
+    }
+    Ok(())
+}
+
+/// The id in a file's header, of which its name has only the start. None until that is written.
+fn session_id(path: &Path) -> Result<Option<String>> {
+    #[derive(Deserialize)]
+    struct Header {
+        #[serde(rename = "sessionId")]
+        id: Option<String>,
+    }
+    let header = if is_log(path) {
+        let mut start = Vec::new();
+        File::open(path)?.take(HEADER_BYTES).read_to_end(&mut start)?;
+        let start = encoding_rs::UTF_8.decode(&start).0;
+        let Some((line, _)) = start.trim_start().split_once('\n') else { return Ok(None) };
+        line.to_owned()
+    } else {
+        file::text(path)?
+    };
+    let id = json::parse::<Header>(&header)?.id;
+    id.map(Some).ok_or_else(|| Error::SchemaChanged("a chat has no sessionId".into()))
+}
+
+/// The working directory that a project's folder stands for, by its short name or its hash.
+fn workdir(project: &Path, machine: &Machine) -> Option<String> {
+    if let Ok(root) = file::text(&project.join(".project_root")) {
+        return Some(root.trim().into());
+    }
+    let name = file::name(project);
+    let hashes_to_name = |path: &str| {
+        Sha256::digest(path).iter().map(|byte| format!("{byte:02x}")).collect::<String>() == name
+    };
+    let registry = file::optional_json(&project.parent()?.with_file_name("projects.json"));
+    let mut registered = registry["projects"].as_object().into_iter().flatten();
+    let mut known = machine.workdirs.iter().filter_map(|path| path.to_str());
+    let found = registered.find(|(path, short)| *short == name || hashes_to_name(path));
+    found
+        .map(|(path, _)| path.as_str())
+        .or_else(|| known.find(|path| hashes_to_name(path)))
+        .map(Into::into)
+}
