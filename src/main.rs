@@ -1,3 +1,56 @@
-//! The `keepwell` command.
+//! The `keepwell` command: it parses, calls one operation of the library and renders the result.
 
-fn main() {}
+mod commands;
+mod context;
+mod filters;
+mod output;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::context::Context;
+use crate::output::{BAD, Styled};
+
+/// One archive and one memory for every coding agent.
+#[derive(Parser)]
+#[command(version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON value
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    /// The folder that holds the store [default: $KEEPWELL_HOME, else ~/.keepwell]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    home: Option<PathBuf>,
+}
+
+fn main() -> ExitCode {
+    let Cli { command, json, home } = Cli::parse();
+    match Context::new(home, json).and_then(|context| command.run(&context)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
+        Err(error) => {
+            // With no stderr either, the exit code is all that is left to say it with.
+            let _ = report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn report(error: &anyhow::Error) -> io::Result<()> {
+    let mut out = anstream::stderr();
+    writeln!(out, "{} {}", "error:".styled(BAD), format!("{error:#}").safe())?;
+    match error.downcast_ref().and_then(keepwell_core::Error::hint) {
+        Some(hint) => writeln!(out, "hint: {hint}"),
+        None => Ok(()),
+    }
+}

@@ -1,2 +1,111 @@
-//! The Keepwell library: the operations that every surface calls
+//! Keepwell as a library: the operations that the command line, the hooks and MCP all call.
+//!
+//! Open a [`Keepwell`] and call its methods. Each module adds those of one concern. Nothing here
+//! prints, exits or asks the process for its environment: that comes in as a [`Machine`].
+//!
+//! ```
+//! use keepwell_core::{Home, Keepwell, Machine, Paging, SessionFilter};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let keepwell = Keepwell::open(Home::of(Machine::at(folder.path())))?;
+//! let newest = keepwell.sessions(&SessionFilter::default(), Paging::first(10))?;
+//! assert_eq!(newest.meta.total, 0);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod config;
+mod doctor;
+mod error;
+mod failures;
+mod home;
+mod ingest;
+mod lookup;
+mod page;
+mod period;
+mod project;
+mod sessions;
+mod status;
+mod worker;
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use keepwell_model::Redactor;
+use keepwell_store::Store;
+
+pub use config::Config;
+pub use doctor::{Check, Verdict, diagnose};
+pub use error::{Error, Result};
+pub use failures::Failure;
+pub use home::Home;
+pub use ingest::{IngestOptions, Ingested, Progress, Stage};
 pub use keepwell_editors::{Machine, Os};
+pub use keepwell_model as model;
+pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
+pub use lookup::Target;
+pub use page::{Meta, Page, Paging};
+pub use period::Period;
+pub use project::Place;
+pub use sessions::{Excerpt, Window};
+pub use status::Status;
+
+/// An open store, with the settings that go with it. Any number of processes may have one.
+pub struct Keepwell {
+    home: Home,
+    config: Config,
+    store: Store,
+    redactor: Redactor,
+    author: OnceLock<String>,
+}
+
+impl Keepwell {
+    /// How long a write waits its turn behind those of other processes, unless told otherwise.
+    const PATIENCE: Duration = Duration::from_secs(60);
+
+    /// Opens the store in `home`, making it on first use.
+    pub fn open(home: Home) -> Result<Self> {
+        Self::open_within(home, Self::PATIENCE)
+    }
+
+    /// Opens the store for a caller that would rather fail than wait longer than `patience`.
+    pub fn open_within(home: Home, patience: Duration) -> Result<Self> {
+        let config = home.config()?;
+        let redactor = Redactor::new(&config.redact.patterns)?;
+        home.create()?;
+        let store = Store::open(&home.store(), patience)?;
+        Ok(Self { home, config, store, redactor, author: OnceLock::new() })
+    }
+
+    /// Where the store is.
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// The settings, as they were when the store was opened.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The time zone in which days begin and times are shown.
+    pub fn zone(&self) -> TimeZone {
+        self.config.zone()
+    }
+
+    /// The name on what is saved here: the setting, else the git email, else the login name.
+    pub fn author(&self) -> &str {
+        self.author.get_or_init(|| {
+            let machine = self.machine();
+            let login = || machine.var("USER").or(machine.var("USERNAME")).unwrap_or("me").into();
+            self.config
+                .author
+                .clone()
+                .or_else(|| project::git::email(machine))
+                .unwrap_or_else(login)
+        })
+    }
+
+    fn machine(&self) -> &Machine {
+        self.home.machine()
+    }
+}

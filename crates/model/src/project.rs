@@ -61,6 +61,11 @@ impl ProjectId {
         self.0.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(&self.0)
     }
 
+    /// The commit that names the project, if it has no remote.
+    pub fn root_commit(&self) -> Option<&str> {
+        self.0.strip_prefix("commit:")
+    }
+
     /// Whether the project is known only by its folder.
     pub fn is_path(&self) -> bool {
         Path::new(&self.0).has_root()

@@ -23,7 +23,7 @@ CREATE TABLE projects (
 CREATE TABLE folders (
     path        TEXT PRIMARY KEY,
     project     TEXT NOT NULL REFERENCES projects,
-    root_commit TEXT
+    anchor      TEXT                        -- a commit that the repository had
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE sessions (
@@ -74,6 +74,7 @@ CREATE TABLE sources (
     state    TEXT NOT NULL                  -- the parser now
 ) STRICT;
 CREATE INDEX sources_by_session ON sources (session, strand);
+CREATE INDEX sources_by_format ON sources (format, version);
 
 -- The redacted text of a source: zstd frames, to be joined in order.
 CREATE TABLE source_chunks (

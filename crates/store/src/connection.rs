@@ -59,6 +59,12 @@ impl Store {
         Ok(Self { connection, host_num, host, path: path.to_owned() })
     }
 
+    /// Another connection to the same file, as patient as this one.
+    pub fn reopen(&self) -> Result<Self> {
+        let patience = self.value("PRAGMA busy_timeout", [])?.unwrap_or(0);
+        Self::open(&self.path, Duration::from_millis(patience))
+    }
+
     /// Tunes this connection for writing what can be read again from the editors' files.
     ///
     /// Its commits no longer wait for the disk. A power cut may undo the last few, whole.

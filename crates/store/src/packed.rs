@@ -24,14 +24,10 @@ pub struct Prepared {
 }
 
 /// Compresses text, reusing its buffers. Each thread that writes has its own.
+#[derive(Default)]
 pub struct Packer(Compressor<'static>);
 
 impl Packer {
-    /// A packer at zstd's default level.
-    pub fn new() -> Result<Self> {
-        Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL).map(Self).map_err(Error::damaged)
-    }
-
     /// Compresses `text`.
     pub fn pack(&mut self, text: &str) -> Result<Packed> {
         self.0.compress(text.as_bytes()).map(Packed).map_err(Error::damaged)

@@ -29,8 +29,8 @@ pub struct Folder {
     pub path: PathBuf,
     /// What it was when last seen.
     pub project: ProjectId,
-    /// The root commit that it had then, which tells a changed remote from another repository.
-    pub root_commit: Option<String>,
+    /// A commit that it had then, which tells a changed remote from another repository.
+    pub anchor: Option<String>,
 }
 
 impl Projects<'_> {
@@ -86,15 +86,11 @@ impl Projects<'_> {
 
     /// Notes what a folder is now.
     pub fn set_folder(&self, folder: &Folder) -> Result<()> {
-        let values = (folder.path.to_string_lossy(), &folder.project, &folder.root_commit);
+        let values = (folder.path.to_string_lossy(), &folder.project, &folder.anchor);
         self.0.execute("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", values).map(drop)
     }
 }
 
 fn read_folder(row: &rusqlite::Row<'_>) -> Result<Folder> {
-    Ok(Folder {
-        path: row.get::<_, String>(0)?.into(),
-        project: row.get(1)?,
-        root_commit: row.get(2)?,
-    })
+    Ok(Folder { path: row.get::<_, String>(0)?.into(), project: row.get(1)?, anchor: row.get(2)? })
 }

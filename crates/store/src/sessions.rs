@@ -155,6 +155,11 @@ impl Sessions<'_> {
         filter.bind(|params| self.0.rows(&sql, params, read))
     }
 
+    /// The folders that sessions began in.
+    pub fn folders(&self) -> Result<Vec<String>> {
+        self.0.column("SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL", [])
+    }
+
     /// How many sessions pass a filter.
     pub fn count(&self, filter: &SessionFilter) -> Result<usize> {
         let sql = format!("SELECT count(*) FROM sessions s WHERE {IN_PROJECT} AND {MATCHES}");

@@ -81,6 +81,13 @@ impl Sources<'_> {
         Ok(copies)
     }
 
+    /// Each format that is kept, with the earliest version of its parser that read any.
+    pub fn versions(&self) -> Result<Vec<(String, u32)>> {
+        self.0.rows("SELECT format, min(version) FROM sources GROUP BY 1", [], |row| {
+            Ok(row.try_into()?)
+        })
+    }
+
     /// The sources of a format that an earlier version of its parser read, oldest first.
     pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<Kept>> {
         let sql = format!("{SELECT} WHERE k.format = ? AND k.version < ? ORDER BY k.num");

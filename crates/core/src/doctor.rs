@@ -1,0 +1,116 @@
+//! Checks of an installation, each with its mend.
+//!
+//! A concern keeps its check beside its own code, and lists it in [`CHECKS`].
+
+use keepwell_model::named_enum;
+use keepwell_store::private;
+use serde::Serialize;
+
+use crate::{Error, Home, Keepwell, Result};
+
+/// Looks into one concern.
+type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
+
+/// What is looked into once the store is open, each with the name that its failure goes by.
+const CHECKS: &[(&str, Examination)] =
+    &[("store", integrity), ("permissions", permissions), ("editors", crate::ingest::examine)];
+
+named_enum! {
+    /// How a check came out.
+    pub enum Verdict as "verdict" {
+        /// All is well.
+        Pass = "pass",
+        /// Keepwell works, but not as well as it could.
+        Warn = "warn",
+        /// Something is broken.
+        Fail = "fail",
+    }
+}
+
+/// One finding.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// What was looked at.
+    pub name: String,
+    /// How it came out.
+    pub verdict: Verdict,
+    /// What was found.
+    pub detail: String,
+    /// What to do about it.
+    pub mend: Option<String>,
+}
+
+impl Check {
+    /// Finds that all is well.
+    pub fn pass(name: &str, detail: impl Into<String>) -> Self {
+        Self { name: name.into(), verdict: Verdict::Pass, detail: detail.into(), mend: None }
+    }
+
+    /// Finds that something could be better.
+    pub fn warn(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Warn, ..Self::fail(name, detail, mend) }
+    }
+
+    /// Finds that something is broken.
+    pub fn fail(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
+        Self { verdict: Verdict::Fail, mend: Some(mend.into()), ..Self::pass(name, detail) }
+    }
+
+    fn failed_with(name: &str, error: &Error) -> Self {
+        let mend = error.hint().map(Into::into);
+        Self { verdict: Verdict::Fail, mend, ..Self::pass(name, error.to_string()) }
+    }
+}
+
+/// Runs every check that can be run, even if the settings are wrong or the store will not open.
+pub fn diagnose(home: &Home) -> Vec<Check> {
+    let mut checks = Vec::new();
+    match Keepwell::open(home.clone()) {
+        Ok(keepwell) => {
+            for (name, examine) in CHECKS {
+                checks.extend(
+                    examine(&keepwell)
+                        .unwrap_or_else(|error| vec![Check::failed_with(name, &error)]),
+                );
+            }
+        }
+        Err(error @ Error::Config { .. }) => checks.push(Check::failed_with("settings", &error)),
+        Err(error) => checks.push(Check::failed_with("store", &error)),
+    }
+    checks.extend(home.failures().iter().map(|failure| {
+        let detail = format!("last failed at {}: {}", failure.at, failure.message);
+        Check::warn(&failure.task, detail, "remove the cause; this clears at its next success")
+    }));
+    checks
+}
+
+fn integrity(keepwell: &Keepwell) -> Result<Vec<Check>> {
+    let store = &keepwell.store;
+    if let Some(fault) = store.faults()?.into_iter().next() {
+        return Err(keepwell_store::Error::Damaged(fault).into());
+    }
+    store.set_meta("checked", &keepwell_model::Time::now().to_string())?;
+    Ok(vec![Check::pass(
+        "store",
+        format!("{} is sound and can be written", store.path().display()),
+    )])
+}
+
+fn permissions(keepwell: &Keepwell) -> Result<Vec<Check>> {
+    let home = keepwell.home.path();
+    let exposed = [home, keepwell.store.path()]
+        .into_iter()
+        .find(|path| path.metadata().is_ok_and(|file| private::is_exposed(&file)));
+    Ok(vec![match exposed {
+        None => Check::pass("permissions", "only you can read the store"),
+        Some(path) => Check::warn(
+            "permissions",
+            format!("others may open {}", path.display()),
+            format!(
+                "chmod -R go= {}",
+                shlex::try_quote(&home.to_string_lossy()).unwrap_or_default()
+            ),
+        ),
+    }])
+}

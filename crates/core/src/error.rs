@@ -1,0 +1,110 @@
+//! Why an operation failed, and what to try next.
+
+use std::io;
+use std::path::PathBuf;
+
+use keepwell_model::text::one_line;
+use keepwell_model::{ParseError, PatternError};
+
+/// The result of an operation.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// What was asked cannot be done as asked. The message says why.
+    #[error("{0}")]
+    Invalid(String),
+    /// Text does not spell the value that it should.
+    #[error(transparent)]
+    Parse(#[from] ParseError),
+    /// Nothing has the name or id that was given.
+    #[error("there is no {what} {given:?}{}", suggestion(near))]
+    NotFound {
+        /// What sort of thing was meant.
+        what: &'static str,
+        /// What was given.
+        given: String,
+        /// Names that come close.
+        near: Vec<String>,
+    },
+    /// A prefix or name fits several things.
+    #[error("{given:?} could mean any of {}", candidates.join(", "))]
+    Ambiguous {
+        /// What was given.
+        given: String,
+        /// Some of those that it fits.
+        candidates: Vec<String>,
+    },
+    /// The project is switched off.
+    #[error("the project {0} is excluded")]
+    Excluded(String),
+    /// A setting is wrong.
+    #[error("bad setting in {origin}: {problem}")]
+    Config {
+        /// The file or variable.
+        origin: String,
+        /// What is wrong.
+        problem: String,
+    },
+    /// One of the user's redaction patterns is wrong.
+    #[error(transparent)]
+    Pattern(#[from] PatternError),
+    /// The file system refused.
+    #[error("cannot use {}: {cause}", path.display())]
+    Io {
+        /// On what.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The store could not be used.
+    #[error(transparent)]
+    Store(#[from] keepwell_store::Error),
+}
+
+impl Error {
+    /// Turns an I/O error into one that names `path`.
+    pub fn on(path: impl Into<PathBuf>) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.into(), cause }
+    }
+
+    /// Says that there is no `what` called `given`, and which of the `known` names come close.
+    pub(crate) fn not_found<'a>(
+        what: &'static str,
+        given: &str,
+        known: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        let given = one_line(given, 200);
+        let wanted = given.to_lowercase();
+        let mut near: Vec<_> = known
+            .into_iter()
+            .map(|name| (strsim::jaro_winkler(&wanted, &name.to_lowercase()), name))
+            .filter(|(likeness, _)| *likeness > 0.8)
+            .collect();
+        near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+        near.dedup();
+        let near = near.into_iter().take(3).map(|(_, name)| name.to_owned()).collect();
+        Self::NotFound { what, given, near }
+    }
+
+    /// What to try next, where that is known.
+    pub fn hint(&self) -> Option<&'static str> {
+        use keepwell_store::Error as Store;
+        Some(match self {
+            Self::NotFound { what: "project", .. } => "`keepwell projects` lists them",
+            Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
+            Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
+            Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
+            Self::Store(Store::Busy) => "try again when the other process has finished",
+            Self::Store(Store::TooNew { .. }) => "install a newer Keepwell",
+            Self::Store(Store::Damaged(_)) => "`keepwell restore` puts a backup in its place",
+            _ => return None,
+        })
+    }
+}
+
+fn suggestion(near: &[String]) -> String {
+    if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(" or ")) }
+}

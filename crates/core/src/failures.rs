@@ -1,0 +1,82 @@
+//! What went wrong where nobody was watching: in a hook, the worker or the watcher.
+//!
+//! Each task keeps its last failure in a small file of its own, outside the store, which may be
+//! the very thing that failed. The task's next success removes it.
+
+use std::fmt::Display;
+use std::fs;
+use std::path::PathBuf;
+
+use keepwell_model::text::one_line;
+use keepwell_model::{Redactor, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::home::write_whole;
+use crate::{Home, Result};
+
+/// The last failure of a task that runs unwatched.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// The task, such as `ingest` or `hook stop`.
+    pub task: String,
+    /// What went wrong.
+    pub message: String,
+    /// When it last did.
+    pub at: Time,
+    /// How many times running.
+    pub count: u64,
+    /// Whether the user has been told.
+    pub shown: bool,
+}
+
+impl Home {
+    /// Notes that `task` failed. The same failure again is counted, and is not news.
+    pub fn record_failure(&self, task: &str, error: &dyn Display) -> Result<()> {
+        let message = one_line(&Redactor::default().text(&error.to_string()), 500);
+        let same = read(self.failure_file(task)).filter(|last| last.message == message);
+        let (count, shown) = same.map_or((0, false), |last| (last.count, last.shown));
+        self.keep(&Failure { task: task.into(), message, at: Time::now(), count: count + 1, shown })
+    }
+
+    /// Notes that `task` works again.
+    pub fn clear_failure(&self, task: &str) {
+        // Nearly always there is none.
+        let _ = fs::remove_file(self.failure_file(task));
+    }
+
+    /// The last failure of each task that has not succeeded since, oldest first.
+    pub fn failures(&self) -> Vec<Failure> {
+        let files = fs::read_dir(self.join("failures")).into_iter().flatten().flatten();
+        let mut failures: Vec<_> = files.filter_map(|file| read(file.path())).collect();
+        failures.sort_by_key(|failure| failure.at);
+        failures
+    }
+
+    /// The failures that the user has not been told of, which the caller now must.
+    pub fn unshown_failures(&self) -> Vec<Failure> {
+        let mut failures = self.failures();
+        failures.retain(|failure| !failure.shown);
+        for failure in &failures {
+            // In a home that cannot be written, a warning is repeated rather than lost.
+            let _ = self.keep(&Failure { shown: true, ..failure.clone() });
+        }
+        failures
+    }
+
+    fn keep(&self, failure: &Failure) -> Result<()> {
+        write_whole(
+            &self.failure_file(&failure.task),
+            serde_json::json!(failure).to_string().as_bytes(),
+        )
+    }
+
+    fn failure_file(&self, task: &str) -> PathBuf {
+        let name = task.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        self.join("failures").join(name).with_extension("json")
+    }
+}
+
+fn read(file: PathBuf) -> Option<Failure> {
+    serde_json::from_slice(&fs::read(file).ok()?).ok()
+}

@@ -1,0 +1,74 @@
+//! Keepwell's own folder. What is here works even when the store will not open.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{self, Path, PathBuf};
+
+use keepwell_store::private;
+
+use crate::{Error, Machine, Result};
+
+/// The folder that holds a store, on the machine whose editors it archives.
+#[derive(Debug, Clone)]
+pub struct Home {
+    path: PathBuf,
+    machine: Machine,
+}
+
+impl Home {
+    /// The folder that `KEEPWELL_HOME` names, else `~/.keepwell`.
+    pub fn of(machine: Machine) -> Self {
+        Self::at(&machine.dir("KEEPWELL_HOME", ".keepwell"), machine)
+    }
+
+    /// The folder at `path`.
+    pub fn at(path: &Path, machine: Machine) -> Self {
+        let path = machine.expand(path);
+        Self { path: path::absolute(&path).unwrap_or(path), machine }
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The machine.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The SQLite file.
+    pub fn store(&self) -> PathBuf {
+        self.join("keepwell.db")
+    }
+
+    pub(crate) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
+        Ok(private::create_dir(&self.path)?)
+    }
+}
+
+/// The text of a file that a person may have saved, in UTF-8 or with a byte-order mark.
+pub(crate) fn read_text(path: &Path) -> Result<Option<String>> {
+    match fs::read(path) {
+        Ok(bytes) => Ok(Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(Error::on(path)(cause)),
+    }
+}
+
+/// Replaces a file by a private one, whole or not at all. A symbolic link is written through.
+pub(crate) fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(&path);
+    private::create_dir(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(contents)?;
+        file.persist(&path).map(drop).map_err(io::Error::from)
+    };
+    write().map_err(Error::on(&path))
+}

@@ -1,0 +1,55 @@
+//! What is in the store, and whether anything needs attention.
+
+use std::path::PathBuf;
+
+use keepwell_model::{HostId, Time};
+use serde::Serialize;
+use walkdir::WalkDir;
+
+use crate::{Failure, Keepwell, Problem, Result, SessionFilter};
+
+/// The state of a home.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The folder.
+    pub home: PathBuf,
+    /// This installation.
+    pub host: HostId,
+    /// The size of all in the folder.
+    pub bytes: u64,
+    /// How many sessions are archived, subagents aside.
+    pub sessions: usize,
+    /// How many memories are current.
+    pub memories: usize,
+    /// How many projects are known.
+    pub projects: usize,
+    /// The projects and folders that are switched off.
+    pub excluded: Vec<String>,
+    /// When every editor was last looked through.
+    pub last_ingest: Option<Time>,
+    /// What could not be read of editors' files.
+    pub problems: Vec<Problem>,
+    /// What has failed in the background.
+    pub failures: Vec<Failure>,
+}
+
+impl Keepwell {
+    /// The state of this home.
+    pub fn status(&self) -> Result<Status> {
+        let top_level = self.visible(&SessionFilter { top_level: true, ..Default::default() })?;
+        let files = WalkDir::new(self.home.path()).into_iter().flatten();
+        Ok(Status {
+            home: self.home.path().to_owned(),
+            host: self.store.host(),
+            bytes: files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum(),
+            sessions: self.store.sessions().count(&top_level)?,
+            memories: self.store.memories().count(&Default::default())?,
+            projects: self.store.projects().all()?.len(),
+            excluded: self.config.exclude.clone(),
+            last_ingest: self.last_ingest(),
+            problems: self.problems()?,
+            failures: self.home.failures(),
+        })
+    }
+}

@@ -1,0 +1,51 @@
+//! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
+
+mod config;
+mod doctor;
+mod exclude;
+mod ingest;
+mod sessions;
+mod show;
+mod status;
+mod worker;
+
+use crate::context::Context;
+
+macro_rules! commands {
+    ($($(#[$meta:meta])* $name:ident: $module:ident,)+) => {
+        #[derive(clap::Subcommand)]
+        pub(crate) enum Command {
+            $($(#[$meta])* $name(Box<$module::Args>),)+
+        }
+
+        impl Command {
+            pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
+                match self {
+                    $(Self::$name(args) => $module::run(*args, context),)+
+                }
+            }
+        }
+    };
+}
+
+// In the order of `--help`.
+commands! {
+    // Every day
+    Show: show,
+
+    // The archive
+    Ingest: ingest,
+    Sessions: sessions,
+
+    // Memory
+
+    // Agents
+
+    // Upkeep
+    Status: status,
+    Doctor: doctor,
+    Exclude: exclude,
+    Config: config,
+    #[command(hide = true)]
+    Worker: worker,
+}

@@ -1,0 +1,139 @@
+//! `keepwell show`
+
+use std::io::Write;
+
+use anyhow::Result;
+use keepwell_core::model::Role;
+use keepwell_core::model::text::{clip, one_line};
+use keepwell_core::{Excerpt, Keepwell, Target, Turn, Window};
+
+use crate::context::Context;
+use crate::output::{BAD, BOLD, DIM, GOOD, ID, Styled, count, short_id, when};
+
+/// How much of a tool's input or output, or of injected text, is shown unless more is asked for.
+const GLANCE_LINES: usize = 12;
+const GLANCE_LINE_BYTES: usize = 240;
+
+/// Read a session, the turns around a citation, or a memory
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell show claude-code:5f2c91ab#14")]
+pub(crate) struct Args {
+    /// An id, or any prefix that only one has; SESSION#TURN for a turn
+    id: String,
+    /// How many turns to show on either side of a cited one
+    #[arg(long, short = 'C', value_name = "N", default_value_t = 3)]
+    context: u32,
+    /// The turn to start at
+    #[arg(long, value_name = "TURN", default_value_t = 1)]
+    from: u32,
+    /// The most turns to show
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 200)]
+    limit: usize,
+    /// Every turn
+    #[arg(long, conflicts_with = "limit")]
+    all: bool,
+    /// Tools' input and output whole
+    #[arg(long)]
+    full: bool,
+    /// An earlier version of a session that its editor rewrote, counted from 1
+    #[arg(long, value_name = "N")]
+    epoch: Option<u32>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    match keepwell.find(&args.id)? {
+        Target::Memory(memory) => {
+            context.print(&memory, |out| Ok(writeln!(out, "{}", memory.note.text.safe())?))
+        }
+        Target::Session(session, cited) => {
+            let turns = if args.all { usize::MAX } else { args.limit };
+            let window = match cited {
+                Some(turn) => Window::around(turn, args.context),
+                None => Window { from: args.from, turns, ..Window::default() },
+            };
+            let excerpt = keepwell.excerpt(&session, Window { epoch: args.epoch, ..window })?;
+            context.print(&excerpt, |out| {
+                transcript(out, &keepwell, &excerpt, |turn| args.full || cited == Some(turn.turn))
+            })
+        }
+    }
+}
+
+fn transcript(
+    out: &mut dyn Write,
+    keepwell: &Keepwell,
+    excerpt: &Excerpt,
+    whole: impl Fn(&Turn) -> bool,
+) -> Result<()> {
+    let (session, zone) = (&excerpt.session, keepwell.zone());
+    writeln!(out, "{}\n{}", session.title.styled(BOLD), session.id.as_str().styled(ID))?;
+    let facts = [
+        Some(when(session.started, &zone)),
+        session.cwd.clone(),
+        session.branch.as_ref().map(|branch| format!("on {branch}")),
+        session.parent.as_ref().map(|id| format!("subagent of {}", short_id(id))),
+        session.forked_from.as_ref().map(|id| format!("fork of {}", short_id(id))),
+        (session.epoch > 1).then(|| format!("epoch {} of {}", excerpt.epoch, session.epoch)),
+        session.partial.then(|| "only its prompts were recovered".into()),
+    ];
+    writeln!(out, "{}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ").styled(DIM))?;
+
+    for turn in &excerpt.turns {
+        let message = &turn.message;
+        let failed = message.tool.as_ref().is_some_and(|tool| tool.failed);
+        let (style, spoken) = match message.role {
+            Role::User => (GOOD.bold(), true),
+            Role::Assistant | Role::Summary => (BOLD, true),
+            _ => (if failed { BAD } else { DIM }, false),
+        };
+        let who = [Some(message.role.as_str()), message.tool_name(), failed.then_some("(failed)")];
+        let who = who.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        let at = message.at.map(|at| when(Some(at), &zone)).unwrap_or_default();
+        writeln!(
+            out,
+            "\n{} {} {}",
+            format!("#{}", turn.turn).styled(ID),
+            who.styled(style),
+            at.styled(DIM)
+        )?;
+        let text = message.readable();
+        if spoken || whole(turn) {
+            writeln!(out, "{}", text.trim_end().safe())?;
+        } else {
+            glance(out, text.trim_end())?;
+        }
+    }
+
+    for subagent in &excerpt.subagents {
+        let title = one_line(&subagent.title, 60);
+        write!(out, "\nSubagent {} {}", short_id(&subagent.id).styled(ID), title.safe())?;
+    }
+    if !excerpt.subagents.is_empty() {
+        writeln!(out)?;
+    }
+    if let Some(next) = excerpt.next {
+        let rest = count(excerpt.remaining, "more turn");
+        writeln!(
+            out,
+            "\n{}",
+            format!("{rest}: keepwell show {} --from {next}", short_id(&session.id)).styled(DIM)
+        )?;
+    }
+    Ok(())
+}
+
+fn glance(out: &mut dyn Write, text: &str) -> Result<()> {
+    let mut lines = text.lines();
+    for line in lines.by_ref().take(GLANCE_LINES) {
+        writeln!(out, "{}", clip(line, GLANCE_LINE_BYTES).safe())?;
+    }
+    match lines.count() {
+        0 => Ok(()),
+        rest => Ok(writeln!(
+            out,
+            "{}",
+            format!("… {}; --full shows them", count(rest, "more line")).styled(DIM)
+        )?),
+    }
+}

@@ -1,0 +1,48 @@
+//! `keepwell status`
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+
+use crate::context::Context;
+use crate::output::{BOLD, Styled, Table, WARN, count, problems, when};
+
+/// Say what is in the store, and whether anything needs attention
+#[derive(clap::Args)]
+pub(crate) struct Args;
+
+pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let status = keepwell.status()?;
+    context.print(&status, |out| {
+        let mut table = Table::default();
+        let mut line =
+            |name: &str, value: String| table.row([name.styled(BOLD), value.safe().into()]);
+        line("Home", format!("{} ({})", status.home.display(), DecimalBytes(status.bytes)));
+        line(
+            "Archive",
+            format!(
+                "{} in {}",
+                count(status.sessions, "session"),
+                count(status.projects, "project")
+            ),
+        );
+        line("Memory", count(status.memories, "memory"));
+        line(
+            "Last ingest",
+            status.last_ingest.map_or("never".into(), |at| when(Some(at), &keepwell.zone())),
+        );
+        if !status.excluded.is_empty() {
+            line("Excluded", status.excluded.join(", "));
+        }
+        table.write(out)?;
+        for failure in &status.failures {
+            writeln!(
+                out,
+                "{} {}",
+                format!("{} failed:", failure.task).styled(WARN),
+                failure.message.safe()
+            )?;
+        }
+        Ok(problems(out, &status.problems)?)
+    })
+}

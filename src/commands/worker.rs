@@ -1,0 +1,13 @@
+//! `keepwell worker`
+
+use anyhow::Result;
+
+use crate::context::Context;
+
+/// Do the background work that hooks have asked for, then exit
+#[derive(clap::Args)]
+pub(crate) struct Args;
+
+pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
+    Ok(context.home.work()?)
+}

@@ -1,0 +1,95 @@
+//! What every command is given: the home, the current folder, and the way to answer.
+
+use std::env;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result, bail};
+use keepwell_core::{Home, Keepwell, Machine, Place};
+use serde::Serialize;
+
+use crate::output::{Styled, WARN};
+
+/// The surroundings of a command.
+pub(crate) struct Context {
+    pub(crate) home: Home,
+    /// Whether stdout is to be one JSON value.
+    pub(crate) json: bool,
+}
+
+impl Context {
+    pub(crate) fn new(home: Option<PathBuf>, json: bool) -> Result<Self> {
+        let mut machine = Machine::current().context("there is no home folder; set HOME")?;
+        machine.workdirs.extend(env::current_dir());
+        let home = match home {
+            Some(path) => Home::at(&path, machine),
+            None => Home::of(machine),
+        };
+        Ok(Self { home, json })
+    }
+
+    pub(crate) fn open(&self) -> Result<Keepwell> {
+        Ok(Keepwell::open(self.home.clone())?)
+    }
+
+    /// The current folder and its project.
+    pub(crate) fn here(&self, keepwell: &Keepwell) -> Result<Place> {
+        Ok(keepwell.place(&env::current_dir().context("the current folder is gone")?)?)
+    }
+
+    /// Prints the command's result: `value` as JSON, or what `text` writes for a person.
+    ///
+    /// Styles are dropped where stdout is no terminal or `NO_COLOR` is set.
+    pub(crate) fn print(
+        &self,
+        value: &impl Serialize,
+        text: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        if self.json {
+            let mut out = BufWriter::new(io::stdout().lock());
+            serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
+            writeln!(out)?;
+            Ok(out.flush()?)
+        } else {
+            let mut out = BufWriter::new(anstream::stdout().lock());
+            text(&mut out)?;
+            Ok(out.flush()?)
+        }
+    }
+
+    /// Tells the user something on stderr, beside the result.
+    pub(crate) fn note(&self, message: impl AsRef<str>) {
+        // A note that cannot be shown is no reason to fail.
+        let _ = writeln!(anstream::stderr(), "{}", message.as_ref().safe());
+    }
+
+    /// Tells the user on stderr of something that went less than well.
+    pub(crate) fn warn(&self, message: impl AsRef<str>) {
+        let _ =
+            writeln!(anstream::stderr(), "{} {}", "warning:".styled(WARN), message.as_ref().safe());
+    }
+
+    /// Whether there is someone to ask.
+    pub(crate) fn is_interactive(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Asks a question to which anything but yes, or having no one to ask, means no.
+    pub(crate) fn ask(&self, question: &str) -> Result<bool> {
+        if !self.is_interactive() {
+            return Ok(false);
+        }
+        write!(anstream::stderr(), "{} [y/N] ", question.safe())?;
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer)?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Goes on only with `--yes`, or a yes to the question.
+    pub(crate) fn confirm(&self, yes: bool, question: &str) -> Result<()> {
+        if !yes && !self.ask(question)? {
+            bail!("nothing was changed; --yes goes ahead without asking");
+        }
+        Ok(())
+    }
+}

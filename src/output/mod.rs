@@ -1,0 +1,103 @@
+//! How results look in a terminal.
+
+mod progress;
+mod table;
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use anstyle::{AnsiColor, Style};
+use indicatif::HumanCount;
+use jiff::tz::TimeZone;
+use keepwell_core::model::{SessionId, Time};
+use keepwell_core::{Meta, Problem};
+
+pub(crate) use self::progress::with_progress;
+pub(crate) use self::table::Table;
+
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const ID: Style = AnsiColor::Cyan.on_default();
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default();
+pub(crate) const WARN: Style = AnsiColor::Yellow.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+
+/// Readies text for a terminal. Whatever came from a transcript or a user goes through one of these.
+pub(crate) trait Styled: AsRef<str> {
+    /// The text without escape sequences and control characters, on which a terminal would act.
+    fn safe(&self) -> Cow<'_, str> {
+        let (text, acts) = (self.as_ref(), |c: char| c.is_control() && !matches!(c, '\n' | '\t'));
+        if !text.contains(acts) {
+            return text.into();
+        }
+        // Line by line, so that a sequence which never ends hides no more than its line.
+        let lines = text.split_inclusive('\n').flat_map(anstream::adapter::strip_str);
+        lines.flat_map(str::chars).filter(|&c| !acts(c)).collect()
+    }
+
+    /// The text, made safe, in a style.
+    fn styled(&self, style: Style) -> String {
+        format!("{style}{}{style:#}", self.safe())
+    }
+}
+
+impl<T: AsRef<str> + ?Sized> Styled for T {}
+
+/// A number of things, such as `1 session` or `1,200 memories`.
+pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
+    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
+        (1, _) => format!("1 {noun}"),
+        (number, Some(stem)) if !stem.ends_with(['a', 'e']) => {
+            format!("{} {stem}ies", HumanCount(number))
+        }
+        (number, _) => format!("{} {noun}s", HumanCount(number)),
+    }
+}
+
+/// A time to the minute, on the user's clocks.
+pub(crate) fn when(time: Option<Time>, zone: &TimeZone) -> String {
+    time.map_or_else(|| "undated".into(), |time| time.local(zone).strftime("%F %R").to_string())
+}
+
+/// Enough of a session's id to type. Ids that begin with a time need more than random ones.
+pub(crate) fn short_id(id: &SessionId) -> &str {
+    let native = id.native().as_bytes();
+    let kept = match native.get(14) {
+        _ if native.len() != 36 || native[8] != b'-' => native.len(),
+        Some(b'4') => 8,
+        _ => 23,
+    };
+    id.as_str().get(..id.editor().len() + 1 + kept).unwrap_or(id.as_str())
+}
+
+/// Says how to get the rest of a list, if there is any.
+pub(crate) fn more(out: &mut dyn Write, meta: Meta) -> io::Result<()> {
+    let Some(next) = meta.next else { return Ok(()) };
+    let line = format!("{} more: --offset {next}, or --all", meta.total - next);
+    writeln!(out, "{}", line.styled(DIM))
+}
+
+/// Names the first of the things that could not be read, and counts the rest.
+pub(crate) fn problems(out: &mut dyn Write, problems: &[Problem]) -> io::Result<()> {
+    const NAMED: usize = 10;
+    for Problem { path, kind, detail, count, line, .. } in problems.iter().take(NAMED) {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let times = if *count > 1 { format!(" ({count} times)") } else { String::new() };
+        let problem = format!("{path}{line}: {kind}: {detail}{times}");
+        writeln!(out, "{} {}", "skipped".styled(WARN), problem.safe())?;
+    }
+    match problems.len().saturating_sub(NAMED) {
+        0 => Ok(()),
+        rest => writeln!(out, "{}", format!("and {rest} more; --json lists all").styled(DIM)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_steer_the_terminal() {
+        assert_eq!("\x1b[31mred\x1b[0m\r\n\x1b]0;title\x07é\u{9b}\tok".safe(), "red\né\tok");
+    }
+}

@@ -1,0 +1,4 @@
+//! The real binary, run as a user would run it, each time in a home folder of its own.
+
+mod sandbox;
+mod settings;
