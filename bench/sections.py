@@ -1,0 +1,258 @@
+"""What is measured, and the target that each figure is held to."""
+
+import json
+import random
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from lab import LARGE, MB, Cache, Failure, Home, Lab, all_ended, idle, median
+from make_corpus import START, TOPIC_WORDS, Text
+
+RUNS = 21
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    keepwell: str
+    beside: str = ""
+    target: str = ""
+    reached: bool | None = None
+
+    def markdown(self) -> str:
+        verdict = {True: "yes", False: "**no**", None: ""}[self.reached]
+        return f"| {self.measure} | {self.keepwell} | {self.beside} | {self.target} | {verdict} |"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
+
+
+def timed(measure: str, seconds: float, limit: float) -> Row:
+    return Row(measure, duration(seconds), "", f"{limit * 1000:g} ms", seconds <= limit)
+
+
+def sized(measure: str, size: int, megabytes: int) -> Row:
+    return Row(measure, f"{size / MB:.0f} MB", "", f"{megabytes} MB", size <= megabytes * MB)
+
+
+def ratio(measure: str, ours: float, peer: str, theirs: float, limit: float) -> Row:
+    figure = f"{duration(ours)}, ratio {ours / theirs:.3f}"
+    return Row(measure, figure, f"{peer} {duration(theirs)}", f"{limit:g}", ours <= theirs * limit)
+
+
+def phrases(words: int) -> list[str]:
+    """Queries of the corpus's commonest words, which have the longest posting lists."""
+    rng = random.Random(words)
+    return [" ".join(rng.sample(TOPIC_WORDS, words)) for _ in range(RUNS)]
+
+
+def searches(home: Home, label: str, limit: float) -> Iterator[Row]:
+    """Searches with snippets beside ripgrep, and the planted needles."""
+    needles = home.truth["needles"]
+    rare = [needle["term"] for needle in needles[:RUNS]]
+    for name, queries in (("a rare word", rare), ("ten words", phrases(10))):
+        ours = median(home.keepwell("search", query, "--all-projects") for query in queries)
+        theirs = median(home.run(["rg", "-lF", query, home.transcripts]) for query in queries)
+        yield ratio(f"Search for {name}{label}", ours, "`rg -lF`", theirs, limit)
+
+    found = 0
+    for needle in needles:
+        printed = home.keepwell("search", needle["phrase"], "--all-projects", "--json").output
+        best = [result["id"] for result in json.loads(printed)["results"][:1]]
+        found += best == [f"claude-code:{needle['session_id']}"]
+    figure = f"{found} of {len(needles)}"
+    yield Row(f"Needles ranked first{label}", figure, "", "all", found == len(needles))
+
+
+def load_memories(home: Home, count: int) -> Row:
+    """Import made-up memories into the home's repository, as another tool's export."""
+    rng = random.Random(count)
+    text = Text(rng)
+    paths = [f"src/{word}.rs" for word in TOPIC_WORDS]
+    export = home.path / "memories.jsonl"
+    with export.open("w") as out:
+        for number in range(count):
+            body = text.prose(8 + text.size(16, 0.6, 200), paths)
+            row = {
+                "id": f"note-{number}",
+                "sessionId": "manual",
+                "project": str(home.repository),
+                "kind": rng.choice(["decision", "pattern", "bugfix", "context", "preference"]),
+                "title": body[:40],
+                "body": body,
+                "files": rng.sample(paths, rng.choice([0, 0, 1])),
+                "tags": [],
+                "createdAt": (START + number * 150) * 1000,
+            }
+            print(json.dumps(row), file=out)
+    run = home.keepwell("import", export, "--yes", "--json", cwd=home.repository)
+    if (added := json.loads(run.output)["added"]["memories"]) != count:
+        raise Failure(f"{added} of {count} memories were imported")
+    return Row(f"Import of {count:,} memories", f"{duration(run.wall)}, {run.peak / MB:.0f} MB")
+
+
+def ingest(lab: Lab) -> Iterator[Row]:
+    peer = Home(lab, lab.cache.corpus())
+    peer.env["AGENTSVIEW_NO_DAEMON"] = "1"
+    theirs = peer.run([lab.cache.agentsview(), "sync"])
+    home, ours = lab.ingested()
+    yield ratio("First ingest, CPU", ours.cpu, "`agentsview sync`", theirs.cpu, 1 / 4)
+    yield Row("First ingest, elapsed", duration(ours.wall), f"agentsview {duration(theirs.wall)}")
+    yield sized("Peak memory", ours.peak, 300)
+    source = home.truth["bytes"]
+    share, peer_share = home.size(".keepwell") / source, peer.size(".agentsview") / source
+    beside = f"agentsview {peer_share:.0%}, without the source"
+    yield Row("Store with indexes, of the source", f"{share:.1%}", beside, "55%", share <= 0.55)
+    again = median(home.keepwell("ingest") for _ in range(RUNS))
+    yield timed("Ingest with nothing new", again, 0.030)
+
+
+def search(lab: Lab) -> Iterator[Row]:
+    yield from searches(lab.ingested()[0], "", 1)
+
+
+def models(lab: Lab) -> Iterator[Row]:
+    (home, run), (_, plain) = lab.ingested(models=True), lab.ingested()
+    yield ratio("First ingest, CPU", run.cpu, "without models", plain.cpu, 1.25)
+    yield sized("Peak memory", run.peak, 300)
+    share = home.size(".keepwell") / home.truth["bytes"]
+    yield Row("Store with vectors, of the source", f"{share:.1%}", "", "55%", share <= 0.55)
+    yield from searches(home, "", 1)
+    deep = (home.keepwell("search", query, "--all-projects", "--deep") for query in phrases(10)[:6])
+    yield timed("`search --deep`", median(deep), 1.5)
+
+
+def large(lab: Lab) -> Iterator[Row]:
+    for label, with_models in (("", False), (", with models", True)):
+        home, run = lab.ingested(LARGE, with_models)
+        yield Row(f"First ingest, CPU{label}", duration(run.cpu))
+        yield sized(f"Peak memory{label}", run.peak, 400)
+        yield from searches(home, label, 1 / 5)
+
+
+def stats(lab: Lab) -> Iterator[Row]:
+    peer = Home(lab, lab.cache.corpus())
+    daily = [str(lab.cache.ccusage()), "claude", "daily", "--offline"]
+    theirs = median(peer.run(daily) for _ in range(6))
+    home, _ = lab.ingested()
+    ours = median(home.keepwell("stats", "--by", "day") for _ in range(RUNS))
+    yield ratio("`stats --by day`", ours, "`ccusage claude daily`", theirs, 1 / 20)
+
+    names = {
+        "input": "input_tokens",
+        "output": "output_tokens",
+        "cache_read": "cache_read_input_tokens",
+        "cache_write": "cache_creation_input_tokens",
+    }
+    counted = json.loads(home.keepwell("stats", "--by", "day", "--json").output)["tokens"]
+    truth = home.truth["tokens"]
+    agrees = all(counted[name] == truth[theirs] for name, theirs in names.items())
+    total = sum(counted[name] for name in names)
+    yield Row("Tokens counted", f"{total:,}", f"truth {sum(truth.values()):,}", "equal", agrees)
+
+
+def watcher(lab: Lab) -> Iterator[Row]:
+    with lab.ingested()[0].started("ingest", "--watch") as child:
+        resident, cpu = idle(child, 20)
+    yield sized("Idle watcher, resident", resident, 30)
+    yield timed("Idle watcher, CPU in 20 s", cpu, 0.010)  # One tick of the kernel's count.
+
+
+def memories(lab: Lab) -> Iterator[Row]:
+    for label, with_models in (("", False), (", with models", True)):
+        home = Home(lab, models=with_models)
+        loaded = load_memories(home, 100_000)
+        yield Row(loaded.measure + label, loaded.keepwell)
+        for command, words in (("remember", 12), ("search", 4)):
+            runs = (home.keepwell(command, text, cwd=home.repository) for text in phrases(words))
+            yield timed(f"`{command}`{label}", median(runs), 0.050)
+
+
+def hook(home: Home, event: str, cwd: str, name: str, fields: list[dict[str, object]]) -> float:
+    """The median time of a hook, each call being the first of a new session."""
+    common = {"cwd": cwd, "hook_event_name": name, "transcript_path": f"{home.path}/new.jsonl"}
+    inputs = (
+        json.dumps({**common, "session_id": f"{event}-{cwd}-{number}", **own})
+        for number, own in enumerate(fields)
+    )
+    runs = [home.keepwell("hook", event, "--client", "claude-code", stdin=text) for text in inputs]
+    # A hook exits with 0 whatever happens, so only its output shows that it worked.
+    if event == "session-start" and "additionalContext" not in runs[-1].output:
+        raise Failure("the session-start hook gave no briefing")
+    return median(iter(runs))
+
+
+def hooks(lab: Lab) -> Iterator[Row]:
+    home = Home(lab, lab.cache.corpus(), models=True)
+    home.keepwell("ingest")
+    yield load_memories(home, 10_000)
+    shop = str(home.repository)
+    busiest = max(home.transcripts.iterdir(), key=lambda folder: len(list(folder.iterdir())))
+    with next(busiest.iterdir()).open() as transcript:
+        archived = json.loads(transcript.readline())["cwd"]
+
+    starts: list[dict[str, object]] = [{"source": "startup"}] * RUNS
+    prompts: list[dict[str, object]] = [{"prompt": prompt} for prompt in phrases(12)]
+    commands: list[dict[str, object]] = [
+        {"tool_name": "Bash", "tool_input": {"command": f"npm install {words}"}}
+        for words in phrases(2)
+    ]
+    for label, cwd in (("with the memories", shop), ("with most sessions", archived)):
+        for event, name, fields, limit in (
+            ("session-start", "SessionStart", starts, 0.020),
+            ("pre-tool", "PreToolUse", commands, 0.020),
+            ("prompt", "UserPromptSubmit", prompts, 0.040),
+        ):
+            seconds = hook(home, event, cwd, name, fields)
+            yield timed(f"`{event}`, in the project {label}", seconds, limit)
+
+    yield sized("Idle MCP server after a `recall`, resident", idle_server(home), 40)
+    ended = all_ended()
+    yield Row("Processes left behind", "none" if ended else "some", "", "none", ended)
+
+
+def idle_server(home: Home) -> int:
+    hello = {
+        "protocolVersion": "2025-06-18",
+        "capabilities": {},
+        "clientInfo": {"name": "bench", "version": "1"},
+    }
+    recall = {"name": "recall", "arguments": {"query": phrases(4)[0]}}
+    messages: list[dict[str, object]] = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": recall},
+    ]
+    with home.started("mcp", cwd=home.repository) as server:
+        assert server.stdin and server.stdout
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            if "id" in message and '"result"' not in server.stdout.readline():
+                raise Failure(f"the MCP server did not answer `{message['method']}`")
+        resident, _ = idle(server, 1)
+        server.stdin.close()
+        server.wait(10)
+    return resident
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    measure: Callable[[Lab], Iterator[Row]]
+    # What must be in the cache before the network goes away.
+    needs: list[Callable[[Cache], object]]
+
+
+SECTIONS = {
+    "ingest": Section("Ingest of 300 MB", ingest, [Cache.corpus, Cache.agentsview]),
+    "search": Section("Keyword search of 300 MB", search, [Cache.corpus]),
+    "models": Section("300 MB with models", models, [Cache.corpus, Cache.fetch_models]),
+    "stats": Section("Usage over 300 MB", stats, [Cache.corpus, Cache.ccusage]),
+    "watcher": Section("Watching 300 MB", watcher, [Cache.corpus]),
+    "memories": Section("100,000 memories", memories, [Cache.fetch_models]),
+    "hooks": Section(
+        "Hooks and MCP: 300 MB, 10,000 memories, models", hooks, [Cache.corpus, Cache.fetch_models]
+    ),
+    "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
+}
