@@ -12,10 +12,14 @@
 
 mod claude_code;
 mod codex;
+mod copilot;
+mod cursor;
 mod editor;
 mod error;
 mod gemini_cli;
+mod goose;
 mod machine;
+mod opencode;
 mod parser;
 #[cfg(test)]
 mod recordings;
@@ -23,6 +27,8 @@ mod source;
 mod support;
 #[cfg(test)]
 mod testing;
+mod vscode;
+mod zed;
 
 pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
@@ -31,8 +37,20 @@ pub use parser::{Format, Reader, Syntax};
 pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
 
 /// Every editor that Keepwell reads.
-pub static EDITORS: &[&dyn Editor] =
-    &[&claude_code::ClaudeCode, &codex::Codex, &gemini_cli::GeminiCli];
+pub static EDITORS: &[&dyn Editor] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &opencode::Opencode,
+    &cursor::Cursor,
+    &cursor::CursorAgent,
+    &vscode::VsCode::Stable,
+    &vscode::VsCode::Insiders,
+    &copilot::CopilotCli,
+    &copilot::CopilotJetBrains,
+    &zed::Zed,
+    &goose::Goose,
+];
 
 /// The editor with this id.
 pub fn editor(id: &str) -> Option<&'static dyn Editor> {

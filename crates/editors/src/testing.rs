@@ -42,6 +42,14 @@ impl Home {
         );
     }
 
+    /// Runs `sql` in a database, which is made if need be. It stays open while the result lives.
+    pub(crate) fn database(&self, relative: &str, sql: &str) -> rusqlite::Connection {
+        let connection = rusqlite::Connection::open(self.path(relative)).unwrap();
+        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF").unwrap();
+        connection.execute_batch(sql).unwrap();
+        connection
+    }
+
     pub(crate) fn read(&self, editor: &dyn Editor) -> Found {
         Found::on(&self.machine, editor)
     }

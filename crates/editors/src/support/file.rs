@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use keepwell_model::{Time, limits};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::Url;
 
@@ -17,6 +18,16 @@ pub(crate) fn text(path: &Path) -> Result<String> {
         return Err(Error::Oversized { bytes });
     }
     Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+}
+
+/// The text of a JSON Lines file, without a last line that is still being written.
+pub(crate) fn whole_lines(path: &Path) -> Result<String> {
+    let mut text = text(path)?;
+    let last = text.rfind('\n').map_or(0, |at| at + 1);
+    if json::parse::<IgnoredAny>(&text[last..]).is_err() {
+        text.truncate(last);
+    }
+    Ok(text)
 }
 
 /// A JSON file that a session can do without; `null` if it is missing or damaged.

@@ -79,14 +79,24 @@ pub(crate) fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// A string that says something.
+pub(crate) fn said(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
+}
+
 /// A string that says something, as a header or a parser keeps it.
 pub(crate) fn filled(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(Into::into)
+    said(value).map(Into::into)
 }
 
 /// The items of an array; none if the value is anything else.
 pub(crate) fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// The named fields of an object, so that the others are never archived.
+pub(crate) fn pick(object: &Value, fields: &[&str]) -> Value {
+    fields.iter().filter_map(|&field| Some((field, object.get(field)?.clone()))).collect()
 }
 
 /// A count written as a number or a string; zero if it is neither.

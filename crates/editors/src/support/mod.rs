@@ -1,6 +1,7 @@
 //! What the editors' modules have in common.
 
 pub(crate) mod anthropic;
+pub(crate) mod chat;
 pub(crate) mod facts;
 pub(crate) mod file;
 pub(crate) mod json;
@@ -9,3 +10,4 @@ pub(crate) mod recent;
 pub(crate) mod shared_log;
 pub(crate) mod sqlite;
 pub(crate) mod tags;
+pub(crate) mod workspace;

@@ -1,9 +1,10 @@
 //! Other programs' SQLite databases, read while those programs run.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use keepwell_model::limits;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Params};
 use serde_json::{Map, Value};
@@ -63,6 +64,40 @@ impl Database {
             names.iter().enumerate().map(cell).collect::<Result<Map<_, _>, _>>().map(Value::Object)
         })?;
         Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    /// The bytes of the first cell that a query gives, be it text or a blob.
+    pub(crate) fn bytes(&self, query: &str, params: impl Params) -> Result<Option<Vec<u8>>> {
+        let mut statement = self.connection.prepare_cached(query)?;
+        let mut rows = statement.query(params)?;
+        let Some(row) = rows.next()? else { return Ok(None) };
+        match row.get_ref(0)?.as_bytes() {
+            Ok(bytes) if bytes.len() > limits::RECORD_BYTES => {
+                Err(Error::Oversized { bytes: bytes.len() as u64 })
+            }
+            cell => Ok(cell.ok().map(<[u8]>::to_vec)),
+        }
+    }
+
+    /// The JSON under `key` in a key-value table; `null` if there is none.
+    pub(crate) fn item(&self, table: &str, key: &str) -> Result<Value> {
+        match self.bytes(&format!("SELECT value FROM {table} WHERE key = ?"), [key])? {
+            Some(bytes) => Ok(json::parse(&String::from_utf8_lossy(&bytes))?),
+            None => Ok(Value::Null),
+        }
+    }
+
+    /// The rows of a query, by the text in their column `id`.
+    pub(crate) fn by_id(&self, query: &str) -> Result<BTreeMap<String, Value>> {
+        let rows = self.rows(query, [])?.into_iter();
+        Ok(rows.filter_map(|row| Some((json::said(&row["id"])?.to_owned(), row))).collect())
+    }
+
+    /// Those of the `wanted` columns that `table` has, as a list for `SELECT`.
+    pub(crate) fn selection(&self, table: &str, wanted: &[&str]) -> Result<String> {
+        let present = self.columns(table)?;
+        let found: Vec<_> = wanted.iter().copied().filter(|name| present.contains(*name)).collect();
+        Ok(found.join(", "))
     }
 }
 

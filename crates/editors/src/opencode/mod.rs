@@ -1,0 +1,64 @@
+//! opencode: a tree of JSON files until early 2026, and SQLite in two layouts since.
+//!
+//! Each generation is gathered into one document, `{session, messages}`, for one parser to read.
+
+mod database;
+mod session;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::path::{Path, PathBuf};
+
+use crate::support::{file, sqlite};
+use crate::{Checked, Editor, Format, Machine, Resume, Scan};
+
+pub(crate) struct Opencode;
+
+impl Editor for Opencode {
+    fn id(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn name(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn checked(&self) -> Checked {
+        Checked::RealFiles
+    }
+
+    fn moved_by(&self) -> &'static [&'static str] {
+        &["XDG_DATA_HOME", "OPENCODE_DB"]
+    }
+
+    fn roots(&self, machine: &Machine) -> Vec<PathBuf> {
+        vec![machine.data_dir().join("opencode")]
+    }
+
+    fn scan(&self, root: &Path, scan: &mut Scan<'_>) {
+        // Each release channel has a database of its own.
+        let mut databases = scan.files(root, 1);
+        databases.retain(|path| {
+            file::name(path).starts_with("opencode") && file::name(path).ends_with(".db")
+        });
+        if let Some(chosen) = scan.machine.path_var("OPENCODE_DB").map(|path| root.join(path))
+            && !databases.contains(&chosen)
+            && let Some(folder) = chosen.parent()
+        {
+            databases.extend(scan.file(folder, file::name(&chosen)));
+        }
+        for path in databases {
+            scan.add(sqlite::source(path, database::read));
+        }
+        tree::scan(root, scan);
+    }
+
+    fn formats(&self) -> Vec<Format> {
+        vec![Format::of::<session::Session>()]
+    }
+
+    fn resume(&self, native: &str, _: &str) -> Resume {
+        Resume::verified(&["opencode", "--session", native])
+    }
+}
