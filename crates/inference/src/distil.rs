@@ -1,7 +1,7 @@
 //! Distils a sentence encoder into static vectors, as Model2Vec does.
 //!
 //! Each word piece is encoded alone. The results are centred, narrowed by PCA, and weighted so
-//! that common pieces count for little.
+//! that common pieces count for little. The terms of the glossary join the vocabulary on the way.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 
 use crate::bert::{Bert, Pooling};
-use crate::{Error, Result, pca};
+use crate::wordpiece::{Punctuation, WHOLE_WORD};
+use crate::{Error, Result, glossary, pca};
 
 const DIMENSIONS: usize = 256;
 
@@ -22,15 +23,17 @@ pub(crate) fn distil(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<(Vec<String>, Vec<f32>)> {
     let bert = Bert::open(folder)?;
-    let inputs: Vec<_> =
-        (0..bert.pieces().len() as u32).map(|id| bert.input(&[id], None)).collect();
+    let mut pieces = bert.pieces().to_vec();
+    let mut inputs: Vec<_> = (0..pieces.len() as u32).map(|id| bert.input(&[id], None)).collect();
+    for (term, _) in glossary::entries() {
+        pieces.push(format!("{WHOLE_WORD}{term}"));
+        inputs.push(bert.input(&bert.vocabulary().tokenize(term, Punctuation::Keep), None));
+    }
     let done = AtomicU64::new(0);
     let batches = inputs.par_chunks(BATCH).map(|batch| {
         let encoded = bert.encode(batch, Pooling::Mean);
-        progress(
-            done.fetch_add(batch.len() as u64, Ordering::Relaxed) + batch.len() as u64,
-            inputs.len() as u64,
-        );
+        let count = batch.len() as u64;
+        progress(done.fetch_add(count, Ordering::Relaxed) + count, inputs.len() as u64);
         encoded
     });
     let encoded = batches.collect::<Result<Vec<_>>>()?.concat();
@@ -44,7 +47,8 @@ pub(crate) fn distil(
         let weight = weight(id.saturating_sub(commonest) + 2, inputs.len());
         row.iter_mut().for_each(|value| *value *= weight);
     }
-    Ok((bert.pieces().to_vec(), values))
+    glossary::add_meanings(&pieces, &mut values);
+    Ok((pieces, values))
 }
 
 /// The smooth inverse frequency of a piece, taking its frequency from its rank by Zipf's law.

@@ -11,6 +11,7 @@ mod bert;
 mod distil;
 mod embedder;
 mod error;
+mod glossary;
 mod model2vec;
 mod models;
 mod pca;

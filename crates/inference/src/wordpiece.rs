@@ -20,6 +20,9 @@ const LONGEST_WORD: usize = 100;
 /// No piece of more bytes than this is looked for. BERT's longest has 18.
 const LONGEST_PIECE: usize = 32;
 
+/// Starts a piece that matches only a whole word, so that adding `dep` leaves `depot` alone.
+pub(crate) const WHOLE_WORD: char = ' ';
+
 /// The pieces of a `vocab.txt`, in the order of their ids.
 pub(crate) fn read_pieces(path: &Path) -> Result<Vec<String>> {
     let text = std::fs::read_to_string(path).map_err(Error::io(path))?;
@@ -32,9 +35,10 @@ pub(crate) fn hash_table(pieces: &[impl AsRef<str>]) -> Vec<u8> {
     let mask = slots.len() - 1;
     for (id, piece) in (0..=ID_MASK).zip(pieces) {
         let piece = piece.as_ref();
-        let hash = match piece.strip_prefix("##") {
-            Some(rest) => hash(rest.as_bytes(), true),
-            None => hash(piece.as_bytes(), false),
+        let hash = match (piece.strip_prefix("##"), piece.strip_prefix(WHOLE_WORD)) {
+            (Some(rest), _) => hash(rest.as_bytes(), Place::Later),
+            (_, Some(word)) => hash(word.as_bytes(), Place::Whole),
+            _ => hash(piece.as_bytes(), Place::First),
         };
         let mut at = hash as usize & mask;
         while slots[at] != 0 {
@@ -45,8 +49,16 @@ pub(crate) fn hash_table(pieces: &[impl AsRef<str>]) -> Vec<u8> {
     slots.into_iter().flat_map(u64::to_le_bytes).collect()
 }
 
-fn hash(piece: &[u8], continues_word: bool) -> u64 {
-    xxh3_64_with_seed(piece, continues_word.into())
+/// Where in a word a piece may stand.
+#[derive(Clone, Copy)]
+enum Place {
+    First,
+    Later,
+    Whole,
+}
+
+fn hash(piece: &[u8], place: Place) -> u64 {
+    xxh3_64_with_seed(piece, place as u64)
 }
 
 /// Whether punctuation and symbols become pieces or only separate words.
@@ -67,7 +79,7 @@ impl<'a> Vocabulary<'a> {
 
     /// The id of a piece that starts a word, or of a marker such as `[CLS]`.
     pub(crate) fn id(self, piece: &str) -> Option<u32> {
-        self.find(piece.as_bytes(), false)
+        self.find(piece.as_bytes(), Place::First)
     }
 
     /// The pieces of `text`. Words that the vocabulary cannot spell are left out.
@@ -105,15 +117,19 @@ impl<'a> Vocabulary<'a> {
 
     /// Spells `word` with the longest piece that fits, again and again.
     fn spell(self, word: &[u8], ids: &mut Vec<u32>) {
-        if word.len() > LONGEST_WORD && String::from_utf8_lossy(word).chars().count() > LONGEST_WORD
-        {
+        let characters = || word.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+        if word.is_empty() || (word.len() > LONGEST_WORD && characters() > LONGEST_WORD) {
             return;
+        }
+        if let Some(id) = self.find(word, Place::First).or_else(|| self.find(word, Place::Whole)) {
+            return ids.push(id);
         }
         let (before, mut rest) = (ids.len(), word);
         while !rest.is_empty() {
+            let place = if ids.len() == before { Place::First } else { Place::Later };
             let longest = (1..=rest.len().min(LONGEST_PIECE))
                 .rev()
-                .find_map(|length| Some((self.find(&rest[..length], ids.len() > before)?, length)));
+                .find_map(|length| Some((self.find(&rest[..length], place)?, length)));
             let Some((id, length)) = longest else {
                 return ids.truncate(before);
             };
@@ -122,8 +138,8 @@ impl<'a> Vocabulary<'a> {
         }
     }
 
-    fn find(self, piece: &[u8], continues_word: bool) -> Option<u32> {
-        let hash = hash(piece, continues_word);
+    fn find(self, piece: &[u8], place: Place) -> Option<u32> {
+        let hash = hash(piece, place);
         let mask = self.0.len().wrapping_sub(1);
         (0..self.0.len())
             .map(|step| u64::from_le_bytes(self.0[(hash as usize).wrapping_add(step) & mask]))
@@ -142,9 +158,8 @@ fn is_ideograph(c: char) -> bool {
 mod tests {
     use super::*;
 
-    const PIECES: [&str; 12] = [
-        "[PAD]", "un", "##believ", "##able", "able", "##a", "a", "cafe", "!", "日", "本", "believ",
-    ];
+    const PIECES: [&str; 12] =
+        ["[PAD]", "un", "##believ", "##able", "able", "##a", "a", "cafe", "!", "日", "本", " una"];
 
     fn spelt(text: &str, punctuation: Punctuation) -> String {
         let ids = Vocabulary::new(&hash_table(&PIECES)).tokenize(text, punctuation);
@@ -156,6 +171,11 @@ mod tests {
         assert_eq!(spelt("Unbelievable able!", Punctuation::Keep), "un ##believ ##able able !");
         assert_eq!(spelt("CAFÉ!cafe\u{301}\r\n", Punctuation::Drop), "cafe cafe");
         assert_eq!(spelt("a日本a", Punctuation::Drop), "a 日 本 a");
+    }
+
+    #[test]
+    fn a_whole_word_piece_starts_no_other_word() {
+        assert_eq!(spelt("unaa una", Punctuation::Drop), "un ##a ##a  una");
     }
 
     #[test]

@@ -1,0 +1,204 @@
+//! Embeddings from Ollama or an OpenAI-compatible endpoint.
+
+use std::time::Duration;
+
+use keepwell_inference::{Embedder, Vector};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::service::{Call, Dialect};
+use crate::{Error, Result, Service};
+
+/// Passages in one request.
+const BATCH: usize = 64;
+
+/// The most of a text that is sent. It fits a context of 8,192 tokens in any language.
+const TEXT_BYTES: usize = 6_000;
+
+/// A search waits for its query's vector; passages are embedded in the background.
+const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
+const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The two shapes of embedding API.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    /// `POST /api/embed`
+    Ollama,
+    /// `POST /embeddings`, under a URL that usually ends in `/v1`
+    OpenAi,
+}
+
+/// What some models expect before each text.
+#[derive(Clone, Debug, Default)]
+pub struct Prefixes {
+    /// Before a query.
+    pub query: String,
+    /// Before a passage.
+    pub passage: String,
+}
+
+impl Prefixes {
+    /// Those that the makers of `model` ask for, if it is a well-known one.
+    pub fn usual(model: &str) -> Self {
+        let (query, passage) = if model.contains("nomic-embed") {
+            ("search_query: ", "search_document: ")
+        } else if model.contains("e5-") {
+            ("query: ", "passage: ")
+        } else {
+            ("", "")
+        };
+        Self { query: query.into(), passage: passage.into() }
+    }
+}
+
+/// An embedding model behind a URL.
+pub struct RemoteEmbedder {
+    api: Api,
+    service: Service,
+    prefixes: Prefixes,
+    dimensions: usize,
+    name: String,
+}
+
+impl RemoteEmbedder {
+    /// A model whose vectors have so many dimensions. An answer of another size is refused.
+    pub fn new(api: Api, service: Service, dimensions: usize) -> Self {
+        let name = format!("{}-{dimensions}", service.model);
+        Self { api, prefixes: Prefixes::usual(&service.model), service, dimensions, name }
+    }
+
+    /// Asks a model how many dimensions its vectors have.
+    pub fn dimensions_of(api: Api, service: &Service) -> Result<usize> {
+        Ok(request(api, service, &["test".to_owned()], BATCH_TIMEOUT)?[0].len())
+    }
+
+    fn embed(
+        &self,
+        prefix: &str,
+        texts: &[&str],
+        timeout: Duration,
+    ) -> keepwell_inference::Result<Vec<Vector>> {
+        // OpenAI refuses an empty text.
+        let input = |text: &&str| match &text[..text.floor_char_boundary(TEXT_BYTES)] {
+            "" => format!("{prefix} "),
+            text => format!("{prefix}{text}"),
+        };
+        let vector = |values: Vec<f32>| {
+            if values.len() == self.dimensions {
+                return Ok(Vector::new(&values));
+            }
+            let reason =
+                format!("a vector of {} dimensions, not {}", values.len(), self.dimensions);
+            Err(Error::unusable(&self.service, reason))
+        };
+        request(self.api, &self.service, &texts.iter().map(input).collect::<Vec<_>>(), timeout)
+            .and_then(|vectors| vectors.into_iter().map(vector).collect())
+            .map_err(|error| keepwell_inference::Error::Provider(error.into()))
+    }
+}
+
+impl Embedder for RemoteEmbedder {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn dimensions(&self) -> usize {
+        self.dimensions
+    }
+
+    fn embed_query(&self, query: &str) -> keepwell_inference::Result<Vector> {
+        Ok(self.embed(&self.prefixes.query, &[query], QUERY_TIMEOUT)?.remove(0))
+    }
+
+    fn embed_passages(&self, passages: &[&str]) -> keepwell_inference::Result<Vec<Vector>> {
+        let mut vectors = Vec::with_capacity(passages.len());
+        for batch in passages.chunks(BATCH) {
+            vectors.extend(self.embed(&self.prefixes.passage, batch, BATCH_TIMEOUT)?);
+        }
+        Ok(vectors)
+    }
+}
+
+/// Exactly one list of values for each input, in order.
+fn request(
+    api: Api,
+    service: &Service,
+    input: &[String],
+    timeout: Duration,
+) -> Result<Vec<Vec<f32>>> {
+    #[derive(Deserialize)]
+    struct Ollama {
+        embeddings: Vec<Vec<f32>>,
+    }
+    #[derive(Deserialize)]
+    struct OpenAi {
+        data: Vec<Item>,
+    }
+    #[derive(Deserialize)]
+    struct Item {
+        #[serde(default)]
+        index: usize,
+        embedding: Vec<f32>,
+    }
+
+    let call = |path| Call { path, timeout, answer_bytes: 16_000_000, dialect: Dialect::Bearer };
+    let body = json!({"model": service.model, "input": input});
+    let vectors = match api {
+        Api::Ollama => service.post::<Ollama>(&call("/api/embed"), &body)?.embeddings,
+        Api::OpenAi => {
+            let mut items = service.post::<OpenAi>(&call("/embeddings"), &body)?.data;
+            items.sort_by_key(|item| item.index);
+            items.into_iter().map(|item| item.embedding).collect()
+        }
+    };
+    if vectors.len() != input.len() {
+        return Err(Error::unusable(
+            service,
+            format!("{} vectors for {} texts", vectors.len(), input.len()),
+        ));
+    }
+    Ok(vectors)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mock::{Mock, Reply};
+
+    #[test]
+    fn ollama_gets_batches_with_the_models_prefixes() {
+        let mock = Mock::new(|request| {
+            let count = request.body["input"].as_array().unwrap().len();
+            Reply::json(&json!({"embeddings": vec![[3.0, 4.0]; count]}))
+        });
+        let service = Service { model: "nomic-embed-text".into(), ..mock.service() };
+        let embedder = RemoteEmbedder::new(Api::Ollama, service, 2);
+        assert_eq!(embedder.embed_query("why").unwrap(), Vector::new(&[3.0, 4.0]));
+        assert_eq!(embedder.embed_passages(&["because"; 65]).unwrap().len(), 65);
+
+        let requests = mock.requests();
+        assert_eq!((requests.len(), &*requests[0].path), (3, "/api/embed"));
+        assert_eq!(requests[0].body["input"], json!(["search_query: why"]));
+        assert_eq!(requests[2].body["input"], json!(["search_document: because"]));
+    }
+
+    #[test]
+    fn openai_vectors_are_put_in_order() {
+        let data = json!([{"index": 1, "embedding": [0, 1]}, {"index": 0, "embedding": [1, 0]}]);
+        let mock = Mock::answering([Reply::json(&json!({"data": data}))]);
+        let vectors =
+            RemoteEmbedder::new(Api::OpenAi, mock.service(), 2).embed_passages(&["a", ""]);
+        assert_eq!(vectors.unwrap(), [Vector::new(&[1.0, 0.0]), Vector::new(&[0.0, 1.0])]);
+        assert!(mock.requests()[0].headers.contains(&"authorization: bearer test-key".into()));
+    }
+
+    #[test]
+    fn a_wrong_size_or_count_is_refused() {
+        let mock = Mock::answering([Reply::json(&json!({"embeddings": [[1, 2, 3]]}))]);
+        assert_eq!(RemoteEmbedder::dimensions_of(Api::Ollama, &mock.service()).unwrap(), 3);
+        let embedder = RemoteEmbedder::new(Api::Ollama, mock.service(), 2);
+        let error = |texts: &[&str]| embedder.embed_passages(texts).unwrap_err().to_string();
+        assert!(error(&["a"]).ends_with("a vector of 3 dimensions, not 2"));
+        assert!(error(&["a", "b"]).ends_with("1 vectors for 2 texts"));
+    }
+}

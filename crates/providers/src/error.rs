@@ -1,0 +1,79 @@
+//! What can go wrong in calling a service.
+
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// The result of calling a service.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. No variant holds a key or a password.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// No whole answer came.
+    #[error("no answer from {service}: {reason}")]
+    Unreachable {
+        /// A host, or a program.
+        service: String,
+        /// What happened instead.
+        reason: String,
+    },
+    /// The service said no.
+    #[error("{service} refused: {message}")]
+    Refused {
+        /// A host, or a program.
+        service: String,
+        /// Its status and its own words.
+        message: String,
+    },
+    /// The answer is not what was asked for.
+    #[error("{service} gave an unusable answer: {reason}")]
+    Unusable {
+        /// A host, or a program.
+        service: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// The request is over a limit, and was not sent.
+    #[error("at most {limit} {what} can be sent at once")]
+    TooLarge {
+        /// What there is too much of.
+        what: &'static str,
+        /// How much is allowed.
+        limit: usize,
+    },
+    /// A download could not be kept.
+    #[error("cannot write {}", path.display())]
+    Write {
+        /// Where it was to go.
+        path: PathBuf,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// A downloaded model could not be prepared.
+    #[error(transparent)]
+    Model(#[from] keepwell_inference::Error),
+}
+
+impl Error {
+    pub(crate) fn unreachable(service: impl Display, reason: impl Display) -> Self {
+        Self::Unreachable { service: service.to_string(), reason: reason.to_string() }
+    }
+
+    pub(crate) fn refused(service: impl Display, message: &str) -> Self {
+        Self::Refused { service: service.to_string(), message: excerpt(message) }
+    }
+
+    pub(crate) fn unusable(service: impl Display, reason: impl Display) -> Self {
+        Self::Unusable { service: service.to_string(), reason: excerpt(&reason.to_string()) }
+    }
+
+    pub(crate) fn write(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |source| Self::Write { path: path.into(), source }
+    }
+}
+
+/// The start of a stranger's words, as one line that is safe to print.
+fn excerpt(text: &str) -> String {
+    text.trim().chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}

@@ -1,0 +1,228 @@
+//! Fetches the default models from the Hugging Face hub.
+//!
+//! A file is one GET of its public address. The `hf-hub` crate would add a second HTTP stack and
+//! a cache of its own, and cannot check a file against a digest that was fixed beforehand.
+
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use keepwell_inference::{Models, Reranker, Table};
+use ring::digest::SHA256;
+
+use crate::{Error, Result, http};
+
+/// A model on the hub, and the files of it that are needed.
+pub struct Model {
+    /// Its name on the hub.
+    pub name: &'static str,
+    /// The weights come last, so that their presence means a whole model.
+    files: &'static [ModelFile],
+}
+
+struct ModelFile {
+    name: &'static str,
+    /// Its size; for a file with no digest, the most that it may have.
+    bytes: u64,
+    sha256: Option<&'static str>,
+}
+
+/// Publishers touch up `config.json` now and then, so it is checked against the weights instead.
+const CONFIG: ModelFile = ModelFile { name: "config.json", bytes: 16_000, sha256: None };
+
+const VOCABULARY: ModelFile = ModelFile {
+    name: "vocab.txt",
+    bytes: 231_508,
+    sha256: Some("07eced375cec144d27c900241f3e339478dec958f92fddbc551f295c992038a3"),
+};
+
+const fn weights(bytes: u64, sha256: &'static str) -> ModelFile {
+    ModelFile { name: "model.safetensors", bytes, sha256: Some(sha256) }
+}
+
+/// The sentence encoder that the default table is distilled from.
+pub const ENCODER: Model = Model {
+    name: "sentence-transformers/all-MiniLM-L6-v2",
+    files: &[
+        CONFIG,
+        VOCABULARY,
+        weights(90_868_376, "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db"),
+    ],
+};
+
+/// The default reranker.
+pub const RERANKER: Model = Model {
+    name: "cross-encoder/ms-marco-MiniLM-L6-v2",
+    files: &[
+        CONFIG,
+        VOCABULARY,
+        weights(90_870_598, "821d1aa69520101d6e0737f78a042ae25b19e5cb9160701909d10434f4aeb0ae"),
+    ],
+};
+
+/// What is being done, with how much of it is done and how much there is.
+pub type Progress<'a> = &'a (dyn Fn(&str, u64, u64) + Sync);
+
+/// Hugging Face, or a mirror of it.
+pub struct Hub {
+    endpoint: String,
+    agent: ureq::Agent,
+}
+
+impl Hub {
+    /// The hub at `endpoint`, which is the value of `HF_ENDPOINT` if the user has set that.
+    pub fn new(endpoint: Option<&str>) -> Self {
+        let endpoint =
+            endpoint.unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned();
+        // A slow line may take as long as it needs, but not fall silent.
+        let agent = http::config().timeout_per_read(Some(Duration::from_secs(120))).build().into();
+        Self { endpoint, agent }
+    }
+
+    /// Downloads the [`ENCODER`], distils it into the table of `models`, and deletes it again.
+    pub fn fetch_table(&self, models: &Models, progress: Progress<'_>) -> Result<Table> {
+        let folder = models.folder().join("encoder");
+        self.download(&ENCODER, &folder, progress)?;
+        let label = ENCODER.name.rsplit('/').next().unwrap_or_default();
+        let step = format!("Distilling {label}");
+        let table = Table::prepare(&folder, label, &models.table_path(), &|done, total| {
+            progress(&step, done, total)
+        })?;
+        fs::remove_dir_all(&folder).map_err(Error::write(&folder))?;
+        Ok(table)
+    }
+
+    /// Downloads whatever `models` lacks of the [`RERANKER`], or holds damaged.
+    pub fn fetch_reranker(&self, models: &Models, progress: Progress<'_>) -> Result<Reranker> {
+        let folder = models.reranker_folder();
+        if RERANKER.is_intact(&folder)
+            && let Ok(reranker) = Reranker::open(&folder)
+        {
+            return Ok(reranker);
+        }
+        self.download(&RERANKER, &folder, progress)?;
+        Ok(Reranker::open(&folder)?)
+    }
+
+    fn download(&self, model: &Model, folder: &Path, progress: Progress<'_>) -> Result<()> {
+        fs::create_dir_all(folder).map_err(Error::write(folder))?;
+        let step = format!("Downloading {}", model.name);
+        let (mut before, total) = (0, model.files.iter().map(|file| file.bytes).sum());
+        for file in model.files {
+            if file.sha256.is_none() || !file.is_intact(folder) {
+                self.download_file(model, file, folder, &|done| {
+                    progress(&step, before + done, total)
+                })?;
+            }
+            before += file.bytes;
+        }
+        Ok(())
+    }
+
+    /// Gives the file its name only once it is whole and verified.
+    fn download_file(
+        &self,
+        model: &Model,
+        file: &ModelFile,
+        folder: &Path,
+        progress: &dyn Fn(u64),
+    ) -> Result<()> {
+        let (host, path) = (http::host(&self.endpoint), folder.join(file.name));
+        let what = format!("{} of {}", file.name, model.name);
+        let url = format!("{}/{}/resolve/main/{}", self.endpoint, model.name, file.name);
+        let response =
+            self.agent.get(url).call().map_err(|error| Error::unreachable(host, error))?;
+        if !response.status().is_success() {
+            return Err(Error::refused(host, &format!("{} for {what}", response.status())));
+        }
+        let mut body = response.into_body().into_reader().take(file.bytes + 1);
+        let mut partial = tempfile::NamedTempFile::new_in(folder).map_err(Error::write(folder))?;
+        let (mut buffer, mut done) = (vec![0; 1 << 16], 0);
+        loop {
+            let cut_off = |error| Error::unreachable(host, format!("{what} was cut off ({error})"));
+            let count = body.read(&mut buffer).map_err(cut_off)?;
+            if count == 0 {
+                break;
+            }
+            partial.write_all(&buffer[..count]).map_err(Error::write(&path))?;
+            done += count as u64;
+            progress(done);
+        }
+        if !file.matches(partial.path()) {
+            return Err(Error::unusable(host, format!("{what} does not match its checksum")));
+        }
+        partial.as_file().sync_all().map_err(Error::write(&path))?;
+        partial.persist(&path).map_err(|error| Error::write(&path)(error.error))?;
+        Ok(())
+    }
+}
+
+impl Model {
+    /// Whether `folder` holds exactly this model. It reads every byte.
+    pub fn is_intact(&self, folder: &Path) -> bool {
+        self.files.iter().all(|file| file.is_intact(folder))
+    }
+}
+
+impl ModelFile {
+    fn is_intact(&self, folder: &Path) -> bool {
+        self.matches(&folder.join(self.name))
+    }
+
+    fn matches(&self, path: &Path) -> bool {
+        let Ok(bytes) = File::open(path).and_then(|file| keepwell_inference::map(&file)) else {
+            return false;
+        };
+        bytes.len() as u64 <= self.bytes
+            && self.sha256.is_none_or(|expected| sha256(&bytes) == expected)
+    }
+}
+
+fn sha256(bytes: &[u8]) -> String {
+    ring::digest::digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mock::{Mock, Reply};
+
+    const ABC: Model = Model {
+        name: "owner/abc",
+        files: &[weights(3, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")],
+    };
+
+    fn download(mock: &Mock, folder: &Path) -> Result<()> {
+        Hub::new(Some(&format!("{}/", mock.url()))).download(&ABC, folder, &|_, _, _| {})
+    }
+
+    #[test]
+    fn a_bad_download_leaves_nothing_behind() {
+        let folder = tempfile::tempdir().unwrap();
+        for (reply, expected) in [
+            (Reply::bytes("abc").cut_at(2), "was cut off"),
+            (Reply::bytes("abd"), "does not match its checksum"),
+            (Reply::bytes("abc and more"), "does not match its checksum"),
+            (Reply::bytes("").status(404), "404 Not Found for model.safetensors of owner/abc"),
+        ] {
+            let error = download(&Mock::answering([reply]), folder.path()).unwrap_err().to_string();
+            assert!(error.contains(expected), "{error}");
+            assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        }
+    }
+
+    #[test]
+    fn only_a_missing_or_damaged_file_is_downloaded() {
+        let (folder, mock) = (tempfile::tempdir().unwrap(), Mock::answering([Reply::bytes("abc")]));
+        download(&mock, folder.path()).unwrap();
+        download(&mock, folder.path()).unwrap();
+        assert_eq!(mock.requests().len(), 1);
+        assert_eq!(mock.requests()[0].path, "/owner/abc/resolve/main/model.safetensors");
+
+        fs::write(folder.path().join("model.safetensors"), "abd").unwrap();
+        assert!(!ABC.is_intact(folder.path()));
+        download(&mock, folder.path()).unwrap();
+        assert!(ABC.is_intact(folder.path()));
+    }
+}

@@ -1,0 +1,18 @@
+//! The model services that Keepwell can be told to call: a model hub, embeddings, decisions and
+//! language models.
+//!
+//! Nothing here runs until the user has chosen it, and callers pass only redacted text. Every
+//! call blocks, has a time limit and reads a bounded answer.
+
+pub mod decisions;
+pub mod embeddings;
+mod error;
+pub mod http;
+pub mod hub;
+pub mod llm;
+#[cfg(any(test, feature = "mock"))]
+pub mod mock;
+mod service;
+
+pub use error::{Error, Result};
+pub use service::{ApiKey, Service};

@@ -1,0 +1,154 @@
+//! A model behind a URL that takes JSON and answers JSON.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{Error, Result, http};
+
+/// A secret that is sent to its service and shown nowhere.
+#[derive(Clone)]
+pub struct ApiKey(String);
+
+impl ApiKey {
+    /// The key in `text`, if it is not blank.
+    pub fn new(text: &str) -> Option<Self> {
+        Some(text.trim()).filter(|key| !key.is_empty()).map(|key| Self(key.to_owned()))
+    }
+}
+
+impl fmt::Debug for ApiKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("ApiKey(…)")
+    }
+}
+
+/// Where a model is served. It displays as its host.
+#[derive(Clone)]
+pub struct Service {
+    /// What the API's paths are appended to.
+    pub url: String,
+    /// The name that the service knows the model by.
+    pub model: String,
+    /// The key, if the service needs one.
+    pub key: Option<ApiKey>,
+}
+
+impl fmt::Display for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(http::host(&self.url))
+    }
+}
+
+/// How one API is called.
+pub(crate) struct Call {
+    pub(crate) path: &'static str,
+    pub(crate) timeout: Duration,
+    pub(crate) answer_bytes: u64,
+    pub(crate) dialect: Dialect,
+}
+
+/// Which headers an API expects.
+pub(crate) enum Dialect {
+    Bearer,
+    Anthropic,
+}
+
+impl Service {
+    /// Sends `body` once. A redirect is refused, so the text and the key go only where configured.
+    pub(crate) fn post<T: DeserializeOwned>(&self, call: &Call, body: &Value) -> Result<T> {
+        let agent =
+            http::config().timeout_global(Some(call.timeout)).max_redirects(0).build().new_agent();
+        let request = agent.post(format!("{}{}", self.url.trim_end_matches('/'), call.path));
+        let request = match (&call.dialect, &self.key) {
+            (_, None) => request,
+            (Dialect::Bearer, Some(key)) => {
+                request.header("authorization", format!("Bearer {}", key.0))
+            }
+            (Dialect::Anthropic, Some(key)) => {
+                request.header("x-api-key", &key.0).header("anthropic-version", "2023-06-01")
+            }
+        };
+        let failed = |error| match error {
+            ureq::Error::BodyExceedsLimit(limit) => {
+                Error::unusable(self, format!("it is over {limit} bytes"))
+            }
+            ureq::Error::BadUri(_) => {
+                Error::unreachable(self, "its URL must start with http:// or https://")
+            }
+            error => Error::unreachable(self, error),
+        };
+        let mut response =
+            request.content_type("application/json").send(body.to_string()).map_err(failed)?;
+        let bytes = response
+            .body_mut()
+            .with_config()
+            .limit(call.answer_bytes)
+            .read_to_vec()
+            .map_err(failed)?;
+
+        let answer = serde_json::from_slice::<Value>(&bytes);
+        // OpenRouter may report an error under a 200.
+        let error = answer.as_ref().ok().map(|answer| &answer["error"]);
+        let message = error.and_then(|error| error.as_str().or(error["message"].as_str()));
+        if message.is_some() || !response.status().is_success() {
+            let message = message.map_or_else(|| String::from_utf8_lossy(&bytes), Into::into);
+            return Err(Error::refused(
+                self,
+                &self.without_key(&format!("{}: {message}", response.status())),
+            ));
+        }
+        answer
+            .and_then(T::deserialize)
+            .map_err(|error| Error::unusable(self, self.without_key(&error.to_string())))
+    }
+
+    /// Services like to quote the key that they refuse.
+    fn without_key(&self, text: &str) -> String {
+        self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(&key.0, "[key]"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::mock::{Mock, Reply};
+
+    fn error(reply: Reply) -> String {
+        let mock = Mock::answering([reply]);
+        let call = Call {
+            path: "/x",
+            timeout: Duration::from_secs(30),
+            answer_bytes: 100,
+            dialect: Dialect::Bearer,
+        };
+        let error = mock.service().post::<Vec<u8>>(&call, &json!({})).unwrap_err();
+        assert_eq!(mock.requests().len(), 1);
+        error.to_string().replace(http::host(mock.url()), "HOST")
+    }
+
+    #[test]
+    fn a_refusal_is_quoted_without_the_key_or_control_characters() {
+        let reply = Reply::json(&json!({"error": {"message": "bad key test-key\u{1b}[2J"}}));
+        assert_eq!(error(reply.status(401)), "HOST refused: 401 Unauthorized: bad key [key] [2J");
+        assert_eq!(error(Reply::json(&json!({"error": "busy"}))), "HOST refused: 200 OK: busy");
+        assert_eq!(
+            error(Reply::bytes("moved").status(307)),
+            "HOST refused: 307 Temporary Redirect: moved"
+        );
+    }
+
+    #[test]
+    fn a_long_cut_or_garbled_answer_is_an_error() {
+        assert_eq!(
+            error(Reply::bytes([b' '; 200])),
+            "HOST gave an unusable answer: it is over 100 bytes"
+        );
+        assert!(error(Reply::bytes("<html>")).starts_with("HOST gave an unusable answer"));
+        assert!(error(Reply::bytes("[1, 2]").cut_at(3)).starts_with("no answer from HOST"));
+    }
+}
