@@ -1,5 +1,6 @@
 //! How results look in a terminal.
 
+pub(crate) mod csv;
 mod progress;
 mod table;
 
