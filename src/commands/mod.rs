@@ -4,6 +4,7 @@ mod config;
 mod doctor;
 mod exclude;
 mod ingest;
+mod search;
 mod sessions;
 mod show;
 mod status;
@@ -31,6 +32,7 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     // Every day
+    Search: search,
     Show: show,
 
     // The archive

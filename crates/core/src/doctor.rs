@@ -12,8 +12,12 @@ use crate::{Error, Home, Keepwell, Result};
 type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
 
 /// What is looked into once the store is open, each with the name that its failure goes by.
-const CHECKS: &[(&str, Examination)] =
-    &[("store", integrity), ("permissions", permissions), ("editors", crate::ingest::examine)];
+const CHECKS: &[(&str, Examination)] = &[
+    ("store", integrity),
+    ("permissions", permissions),
+    ("editors", crate::ingest::examine),
+    ("index", crate::search::examine),
+];
 
 named_enum! {
     /// How a check came out.

@@ -62,6 +62,18 @@ pub enum Error {
     /// The store could not be used.
     #[error(transparent)]
     Store(#[from] keepwell_store::Error),
+    /// The search index could not be used.
+    #[error(transparent)]
+    Index(keepwell_search::Error),
+}
+
+impl From<keepwell_search::Error> for Error {
+    fn from(error: keepwell_search::Error) -> Self {
+        match error {
+            keepwell_search::Error::Store(error) => Self::Store(error),
+            error => Self::Index(error),
+        }
+    }
 }
 
 impl Error {
@@ -100,6 +112,9 @@ impl Error {
             Self::Store(Store::Busy) => "try again when the other process has finished",
             Self::Store(Store::TooNew { .. }) => "install a newer Keepwell",
             Self::Store(Store::Damaged(_)) => "`keepwell restore` puts a backup in its place",
+            Self::Index(keepwell_search::Error::Damaged(_)) => {
+                "`keepwell ingest --full` rebuilds it"
+            }
             _ => return None,
         })
     }

@@ -23,6 +23,7 @@ mod lookup;
 mod page;
 mod period;
 mod project;
+mod search;
 mod sessions;
 mod status;
 mod worker;
@@ -47,6 +48,7 @@ pub use lookup::Target;
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use project::Place;
+pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
 pub use sessions::{Excerpt, Window};
 pub use status::Status;
 

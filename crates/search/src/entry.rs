@@ -144,12 +144,9 @@ impl Entry {
     }
 }
 
-/// What a memory is found by: its text and its key.
+/// What a memory is found by.
 pub(crate) fn memory_text(memory: &Memory) -> String {
-    match &memory.note.key {
-        Some(key) => format!("{}\n{key}", memory.note.text),
-        None => memory.note.text.clone(),
-    }
+    memory.note.searchable().collect::<Vec<_>>().join("\n")
 }
 
 /// The term that only this memory's document has.

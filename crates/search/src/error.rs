@@ -18,6 +18,9 @@ pub enum Error {
     /// The index is not what was written. Rebuilding it loses nothing.
     #[error("the search index is damaged: {0}")]
     Damaged(String),
+    /// Too much is not yet indexed to be read during a search: update the index, or be hurried.
+    #[error("the search index is far behind the store")]
+    Behind,
     /// Anything else, such as a full disk.
     #[error("the search index failed: {0}")]
     Failed(String),

@@ -81,6 +81,15 @@ impl Position {
         self.start() == now.start() && self.message <= now.message && self.change <= now.change
     }
 
+    /// This position, moved on until it is at most so many turns, and so many changes, before `now`.
+    pub(crate) fn within(&self, distance: u64, now: &Self) -> Self {
+        Self {
+            message: self.message.max(now.message.saturating_sub(distance)),
+            change: self.change.max(now.change.saturating_sub(distance)),
+            ..self.clone()
+        }
+    }
+
     pub(crate) fn behind(&self, now: &Self) -> Backlog {
         Backlog {
             turns: now.message.saturating_sub(self.message),

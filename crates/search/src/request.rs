@@ -24,7 +24,7 @@ pub struct Request<'a> {
     pub each_turn: bool,
     /// Whether `text` is prose to find the like of. Its quotes and identifiers then demand nothing.
     pub loose: bool,
-    /// Whether to bound the work on what is not yet indexed, by reading only the newest of it.
+    /// Whether to read only the newest of what is not yet indexed, however much that leaves out.
     pub hurried: bool,
 }
 

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use keepwell_model::{Memory, Message};
 use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
 
-use crate::entry::Owner;
+use crate::entry::{Owner, memory_text};
 use crate::index::guarded;
 use crate::keywords::{Candidate, Keywords};
 use crate::query::Query;
@@ -61,7 +61,7 @@ impl Stored {
     fn text(&self) -> std::borrow::Cow<'_, str> {
         match self {
             Self::Turn(message) => message.readable(),
-            Self::Memory(memory) => memory.note.text.as_str().into(),
+            Self::Memory(memory) => memory_text(memory).into(),
         }
     }
 }
@@ -191,7 +191,10 @@ impl Search<'_> {
 
     fn hit(&self, passage: &Passage, filter: &MemoryFilter) -> Result<Option<Hit>> {
         let Some(stored) = self.read(passage, filter)? else { return Ok(None) };
-        let text = stored.text();
+        let text = match &stored {
+            Stored::Memory(memory) => memory.note.text.as_str().into(),
+            Stored::Turn(message) => message.readable(),
+        };
         let checks = self.keywords.promising(passage.clauses).filter(|_| passage.score.exact > 0);
         let exact =
             checks.filter_map(|check| check.exact.find(&text)).max_by_key(|range| range.len());

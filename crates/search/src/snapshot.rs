@@ -16,10 +16,10 @@ use crate::index::{self, Position, until};
 use crate::terms::Analyzer;
 use crate::{Error, Index, Result};
 
-/// How many turns, and how many memories, a hurried search reads of those not yet indexed.
-const HURRIED_ENTRIES: u64 = 200;
+/// How many turns, and how many memories, a search reads of those not yet indexed.
+pub(crate) const LONGEST_TAIL: u64 = 100;
 
-/// How much of each of those turns it reads.
+/// How much of each of those turns a hurried search reads.
 const HURRIED_BYTES: usize = 2_000;
 
 /// Sizes the table of terms of the segment in memory, which grows if it must.
@@ -53,10 +53,9 @@ impl Snapshot {
             Some(commit) => (commit.position, commit.segments),
             None => (now.start(), Vec::new()),
         };
-        let mut from = indexed.clone();
-        if hurried {
-            from.message = from.message.max(now.message.saturating_sub(HURRIED_ENTRIES));
-            from.change = from.change.max(now.change.saturating_sub(HURRIED_ENTRIES));
+        let from = indexed.within(LONGEST_TAIL, &now);
+        if from != indexed && !hurried {
+            return Err(Error::Behind);
         }
         let mut snapshot = Self { segments: Vec::new(), unread: indexed.behind(&from).total() };
         let (tail, changed) =

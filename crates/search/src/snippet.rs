@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::Serialize;
+
 use crate::query::{Query, is_stop_word};
 use crate::terms::term;
 use crate::words::{Pieces, escape_len, fold_into};
@@ -19,9 +21,10 @@ const SLACK: usize = 20;
 const MOST_MARKS: usize = 2_000;
 
 /// A stretch of a text as one line, without control characters.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Snippet {
     /// The stretch, with `…` where it was cut.
+    #[serde(rename = "snippet")]
     pub text: String,
     /// The ranges of its bytes that match, in order and apart.
     pub highlights: Vec<Range<usize>>,

@@ -135,6 +135,11 @@ impl Keepwell {
             break;
         }
         ingested.problems = merged(ingested.problems);
+        if options.full {
+            self.rebuild_index(progress)?;
+        } else {
+            self.update_index(progress)?;
+        }
         crate::home::write_whole(&self.home.join("ingested"), Time::now().to_string().as_bytes())?;
         Ok(ingested)
     }

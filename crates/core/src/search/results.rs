@@ -1,0 +1,129 @@
+//! What a search answers, in the shape that scripts and agents read.
+
+use keepwell_model::{Citation, Kind, Memory, ProjectId, Role, SessionId, Time};
+use keepwell_search::{Found, Subject};
+use serde::Serialize;
+
+use super::{Score, Snippet};
+
+/// The answer to a query.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SearchResults {
+    /// What was found, best first.
+    pub results: Vec<Hit>,
+    /// What was left out.
+    pub meta: SearchMeta,
+}
+
+/// What a search left out.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct SearchMeta {
+    /// Whether a higher limit would give more.
+    pub more: bool,
+    /// How many sessions and memories of other projects match well.
+    pub elsewhere: usize,
+    /// How many turns and memories were passed over because they are not yet indexed.
+    pub unread: u64,
+}
+
+/// One result.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// What was found.
+    #[serde(flatten)]
+    pub item: Item,
+    /// The part of it that matches best.
+    #[serde(flatten)]
+    pub snippet: Snippet,
+    /// Whether it matches little of the query.
+    pub weak: bool,
+    /// Why it ranks where it does.
+    pub score: Score,
+}
+
+/// What a result is.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Item {
+    /// A session, at its best turn.
+    Session(Box<SessionHit>),
+    /// A current memory.
+    Memory(Box<Memory>),
+    /// A task.
+    Task(Box<Memory>),
+}
+
+/// A session that was found.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct SessionHit {
+    /// The session.
+    pub id: SessionId,
+    /// For a subagent, the session that started it.
+    pub parent: Option<SessionId>,
+    /// The turn that matches.
+    pub cite: Citation,
+    /// The session's title.
+    pub title: String,
+    /// Its project.
+    pub project: Option<ProjectId>,
+    /// The branch that it was last on.
+    pub branch: Option<String>,
+    /// Who wrote the turn.
+    pub role: Role,
+    /// The tool, for its input or output.
+    pub tool: Option<String>,
+    /// When the turn was written, or else when the session last changed.
+    pub at: Option<Time>,
+}
+
+impl Hit {
+    /// The memory or task, if this is one.
+    pub fn memory(&self) -> Option<&Memory> {
+        match &self.item {
+            Item::Memory(memory) | Item::Task(memory) => Some(memory),
+            Item::Session(_) => None,
+        }
+    }
+}
+
+impl From<Found> for SearchResults {
+    fn from(Found { hits, more, elsewhere, unread }: Found) -> Self {
+        let hit = |keepwell_search::Hit { subject, snippet, score }| Hit {
+            item: subject.into(),
+            snippet,
+            weak: score.is_weak(),
+            score,
+        };
+        Self {
+            results: hits.into_iter().map(hit).collect(),
+            meta: SearchMeta { more, elsewhere, unread },
+        }
+    }
+}
+
+impl From<Subject> for Item {
+    fn from(subject: Subject) -> Self {
+        match subject {
+            Subject::Memory(task) if task.note.kind == Kind::Task => Self::Task(task),
+            Subject::Memory(memory) => Self::Memory(memory),
+            Subject::Session(hit) => {
+                let keepwell_search::SessionHit { session, turn, role, tool, at } = *hit;
+                Self::Session(Box::new(SessionHit {
+                    cite: session.id.cite(turn),
+                    id: session.id,
+                    parent: session.parent,
+                    title: session.title,
+                    project: session.project,
+                    branch: session.branch,
+                    role,
+                    tool,
+                    at: at.or(session.updated),
+                }))
+            }
+        }
+    }
+}

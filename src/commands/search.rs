@@ -1,0 +1,145 @@
+//! `keepwell search`
+
+use std::io::Write;
+
+use anstyle::Style;
+use anyhow::Result;
+use keepwell_core::model::text::one_line;
+use keepwell_core::model::{Kind, ProjectId, Role};
+use keepwell_core::{Hit, Item, Keepwell, Layer, Query, Score, SearchResults, Snippet};
+
+use crate::context::Context;
+use crate::filters::{ProjectArgs, SessionArgs};
+use crate::output::{BOLD, DIM, ID, Styled, WARN, count, short_id, when, with_progress};
+
+const MATCH: Style = WARN;
+
+/// Search sessions and memories
+///
+/// Any text is a query. Words match in any form and order; identifiers and paths match whole and
+/// by their parts; a phrase in double quotes must occur as it is.
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// What to look for
+    #[arg(allow_hyphen_values = true)]
+    query: String,
+    /// More words of the query
+    #[arg(value_name = "WORD")]
+    words: Vec<String>,
+    #[command(flatten)]
+    project: ProjectArgs,
+    #[command(flatten)]
+    sessions: SessionArgs,
+    /// Only `sessions` or only `memories`
+    #[arg(long, value_name = "WHAT")]
+    only: Option<Layer>,
+    /// Only turns of this role, such as user, assistant or tool-result; may be repeated
+    #[arg(long, short, value_delimiter = ',')]
+    role: Vec<Role>,
+    /// Only the input and output of this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Only memories of this kind
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// The most results to give
+    #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
+    limit: usize,
+    /// List every matching turn, not only the best of each session
+    #[arg(long)]
+    turns: bool,
+    /// Show the parts of each score
+    #[arg(long)]
+    explain: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let query = Query {
+        filter: args.sessions.filter(&keepwell, args.project.or_here(context, &keepwell)?)?,
+        only: args.only,
+        roles: args.role,
+        tool: args.tool,
+        kind: args.kind,
+        limit: args.limit,
+        each_turn: args.turns,
+        ..Query::new([vec![args.query], args.words].concat().join(" "))
+    };
+    let found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
+    context.print(&found, |out| {
+        for hit in &found.results {
+            writeln!(out, "{}\n    {}", heading(hit, &keepwell)?, highlighted(&hit.snippet))?;
+            if args.explain {
+                writeln!(out, "    {}", explanation(&hit.score).styled(DIM))?;
+            }
+            writeln!(out)?;
+        }
+        footer(out, &found, &query)
+    })
+}
+
+fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
+    let project =
+        |id: &Option<ProjectId>| id.as_ref().map(|id| keepwell.project_name(id)).transpose();
+    let (id, at, project, what, title) = match &hit.item {
+        Item::Session(it) => {
+            let id = format!("{}#{}", short_id(&it.id), it.cite.turn);
+            let what =
+                it.tool.as_ref().map_or(it.role.to_string(), |tool| format!("{} {tool}", it.role));
+            (id, it.at, project(&it.project)?, what, it.title.as_str())
+        }
+        Item::Memory(it) | Item::Task(it) => {
+            let project = project(&it.note.project)?.or(Some("global".into()));
+            (it.id.short(), Some(it.revision.at), project, it.note.kind.to_string(), "")
+        }
+    };
+    let facts =
+        [Some(when(at, &keepwell.zone())), project, Some(what), hit.weak.then(|| "weak".into())];
+    let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let title = if title.is_empty() {
+        String::new()
+    } else {
+        format!("  {}", one_line(title, 60).styled(BOLD))
+    };
+    Ok(format!("{}  {}{title}", id.styled(ID), facts.styled(DIM)))
+}
+
+fn highlighted(Snippet { text, highlights }: &Snippet) -> String {
+    let (mut line, mut done) = (String::new(), 0);
+    for range in highlights {
+        line += &text[done..range.start].safe();
+        line += &text[range.clone()].styled(MATCH);
+        done = range.end;
+    }
+    line + &text[done..].safe()
+}
+
+fn explanation(score: &Score) -> String {
+    let Score { exact, total, turn, nearby, session, coverage, .. } = score;
+    format!(
+        "{total:.2} = turn {turn:.2} + nearby {nearby:.2} + session {session:.2}; \
+         {:.0}% of the query, {exact} exact",
+        coverage * 100.0
+    )
+}
+
+fn footer(
+    out: &mut dyn Write,
+    SearchResults { results, meta, .. }: &SearchResults,
+    query: &Query,
+) -> Result<()> {
+    if results.is_empty() && !meta.more {
+        let place = if query.filter.project.is_some() { " in this project" } else { "" };
+        writeln!(out, "Nothing found{place}.")?;
+    }
+    let notes = [
+        meta.more
+            .then(|| format!("There is more: --limit {}", query.limit.saturating_mul(3).max(10))),
+        (meta.elsewhere > 0)
+            .then(|| format!("{} in other projects: --all-projects", count(meta.elsewhere, "hit"))),
+    ];
+    for note in notes.into_iter().flatten() {
+        writeln!(out, "{}", note.styled(DIM))?;
+    }
+    Ok(())
+}
