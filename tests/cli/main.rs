@@ -1,4 +1,5 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
+mod rig;
 mod sandbox;
 mod settings;
