@@ -13,6 +13,8 @@ use crate::output::{Styled, WARN};
 /// The surroundings of a command.
 pub(crate) struct Context {
     pub(crate) home: Home,
+    /// The current folder.
+    pub(crate) folder: PathBuf,
     /// Whether stdout is to be one JSON value.
     pub(crate) json: bool,
 }
@@ -25,7 +27,7 @@ impl Context {
             Some(path) => Home::at(&path, machine),
             None => Home::of(machine),
         };
-        Ok(Self { home, json })
+        Ok(Self { home, folder: ".".into(), json })
     }
 
     pub(crate) fn open(&self) -> Result<Keepwell> {
@@ -34,7 +36,7 @@ impl Context {
 
     /// The current folder and its project.
     pub(crate) fn here(&self, keepwell: &Keepwell) -> Result<Place> {
-        Ok(keepwell.place(&env::current_dir().context("the current folder is gone")?)?)
+        Ok(keepwell.place(&self.folder)?)
     }
 
     /// Prints the command's result: `value` as JSON, or what `text` writes for a person.

@@ -1,6 +1,7 @@
 //! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
 
 mod config;
+mod demo;
 mod doctor;
 mod exclude;
 mod ingest;
@@ -48,6 +49,7 @@ commands! {
     Doctor: doctor,
     Exclude: exclude,
     Config: config,
+    Demo: demo,
     #[command(hide = true)]
     Worker: worker,
 }
