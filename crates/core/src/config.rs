@@ -34,10 +34,21 @@ pub struct Config {
     pub roots: BTreeMap<String, Vec<PathBuf>>,
     /// The projects, and the folders, of which nothing is stored or served.
     pub exclude: Vec<String>,
+    /// How Devin is read.
+    pub devin: DevinConfig,
     /// How projects are told apart.
     pub project: ProjectConfig,
     /// What is redacted besides the known kinds of secret.
     pub redact: RedactConfig,
+}
+
+/// How Devin is read.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DevinConfig {
+    /// Whether to ask the running app, with its own token, for the conversations that it encrypts.
+    pub rpc: bool,
 }
 
 /// How projects are told apart.

@@ -10,17 +10,28 @@
 //!
 //! To add an editor, write its module and list it in [`EDITORS`].
 
+mod aider;
+mod amp;
+mod antigravity;
 mod claude_code;
+mod cline;
+mod codebuff;
 mod codex;
+mod commandcode;
 mod copilot;
 mod cursor;
+mod devin;
+mod droid;
 mod editor;
 mod error;
 mod gemini_cli;
 mod goose;
+mod kiro;
 mod machine;
 mod opencode;
 mod parser;
+mod pi;
+mod qwen;
 #[cfg(test)]
 mod recordings;
 mod source;
@@ -50,6 +61,19 @@ pub static EDITORS: &[&dyn Editor] = &[
     &copilot::CopilotJetBrains,
     &zed::Zed,
     &goose::Goose,
+    &kiro::Kiro,
+    &antigravity::Antigravity,
+    &devin::Devin::Stable,
+    &devin::Devin::Next,
+    &commandcode::CommandCode,
+    &codebuff::Codebuff,
+    &cline::Cline,
+    &cline::Roo,
+    &aider::Aider,
+    &amp::Amp,
+    &pi::Pi,
+    &qwen::Qwen,
+    &droid::Droid,
 ];
 
 /// The editor with this id.

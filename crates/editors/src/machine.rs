@@ -29,6 +29,8 @@ pub struct Machine {
     /// Folders that the user is known to work in: the current one, and those of archived sessions.
     /// Some editors keep their history there, and others record only a hash of the folder.
     pub workdirs: Vec<PathBuf>,
+    /// Whether the user allows Devin's encrypted conversations to be asked of the running app.
+    pub devin_rpc: bool,
     variables: HashMap<OsString, OsString>,
 }
 
@@ -40,7 +42,13 @@ impl Machine {
             "windows" => Os::Windows,
             _ => Os::Linux,
         };
-        Self { home: home.into(), os, workdirs: Vec::new(), variables: HashMap::new() }
+        Self {
+            home: home.into(),
+            os,
+            workdirs: Vec::new(),
+            devin_rpc: false,
+            variables: HashMap::new(),
+        }
     }
 
     /// The machine that this process runs on, if it has a home folder.

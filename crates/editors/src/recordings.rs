@@ -1,4 +1,4 @@
-//! Claude Code, Codex and Gemini CLI, read from real recordings with known figures.
+//! Editors read from recordings with known figures.
 
 use std::path::PathBuf;
 
@@ -91,6 +91,25 @@ fn recorded_sessions_have_their_tokens_prompts_and_relations() {
                 turns.iter().any(|(_, text)| text.contains(json::string(&search["phrase"]))),
                 "{search}"
             );
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the shared samples"]
+fn the_smaller_editors_sessions_have_their_tokens_and_phrases() {
+    let expected = file::optional_json(&samples("public").join("expected.json"));
+    for id in ["amp", "antigravity", "cline", "devin", "droid", "kiro", "pi", "qwen", "roo"] {
+        let (found, expected) = (read(samples("public").join(id), id), &expected["editors"][id]);
+        assert_eq!(found.ids().len(), expected["sessions"], "{id}");
+        for (session, figures) in expected["per_session"].as_object().unwrap() {
+            assert_tokens(found.tokens(session), &figures["tokens"], session);
+        }
+        for search in json::items(&expected["search"]) {
+            let mut turns = found.turns(json::string(&search["session_id"]));
+            turns.retain(|(role, _)| matches!(role, Role::User | Role::Assistant));
+            let phrase = json::string(&search["phrase"]);
+            assert!(turns.iter().any(|(_, text)| text.contains(phrase)), "{search}");
         }
     }
 }

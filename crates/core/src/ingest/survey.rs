@@ -59,6 +59,7 @@ impl Keepwell {
         machine.workdirs.extend(self.store.projects().folders()?.into_iter().map(|it| it.path));
         machine.workdirs.sort_unstable();
         machine.workdirs.dedup();
+        machine.devin_rpc |= self.config.devin.rpc;
         Ok(machine)
     }
 

@@ -102,7 +102,7 @@ impl Chat {
         let at = json::time(&message["timestamp"]);
         let turns = match json::string(&message["type"]) {
             "user" => self.prompt(message),
-            "gemini" => answer(message),
+            "gemini" | "qwen" => answer(message),
             "info" | "warning" | "error" => {
                 vec![Message::new(Role::Injected, text(&message["content"]))]
             }
@@ -140,7 +140,7 @@ impl Chat {
 
     fn prompt(&self, message: &Value) -> Vec<Message> {
         let sent = text(&message["content"]);
-        let mut turns: Vec<_> = parts(&message["content"]).filter_map(result).collect();
+        let mut turns: Vec<_> = parts(&message["content"]).filter_map(function_response).collect();
         if sent.contains("<state_snapshot>") && sent.trim_end().ends_with("</state_snapshot>") {
             turns.push(Message::new(Role::Summary, sent));
             return turns;
@@ -195,11 +195,12 @@ fn answer(message: &Value) -> Vec<Message> {
     turns.push(Message::new(Role::Assistant, text(&message["content"])).by(model));
     turns.extend(parts(&message["content"]).map(|part| &part["functionCall"]).filter_map(call));
     turns.extend(calls().filter_map(call));
-    turns.extend(calls().flat_map(|call| parts(&call["result"])).filter_map(result));
+    turns.extend(calls().flat_map(|call| parts(&call["result"])).filter_map(function_response));
     turns
 }
 
-fn result(part: &Value) -> Option<Message> {
+/// The output of a tool, if that is what this part holds.
+pub(crate) fn function_response(part: &Value) -> Option<Message> {
     let reply = part.get("functionResponse")?;
     let response = &reply["response"];
     let output = response.get("error").or(response.get("output")).unwrap_or(response);

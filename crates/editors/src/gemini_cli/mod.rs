@@ -12,6 +12,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+pub(crate) use self::chat::function_response;
 use self::chat::{Chat, Document};
 use crate::support::{file, json};
 use crate::{Checked, Editor, Error, Format, Machine, Part, Result, Resume, Scan, Sink, Source};

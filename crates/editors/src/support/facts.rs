@@ -21,8 +21,7 @@ pub(crate) fn send(
         return Ok(());
     }
     let text = serde_json::to_string(&Kept { header, requests })?;
-    let stamp = xxhash_rust::xxh3::xxh3_64(text.as_bytes());
-    sink.snapshot(Part::strand(native, strand, Facts), Some(stamp), &mut || Ok(text.clone()))
+    sink.snapshot(Part::strand(native, strand, Facts), None, &mut || Ok(text.clone()))
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 pub(crate) mod anthropic;
 pub(crate) mod chat;
+pub(crate) mod entries;
 pub(crate) mod facts;
 pub(crate) mod file;
 pub(crate) mod json;
