@@ -4,11 +4,15 @@ mod config;
 mod demo;
 mod doctor;
 mod exclude;
+mod forget;
 mod ingest;
+mod memory;
+mod remember;
 mod search;
 mod sessions;
 mod show;
 mod status;
+mod task;
 mod worker;
 
 use crate::context::Context;
@@ -35,12 +39,16 @@ commands! {
     // Every day
     Search: search,
     Show: show,
+    Remember: remember,
+    Forget: forget,
 
     // The archive
     Ingest: ingest,
     Sessions: sessions,
 
     // Memory
+    Memory: memory,
+    Task: task,
 
     // Agents
 

@@ -43,9 +43,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     match keepwell.find(&args.id)? {
-        Target::Memory(memory) => {
-            context.print(&memory, |out| Ok(writeln!(out, "{}", memory.note.text.safe())?))
-        }
+        Target::Memory(memory) => super::memory::render::show(*memory, &keepwell, context),
         Target::Session(session, cited) => {
             let turns = if args.all { usize::MAX } else { args.limit };
             let window = match cited {

@@ -5,5 +5,6 @@ mod archive;
 mod history;
 mod pieces;
 mod samples;
+mod memory;
 mod sandbox;
 mod settings;

@@ -19,6 +19,9 @@ pub enum Error {
     /// Text does not spell the value that it should.
     #[error(transparent)]
     Parse(#[from] ParseError),
+    /// A memory is empty, or past a limit.
+    #[error(transparent)]
+    Record(#[from] keepwell_model::Invalid),
     /// Nothing has the name or id that was given.
     #[error("there is no {what} {given:?}{}", suggestion(near))]
     NotFound {

@@ -20,6 +20,12 @@ impl Paging {
         Self { offset: 0, limit }
     }
 
+    /// The page of a list that is at hand whole.
+    pub(crate) fn of<T>(self, list: Vec<T>) -> Page<T> {
+        let total = list.len();
+        self.page(list.into_iter().skip(self.offset).take(self.limit).collect(), total)
+    }
+
     /// The page that holds `results`, of a list of `total`.
     pub(crate) fn page<T>(self, results: Vec<T>, total: usize) -> Page<T> {
         let end = self.offset.saturating_add(results.len());

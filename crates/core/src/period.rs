@@ -18,6 +18,13 @@ pub struct Period {
 }
 
 impl Period {
+    /// Reads a time to come: the end of a day, an instant, or a length of time from `now`.
+    pub fn deadline(text: &str, zone: &TimeZone, now: Time) -> Result<Time, ParseError> {
+        let end = Self::parse(text, zone, now)?.end;
+        let later = |length| zone.to_timestamp(now.local(zone).checked_add(length).ok()?).ok();
+        Ok(age(&text.trim().to_lowercase()).and_then(later).map_or(end, Time::from))
+    }
+
     /// Reads a day, a month, an instant or an age, on the clocks of `zone`.
     pub fn parse(text: &str, zone: &TimeZone, now: Time) -> Result<Self, ParseError> {
         let words = text.trim().to_lowercase();

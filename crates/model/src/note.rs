@@ -157,6 +157,13 @@ named_enum! {
     }
 }
 
+impl TaskStatus {
+    /// Whether there is still something to do.
+    pub fn is_open(self) -> bool {
+        self != Self::Done
+    }
+}
+
 named_enum! {
     /// How soon a task should be done. The most urgent sorts first.
     #[derive(Default)]

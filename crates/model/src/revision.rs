@@ -58,6 +58,16 @@ impl Revision {
         }
     }
 
+    /// Whether `name` is its counter, or eight or more digits of its id.
+    pub fn is(&self, name: &str) -> bool {
+        let name = name.trim().to_lowercase();
+        if name.len() < 8 {
+            name.parse() == Ok(self.counter)
+        } else {
+            self.id.to_string().starts_with(&name)
+        }
+    }
+
     /// The revisions that no other follows. More than one means that they are concurrent.
     pub fn latest(history: &[Self]) -> Vec<&Self> {
         let followed: HashSet<_> = history.iter().flat_map(|revision| &revision.parents).collect();

@@ -73,12 +73,6 @@ impl Graph<'_> {
         self.0.rows(&sql, (project, node.address()), read_relation)
     }
 
-    /// Whether two nodes have ever been related, either way round, even if that was forgotten.
-    pub fn ever_related(&self, a: &Node, b: &Node) -> Result<bool> {
-        let sql = "SELECT 1 FROM relations WHERE (source = ?1 AND target = ?2) OR (source = ?2 AND target = ?1)";
-        Ok(self.0.value::<bool>(sql, (a.address(), b.address()))?.is_some())
-    }
-
     /// The unconfirmed conflicts of a memory with others that still hold, each as (newer, older).
     pub fn conflicts(&self, id: MemoryId) -> Result<Vec<(MemoryId, MemoryId)>> {
         let sql = format!(

@@ -9,6 +9,7 @@ mod batches;
 mod connection;
 mod current;
 mod error;
+mod evidence;
 mod files;
 mod graph;
 mod memories;
@@ -64,7 +65,7 @@ macro_rules! view {
     ($(#[$meta:meta])* $type:ident, $method:ident) => {
         $(#[$meta])*
         #[derive(Clone, Copy)]
-        pub struct $type<'a>(&'a crate::Store);
+        pub struct $type<'a>(pub(crate) &'a crate::Store);
 
         impl crate::Store {
             $(#[$meta])*

@@ -1,0 +1,209 @@
+//! Where a memory came from, and whether it still holds.
+
+use std::collections::HashMap;
+
+use keepwell_model::text::clip;
+use keepwell_model::{Citation, Memory, MemoryId, Origin, Role, SessionId, State, Time};
+use serde::Serialize;
+
+use crate::{Brief, FileChange, Keepwell, Place, Result, StaleFile};
+
+/// How much of a cited turn is quoted, in bytes.
+const QUOTED_BYTES: usize = 800;
+
+/// A memory with all that is known about it.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Account {
+    /// The memory.
+    #[serde(flatten)]
+    pub memory: Memory,
+    /// The turn that it came from, if the archive has it.
+    pub cited: Option<Evidence>,
+    /// Why it may no longer be true.
+    pub cautions: Cautions,
+    /// The memories whose place it took.
+    pub replaces: Vec<Brief>,
+}
+
+/// The turn that a memory came from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The turn.
+    pub cite: Citation,
+    /// Who spoke.
+    pub role: Role,
+    /// What they said.
+    pub words: String,
+}
+
+/// Why a memory may no longer be true.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Cautions {
+    /// Newer memories that seem to contradict it.
+    pub contradicted_by: Vec<Brief>,
+    /// Older memories that it seems to contradict.
+    pub contradicts: Vec<Brief>,
+    /// Its files that are no longer what it saw.
+    pub stale: Vec<StaleFile>,
+    /// Whether it was changed in two places at once.
+    pub concurrent: bool,
+    /// Whether it is replaced, forgotten or expired.
+    pub history: bool,
+}
+
+impl Cautions {
+    /// Whether there is no reason for doubt.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// Each reason, in a few words. They hold stored text, and are no safer than it is.
+    pub fn lines(&self) -> Vec<String> {
+        let stale = |StaleFile { file, change }: &StaleFile| match change {
+            FileChange::Deleted => format!("may be stale: {file} has been deleted"),
+            FileChange::Changed => format!("may be stale: {file} has changed much"),
+        };
+        (self.history.then(|| "no longer current".to_owned()).into_iter())
+            .chain(
+                self.contradicted_by
+                    .iter()
+                    .map(|it| format!("may be outdated by {}", it.id.short())),
+            )
+            .chain(
+                self.contradicts
+                    .iter()
+                    .map(|it| format!("conflicts with the older {}", it.id.short())),
+            )
+            .chain(self.stale.iter().map(stale))
+            .chain(self.concurrent.then(|| "was changed in two places at once".to_owned()))
+            .collect()
+    }
+}
+
+impl Keepwell {
+    /// A memory with its evidence and its cautions. Its files are looked at in `place`, if given.
+    pub fn account(&self, memory: Memory, place: Option<&Place>) -> Result<Account> {
+        self.refuse_excluded(memory.note.project.as_ref())?;
+        Ok(Account {
+            cited: self.evidence(&memory)?,
+            cautions: self.cautions(&memory, place)?,
+            replaces: self
+                .store
+                .memories()
+                .replaced_by(memory.id)?
+                .iter()
+                .map(Brief::from)
+                .collect(),
+            memory,
+        })
+    }
+
+    /// Why a memory may no longer be true. Its files are looked at in `place`, if given.
+    pub fn cautions(&self, memory: &Memory, place: Option<&Place>) -> Result<Cautions> {
+        if !memory.holds(Time::now()) {
+            return Ok(Cautions { history: true, ..Cautions::default() });
+        }
+        let mut cautions = Cautions {
+            stale: self.stale_files(memory, place)?,
+            concurrent: memory.concurrent,
+            ..Cautions::default()
+        };
+        for (newer, older) in self.store.graph().conflicts(memory.id)? {
+            let (other, list) = if newer == memory.id {
+                (older, &mut cautions.contradicts)
+            } else {
+                (newer, &mut cautions.contradicted_by)
+            };
+            let Some(other) = self.store.memories().get(other)? else { continue };
+            // A global memory may be overruled in one project, which is no concern of the others.
+            let here = memory.note.project.as_ref().or(place.map(|place| &place.project));
+            if other.note.project.is_none() || other.note.project.as_ref() == here {
+                list.push(Brief::from(&other));
+            }
+        }
+        Ok(cautions)
+    }
+
+    /// Moves each memory among `results` above those that it is likely to have outdated.
+    ///
+    /// Nothing else moves and nothing is dropped: there is no general preference for what is recent.
+    pub fn newer_first<T>(
+        &self,
+        results: &mut Vec<T>,
+        id: impl Fn(&T) -> Option<MemoryId>,
+    ) -> Result<()> {
+        let places: HashMap<_, _> =
+            results.iter().enumerate().filter_map(|(at, result)| Some((id(result)?, at))).collect();
+        let mut newer = vec![Vec::new(); results.len()];
+        for (&memory, &at) in &places {
+            let against = self
+                .store
+                .graph()
+                .conflicts(memory)?
+                .into_iter()
+                .filter(|(_, older)| *older == memory);
+            newer[at] = against.filter_map(|(newer, _)| places.get(&newer).copied()).collect();
+            newer[at].sort_unstable();
+        }
+        let mut waiting: Vec<_> = results.drain(..).map(Some).collect();
+        // Depth first, so that a chain of versions comes out whole, and a ring of them ends.
+        for first in 0..waiting.len() {
+            let mut path: Vec<_> =
+                waiting[first].take().map(|result| (first, result)).into_iter().collect();
+            while let Some(&(at, _)) = path.last() {
+                match newer[at].iter().find_map(|&next| Some((next, waiting[next].take()?))) {
+                    Some(next) => path.push(next),
+                    None => results.extend(path.pop().map(|(_, result)| result)),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The turn that a memory cites, else the prompt that was being answered when it was saved.
+    ///
+    /// That is worked out now, since a turn is archived only after the save that it led to.
+    fn evidence(&self, memory: &Memory) -> Result<Option<Evidence>> {
+        let note = &memory.note;
+        let cite = match &note.evidence {
+            Some(cite) => Some(cite.clone()),
+            None => self.prompt_behind(memory, note.session.as_ref())?,
+        };
+        let Some(cite) = cite else { return Ok(None) };
+        let Some(session) = self.store.sessions().get(&cite.session)? else { return Ok(None) };
+        let hidden = self.refuse_excluded(session.project.as_ref()).is_err();
+        let turn = self.store.messages().get(session.num, cite.turn)?.filter(|_| !hidden);
+        Ok(turn.map(|turn| Evidence {
+            cite,
+            role: turn.message.role,
+            words: note
+                .quote
+                .clone()
+                .unwrap_or_else(|| clip(turn.message.readable().trim(), QUOTED_BYTES).into_owned()),
+        }))
+    }
+
+    fn prompt_behind(
+        &self,
+        memory: &Memory,
+        session: Option<&SessionId>,
+    ) -> Result<Option<Citation>> {
+        let history = self.store.memories().history(memory.id)?;
+        let same_words = history.iter().rev().take_while(|(_, note)| note.text == memory.note.text);
+        let saved = same_words
+            .filter(|(revision, _)| revision.state == State::Current)
+            .last()
+            .map_or(memory.created, |(revision, _)| revision.at);
+        let messages = self.store.messages();
+        Ok(match session {
+            Some(session) => messages.prompt_at(session, saved)?,
+            None if memory.note.origin == Origin::Agent => {
+                messages.prompt_that_saved(&memory.note.text, saved)?
+            }
+            None => None,
+        })
+    }
+}

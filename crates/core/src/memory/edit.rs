@@ -1,0 +1,154 @@
+//! Changing a memory that exists. Every change is a new revision, and can be undone.
+
+use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Scope, State};
+
+use crate::{Caller, Draft, Error, Keepwell, Outcome, Place, Result, Saved};
+
+impl Keepwell {
+    /// Changes the fields that `draft` gives.
+    ///
+    /// With `expected`, a revision's number or id, it fails if the memory has changed since.
+    pub fn edit(
+        &self,
+        place: &Place,
+        caller: &Caller,
+        id: &str,
+        expected: Option<&str>,
+        draft: Draft,
+    ) -> Result<Saved> {
+        let before = self.find_current(id)?;
+        let keeps_text = draft.text.is_empty();
+        let draft =
+            if keeps_text { Draft { text: before.note.text.clone(), ..draft } } else { draft };
+        let mut change = self.prepare(place, caller, &draft, before.note.project.as_ref())?;
+        self.revising(|| {
+            let old = self.find_current(id)?;
+            expected.map_or(Ok(()), |expected| refuse_changed(&old, expected))?;
+            if keeps_text {
+                change.text.clone_from(&old.note.text);
+            }
+            let note = self.changed(&change, old.note.clone())?;
+            self.register(place, &note)?;
+            self.refuse_taken_key(old.id, &note)?;
+            let unchanged = note == old.note && !old.concurrent;
+            let memory = if unchanged { old } else { self.revise(old.id, &note, State::Current)? };
+            Ok(Saved {
+                id: memory.id,
+                outcome: Outcome::Updated,
+                conflicts: Vec::new(),
+                replaced: None,
+                memory,
+            })
+        })
+    }
+
+    /// Stops serving a memory or a task. Nothing is destroyed, and doing it twice does no harm.
+    pub fn forget(&self, id: &str) -> Result<Memory> {
+        self.revising(|| match self.find_memory(id)? {
+            memory if memory.revision.state == State::Forgotten => Ok(memory),
+            memory => self.revise(memory.id, &memory.note, State::Forgotten),
+        })
+    }
+
+    /// Makes the memory `old` history, with `new` in its place. Gives the old one.
+    pub fn replace(&self, old: &str, new: &str) -> Result<Memory> {
+        self.revising(|| {
+            let (old, new) = (self.find_memory(old)?, self.find_current(new)?);
+            if old.id == new.id {
+                return Err(Error::Invalid("a memory cannot replace itself".into()));
+            }
+            let retired = self.retire(&old, new.id)?;
+            let heir = Note { key: new.note.key.clone().or(old.note.key), ..new.note.clone() };
+            if heir != new.note && self.refuse_taken_key(new.id, &heir).is_ok() {
+                self.revise(new.id, &heir, State::Current)?;
+            }
+            Ok(retired)
+        })
+    }
+
+    /// Says that a memory is true as it stands, with its files as they are now.
+    ///
+    /// That settles concurrent edits. From the user, it also makes the words their own.
+    pub fn confirm(&self, place: &Place, caller: &Caller, id: &str) -> Result<Memory> {
+        self.revising(|| {
+            let Memory { id, mut note, .. } = self.find_current(id)?;
+            if caller.origin == Origin::User {
+                note.origin = Origin::User;
+            }
+            if note.scope != Scope::Global {
+                self.look_again(&mut note, place)?;
+            }
+            self.revise(id, &note, State::Current)
+        })
+    }
+
+    /// Takes back the last change to a memory, or goes back to the revision with the number or id `to`.
+    ///
+    /// Taking back a first save forgets the memory, and brings back those that it replaced.
+    pub fn undo(&self, id: &str, to: Option<&str>) -> Result<Memory> {
+        self.revising(|| {
+            let memory = self.find_memory(id)?;
+            let history = self.store.memories().history(memory.id)?;
+            let earlier = history.into_iter().rfind(|(revision, _)| match to {
+                Some(to) => revision.is(to),
+                None => memory.revision.parents.contains(&revision.id),
+            });
+            match (earlier, to) {
+                (Some((revision, note)), _) => self.restore(memory.id, note, revision.state),
+                (None, Some(to)) => Err(Error::not_found("revision", to, [])),
+                (None, None) if memory.revision.state != State::Current => {
+                    self.restore(memory.id, memory.note, State::Current)
+                }
+                (None, None) => {
+                    let forgotten = self.revise(memory.id, &memory.note, State::Forgotten)?;
+                    for old in self.store.memories().replaced_by(memory.id)? {
+                        self.restore(old.id, old.note, State::Current)?;
+                    }
+                    Ok(forgotten)
+                }
+            }
+        })
+    }
+
+    /// Makes `old` history in favour of the memory `by`.
+    pub(super) fn retire(&self, old: &Memory, by: MemoryId) -> Result<Memory> {
+        if old.revision.state == State::Replaced && old.note.replaced_by == Some(by) {
+            return Ok(old.clone());
+        }
+        let mut note = self.find_current(&old.id.to_string())?.note;
+        note.replaced_by = Some(by);
+        note.decision.iter_mut().for_each(|decision| decision.status = DecisionStatus::Superseded);
+        self.revise(old.id, &note, State::Replaced)
+    }
+
+    /// Writes an earlier note again. A key that has since gone to another memory stays there.
+    fn restore(&self, id: MemoryId, mut note: Note, state: State) -> Result<Memory> {
+        // The note may be older than a merge of its project, or than a pattern of redaction.
+        let project = note.project.as_ref().map(|id| self.store.projects().get(id)).transpose()?;
+        note.project = project.flatten().map(|project| project.id).or(note.project);
+        note.redact(&self.redactor)?;
+        if state == State::Current {
+            note.replaced_by = None;
+            let superseded =
+                note.decision.iter_mut().filter(|it| it.status == DecisionStatus::Superseded);
+            superseded.for_each(|decision| decision.status = DecisionStatus::Active);
+            if self
+                .key_holder(&note)?
+                .is_some_and(|it| it.id != id && it.revision.state == State::Current)
+            {
+                note.key = None;
+            }
+        }
+        self.revise(id, &note, state)
+    }
+}
+
+fn refuse_changed(memory: &Memory, expected: &str) -> Result<()> {
+    if memory.revision.is(expected) {
+        return Ok(());
+    }
+    let (id, now) = (memory.id.short(), memory.revision.counter);
+    Err(Error::Invalid(format!(
+        "{id} is at revision {now}, not {expected}, so nothing was changed; read it again first"
+    )))
+}

@@ -1,0 +1,36 @@
+//! Finding the turn in which a memory was saved.
+
+use keepwell_model::{Citation, Role, SessionId, Time};
+
+use crate::{Messages, Result, SessionNum};
+
+/// How far a session's times may be from that of a save in it, in milliseconds.
+const SLACK: i64 = 600_000;
+
+impl Messages<'_> {
+    /// The last prompt of a session that was typed by some time.
+    pub fn prompt_at(&self, session: &SessionId, time: Time) -> Result<Option<Citation>> {
+        let sql = "SELECT max(turn) FROM messages
+                   WHERE session = (SELECT num FROM sessions WHERE id = ?) AND role = 'user' AND at <= ?";
+        Ok(self.0.value(sql, (session, time))?.map(|turn| session.cite(turn)))
+    }
+
+    /// The prompt that led an agent to save `text` at about some time, for the clients that do not
+    /// say which session calls.
+    pub fn prompt_that_saved(&self, text: &str, time: Time) -> Result<Option<Citation>> {
+        let calls: Vec<(SessionId, SessionNum, u32)> = self.0.rows(
+            "SELECT s.id, s.num, c.turn FROM sessions s CROSS JOIN tool_calls c ON c.session = s.num
+             WHERE s.started <= ?1 + ?2 AND s.updated >= ?1 - ?2 AND c.name LIKE '%remember%'",
+            (time, SLACK),
+            |row| Ok(row.try_into()?),
+        )?;
+        for (id, session, turn) in calls {
+            if self.get(session, turn)?.is_some_and(|call| call.message.readable().contains(text)) {
+                return Ok(self
+                    .last_by(session, Role::User, turn)?
+                    .map(|prompt| id.cite(prompt.turn)));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,23 @@
+//! `keepwell forget`
+
+use anyhow::Result;
+
+use super::memory::render;
+use crate::context::Context;
+use crate::output::{DIM, Styled};
+
+/// Stop serving a memory or a task; this can be undone
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Its id, or any prefix that only one has
+    id: String,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let memory = context.open()?.forget(&args.id)?;
+    context.print(&memory, |out| {
+        render::done(out, "Forgot", &memory)?;
+        let undo = format!("`keepwell memory undo {}` brings it back.", memory.id.short());
+        Ok(writeln!(out, "{}", undo.styled(DIM))?)
+    })
+}

@@ -1,0 +1,115 @@
+//! `keepwell memory`
+
+pub(super) mod fields;
+mod history;
+mod list;
+pub(super) mod render;
+
+use anyhow::Result;
+use keepwell_core::model::{Audience, Memory, Scope};
+use keepwell_core::{Draft, Field};
+
+use self::fields::{CallerArgs, FieldArgs, read_text};
+use crate::context::Context;
+
+/// List, change and review memories
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    caller: CallerArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    List(Box<list::Args>),
+    /// Show a memory, with where it came from and whether it still holds
+    Show {
+        id: String,
+    },
+    /// Change a memory; what is not named stays
+    Edit {
+        id: String,
+        /// The new text, or - to read it from stdin
+        #[arg(allow_hyphen_values = true)]
+        text: Option<String>,
+        /// Change nothing unless the memory is still at this revision
+        #[arg(long, value_name = "REVISION")]
+        expect: Option<String>,
+        /// Empty a field: key, tags, expires, subsystem, entity, branch or files
+        #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+        clear: Vec<Field>,
+        #[command(flatten)]
+        fields: Box<FieldArgs>,
+    },
+    /// Keep a memory from fading, and move it up in briefings
+    Pin {
+        id: String,
+    },
+    /// Let a memory fade again
+    Unpin {
+        id: String,
+    },
+    /// Make a memory apply in every project
+    Promote {
+        id: String,
+    },
+    /// Say who gets a memory
+    Audience {
+        id: String,
+        /// team, personal or local
+        audience: Audience,
+    },
+    /// Make a memory history, with a newer one in its place
+    Replace {
+        old: String,
+        new: String,
+    },
+    /// Say that a memory is true as it stands, and make its words your own
+    #[command(alias = "accept")]
+    Confirm {
+        id: String,
+    },
+    History(history::Args),
+    /// Take back the last change to a memory, such as a forget
+    Undo {
+        id: String,
+        /// Go back to this revision instead
+        #[arg(long, value_name = "REVISION")]
+        to: Option<String>,
+    },
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let (keepwell, caller) = (context.open()?, args.caller.caller(context));
+    let here = || context.here(&keepwell);
+    let done =
+        |verb: &str, memory: Memory| context.print(&memory, |out| render::done(out, verb, &memory));
+    let edit = |id: &str, expected: Option<&str>, draft: Draft| {
+        let saved = keepwell.edit(&here()?, &caller, id, expected, draft)?;
+        context.print(&saved, |out| render::saved(out, &saved))
+    };
+    let same = Draft::default();
+    match args.action {
+        Action::List(args) => list::run(&args, &caller, &keepwell, context),
+        Action::Show { id } => render::show(keepwell.find_memory(&id)?, &keepwell, context),
+        Action::Edit { id, text, expect, clear, fields } => {
+            let text = text.map(read_text).transpose()?.unwrap_or_default();
+            edit(&id, expect.as_deref(), Draft { text, clear, ..fields.draft(&keepwell)? })
+        }
+        Action::Pin { id } => edit(&id, None, Draft { pinned: Some(true), ..same }),
+        Action::Unpin { id } => edit(&id, None, Draft { pinned: Some(false), ..same }),
+        Action::Promote { id } => edit(&id, None, Draft { scope: Some(Scope::Global), ..same }),
+        Action::Audience { id, audience } => {
+            edit(&id, None, Draft { audience: Some(audience), ..same })
+        }
+        Action::Replace { old, new } => done("Replaced", keepwell.replace(&old, &new)?),
+        Action::Confirm { id } => done("Confirmed", keepwell.confirm(&here()?, &caller, &id)?),
+        Action::History(args) => history::run(&args, &keepwell, context),
+        Action::Undo { id, to } => {
+            let memory = keepwell.undo(&id, to.as_deref())?;
+            done(&format!("Now {}:", memory.revision.state), memory)
+        }
+    }
+}

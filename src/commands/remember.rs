@@ -1,0 +1,36 @@
+//! `keepwell remember`
+
+use anyhow::Result;
+use keepwell_core::Draft;
+
+use super::memory::fields::{CallerArgs, FieldArgs, read_text};
+use super::memory::render;
+use crate::context::Context;
+
+/// Save a memory
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell remember \"Use pnpm, never npm\" --kind convention")]
+pub(crate) struct Args {
+    /// What to remember, or - to read it from stdin
+    #[arg(allow_hyphen_values = true)]
+    text: String,
+    /// The memory whose place it takes, which becomes history
+    #[arg(long, value_name = "ID")]
+    replaces: Option<String>,
+    #[command(flatten)]
+    fields: FieldArgs,
+    #[command(flatten)]
+    caller: CallerArgs,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let draft = Draft {
+        text: read_text(args.text)?,
+        replaces: args.replaces,
+        ..args.fields.draft(&keepwell)?
+    };
+    let saved =
+        keepwell.remember(&context.here(&keepwell)?, &args.caller.caller(context), draft)?;
+    context.print(&saved, |out| render::saved(out, &saved))
+}
