@@ -1,4 +1,4 @@
-//! The flags with which several commands choose a project, sessions and a page.
+//! The flags with which several commands choose a project, sessions, a page and a provider.
 
 use anyhow::Result;
 use keepwell_core::model::{ProjectId, Time};
@@ -91,5 +91,24 @@ pub(crate) struct PageArgs {
 impl PageArgs {
     pub(crate) fn paging(&self) -> Paging {
         Paging { offset: self.offset, limit: if self.all { usize::MAX } else { self.limit } }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct EndpointArgs {
+    /// The model, by the provider's name for it
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The provider's address, if not its usual one
+    #[arg(long)]
+    url: Option<String>,
+    /// The environment variable that holds the key, which is itself never saved
+    #[arg(long, value_name = "NAME")]
+    key_variable: Option<String>,
+}
+
+impl From<EndpointArgs> for keepwell_core::Endpoint {
+    fn from(EndpointArgs { model, url, key_variable }: EndpointArgs) -> Self {
+        Self { url, model, key_variable }
     }
 }

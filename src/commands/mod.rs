@@ -1,5 +1,6 @@
 //! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
 
+mod assist;
 mod config;
 mod demo;
 mod doctor;
@@ -7,6 +8,7 @@ mod exclude;
 mod forget;
 mod ingest;
 mod memory;
+mod models;
 mod remember;
 mod search;
 mod sessions;
@@ -56,6 +58,8 @@ commands! {
     Status: status,
     Doctor: doctor,
     Exclude: exclude,
+    Models: models,
+    Assist: assist,
     Config: config,
     Demo: demo,
     #[command(hide = true)]

@@ -48,6 +48,9 @@ pub(crate) struct Args {
     /// List every matching turn, not only the best of each session
     #[arg(long)]
     turns: bool,
+    /// Have the decision model reorder the results; see `keepwell assist`
+    #[arg(long)]
+    assist: bool,
     /// Show the parts of each score
     #[arg(long)]
     explain: bool,
@@ -65,7 +68,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         each_turn: args.turns,
         ..Query::new([vec![args.query], args.words].concat().join(" "))
     };
-    let found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
+    let mut found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
+    if args.assist {
+        let provider = keepwell.decision_provider();
+        if let Err(error) =
+            provider.and_then(|it| keepwell.rerank(&it, &query.text, &mut found.results))
+        {
+            context.warn(format!("keeping the usual order: {error}"));
+        }
+    }
     context.print(&found, |out| {
         for hit in &found.results {
             writeln!(out, "{}\n    {}", heading(hit, &keepwell)?, highlighted(&hit.snippet))?;

@@ -31,6 +31,9 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
             "Last ingest",
             status.last_ingest.map_or("never".into(), |at| when(Some(at), &keepwell.zone())),
         );
+        for (name, value) in super::models::lines(&status.models) {
+            line(name, value);
+        }
         if !status.excluded.is_empty() {
             line("Excluded", status.excluded.join(", "));
         }

@@ -22,7 +22,9 @@ pub(crate) fn with_progress<T>(work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> 
 fn bar_for(stage: Stage) -> ProgressBar {
     let template = match stage {
         Stage::Waiting => "waiting for another ingest to finish",
-        Stage::Reading => "{msg:10} {bar:30} {decimal_bytes} of {decimal_total_bytes}",
+        Stage::Reading | Stage::Downloading => {
+            "{msg:10} {bar:30} {decimal_bytes} of {decimal_total_bytes}"
+        }
         _ => "{msg:10} {bar:30} {human_pos} of {human_len}",
     };
     let style = ProgressStyle::with_template(template).expect("the templates are valid");

@@ -40,6 +40,12 @@ pub struct Config {
     pub project: ProjectConfig,
     /// What is redacted besides the known kinds of secret.
     pub redact: RedactConfig,
+    /// The folder of the local models, if not `models` in the home.
+    pub models: Option<PathBuf>,
+    /// What turns text into vectors.
+    pub embeddings: crate::models::EmbeddingsConfig,
+    /// Decision assistance.
+    pub assist: crate::assist::AssistConfig,
 }
 
 /// How Devin is read.

@@ -17,6 +17,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("permissions", permissions),
     ("editors", crate::ingest::examine),
     ("index", crate::search::examine),
+    ("models", crate::models::examine),
 ];
 
 named_enum! {
@@ -61,7 +62,7 @@ impl Check {
         Self { verdict: Verdict::Fail, mend: Some(mend.into()), ..Self::pass(name, detail) }
     }
 
-    fn failed_with(name: &str, error: &Error) -> Self {
+    pub(crate) fn failed_with(name: &str, error: &Error) -> Self {
         let mend = error.hint().map(Into::into);
         Self { verdict: Verdict::Fail, mend, ..Self::pass(name, error.to_string()) }
     }

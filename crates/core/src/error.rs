@@ -62,6 +62,18 @@ pub enum Error {
         /// Why.
         cause: io::Error,
     },
+    /// A model could not be used.
+    #[error(transparent)]
+    Model(#[from] keepwell_inference::Error),
+    /// A deep search has no model.
+    #[error("the reranker has not been fetched")]
+    NoReranker,
+    /// A model service could not be used.
+    #[error(transparent)]
+    Provider(#[from] keepwell_providers::Error),
+    /// Decision assistance was asked for, but is not allowed.
+    #[error("decision assistance is off")]
+    AssistOff,
     /// The store could not be used.
     #[error(transparent)]
     Store(#[from] keepwell_store::Error),
@@ -112,6 +124,9 @@ impl Error {
             Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
             Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
             Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
+            Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
+            Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",
+            Self::AssistOff => "`keepwell assist enable` turns it on",
             Self::Store(Store::Busy) => "try again when the other process has finished",
             Self::Store(Store::TooNew { .. }) => "install a newer Keepwell",
             Self::Store(Store::Damaged(_)) => "`keepwell restore` puts a backup in its place",

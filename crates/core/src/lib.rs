@@ -13,6 +13,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod assist;
 mod config;
 mod doctor;
 mod error;
@@ -21,10 +22,12 @@ mod home;
 mod ingest;
 mod lookup;
 mod memory;
+mod models;
 mod page;
 mod period;
 mod project;
 mod search;
+mod services;
 mod sessions;
 mod status;
 mod worker;
@@ -36,6 +39,7 @@ use jiff::tz::TimeZone;
 use keepwell_model::Redactor;
 use keepwell_store::Store;
 
+pub use assist::AssistStatus;
 pub use config::Config;
 pub use doctor::{Check, Verdict, diagnose};
 pub use error::{Error, Result};
@@ -44,13 +48,17 @@ pub use home::Home;
 pub use ingest::{IngestOptions, Ingested, Progress, Stage};
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_model as model;
+pub use keepwell_providers::Error as ProviderError;
+pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
 pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
 pub use lookup::Target;
 pub use memory::*;
+pub use models::{EmbeddingProvider, ModelState, ModelStatus};
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use project::Place;
 pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
+pub use services::Endpoint;
 pub use sessions::{Excerpt, Window};
 pub use status::Status;
 

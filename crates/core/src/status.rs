@@ -26,6 +26,8 @@ pub struct Status {
     pub projects: usize,
     /// The projects and folders that are switched off.
     pub excluded: Vec<String>,
+    /// Which models search has.
+    pub models: crate::ModelStatus,
     /// When every editor was last looked through.
     pub last_ingest: Option<Time>,
     /// What could not be read of editors' files.
@@ -47,6 +49,7 @@ impl Keepwell {
             memories: self.store.memories().count(&Default::default())?,
             projects: self.store.projects().all()?.len(),
             excluded: self.config.exclude.clone(),
+            models: self.models(),
             last_ingest: self.last_ingest(),
             problems: self.problems()?,
             failures: self.home.failures(),

@@ -19,8 +19,10 @@ const MARK: &str = "worker.wanted";
 type Job = fn(&Keepwell) -> Result<()>;
 
 /// The jobs in order, each under the name that its failures go by.
-const JOBS: &[(&str, Job)] =
-    &[("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop))];
+const JOBS: &[(&str, Job)] = &[
+    ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
+    ("models", crate::models::fetch_if_wanted),
+];
 
 impl Home {
     /// Has a round of background work done soon, by running `binary worker` if need be.

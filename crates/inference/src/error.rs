@@ -11,12 +11,12 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// A file could not be read or written.
-    #[error("cannot use {}", path.display())]
+    #[error("cannot use {}: {cause}", path.display())]
     Io {
         /// The file.
         path: PathBuf,
         /// What the system said.
-        source: io::Error,
+        cause: io::Error,
     },
     /// A file is damaged, or holds a kind of model that is not supported.
     #[error("{} is not a usable model: {reason}", path.display())]
@@ -33,7 +33,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
-        move |source| Self::Io { path: path.into(), source }
+        move |cause| Self::Io { path: path.into(), cause }
     }
 
     pub(crate) fn unusable(path: &Path, reason: impl Display) -> Self {

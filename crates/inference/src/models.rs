@@ -37,9 +37,13 @@ impl Models {
         path.exists().then(|| Table::open(&path)).transpose()
     }
 
-    /// The reranker, if it has been fetched. Its weights arrive last.
+    /// Whether the reranker has been fetched. Its weights arrive last.
+    pub fn has_reranker(&self) -> bool {
+        self.reranker_folder().join("model.safetensors").exists()
+    }
+
+    /// The reranker, if it has been fetched.
     pub fn reranker(&self) -> Result<Option<Reranker>> {
-        let folder = self.reranker_folder();
-        folder.join("model.safetensors").exists().then(|| Reranker::open(&folder)).transpose()
+        self.has_reranker().then(|| Reranker::open(&self.reranker_folder())).transpose()
     }
 }

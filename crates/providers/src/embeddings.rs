@@ -28,26 +28,14 @@ pub enum Api {
     OpenAi,
 }
 
-/// What some models expect before each text.
-#[derive(Clone, Debug, Default)]
-pub struct Prefixes {
-    /// Before a query.
-    pub query: String,
-    /// Before a passage.
-    pub passage: String,
-}
-
-impl Prefixes {
-    /// Those that the makers of `model` ask for, if it is a well-known one.
-    pub fn usual(model: &str) -> Self {
-        let (query, passage) = if model.contains("nomic-embed") {
-            ("search_query: ", "search_document: ")
-        } else if model.contains("e5-") {
-            ("query: ", "passage: ")
-        } else {
-            ("", "")
-        };
-        Self { query: query.into(), passage: passage.into() }
+/// What the makers of a well-known model want before a query, and before a passage.
+fn prefixes(model: &str) -> (&'static str, &'static str) {
+    if model.contains("nomic-embed") {
+        ("search_query: ", "search_document: ")
+    } else if model.contains("e5-") {
+        ("query: ", "passage: ")
+    } else {
+        ("", "")
     }
 }
 
@@ -55,7 +43,6 @@ impl Prefixes {
 pub struct RemoteEmbedder {
     api: Api,
     service: Service,
-    prefixes: Prefixes,
     dimensions: usize,
     name: String,
 }
@@ -64,12 +51,12 @@ impl RemoteEmbedder {
     /// A model whose vectors have so many dimensions. An answer of another size is refused.
     pub fn new(api: Api, service: Service, dimensions: usize) -> Self {
         let name = format!("{}-{dimensions}", service.model);
-        Self { api, prefixes: Prefixes::usual(&service.model), service, dimensions, name }
+        Self { api, service, dimensions, name }
     }
 
     /// Asks a model how many dimensions its vectors have.
     pub fn dimensions_of(api: Api, service: &Service) -> Result<usize> {
-        Ok(request(api, service, &["test".to_owned()], BATCH_TIMEOUT)?[0].len())
+        Ok(request(api, service, &["test".to_owned()], QUERY_TIMEOUT)?[0].len())
     }
 
     fn embed(
@@ -107,13 +94,13 @@ impl Embedder for RemoteEmbedder {
     }
 
     fn embed_query(&self, query: &str) -> keepwell_inference::Result<Vector> {
-        Ok(self.embed(&self.prefixes.query, &[query], QUERY_TIMEOUT)?.remove(0))
+        Ok(self.embed(prefixes(&self.service.model).0, &[query], QUERY_TIMEOUT)?.remove(0))
     }
 
     fn embed_passages(&self, passages: &[&str]) -> keepwell_inference::Result<Vec<Vector>> {
         let mut vectors = Vec::with_capacity(passages.len());
         for batch in passages.chunks(BATCH) {
-            vectors.extend(self.embed(&self.prefixes.passage, batch, BATCH_TIMEOUT)?);
+            vectors.extend(self.embed(prefixes(&self.service.model).1, batch, BATCH_TIMEOUT)?);
         }
         Ok(vectors)
     }
@@ -156,6 +143,9 @@ fn request(
             service,
             format!("{} vectors for {} texts", vectors.len(), input.len()),
         ));
+    }
+    if vectors.iter().any(Vec::is_empty) {
+        return Err(Error::unusable(service, "an empty vector"));
     }
     Ok(vectors)
 }

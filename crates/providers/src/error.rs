@@ -43,12 +43,12 @@ pub enum Error {
         limit: usize,
     },
     /// A download could not be kept.
-    #[error("cannot write {}", path.display())]
+    #[error("cannot write {}: {cause}", path.display())]
     Write {
         /// Where it was to go.
         path: PathBuf,
         /// What the system said.
-        source: io::Error,
+        cause: io::Error,
     },
     /// A downloaded model could not be prepared.
     #[error(transparent)]
@@ -69,7 +69,7 @@ impl Error {
     }
 
     pub(crate) fn write(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |source| Self::Write { path: path.into(), source }
+        move |cause| Self::Write { path: path.into(), cause }
     }
 }
 

@@ -61,8 +61,17 @@ pub const RERANKER: Model = Model {
     ],
 };
 
+/// A slow part of a fetch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// Counted in bytes of one model.
+    Downloading,
+    /// Counted in word pieces.
+    Distilling,
+}
+
 /// What is being done, with how much of it is done and how much there is.
-pub type Progress<'a> = &'a (dyn Fn(&str, u64, u64) + Sync);
+pub type Progress<'a> = &'a (dyn Fn(Step, u64, u64) + Sync);
 
 /// Hugging Face, or a mirror of it.
 pub struct Hub {
@@ -85,9 +94,8 @@ impl Hub {
         let folder = models.folder().join("encoder");
         self.download(&ENCODER, &folder, progress)?;
         let label = ENCODER.name.rsplit('/').next().unwrap_or_default();
-        let step = format!("Distilling {label}");
         let table = Table::prepare(&folder, label, &models.table_path(), &|done, total| {
-            progress(&step, done, total)
+            progress(Step::Distilling, done, total)
         })?;
         fs::remove_dir_all(&folder).map_err(Error::write(&folder))?;
         Ok(table)
@@ -96,23 +104,17 @@ impl Hub {
     /// Downloads whatever `models` lacks of the [`RERANKER`], or holds damaged.
     pub fn fetch_reranker(&self, models: &Models, progress: Progress<'_>) -> Result<Reranker> {
         let folder = models.reranker_folder();
-        if RERANKER.is_intact(&folder)
-            && let Ok(reranker) = Reranker::open(&folder)
-        {
-            return Ok(reranker);
-        }
         self.download(&RERANKER, &folder, progress)?;
         Ok(Reranker::open(&folder)?)
     }
 
     fn download(&self, model: &Model, folder: &Path, progress: Progress<'_>) -> Result<()> {
         fs::create_dir_all(folder).map_err(Error::write(folder))?;
-        let step = format!("Downloading {}", model.name);
         let (mut before, total) = (0, model.files.iter().map(|file| file.bytes).sum());
         for file in model.files {
             if file.sha256.is_none() || !file.is_intact(folder) {
                 self.download_file(model, file, folder, &|done| {
-                    progress(&step, before + done, total)
+                    progress(Step::Downloading, before + done, total)
                 })?;
             }
             before += file.bytes;

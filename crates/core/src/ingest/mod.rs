@@ -37,6 +37,10 @@ named_enum! {
         Reading = "reading",
         /// Turns and memories are made searchable; counted in those.
         Indexing = "indexing",
+        /// A model is downloaded; counted in bytes.
+        Downloading = "downloading",
+        /// Static vectors are made from a model; counted in word pieces.
+        Distilling = "distilling",
     }
 }
 
