@@ -58,7 +58,7 @@ impl Database {
     /// The rows of a query, each as an object keyed by column. A blob is read as text.
     pub(crate) fn rows(&self, query: &str, params: impl Params) -> Result<Vec<Value>> {
         let mut statement = self.connection.prepare_cached(query)?;
-        let names: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let names: Vec<String> = statement.column_names().map(Into::into).collect();
         let rows = statement.query_map(params, |row| {
             let cell = |(at, name): (usize, &String)| Ok((name.clone(), to_json(row.get_ref(at)?)));
             names.iter().enumerate().map(cell).collect::<Result<Map<_, _>, _>>().map(Value::Object)
