@@ -11,6 +11,7 @@ use serde::Serialize;
 use crate::output::{Styled, WARN};
 
 /// The surroundings of a command.
+#[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) home: Home,
     /// The current folder.

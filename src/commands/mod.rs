@@ -1,6 +1,7 @@
 //! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
 
 mod assist;
+mod blame;
 mod config;
 mod demo;
 mod doctor;
@@ -13,6 +14,7 @@ mod remember;
 mod search;
 mod sessions;
 mod show;
+mod sql;
 mod status;
 mod task;
 mod worker;
@@ -47,6 +49,8 @@ commands! {
     // The archive
     Ingest: ingest,
     Sessions: sessions,
+    Blame: blame,
+    Sql: sql,
 
     // Memory
     Memory: memory,

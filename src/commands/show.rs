@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use keepwell_core::model::Role;
 use keepwell_core::model::text::{clip, one_line};
-use keepwell_core::{Excerpt, Keepwell, Target, Turn, Window};
+use keepwell_core::{Document, Excerpt, Keepwell, Target, Turn, Window};
 
 use crate::context::Context;
 use crate::output::{BAD, BOLD, DIM, GOOD, ID, Styled, count, short_id, when};
@@ -13,6 +13,9 @@ use crate::output::{BAD, BOLD, DIM, GOOD, ID, Styled, count, short_id, when};
 /// How much of a tool's input or output, or of injected text, is shown unless more is asked for.
 const GLANCE_LINES: usize = 12;
 const GLANCE_LINE_BYTES: usize = 240;
+
+/// How many turns are shown unless more are asked for.
+const TURNS: usize = 200;
 
 /// Read a session, the turns around a citation, or a memory
 #[derive(clap::Args)]
@@ -26,9 +29,9 @@ pub(crate) struct Args {
     /// The turn to start at
     #[arg(long, value_name = "TURN", default_value_t = 1)]
     from: u32,
-    /// The most turns to show
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 200)]
-    limit: usize,
+    /// The most turns to show [default: 200, or all with --format]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
     /// Every turn
     #[arg(long, conflicts_with = "limit")]
     all: bool,
@@ -38,23 +41,51 @@ pub(crate) struct Args {
     /// An earlier version of a session that its editor rewrote, counted from 1
     #[arg(long, value_name = "N")]
     epoch: Option<u32>,
+    /// Print it whole, as a file to keep or pass on
+    #[arg(long, conflicts_with = "json")]
+    format: Option<Format>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Md,
+    Json,
+    Html,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
+    let json = context.json || args.format == Some(Format::Json);
+    let context = &Context { json, ..context.clone() };
     match keepwell.find(&args.id)? {
+        Target::Memory(memory) if args.format.is_some() && !json => {
+            let account = keepwell.account(*memory, None)?;
+            context.print(&account, |out| export(out, &Document::of_memory(&account), args.format))
+        }
         Target::Memory(memory) => super::memory::render::show(*memory, &keepwell, context),
         Target::Session(session, cited) => {
-            let turns = if args.all { usize::MAX } else { args.limit };
+            let whole = args.all || args.format.is_some();
+            let turns = args.limit.unwrap_or(if whole { usize::MAX } else { TURNS });
             let window = match cited {
                 Some(turn) => Window::around(turn, args.context),
                 None => Window { from: args.from, turns, ..Window::default() },
             };
             let excerpt = keepwell.excerpt(&session, Window { epoch: args.epoch, ..window })?;
             context.print(&excerpt, |out| {
+                if args.format.is_some() {
+                    let document = Document::of_excerpt(&excerpt, &keepwell.zone());
+                    return export(out, &document, args.format);
+                }
                 transcript(out, &keepwell, &excerpt, |turn| args.full || cited == Some(turn.turn))
             })
         }
+    }
+}
+
+fn export(out: &mut dyn Write, document: &Document<'_>, format: Option<Format>) -> Result<()> {
+    match format {
+        Some(Format::Html) => Ok(write!(out, "{}", document.html())?),
+        _ => Ok(write!(out, "{}", document.markdown())?),
     }
 }
 

@@ -27,13 +27,7 @@ pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) trait Styled: AsRef<str> {
     /// The text without escape sequences and control characters, on which a terminal would act.
     fn safe(&self) -> Cow<'_, str> {
-        let (text, acts) = (self.as_ref(), |c: char| c.is_control() && !matches!(c, '\n' | '\t'));
-        if !text.contains(acts) {
-            return text.into();
-        }
-        // Line by line, so that a sequence which never ends hides no more than its line.
-        let lines = text.split_inclusive('\n').flat_map(anstream::adapter::strip_str);
-        lines.flat_map(str::chars).filter(|&c| !acts(c)).collect()
+        keepwell_core::printable(self.as_ref())
     }
 
     /// The text, made safe, in a style.

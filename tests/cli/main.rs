@@ -1,10 +1,14 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
-mod rig;
 mod archive;
+mod blame;
+mod documents;
 mod history;
-mod pieces;
-mod samples;
 mod memory;
+mod pieces;
+mod rig;
+mod samples;
 mod sandbox;
 mod settings;
+mod sql;
+mod transcript;

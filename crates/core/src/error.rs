@@ -133,6 +133,8 @@ impl Error {
             Self::Index(keepwell_search::Error::Damaged(_)) => {
                 "`keepwell ingest --full` rebuilds it"
             }
+            Self::Store(Store::Query(_)) => "`keepwell sql --schema` describes the views",
+            Self::Store(Store::TimedOut(_)) => "narrow it down, or allow more with --timeout",
             _ => return None,
         })
     }

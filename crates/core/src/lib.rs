@@ -14,8 +14,10 @@
 //! ```
 
 mod assist;
+mod blame;
 mod config;
 mod doctor;
+mod document;
 mod error;
 mod failures;
 mod home;
@@ -29,6 +31,7 @@ mod project;
 mod search;
 mod services;
 mod sessions;
+mod sql;
 mod status;
 mod worker;
 
@@ -40,8 +43,10 @@ use keepwell_model::Redactor;
 use keepwell_store::Store;
 
 pub use assist::AssistStatus;
+pub use blame::{BlameStep, Blamed};
 pub use config::Config;
 pub use doctor::{Check, Verdict, diagnose};
+pub use document::{Document, printable};
 pub use error::{Error, Result};
 pub use failures::Failure;
 pub use home::Home;
@@ -50,6 +55,7 @@ pub use keepwell_editors::{Machine, Os};
 pub use keepwell_model as model;
 pub use keepwell_providers::Error as ProviderError;
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
+pub use keepwell_store::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
 pub use lookup::Target;
 pub use memory::*;

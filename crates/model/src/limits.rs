@@ -18,5 +18,8 @@ pub const KEY_BYTES: usize = 200;
 /// The longest query, in bytes.
 pub const QUERY_BYTES: usize = 4_000;
 
+/// The longest SQL statement, in bytes.
+pub const SQL_BYTES: usize = 100_000;
+
 /// The most that a hook reads from its client, in bytes.
 pub const HOOK_INPUT_BYTES: usize = 8_000_000;

@@ -32,6 +32,12 @@ pub enum Error {
     /// A record breaks a limit.
     #[error(transparent)]
     Invalid(#[from] keepwell_model::Invalid),
+    /// Someone's own SQL is at fault.
+    #[error("the query cannot run: {0}")]
+    Query(String),
+    /// Someone's own SQL ran out of time.
+    #[error("the query took longer than {0:?}")]
+    TimedOut(std::time::Duration),
     /// The file system refused.
     #[error("cannot use {}: {cause}", path.display())]
     Io {

@@ -17,9 +17,11 @@ mod messages;
 mod packed;
 pub mod private;
 mod projects;
+mod query;
 mod revisions;
 mod sessions;
 mod sources;
+mod touches;
 mod usage;
 
 pub use agents::{Agent, Agents};
@@ -33,9 +35,11 @@ pub use memories::{Memories, MemoryFilter, MemoryNum};
 pub use messages::{MessageNum, Messages, Numbered, Turn};
 pub use packed::{Packed, Packer, Prepared};
 pub use projects::{Folder, Project, Projects};
+pub use query::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use revisions::{Absorbed, Revisions};
 pub use sessions::{Outline, Session, SessionFilter, SessionNum, Sessions};
 pub use sources::{Kept, Position, Provenance, SourceNum, Sources};
+pub use touches::{Touched, Touches};
 pub use usage::{Usage, Used};
 
 /// Declares the number of a row, which is local to one store and never used twice.

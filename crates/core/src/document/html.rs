@@ -1,0 +1,54 @@
+//! A document as one HTML page, which runs no script and loads nothing.
+
+use std::fmt;
+
+use keepwell_model::Role;
+use keepwell_model::text::one_line;
+
+use super::{Document, Section, printable};
+
+/// How much of a folded section shows beside its heading, in bytes.
+const GLIMPSE_BYTES: usize = 120;
+
+const HEAD: &str = concat!(
+    r#"<!doctype html>
+<html>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<style>
+"#,
+    include_str!("page.css"),
+    "</style>"
+);
+
+impl Document<'_> {
+    /// The document as a page, with everything but the conversation itself folded.
+    pub fn html(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| {
+            writeln!(f, "{HEAD}\n<title>{0}</title>\n<h1>{0}</h1>\n<dl>", escaped(self.title))?;
+            for (name, value) in &self.facts {
+                writeln!(f, "<dt>{name}</dt><dd>{}</dd>", escaped(value))?;
+            }
+            writeln!(f, "</dl>")?;
+            self.sections.iter().try_for_each(|section| write_section(f, section))?;
+            writeln!(f, "</html>")
+        })
+    }
+}
+
+fn write_section(f: &mut fmt::Formatter<'_>, section: &Section<'_>) -> fmt::Result {
+    let Section { turn, role, heading, text } = section;
+    let spoken = matches!(role, Role::User | Role::Assistant | Role::Summary);
+    write!(f, r#"<details class="{role}"{}><summary>"#, if spoken { " open" } else { "" })?;
+    if let Some(turn) = turn {
+        write!(f, r##"<a id="{turn}" href="#{turn}">#{turn}</a> "##)?;
+    }
+    let glimpse = one_line(text, GLIMPSE_BYTES);
+    writeln!(f, "{} <span>{}</span></summary>", escaped(heading), escaped(&glimpse))?;
+    writeln!(f, "<pre>\n{}</pre></details>", escaped(text.trim_end()))
+}
+
+fn escaped(text: &str) -> String {
+    printable(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}

@@ -1,0 +1,104 @@
+//! A session or a memory as a file to keep or pass on: Markdown, or one HTML page.
+//!
+//! What was said is untrusted. In both forms it is shown as written, and never acts as markup.
+
+mod html;
+mod markdown;
+
+use std::borrow::Cow;
+
+use jiff::tz::TimeZone;
+use keepwell_model::{Role, Time};
+
+use crate::{Account, Excerpt, Turn};
+
+/// A title, some facts, and sections of plain text.
+#[derive(Debug, Clone)]
+pub struct Document<'a> {
+    title: &'a str,
+    facts: Vec<(&'static str, String)>,
+    sections: Vec<Section<'a>>,
+}
+
+#[derive(Debug, Clone)]
+struct Section<'a> {
+    turn: Option<u32>,
+    role: Role,
+    heading: String,
+    text: &'a str,
+}
+
+impl<'a> Document<'a> {
+    /// Turns of a session, with times on the clocks of `zone`.
+    pub fn of_excerpt(excerpt: &'a Excerpt, zone: &TimeZone) -> Self {
+        let session = &excerpt.session;
+        let mut facts = present([
+            ("Session", Some(session.id.to_string())),
+            ("Started", session.started.map(|at| when(at, zone))),
+            ("Folder", session.cwd.clone()),
+            ("Branch", session.branch.clone()),
+            ("Subagent of", session.parent.as_ref().map(ToString::to_string)),
+            ("Fork of", session.forked_from.as_ref().map(ToString::to_string)),
+            (
+                "Epoch",
+                (session.epoch > 1).then(|| format!("{} of {}", excerpt.epoch, session.epoch)),
+            ),
+            ("Partial", session.partial.then(|| "only its prompts were recovered".into())),
+            ("Later turns left out", excerpt.next.map(|_| excerpt.remaining.to_string())),
+        ]);
+        facts
+            .extend(excerpt.subagents.iter().map(|subagent| ("Subagent", subagent.id.to_string())));
+        let title = if session.title.is_empty() { session.id.as_str() } else { &session.title };
+        let sections = excerpt.turns.iter().map(|turn| Section::of(turn, zone)).collect();
+        Self { title, facts, sections }
+    }
+
+    /// A memory.
+    pub fn of_memory(account: &'a Account) -> Self {
+        let memory = &account.memory;
+        let heading = memory.note.kind.to_string();
+        let section = Section { turn: None, role: Role::User, heading, text: &memory.note.text };
+        Self {
+            title: "Memory",
+            facts: vec![("Id", memory.id.to_string())],
+            sections: vec![section],
+        }
+    }
+}
+
+impl<'a> Section<'a> {
+    fn of(turn: &'a Turn, zone: &TimeZone) -> Self {
+        let message = &turn.message;
+        let failed = message.tool.as_ref().is_some_and(|tool| tool.failed);
+        let at = message.at.map(|at| when(at, zone));
+        let parts = [
+            Some(message.role.as_str()),
+            message.tool_name().or(message.model.as_deref()),
+            failed.then_some("failed"),
+            at.as_deref(),
+        ];
+        let heading = parts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+        Self { turn: Some(turn.turn), role: message.role, heading, text: &message.text }
+    }
+}
+
+fn present<const N: usize>(
+    facts: [(&'static str, Option<String>); N],
+) -> Vec<(&'static str, String)> {
+    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+fn when(time: Time, zone: &TimeZone) -> String {
+    time.local(zone).strftime("%F %R").to_string()
+}
+
+/// The text without escape sequences and control characters, on which a terminal would act.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
+    if !text.contains(acts) {
+        return text.into();
+    }
+    // Line by line, so that a sequence which never ends hides no more than its line.
+    let lines = text.split_inclusive('\n').flat_map(anstream::adapter::strip_str);
+    lines.flat_map(str::chars).filter(|&c| !acts(c)).collect()
+}

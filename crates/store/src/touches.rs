@@ -1,0 +1,60 @@
+//! The files that tool calls read or changed.
+
+use keepwell_model::{Time, Touch};
+
+use crate::{Result, SessionNum, view};
+
+view! {
+    /// The files that tool calls name.
+    Touches, touches
+}
+
+/// One tool call's use of a file.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Touched {
+    /// The session.
+    pub session: SessionNum,
+    /// The turn of the call.
+    pub turn: u32,
+    /// When it was made.
+    pub at: Option<Time>,
+    /// The file, and what was done to it.
+    pub touch: Touch,
+    /// The turn of the prompt that it followed; in a subagent, of the task.
+    pub prompt: Option<u32>,
+}
+
+impl Touches<'_> {
+    /// The calls that name a path ending in `name` and did not fail, in the order of their turns.
+    ///
+    /// A call that its editor has since dropped was made all the same. One that a later epoch or a
+    /// fork merely repeats is given once.
+    pub fn ending_in(&self, name: &str) -> Result<Vec<Touched>> {
+        let sql = "
+            SELECT t.session, t.turn, m.at, t.path, t.changed,
+                   (SELECT p.turn FROM messages p
+                    WHERE p.session = t.session AND p.turn < t.turn
+                      AND (p.role = 'user' OR (p.turn = 1 AND s.parent IS NOT NULL))
+                      AND (p.replaced_in IS NULL OR p.replaced_in > m.epoch)
+                    ORDER BY p.turn DESC LIMIT 1)
+            FROM touches t CROSS JOIN sessions s ON s.num = t.session
+            CROSS JOIN messages m ON m.session = t.session AND m.turn = t.turn
+            LEFT JOIN tool_calls c ON c.session = t.session AND c.turn = t.turn
+            LEFT JOIN messages r ON r.session = t.session AND r.turn = c.result_turn
+            WHERE substr(t.path, -length(?1)) = ?1 AND r.failed IS NOT 1
+              AND (m.replaced_in IS NULL OR NOT EXISTS (
+                  SELECT 1 FROM touches u CROSS JOIN messages later USING (session, turn)
+                  WHERE u.session = t.session AND u.path = t.path AND u.turn > t.turn
+                    AND later.epoch > m.epoch AND later.digest = m.digest))
+              AND (s.forked_from IS NULL OR NOT EXISTS (
+                  SELECT 1 FROM touches u CROSS JOIN messages original USING (session, turn)
+                  WHERE u.session = (SELECT num FROM sessions WHERE id = s.forked_from)
+                    AND u.path = t.path AND original.digest = m.digest))
+            ORDER BY t.session, t.turn";
+        self.0.rows(sql, [name], |row| {
+            let (session, turn, at, path, changed, prompt) = row.try_into()?;
+            Ok(Touched { session, turn, at, touch: Touch { path, changed }, prompt })
+        })
+    }
+}
