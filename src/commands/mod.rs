@@ -2,6 +2,7 @@
 
 mod assist;
 mod blame;
+mod backup;
 mod config;
 mod demo;
 mod doctor;
@@ -10,7 +11,10 @@ mod forget;
 mod ingest;
 mod memory;
 mod models;
+mod purge;
+mod redact;
 mod remember;
+mod restore;
 mod search;
 mod sessions;
 mod show;
@@ -61,7 +65,11 @@ commands! {
     // Upkeep
     Status: status,
     Doctor: doctor,
+    Backup: backup,
+    Restore: restore,
     Exclude: exclude,
+    Purge: purge,
+    Redact: redact,
     Models: models,
     Assist: assist,
     Config: config,

@@ -7,6 +7,7 @@ mod history;
 mod memory;
 mod pieces;
 mod rig;
+mod purge;
 mod samples;
 mod sandbox;
 mod settings;

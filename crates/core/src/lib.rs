@@ -15,6 +15,7 @@
 
 mod assist;
 mod blame;
+mod backup;
 mod config;
 mod doctor;
 mod document;
@@ -28,6 +29,7 @@ mod models;
 mod page;
 mod period;
 mod project;
+mod purge;
 mod search;
 mod services;
 mod sessions;
@@ -44,6 +46,7 @@ use keepwell_store::Store;
 
 pub use assist::AssistStatus;
 pub use blame::{BlameStep, Blamed};
+pub use backup::{Backup, Restored};
 pub use config::Config;
 pub use doctor::{Check, Verdict, diagnose};
 pub use document::{Document, printable};
@@ -63,6 +66,7 @@ pub use models::{EmbeddingProvider, ModelState, ModelStatus};
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use project::Place;
+pub use purge::{Holders, Purge};
 pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
 pub use services::Endpoint;
 pub use sessions::{Excerpt, Window};

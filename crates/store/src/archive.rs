@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The most of a title or first prompt that a session's row holds, in bytes.
-const TITLE_BYTES: usize = 200;
+pub(crate) const TITLE_BYTES: usize = 200;
 
 view! {
     /// The archive, for writing.

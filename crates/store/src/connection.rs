@@ -192,7 +192,7 @@ impl Store {
 }
 
 /// The format of the file, which is 0 while it is empty. Nothing is written to find out.
-fn format_of(connection: &Connection, path: &Path) -> Result<u32> {
+pub(crate) fn format_of(connection: &Connection, path: &Path) -> Result<u32> {
     let (application, format, tables): (i64, u32, u32) = connection.query_row(
         "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema)
          FROM pragma_application_id, pragma_user_version",
@@ -222,7 +222,7 @@ fn migrate(connection: &Connection, path: &Path) -> Result<()> {
         let host = HostId::random();
         connection.execute("INSERT INTO hosts (id) VALUES (?)", [host])?;
         connection.execute(
-            "INSERT INTO meta VALUES ('host', ?), ('generation', ?)",
+            "INSERT INTO meta VALUES ('host', ?1), ('generation', ?2), ('compacted', ?2)",
             (host, RevisionId::random()),
         )?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;

@@ -5,9 +5,11 @@
 
 mod agents;
 mod archive;
+mod backup;
 mod batches;
 mod connection;
 mod current;
+mod erasure;
 mod error;
 mod evidence;
 mod files;
@@ -26,8 +28,10 @@ mod usage;
 
 pub use agents::{Agent, Agents};
 pub use archive::{Appended, Archive, Batch, Start};
+pub use backup::Snapshot;
 pub use batches::{Batches, Reverted, RevisionBatch};
 pub use connection::Store;
+pub use erasure::{Censor, Erasure};
 pub use error::{Error, Result};
 pub use files::{Files, Problem};
 pub use graph::{Graph, Stored};

@@ -106,13 +106,8 @@ impl Keepwell {
         options: IngestOptions,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Ingested> {
-        let _alone = Lock::try_take(&self.home.join(LOCK))?.map_or_else(
-            || {
-                progress(Progress { stage: Stage::Waiting, done: 0, total: 0 });
-                Lock::wait(&self.home.join(LOCK))
-            },
-            Ok,
-        )?;
+        let _alone = self.lock_ingest(progress)?;
+        self.sweep(progress)?;
         if options.full {
             self.store.sources().outdate_all()?;
         }
@@ -169,6 +164,15 @@ impl Keepwell {
             1..=AT_ONCE => Run::new(self, &machine, false)?.read(changed, &|_| {}).map(Some),
             _ => Ok(None),
         }
+    }
+
+    /// Waits until no ingest is running, and keeps any from starting.
+    pub(crate) fn lock_ingest(&self, progress: &dyn Fn(Progress)) -> Result<Lock> {
+        if let Some(lock) = Lock::try_take(&self.home.join(LOCK))? {
+            return Ok(lock);
+        }
+        progress(Progress { stage: Stage::Waiting, done: 0, total: 0 });
+        Ok(Lock::wait(&self.home.join(LOCK))?)
     }
 
     /// When every editor was last looked through.

@@ -1,0 +1,255 @@
+//! Taking things out of the archive for good: whole sessions, or just some of their text.
+
+use std::borrow::Cow;
+
+use keepwell_model::text::one_line;
+use keepwell_model::{Message, ProjectId, RecordId, Redactor, Role, SessionId};
+use rusqlite::params;
+
+use crate::archive::TITLE_BYTES;
+use crate::packed::unpack;
+use crate::{Error, Packer, Result, SessionNum, view};
+
+/// How many rows are rewritten in one transaction.
+const ROWS_AT_ONCE: u32 = 64;
+
+/// Columns besides turns and kept sources that may hold a transcript's words, and whether as JSON.
+const OTHER_TEXT: &[(&str, &str, bool)] = &[
+    ("sessions", "title", false),
+    ("sessions", "opening", false),
+    ("sources", "seed", true),
+    ("sources", "state", true),
+    ("touches", "path", false),
+    ("problems", "detail", false),
+];
+
+view! {
+    /// The archive, for purging.
+    Erasure, erasure
+}
+
+/// What takes words out of the archive.
+#[derive(Clone, Copy)]
+pub struct Censor<'a> {
+    /// What finds them.
+    pub redactor: &'a Redactor,
+    /// Whether sources of a format are JSON, which must stay valid.
+    pub is_json: fn(&str) -> bool,
+}
+
+impl Censor<'_> {
+    /// The text without those words, if it has any.
+    fn apply(&self, text: &str, json: bool) -> Option<String> {
+        match if json { self.redactor.json(text) } else { self.redactor.text(text) } {
+            Cow::Owned(changed) => Some(changed),
+            Cow::Borrowed(_) => None,
+        }
+    }
+}
+
+impl Erasure<'_> {
+    /// The ids of a project's sessions, and of its memories, entities and relations.
+    pub fn of_project(&self, project: &ProjectId) -> Result<(Vec<SessionId>, Vec<RecordId>)> {
+        let records = "SELECT id FROM memories WHERE project = ?1
+                       UNION SELECT id FROM entities WHERE project = ?1
+                       UNION SELECT id FROM relations WHERE project = ?1";
+        let sessions =
+            self.0.column("SELECT id FROM sessions WHERE project = ? ORDER BY id", [project])?;
+        Ok((sessions, self.0.column(records, [project])?))
+    }
+
+    /// A session with its subagents, and theirs.
+    pub fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
+        self.0.column(
+            "WITH RECURSIVE family (id) AS (VALUES (?) UNION SELECT s.id FROM sessions s JOIN family f ON s.parent = f.id)
+             SELECT id FROM family",
+            [session],
+        )
+    }
+
+    /// The other sessions that repeat some of these: their forks, their parents, and any with
+    /// one of their longer prompts or answers.
+    pub fn echoes(&self, sessions: &[SessionId]) -> Result<Vec<SessionId>> {
+        self.0.column(
+            "WITH given AS (SELECT * FROM sessions WHERE id IN (SELECT value FROM json_each(?)))
+             SELECT id FROM sessions WHERE id NOT IN (SELECT id FROM given) AND (
+                 forked_from IN (SELECT id FROM given)
+                 OR id IN (SELECT parent FROM given UNION SELECT forked_from FROM given)
+                 OR num IN (SELECT session FROM messages WHERE digest IN (
+                     SELECT digest FROM messages
+                     WHERE session IN (SELECT num FROM given) AND role IN ('user', 'assistant') AND length(text) > 80)))
+             ORDER BY id",
+            [serde_json::json!(sessions).to_string()],
+        )
+    }
+
+    /// The files that a session was read from.
+    pub fn paths(&self, session: &SessionId) -> Result<Vec<String>> {
+        self.0.column("SELECT DISTINCT path FROM sources WHERE session = (SELECT num FROM sessions WHERE id = ?)", [session])
+    }
+
+    /// The records, forgotten ones too, of which some revision holds `text`.
+    pub fn records_holding(&self, text: &str) -> Result<Vec<RecordId>> {
+        let quoted = serde_json::json!(text).to_string();
+        self.0.column(
+            "SELECT DISTINCT record FROM revisions WHERE instr(body, ?)",
+            [&quoted[1..quoted.len() - 1]],
+        )
+    }
+
+    /// Deletes a session, and leaves a tombstone that keeps it from coming back.
+    pub fn erase_session(&self, session: &SessionId) -> Result<()> {
+        self.0.write(|| {
+            self.0.execute("INSERT OR IGNORE INTO tombstones (id) VALUES (?)", [session])?;
+            for path in self.paths(session)? {
+                let own = "DELETE FROM problems WHERE path = ? AND instr(part, ? || '/') = 1";
+                self.0.execute(own, (path, session.native()))?;
+            }
+            if self.0.execute("DELETE FROM sessions WHERE id = ?", [session])? > 0 {
+                self.0.renew_generation()?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Finds the sessions of which `censor` would change anything, and if `apply`, changes them.
+    pub fn censor(&self, censor: Censor<'_>, apply: bool) -> Result<Vec<SessionId>> {
+        let mut pass =
+            Pass { erasure: *self, censor, apply, packer: Packer::default(), touched: Vec::new() };
+        pass.table("messages", Pass::turn)?;
+        pass.table("source_chunks", Pass::chunk)?;
+        let mut touched = pass.touched;
+        touched.sort_unstable();
+        touched.dedup();
+        if apply {
+            self.0.write(|| self.censor_the_rest(censor, &touched))?;
+        }
+        let id = |num| self.0.value("SELECT id FROM sessions WHERE num = ?", [num]).transpose();
+        touched.into_iter().filter_map(id).collect()
+    }
+
+    fn censor_the_rest(&self, censor: Censor<'_>, touched: &[SessionNum]) -> Result<()> {
+        for &(table, column, json) in OTHER_TEXT {
+            let values =
+                format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
+            for old in self.0.column::<String>(&values, [])? {
+                if let Some(new) = censor.apply(&old, json) {
+                    self.0.execute(
+                        &format!("UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"),
+                        (new, &old),
+                    )?;
+                    self.0.renew_generation()?;
+                }
+            }
+        }
+        // An opening that was cut short may end in the first half of what was looked for.
+        let first = "SELECT text FROM messages WHERE session = ? AND role = 'user' AND replaced_in IS NULL ORDER BY turn";
+        for session in touched {
+            let opening =
+                self.0.value::<String>(first, [session])?.map(|text| one_line(&text, TITLE_BYTES));
+            self.0.execute(
+                "UPDATE sessions SET opening = iif(opening LIKE '%…', ?1, opening), title = iif(title LIKE '%…', NULL, title) WHERE num = ?2",
+                (opening, session),
+            )?;
+        }
+        Ok(())
+    }
+
+    /// Whether rows have been taken away since the file was last compacted.
+    pub fn is_pending(&self) -> Result<bool> {
+        Ok(self.0.meta::<String>("compacted")? != Some(self.0.generation()?))
+    }
+
+    /// Writes the file anew and empties its log, so that neither holds a byte of what was deleted.
+    pub fn compact(&self) -> Result<()> {
+        let generation = self.0.generation()?;
+        self.0.connection.execute_batch("VACUUM")?;
+        match self.0.value("PRAGMA wal_checkpoint(TRUNCATE)", [])? {
+            Some(true) => Err(Error::Busy),
+            _ => self.0.set_meta("compacted", &generation),
+        }
+    }
+}
+
+/// One walk over all the text in the archive.
+struct Pass<'a> {
+    erasure: Erasure<'a>,
+    censor: Censor<'a>,
+    apply: bool,
+    packer: Packer,
+    touched: Vec<SessionNum>,
+}
+
+impl Pass<'_> {
+    /// Visits every row. A visit gives the row's session if the censor changes it.
+    fn table(
+        &mut self,
+        table: &str,
+        visit: fn(&mut Self, u64) -> Result<Option<SessionNum>>,
+    ) -> Result<()> {
+        let (store, apply) = (self.erasure.0, self.apply);
+        let next =
+            format!("SELECT num FROM {table} WHERE num > ? ORDER BY num LIMIT {ROWS_AT_ONCE}");
+        let mut after = 0;
+        loop {
+            let rows: Vec<u64> = store.column(&next, [after])?;
+            let Some(&last) = rows.last() else { return Ok(()) };
+            let work = || {
+                for row in rows {
+                    let Some(session) = visit(self, row)? else { continue };
+                    self.touched.push(session);
+                    if apply {
+                        store.renew_generation()?;
+                    }
+                }
+                Ok::<_, Error>(())
+            };
+            if apply { store.write(work) } else { store.read(work) }?;
+            after = last;
+        }
+    }
+
+    fn turn(&mut self, num: u64) -> Result<Option<SessionNum>> {
+        let store = self.erasure.0;
+        let read = |row: &rusqlite::Row<'_>| {
+            let text = row.get_ref(3)?.as_blob().map_or_else(|_| Ok(row.get(2)?), unpack)?;
+            Ok((row.get(0)?, row.get::<_, Role>(1)?, text))
+        };
+        let select = "SELECT session, role, text, packed FROM messages WHERE num = ?";
+        let Some((session, role, text)): Option<(_, _, String)> = store.row(select, [num], read)?
+        else {
+            return Ok(None);
+        };
+        let Some(text) = self.censor.apply(&text, false) else { return Ok(None) };
+        if self.apply {
+            let new = self.packer.prepare(Message::new(role, text))?;
+            store.execute(
+                "UPDATE messages SET digest = ?, text = ?, packed = ? WHERE num = ?",
+                params![
+                    new.digest,
+                    new.packed.is_none().then_some(&new.message.text),
+                    new.packed.as_ref().map(|frame| &frame.0),
+                    num
+                ],
+            )?;
+        }
+        Ok(Some(session))
+    }
+
+    fn chunk(&mut self, num: u64) -> Result<Option<SessionNum>> {
+        let store = self.erasure.0;
+        let select = "SELECT k.session, k.format, c.data FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
+        let found: Option<(SessionNum, String, Vec<u8>)> =
+            store.row(select, [num], |row| Ok(row.try_into()?))?;
+        let Some((session, format, frame)) = found else { return Ok(None) };
+        let json = (self.censor.is_json)(&format);
+        let Some(text) = self.censor.apply(&unpack(&frame)?, json) else { return Ok(None) };
+        if self.apply {
+            store.execute(
+                "UPDATE source_chunks SET data = ? WHERE num = ?",
+                (self.packer.pack(&text)?.0, num),
+            )?;
+        }
+        Ok(Some(session))
+    }
+}

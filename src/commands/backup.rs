@@ -1,0 +1,31 @@
+//! `keepwell backup`
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+
+use crate::context::Context;
+use crate::output::count;
+
+/// Copy the store to a file, safely while it is in use
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// The folder to put it in [default: beside the home, as ~/.keepwell-backups]
+    folder: Option<PathBuf>,
+    /// Delete all but this many of the folder's newest backups
+    #[arg(long, value_name = "N")]
+    keep: Option<NonZeroUsize>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let backup = context.open()?.backup(args.folder.as_deref(), args.keep.map(Into::into))?;
+    context.print(&backup, |out| {
+        writeln!(out, "Backed up to {} ({}).", backup.path.display(), DecimalBytes(backup.bytes))?;
+        if !backup.removed.is_empty() {
+            writeln!(out, "Deleted {}.", count(backup.removed.len(), "older backup"))?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,92 @@
+//! `keepwell purge`
+
+use std::io::Write;
+
+use anyhow::Result;
+use keepwell_core::{Error, Keepwell, Purge};
+
+use crate::context::Context;
+use crate::output::{Styled, count, with_progress};
+
+/// Erase a memory, a session or a project for good
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("what").required(true))]
+pub(crate) struct Args {
+    /// The id of a memory or a session, or the name of a project
+    #[arg(group = "what")]
+    id: Option<String>,
+    /// All of this project: its name, remote or folder
+    #[arg(long, short, group = "what")]
+    project: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Consent {
+    /// Go ahead without asking
+    #[arg(long, short)]
+    pub(super) yes: bool,
+    /// Only say what would be erased
+    #[arg(long, conflicts_with = "yes")]
+    pub(super) dry_run: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let whole = |name: &str| keepwell.plan_project_purge(&keepwell.find_project(name)?.id);
+    let plan = match args.id {
+        Some(id) => match keepwell.plan_purge(&id) {
+            Err(unknown @ Error::NotFound { .. }) => whole(&id).map_err(|_| unknown),
+            plan => plan,
+        },
+        None => whole(&args.project.unwrap_or_default()),
+    };
+    carry_out(context, &keepwell, &plan?, &args.consent)
+}
+
+/// Shows a plan, asks, and carries it out.
+pub(super) fn carry_out(
+    context: &Context,
+    keepwell: &Keepwell,
+    plan: &Purge,
+    consent: &Consent,
+) -> Result<()> {
+    let goes_ahead = !consent.dry_run && !plan.is_empty();
+    if goes_ahead {
+        if !consent.yes {
+            describe(&mut anstream::stderr(), plan, "Would erase")?;
+        }
+        context.confirm(consent.yes, "This cannot be undone. Erase?")?;
+        with_progress(|progress| keepwell.purge(plan, progress))?;
+    }
+    context
+        .print(plan, |out| describe(out, plan, if goes_ahead { "Erased" } else { "Would erase" }))
+}
+
+pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<()> {
+    let parts = [
+        ("", plan.sessions.len(), "session"),
+        ("", plan.records.len(), "memory"),
+        ("words in ", plan.censored_sessions.len(), "session"),
+        ("words in ", plan.censored_records.len(), "memory"),
+    ];
+    let parts = parts.iter().filter(|part| part.1 > 0);
+    let parts: Vec<_> = parts.map(|(some, n, noun)| format!("{some}{}", count(*n, noun))).collect();
+    if parts.is_empty() {
+        return Ok(writeln!(out, "There is nothing to erase.")?);
+    }
+    writeln!(out, "{verb} {}.", parts.join(", "))?;
+
+    let held = &plan.still_held;
+    let mut places = Vec::new();
+    places.extend(held.sessions.iter().map(|id| format!("the session {id}")));
+    places.extend(held.memories.iter().map(|id| format!("the memory {}", id.short())));
+    places.extend(held.files.iter().map(|path| format!("the editor's file {}", path.display())));
+    places.extend(held.backups.iter().map(|path| format!("the backup {}", path.display())));
+    places.extend(held.vaults.iter().map(|path| format!("the vault {}", path.display())));
+    if !places.is_empty() {
+        writeln!(out, "Left as they are, and may still hold the text:")?;
+    }
+    Ok(places.iter().try_for_each(|place| writeln!(out, "  {}", place.safe()))?)
+}
