@@ -1,6 +1,7 @@
 //! The flags with which several commands choose a project, sessions, a page and a provider.
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
 use keepwell_core::model::{ProjectId, Time};
 use keepwell_core::{Keepwell, Paging, Period, SessionFilter};
 
@@ -59,10 +60,17 @@ impl SessionArgs {
         keepwell: &Keepwell,
         project: Option<ProjectId>,
     ) -> Result<SessionFilter> {
+        self.filter_in(&keepwell.zone(), project)
+    }
+
+    /// The filter, with days beginning as they do in `zone`.
+    pub(crate) fn filter_in(
+        &self,
+        zone: &TimeZone,
+        project: Option<ProjectId>,
+    ) -> Result<SessionFilter> {
         let period = |text: &Option<String>| {
-            text.as_deref()
-                .map(|text| Period::parse(text, &keepwell.zone(), Time::now()))
-                .transpose()
+            text.as_deref().map(|text| Period::parse(text, zone, Time::now())).transpose()
         };
         Ok(SessionFilter {
             project,

@@ -13,12 +13,15 @@ mod memory;
 mod models;
 mod purge;
 mod redact;
+mod prices;
 mod remember;
 mod restore;
+mod resume;
 mod search;
 mod sessions;
 mod show;
 mod sql;
+mod stats;
 mod status;
 mod task;
 mod worker;
@@ -47,6 +50,7 @@ commands! {
     // Every day
     Search: search,
     Show: show,
+    Resume: resume,
     Remember: remember,
     Forget: forget,
 
@@ -55,6 +59,8 @@ commands! {
     Sessions: sessions,
     Blame: blame,
     Sql: sql,
+    Stats: stats,
+    Prices: prices,
 
     // Memory
     Memory: memory,

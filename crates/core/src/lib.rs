@@ -28,12 +28,15 @@ mod memory;
 mod models;
 mod page;
 mod period;
+mod prices;
 mod project;
 mod purge;
+mod resume;
 mod search;
 mod services;
 mod sessions;
 mod sql;
+mod stats;
 mod status;
 mod worker;
 
@@ -55,6 +58,7 @@ pub use failures::Failure;
 pub use home::Home;
 pub use ingest::{IngestOptions, Ingested, Progress, Stage};
 pub use keepwell_editors::{Machine, Os};
+pub use keepwell_editors::{Quote, Rates};
 pub use keepwell_model as model;
 pub use keepwell_providers::Error as ProviderError;
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
@@ -65,11 +69,14 @@ pub use memory::*;
 pub use models::{EmbeddingProvider, ModelState, ModelStatus};
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
+pub use prices::{MergedPrices, PriceRow};
 pub use project::Place;
 pub use purge::{Holders, Purge};
+pub use resume::{Resumption, TranscriptState};
 pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
 pub use services::Endpoint;
 pub use sessions::{Excerpt, Window};
+pub use stats::{By, Group, Spend, Stats, StatsQuery, ToolUsage, Unpriced};
 pub use status::Status;
 
 /// An open store, with the settings that go with it. Any number of processes may have one.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use keepwell_model::named_enum;
 
-use crate::{Format, Machine, Scan};
+use crate::{Format, Machine, Restore, Scan};
 
 /// A coding editor whose sessions can be archived.
 pub trait Editor: Sync {
@@ -34,6 +34,11 @@ pub trait Editor: Sync {
     /// How to reopen the session with this native id, whose main source has the given format.
     fn resume(&self, _native: &str, _format: &str) -> Resume {
         Resume::Impossible
+    }
+
+    /// How to put a deleted session back, if that can be done.
+    fn restore(&self) -> Option<&dyn Restore> {
+        None
     }
 }
 

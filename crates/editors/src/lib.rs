@@ -31,9 +31,11 @@ mod machine;
 mod opencode;
 mod parser;
 mod pi;
+mod prices;
 mod qwen;
 #[cfg(test)]
 mod recordings;
+mod restore;
 mod source;
 mod support;
 #[cfg(test)]
@@ -45,6 +47,8 @@ pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
 pub use machine::{Machine, Os};
 pub use parser::{Format, Reader, Syntax};
+pub use prices::{Price, PriceError, PriceTable, Prices, Quote, Rates};
+pub use restore::{Original, Restore, Rewritten};
 pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
 
 /// Every editor that Keepwell reads.

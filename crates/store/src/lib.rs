@@ -44,7 +44,7 @@ pub use revisions::{Absorbed, Revisions};
 pub use sessions::{Outline, Session, SessionFilter, SessionNum, Sessions};
 pub use sources::{Kept, Position, Provenance, SourceNum, Sources};
 pub use touches::{Touched, Touches};
-pub use usage::{Usage, Used};
+pub use usage::{Called, Usage, Used};
 
 /// Declares the number of a row, which is local to one store and never used twice.
 macro_rules! row_number {

@@ -85,7 +85,7 @@ pub struct SessionFilter {
     pub since: Option<Time>,
     /// Only those that began before this time.
     pub until: Option<Time>,
-    /// No subagents.
+    /// No subagents, but for those whose parent is not archived.
     pub top_level: bool,
 }
 
@@ -99,7 +99,7 @@ const MATCHES: &str = "
     AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
     AND (:since IS NULL OR s.updated >= :since)
     AND (:until IS NULL OR s.started < :until)
-    AND NOT (:top_level AND s.parent IS NOT NULL)";
+    AND NOT (:top_level AND EXISTS (SELECT 1 FROM sessions WHERE id = s.parent AND last_turn > 0))";
 
 const SELECT: &str = "
     SELECT s.num, s.id, s.parent, s.forked_from, s.agent, s.editor, coalesce(s.title, s.opening, ''), s.project,

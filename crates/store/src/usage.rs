@@ -1,6 +1,6 @@
 //! Model requests, each counted once.
 
-use keepwell_model::{Billing, Request, SessionId, Time, Tokens};
+use keepwell_model::{Billing, HostId, Request, SessionId, Time, Tokens};
 use rusqlite::params;
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -29,6 +29,23 @@ pub struct Used<'a> {
     pub billing: Billing,
     /// The editor's own estimate in dollars.
     pub reported_usd: Option<f64>,
+}
+
+/// One call of a tool.
+#[derive(Debug, Clone)]
+pub struct Called<'a> {
+    /// The session that holds it.
+    pub session: SessionNum,
+    /// When.
+    pub at: Option<Time>,
+    /// The tool.
+    pub name: &'a str,
+    /// The editor's id of the call.
+    pub call_id: Option<&'a str>,
+    /// A digest of its input.
+    pub digest: i64,
+    /// Whether its output reports a failure.
+    pub failed: bool,
 }
 
 impl Usage<'_> {
@@ -67,6 +84,31 @@ impl Usage<'_> {
             });
             Ok(())
         })
+    }
+
+    /// Calls `visit` for every tool call of a current epoch.
+    pub fn each_tool_call(&self, mut visit: impl FnMut(Called<'_>)) -> Result<()> {
+        let sql = "
+            SELECT c.session, m.at, c.name, c.call_id, m.digest, coalesce(result.failed, 0)
+            FROM tool_calls c JOIN messages m USING (session, turn)
+            LEFT JOIN messages result ON result.session = c.session AND result.turn = c.result_turn
+            WHERE m.replaced_in IS NULL";
+        self.0.each(sql, [], |row| {
+            visit(Called {
+                session: row.get(0)?,
+                at: row.get(1)?,
+                name: row.get_ref(2)?.as_str().unwrap_or_default(),
+                call_id: row.get_ref(3)?.as_str().ok(),
+                digest: row.get(4)?,
+                failed: row.get(5)?,
+            });
+            Ok(())
+        })
+    }
+
+    /// The name of an installation, if it has one.
+    pub fn host_name(&self, host: HostId) -> Result<Option<String>> {
+        Ok(self.0.value::<Option<String>>("SELECT name FROM hosts WHERE id = ?", [host])?.flatten())
     }
 
     /// Records one sighting of a request, by the rules on [`Request`].

@@ -1,6 +1,7 @@
 //! Claude Code: a JSON Lines transcript for each session and subagent, under `projects/`.
 
 mod history;
+mod restore;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -13,7 +14,7 @@ use keepwell_model::Fidelity;
 use self::history::History;
 use self::transcript::{Log, ModelCalls};
 use crate::support::{file, shared_log};
-use crate::{Checked, Editor, Format, Machine, Part, Resume, Scan, Source};
+use crate::{Checked, Editor, Format, Machine, Part, Restore, Resume, Scan, Source};
 
 /// How far below `projects/` the deepest transcript lies, which is that of a workflow's agent:
 /// `<folder>/<session>/subagents/workflows/<workflow>/agent-<id>.jsonl`.
@@ -92,6 +93,10 @@ impl Editor for ClaudeCode {
 
     fn resume(&self, native: &str, _format: &str) -> Resume {
         Resume::verified(&["claude", "--resume", native])
+    }
+
+    fn restore(&self) -> Option<&dyn Restore> {
+        Some(self)
     }
 }
 

@@ -180,3 +180,20 @@ fn the_history_gives_back_the_prompts_of_a_deleted_session() {
     assert_eq!(found.ids(), ["gone"]);
     assert_eq!(found.turns("gone"), [(Role::User, "See [Pasted text #1]\n\nE42")]);
 }
+
+#[test]
+fn restoring_leaves_out_signed_thinking_that_was_redacted_and_mends_the_chain() {
+    let thought = |uuid: &str, parent: &str, text: &str| {
+        let block = json!({"type": "thinking", "thinking": text, "signature": "sig"});
+        json!({"type": "assistant", "uuid": uuid, "parentUuid": parent, "message": {"content": [block]}})
+    };
+    let kept = [
+        thought("b", "a", "[REDACTED]"),
+        thought("c", "b", "[REDACTED]"),
+        thought("d", "c", "fine"),
+    ];
+    let original = crate::Original { format: "claude-code/transcript", path: "", cwd: None };
+    let text = kept.map(|line| format!("{line}\n")).concat();
+    let restored = ClaudeCode.rewrite(&original, &text, keepwell_model::Time::now());
+    assert_eq!((restored.text, restored.left_out), (format!("{}\n", thought("d", "a", "fine")), 2));
+}

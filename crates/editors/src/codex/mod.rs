@@ -3,6 +3,7 @@
 mod counter;
 mod indexes;
 mod items;
+mod restore;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use keepwell_model::Fidelity;
 use self::indexes::{History, Titles};
 use self::rollout::{Document, Rollout};
 use crate::support::{file, shared_log};
-use crate::{Checked, Editor, Format, Machine, Part, Resume, Scan, Source};
+use crate::{Checked, Editor, Format, Machine, Part, Restore, Resume, Scan, Source};
 
 pub(crate) struct Codex;
 
@@ -74,6 +75,10 @@ impl Editor for Codex {
 
     fn resume(&self, native: &str, _format: &str) -> Resume {
         Resume::verified(&["codex", "resume", native])
+    }
+
+    fn restore(&self) -> Option<&dyn Restore> {
+        Some(self)
     }
 }
 

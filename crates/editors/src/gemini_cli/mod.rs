@@ -1,6 +1,7 @@
 //! Gemini CLI: a file for each session under `tmp/<project>/chats/`.
 
 mod chat;
+mod restore;
 #[cfg(test)]
 mod tests;
 
@@ -15,7 +16,9 @@ use sha2::{Digest, Sha256};
 pub(crate) use self::chat::function_response;
 use self::chat::{Chat, Document};
 use crate::support::{file, json};
-use crate::{Checked, Editor, Error, Format, Machine, Part, Result, Resume, Scan, Sink, Source};
+use crate::{
+    Checked, Editor, Error, Format, Machine, Part, Restore, Result, Resume, Scan, Sink, Source,
+};
 
 /// The header of a log lies within this many bytes of its start.
 const HEADER_BYTES: u64 = 64 * 1024;
@@ -74,6 +77,10 @@ impl Editor for GeminiCli {
 
     fn resume(&self, native: &str, _format: &str) -> Resume {
         Resume::verified(&["gemini", "--resume", native])
+    }
+
+    fn restore(&self) -> Option<&dyn Restore> {
+        Some(self)
     }
 }
 

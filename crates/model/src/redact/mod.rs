@@ -46,6 +46,9 @@ pub struct Redactor {
 }
 
 impl Redactor {
+    /// What stands where a secret was.
+    pub const MARK: &str = MARK;
+
     /// A redactor that also applies the user's own regular expressions.
     pub fn new(patterns: &[String]) -> Result<Self, PatternError> {
         let compile = |pattern: &String| {

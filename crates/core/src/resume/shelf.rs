@@ -1,0 +1,166 @@
+//! Looking for a session among its editor's files, and putting it back there.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use keepwell_editors::{Editor, Original, Restore};
+use keepwell_model::Time;
+use keepwell_store::{Kept, private};
+
+use super::{Resumption, TranscriptState, cannot_restore};
+use crate::ingest::survey::Survey;
+use crate::{Error, Keepwell, Machine, Result, Session};
+
+/// The files that an editor has now, and the way to add to them.
+pub(super) struct Shelf<'a> {
+    keepwell: &'a Keepwell,
+    editor: &'a dyn Editor,
+    way: &'a dyn Restore,
+    roots: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+impl<'a> Shelf<'a> {
+    pub(super) fn of(
+        keepwell: &'a Keepwell,
+        editor: &'static dyn Editor,
+        way: &'a dyn Restore,
+    ) -> Result<Self> {
+        let roots = keepwell.roots(editor, keepwell.machine())?;
+        let sources = Survey::of(editor, &roots, keepwell.machine()).scan.sources;
+        let files = sources.iter().flat_map(|source| source.paths()).map(Path::to_owned).collect();
+        Ok(Self { keepwell, editor, way, roots, files })
+    }
+
+    /// Finds out whether the editor has a session and, if asked, restores it.
+    pub(super) fn check(
+        &self,
+        session: &Session,
+        restore: bool,
+        into: &mut Resumption,
+    ) -> Result<()> {
+        let places = self.places(session)?;
+        let Some((main, place)) = places.first() else {
+            let names = |file: &PathBuf| file.to_string_lossy().contains(session.id.native());
+            let present = self.files.iter().any(names);
+            if restore && !present {
+                let kept = if session.partial {
+                    "only its prompts"
+                } else {
+                    "no file that can be resumed"
+                };
+                return Err(Error::Invalid(format!(
+                    "{} cannot be restored: the archive has {kept}",
+                    session.id
+                )));
+            }
+            into.transcript =
+                if present { TranscriptState::Present } else { TranscriptState::Lost };
+            return Ok(());
+        };
+        let root = self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?;
+        into.env = selector(self.editor, root, self.keepwell.machine());
+        if restore {
+            self.restore(session, root, into)?;
+        }
+        into.transcript = if !into.restored.is_empty() {
+            TranscriptState::Restored
+        } else if restore || places.iter().all(|(_, place)| self.find(place).is_some()) {
+            TranscriptState::Present
+        } else {
+            TranscriptState::Missing
+        };
+        Ok(())
+    }
+
+    /// Writes a session's missing files, and those of the sessions whose history it refers to.
+    fn restore(&self, session: &Session, root: &Path, into: &mut Resumption) -> Result<()> {
+        let store = &self.keepwell.store;
+        let (mut next, mut seen) = (Some(session.clone()), HashSet::new());
+        while let Some(session) = next.take().filter(|session| seen.insert(session.num)) {
+            for (kept, place) in self.places(&session)? {
+                let mut text = String::new();
+                store.sources().text(kept.num, |stretch| {
+                    text.push_str(&stretch);
+                    Ok::<_, Error>(())
+                })?;
+                let rewritten = self.way.rewrite(&original(&kept, &session), &text, Time::now());
+                if self.find(&place).is_none() {
+                    into.thinking_left_out += rewritten.left_out;
+                    for (path, text) in
+                        rewritten.beside.into_iter().chain([(place, rewritten.text)])
+                    {
+                        into.restored.extend(create(root.join(path), &text)?);
+                    }
+                }
+                if let Some(origin) =
+                    session.forked_from.as_ref().filter(|_| rewritten.needs_origin)
+                {
+                    next = store.sessions().get(origin)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The kept sources that the editor needs for a session, each with its path below a root.
+    fn places(&self, session: &Session) -> Result<Vec<(Kept, PathBuf)>> {
+        let placed =
+            |kept: Kept| self.way.place(&original(&kept, session)).map(|place| (kept, place));
+        Ok(self
+            .keepwell
+            .store
+            .sources()
+            .fullest(&session.id)?
+            .into_iter()
+            .filter_map(placed)
+            .collect())
+    }
+
+    /// A file that belongs at `place`, which the editor may have moved, converted or compressed.
+    fn find(&self, place: &Path) -> Option<&Path> {
+        let name = place.file_prefix();
+        self.files.iter().map(PathBuf::as_path).find(|file| file.file_prefix() == name)
+    }
+
+    /// The root that holds a path, else the usual one: a path may come from another machine.
+    fn root_of(&self, path: &Path) -> Result<&Path> {
+        let root = self.roots.iter().find(|root| path.starts_with(root)).or(self.roots.first());
+        root.map(PathBuf::as_path).ok_or_else(|| cannot_restore(self.editor))
+    }
+}
+
+fn original<'a>(kept: &'a Kept, session: &'a Session) -> Original<'a> {
+    Original {
+        format: &kept.provenance.format,
+        path: &kept.provenance.path,
+        cwd: session.cwd.as_deref(),
+    }
+}
+
+/// The variable that makes an editor use `root`, unless it would anyway.
+fn selector(editor: &dyn Editor, root: &Path, machine: &Machine) -> Option<(String, String)> {
+    let uses_root =
+        |machine: &Machine| editor.roots(machine).first().is_some_and(|first| first == root);
+    let name = *editor.moved_by().first().filter(|_| !uses_root(machine))?;
+    let value =
+        root.ancestors().take(2).find(|value| uses_root(&machine.clone().with_var(name, value)))?;
+    Some((name.into(), value.to_str()?.into()))
+}
+
+/// Makes a private file, whole or not at all. If there is one already, it stays and none is made.
+fn create(path: PathBuf, text: &str) -> Result<Option<PathBuf>> {
+    let folder = path.parent().unwrap_or(&path);
+    private::create_dir(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist_noclobber(&path).map_err(io::Error::from)
+    };
+    match write() {
+        Ok(_) => Ok(Some(path)),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+        Err(error) => Err(Error::on(path)(error)),
+    }
+}

@@ -1,0 +1,203 @@
+//! What sessions used and cost. Money is worked out here, so a corrected price corrects the past.
+
+mod groups;
+mod spend;
+mod tools;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use keepwell_editors::Price;
+use keepwell_model::{SessionId, Time, Tokens};
+use keepwell_store::SessionNum;
+use serde::Serialize;
+
+pub use self::groups::{By, Group};
+pub use self::spend::Spend;
+pub use self::tools::ToolUsage;
+use crate::{Keepwell, Result, Session, SessionFilter};
+
+/// What is to be added up.
+#[derive(Debug, Clone, Default)]
+pub struct StatsQuery {
+    /// Which sessions. Its times apply to each request, so a long session is split at them.
+    pub filter: SessionFilter,
+    /// What to break the total down by.
+    pub by: Option<By>,
+    /// The zone in which days begin, if not that of the settings.
+    pub zone: Option<TimeZone>,
+    /// Whether a subagent is a group of its own, rather than a part of its session.
+    pub subagents_apart: bool,
+}
+
+/// The total, and its parts.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Stats {
+    /// How many sessions. A subagent is one only where its parent is not archived.
+    pub sessions: usize,
+    /// How many subagents.
+    pub subagents: usize,
+    /// How many of the sessions record no usage, and so have no cost.
+    pub sessions_without_usage: usize,
+    /// What they all used.
+    #[serde(flatten)]
+    pub spend: Spend,
+    /// The models without a price. What they cost is missing from every figure.
+    pub unpriced: Vec<Unpriced>,
+    /// The parts: periods in order, anything else by cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<Group>>,
+    /// The tools, most called first, when the query is by tool.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools: Option<Vec<ToolUsage>>,
+}
+
+/// A model without a price.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Unpriced {
+    /// Its name, if the editor recorded one.
+    pub model: Option<String>,
+    /// How many requests went to it.
+    pub requests: u64,
+    /// What they used.
+    pub tokens: Tokens,
+}
+
+/// The sessions that a query is about, at any time.
+struct Selection<'a> {
+    query: &'a StatsQuery,
+    zone: TimeZone,
+    by_num: HashMap<SessionNum, &'a Session>,
+    by_id: HashMap<&'a SessionId, &'a Session>,
+}
+
+impl<'a> Selection<'a> {
+    /// Whether any of the time from `first` to `last` is in the query's period.
+    fn covers(&self, first: Option<Time>, last: Option<Time>) -> bool {
+        let SessionFilter { since, until, .. } = self.query.filter;
+        since.is_none_or(|since| last.is_some_and(|last| last >= since))
+            && until.is_none_or(|until| first.is_some_and(|first| first < until))
+    }
+
+    /// The session of something that happened in the period, and when it did.
+    fn admit(&self, session: SessionNum, at: Option<Time>) -> Option<(&'a Session, Option<Time>)> {
+        let session = *self.by_num.get(&session)?;
+        let at = at.or(session.updated);
+        self.covers(at, at).then_some((session, at))
+    }
+
+    fn day(&self, at: Option<Time>) -> Option<Date> {
+        Some(at?.local(&self.zone).date())
+    }
+
+    /// The session that a subagent worked for, through any number of others.
+    fn top(&self, session: &'a Session) -> &'a Session {
+        // The bound ends a circle of parents, which only a damaged store could have.
+        const DEEPEST: usize = 32;
+        let parent = |child: &&'a Session| self.by_id.get(child.parent.as_ref()?).copied();
+        std::iter::successors(Some(session), parent).take(DEEPEST).last().unwrap_or(session)
+    }
+}
+
+/// What one session spent on one model in one day: the finest part that any group is made of.
+struct Cell<'a> {
+    session: &'a Session,
+    model: Option<String>,
+    day: Option<Date>,
+    spend: Spend,
+}
+
+impl Keepwell {
+    /// Adds up tokens and their cost at list prices.
+    pub fn stats(&self, query: &StatsQuery) -> Result<Stats> {
+        let filter = SessionFilter { since: None, until: None, ..self.visible(&query.filter)? };
+        self.store.read(|| {
+            let sessions = self.store.sessions().list(&filter, 0, usize::MAX)?;
+            let selection = Selection {
+                query,
+                zone: query.zone.clone().unwrap_or_else(|| self.zone()),
+                by_num: sessions.iter().map(|session| (session.num, session)).collect(),
+                by_id: sessions.iter().map(|session| (&session.id, session)).collect(),
+            };
+            let mut cells = self.cells(&selection)?;
+            let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
+            let paid_for: HashSet<_> =
+                cells.iter().map(|cell| selection.top(cell.session).num).collect();
+
+            let mut stats = Stats { unpriced: unpriced(&cells), ..Stats::default() };
+            cells.iter().for_each(|cell| stats.spend += cell.spend);
+            for session in &sessions {
+                if !paying.contains(&session.num)
+                    && !selection.covers(session.started, session.updated)
+                {
+                    continue;
+                } else if selection.top(session).num != session.num {
+                    stats.subagents += 1;
+                    continue;
+                }
+                stats.sessions += 1;
+                if !paid_for.contains(&session.num) {
+                    stats.sessions_without_usage += 1;
+                    if let Some((_, at)) = selection.admit(session.num, None) {
+                        cells.push(Cell {
+                            session,
+                            model: None,
+                            day: selection.day(at),
+                            spend: Spend::default(),
+                        });
+                    }
+                }
+            }
+            match query.by {
+                Some(By::Tool) => stats.tools = Some(self.tool_usage(&selection)?),
+                Some(by) => stats.groups = Some(self.groups(by, &cells, &selection)?),
+                None => {}
+            }
+            Ok(stats)
+        })
+    }
+
+    /// Prices each request by itself, since its own length decides its rates.
+    fn cells<'a>(&self, selection: &Selection<'a>) -> Result<Vec<Cell<'a>>> {
+        let prices = self.prices()?;
+        let mut numbers: HashMap<String, usize> = HashMap::new();
+        let mut models: Vec<(String, Option<Price>)> = Vec::new();
+        let mut cells: BTreeMap<_, Spend> = BTreeMap::new();
+        self.store.usage().each_request(None, |used| {
+            let Some((session, at)) = selection.admit(used.session, used.at) else { return };
+            let model = used.model.map(|name| {
+                numbers.get(name).copied().unwrap_or_else(|| {
+                    numbers.insert(name.into(), models.len());
+                    models.push((name.into(), prices.quote(name).map(|quote| quote.price)));
+                    models.len() - 1
+                })
+            });
+            let price = model.and_then(|model| models[model].1.as_ref());
+            *cells.entry((session.num, model, selection.day(at))).or_default() +=
+                Spend::of(&used, price);
+        })?;
+        let cell = |((num, model, day), spend): ((_, Option<usize>, _), _)| Cell {
+            session: selection.by_num[&num],
+            model: model.map(|model| models[model].0.clone()),
+            day,
+            spend,
+        };
+        Ok(cells.into_iter().map(cell).collect())
+    }
+}
+
+fn unpriced(cells: &[Cell<'_>]) -> Vec<Unpriced> {
+    let mut models: BTreeMap<_, Spend> = BTreeMap::new();
+    for cell in cells.iter().filter(|cell| cell.spend.unpriced_requests > 0) {
+        *models.entry(&cell.model).or_default() += cell.spend;
+    }
+    let listed = |(model, spend): (&Option<String>, Spend)| Unpriced {
+        model: model.clone(),
+        requests: spend.requests,
+        tokens: spend.tokens,
+    };
+    models.into_iter().map(listed).collect()
+}

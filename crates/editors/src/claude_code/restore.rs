@@ -1,0 +1,70 @@
+//! Restoring a transcript. Claude Code's clean-up goes by the file's time, which will be new.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use keepwell_model::{Redactor, Time};
+use serde_json::Value;
+
+use super::ClaudeCode;
+use super::transcript::Log;
+use crate::parser::Parser;
+use crate::support::json;
+use crate::{Original, Restore, Rewritten};
+
+/// The fields with which a line points to an earlier one.
+const LINKS: [&str; 3] = ["parentUuid", "logicalParentUuid", "leafUuid"];
+
+impl Restore for ClaudeCode {
+    fn place(&self, original: &Original<'_>) -> Option<PathBuf> {
+        let [folder, name] = original.last_names()?;
+        let is_transcript = original.format == Log::FORMAT && name.ends_with(".jsonl");
+        is_transcript.then(|| ["projects", folder, name].iter().collect())
+    }
+
+    /// The API refuses a thinking block that does not match its signature, so those are left out.
+    /// A line that held nothing else goes too, and what pointed to it points to its parent.
+    fn rewrite(&self, _: &Original<'_>, text: &str, _: Time) -> Rewritten {
+        let mut out = Rewritten::default();
+        let mut parents: HashMap<String, Value> = HashMap::new();
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            let may_change = !parents.is_empty() || line.contains(Redactor::MARK);
+            let mut record: Value =
+                may_change.then(|| json::parse(line).ok()).flatten().unwrap_or_default();
+            let relinked = relink(&mut record, &parents);
+            let removed = remove_changed_thinking(&mut record);
+            out.left_out += if record["type"] == "assistant" { removed } else { 0 };
+            if removed > 0 && json::items(&record["message"]["content"]).is_empty() {
+                parents.insert(json::string(&record["uuid"]).into(), record["parentUuid"].clone());
+            } else if relinked || removed > 0 {
+                out.text.extend([&record.to_string(), "\n"]);
+            } else {
+                out.text.extend([line, "\n"]);
+            }
+        }
+        out
+    }
+}
+
+fn relink(record: &mut Value, parents: &HashMap<String, Value>) -> bool {
+    let mut changed = false;
+    for link in LINKS {
+        if let Some(parent) = record[link].as_str().and_then(|uuid| parents.get(uuid)) {
+            record[link] = parent.clone();
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn remove_changed_thinking(record: &mut Value) -> usize {
+    let Some(Value::Array(blocks)) = record.pointer_mut("/message/content") else { return 0 };
+    let before = blocks.len();
+    blocks.retain(|block| {
+        let signed =
+            block["type"] == "redacted_thinking" || !json::string(&block["signature"]).is_empty();
+        let changed = |field| json::string(&block[field]).contains(Redactor::MARK);
+        !(signed && ["thinking", "signature", "data"].into_iter().any(changed))
+    });
+    before - blocks.len()
+}

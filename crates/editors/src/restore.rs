@@ -1,0 +1,64 @@
+//! Putting a kept source back, so that its editor can resume the session.
+
+use std::path::{Path, PathBuf};
+
+use keepwell_model::Time;
+
+/// A kept source, as the archive describes it.
+#[derive(Debug, Clone, Copy)]
+pub struct Original<'a> {
+    /// The name of its format.
+    pub format: &'a str,
+    /// The file that it was read from, perhaps on another machine and system.
+    pub path: &'a str,
+    /// Its session's working directory.
+    pub cwd: Option<&'a str>,
+}
+
+/// The way back into one editor's store. It does no I/O.
+pub trait Restore {
+    /// Where a source belongs, below one of the editor's roots; nowhere if resuming needs none of it.
+    fn place(&self, original: &Original<'_>) -> Option<PathBuf>;
+
+    /// What to write there, given the kept text.
+    fn rewrite(&self, original: &Original<'_>, text: &str, now: Time) -> Rewritten;
+}
+
+/// A source, ready to be written.
+#[derive(Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rewritten {
+    /// Its text.
+    pub text: String,
+    /// How many signed blocks of reasoning were left out, since redaction had changed them.
+    pub left_out: usize,
+    /// Files that the editor needs in order to find it, by their paths below the root.
+    pub beside: Vec<(PathBuf, String)>,
+    /// Whether it refers to the history of the session it came from, rather than holding a copy.
+    pub needs_origin: bool,
+}
+
+impl Original<'_> {
+    /// The last `N` names of its path, provided that none could lead out of a folder.
+    pub(crate) fn last_names<const N: usize>(&self) -> Option<[&str; N]> {
+        let mut names: Vec<_> = self.path.rsplit(['/', '\\']).take(N).collect();
+        names.reverse();
+        let is_plain =
+            |name: &&str| Path::new(name).file_name().is_some_and(|plain| plain == *name);
+        names.iter().all(is_plain).then(|| names.try_into().ok())?
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_from_any_system_gives_plain_names_or_none() {
+        let original = |path| Original { format: "", path, cwd: None };
+        assert_eq!(original(r"C:\dev\shop\s.jsonl").last_names(), Some(["shop", "s.jsonl"]));
+        for path in ["/dev/../s.jsonl", "/s.jsonl", "s.jsonl"] {
+            assert_eq!(original(path).last_names::<2>(), None, "{path}");
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! `stats` and `prices`.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::history::{answer, append, prompt, strings};
+use crate::sandbox::Sandbox;
+
+/// A Claude Code response.
+fn used(id: &str, at: &str, model: &str, usage: Value) -> String {
+    let message = json!({"id": id, "model": model, "content": "Done.", "usage": usage});
+    format!(
+        "{}\n",
+        json!({"type": "assistant", "cwd": "/shop", "timestamp": at, "message": message})
+    )
+}
+
+/// A response of a million tokens, at $15.
+fn million(id: &str, at: &str) -> String {
+    used(id, at, "claude-sonnet-4-6", json!({"output_tokens": 1_000_000}))
+}
+
+fn archived(transcript: &[String]) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.transcript("s", transcript.concat());
+    sandbox.run(&["ingest"]);
+    sandbox
+}
+
+fn costs(sandbox: &Sandbox, args: &[&str]) -> Value {
+    let stats = sandbox.json(&[&["stats", "--by"], args].concat());
+    stats["groups"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| json!([it["key"], it["cost_usd"]]))
+        .collect()
+}
+
+#[test]
+fn a_response_counts_once_when_ingests_fall_between_its_lines() {
+    let sandbox = Sandbox::new();
+    let path = sandbox.transcript("s", prompt("/shop", "Why?"));
+    for output in [9, 9, 159] {
+        append(&path, answer("/shop", "m", "Because.", output));
+        sandbox.run(&["ingest"]);
+    }
+    let tokens = &sandbox.json(&["stats"])["tokens"];
+    assert_eq!((&tokens["input"], &tokens["output"]), (&json!(100), &json!(159)));
+}
+
+#[test]
+fn a_codex_fork_pays_only_for_what_it_adds_whichever_is_read_first() {
+    let line = |time: &str, kind: &str, payload: Value| {
+        format!(
+            "{}\n",
+            json!({"timestamp": format!("2026-03-01T{time}Z"), "type": kind, "payload": payload})
+        )
+    };
+    let count = |time, last: u64, total: u64| {
+        let info = json!({"last_token_usage": {"input_tokens": last}, "total_token_usage": {"input_tokens": total}});
+        line(time, "event_msg", json!({"type": "token_count", "info": info}))
+    };
+    let parent =
+        [line("09:00:00", "session_meta", json!({"id": "parent"})), count("09:00:05", 1000, 1000)];
+    let fork = [
+        line("10:00:00", "session_meta", json!({"id": "fork", "forked_from_id": "parent"})),
+        line("10:00:00", "session_meta", json!({"id": "parent"})),
+        count("10:00:00", 1000, 1000),
+        count("10:00:09", 200, 1200),
+    ];
+    let files = [("parent", parent.concat()), ("fork", fork.concat())];
+    for order in [[0, 1], [1, 0]] {
+        let sandbox = Sandbox::new();
+        for (id, text) in order.map(|at| &files[at]) {
+            sandbox.write(format!(".codex/sessions/rollout-2026-03-01T09-00-00-{id}.jsonl"), text);
+            sandbox.run(&["ingest"]);
+        }
+        let stats = sandbox.json(&["stats", "--by", "session"]);
+        assert_eq!(stats["tokens"]["input"], 1200);
+        assert_eq!(strings(&stats["groups"], "key"), ["codex:parent", "codex:fork"]);
+        assert_eq!(stats["groups"][1]["tokens"]["input"], 200);
+    }
+}
+
+#[test]
+fn the_one_hour_cache_costs_twice_the_input_price() {
+    let usage = json!({"cache_creation_input_tokens": 1_000_000, "cache_creation": {"ephemeral_1h_input_tokens": 1_000_000}});
+    let sandbox = archived(&[used("m", "2026-03-01T10:00:00Z", "claude-sonnet-4-6", usage)]);
+    assert_eq!(sandbox.json(&["stats"])["cost_usd"], 6.0);
+    assert!(sandbox.run(&["stats"]).contains("$6.00"));
+}
+
+#[test]
+fn periods_split_a_session_on_the_clocks_of_the_zone() {
+    let sandbox =
+        archived(&[million("a", "2026-02-28T23:30:00Z"), million("b", "2026-03-01T23:30:00Z")]);
+    assert_eq!(costs(&sandbox, &["day"]), json!([["2026-02-28", 15.0], ["2026-03-01", 15.0]]));
+    assert_eq!(costs(&sandbox, &["week"]), json!([["2026-02-23", 30.0]]));
+    assert_eq!(costs(&sandbox, &["month", "--tz", "Europe/Paris"]), json!([["2026-03", 30.0]]));
+    let monday = ["week", "--tz", "Europe/Paris", "--since", "2026-03-02"];
+    assert_eq!(costs(&sandbox, &monday), json!([["2026-03-02", 15.0]]));
+    assert_eq!(sandbox.json(&["stats", "--until", "2026-01"])["sessions"], 0);
+    assert!(sandbox.error(&["stats", "--tz", "Mars"]).contains("\"Mars\" is no time zone"));
+}
+
+#[test]
+fn a_subagent_is_a_part_of_its_session() {
+    let sandbox = Sandbox::new();
+    sandbox.transcript("s/subagents/agent-a", million("b", "2026-03-01T10:00:00Z"));
+    sandbox.run(&["ingest"]);
+    assert_eq!(sandbox.json(&["stats"])["sessions"], 1, "an orphan stands for itself");
+    sandbox.transcript("s", million("a", "2026-03-01T10:00:00Z"));
+    sandbox.run(&["ingest"]);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!((&stats["sessions"], &stats["subagents"]), (&json!(1), &json!(1)));
+    assert_eq!(costs(&sandbox, &["session"]), json!([["claude-code:s", 30.0]]));
+    assert_eq!(
+        costs(&sandbox, &["session", "--subagents"]),
+        json!([["claude-code:a", 15.0], ["claude-code:s", 15.0]])
+    );
+    for by in ["project", "model", "editor", "host"] {
+        assert_eq!(costs(&sandbox, &[by])[0][1], 30.0, "{by}");
+    }
+}
+
+#[test]
+fn a_model_without_a_price_is_listed_until_it_is_given_one() {
+    let unknown = used("b", "2026-03-01T10:00:00Z", "=novel()", json!({"input_tokens": 2_000_000}));
+    let sandbox = archived(&[million("a", "2026-03-01T10:00:00Z"), unknown]);
+    assert_eq!(strings(&sandbox.json(&["stats"])["unpriced"], "model"), ["=novel()"]);
+    assert_eq!(
+        sandbox.run(&["stats", "--by", "model"]),
+        "\
+Model              Sessions  Input  Output  Cache read  Cache write      Cost
+claude-sonnet-4-6         1      0    1.0M           0            0    $15.00  ████████████████
+=novel()                  1   2.0M       0           0            0  unpriced
+Total                     1   2.0M    1.0M           0            0   $15.00+
+
+Cost is an estimate at API list prices.
+unpriced: =novel() (1 request, 2,000,000 tokens)
+`keepwell prices set` and `keepwell prices merge` add prices.
+"
+    );
+    let csv = sandbox.run(&["stats", "--by", "model", "--csv"]);
+    assert_eq!(csv.lines().last().unwrap().replace('"', ""), "'=novel(),,1,1,2000000,0,0,0,,1");
+
+    assert!(sandbox.error(&["prices", "set", "=novel()", "--input", "2"]).contains("output rate"));
+    sandbox.run(&["prices", "set", "=novel()", "--input", "2", "--output", "8"]);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!((&stats["cost_usd"], &stats["unpriced"]), (&json!(19.0), &json!([])));
+}
+
+#[test]
+fn an_update_is_merged_under_the_users_own_prices_and_drops_no_model() {
+    let sandbox = archived(&[million("a", "2026-03-01T10:00:00Z")]);
+    let cost = || sandbox.json(&["stats"])["cost_usd"].clone();
+    let merge = |model: &str| {
+        let entry =
+            json!({"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-5, "mode": "chat"});
+        sandbox.write("new prices.json", format!("\u{feff}{}", json!({model: entry, "image": {}})));
+        sandbox.json(&["prices", "merge", "new prices.json"])
+    };
+    sandbox.run(&["prices", "set", "claude-sonnet-4-6", "--output", "1"]);
+    assert_eq!(merge("claude-sonnet-4-6"), json!({"read": 1, "changed": 1}));
+    assert_eq!(merge("claude-sonnet-4-6")["changed"], 0);
+    assert_eq!(cost(), 1.0);
+    sandbox.run(&["prices", "unset", "claude-sonnet-4-6"]);
+    merge("another");
+    assert_eq!(cost(), 10.0);
+
+    fs::write(sandbox.home.join(".keepwell/prices.json"), "{oops").unwrap();
+    assert!(sandbox.error(&["stats"]).contains("prices.json"));
+}
+
+#[test]
+fn tool_calls_that_a_fork_copied_count_once() {
+    let line = |kind: &str, block: Value| {
+        format!("{}\n", json!({"type": kind, "message": {"content": [block]}}))
+    };
+    let id = "toolu_0123456789abcdef";
+    let call =
+        line("assistant", json!({"type": "tool_use", "id": id, "name": "Bash", "input": {}}));
+    let result = line("user", json!({"type": "tool_result", "tool_use_id": id, "is_error": true}));
+    let sandbox = archived(&[call.clone(), result.clone()]);
+    sandbox.transcript("fork", call + &result);
+    sandbox.run(&["ingest"]);
+    let tools = &sandbox.json(&["stats", "--by", "tool"])["tools"];
+    assert_eq!(tools, &json!([{"tool": "Bash", "sessions": 1, "calls": 1, "failed": 1}]));
+}
