@@ -1,8 +1,8 @@
 //! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
 
 mod assist;
-mod blame;
 mod backup;
+mod blame;
 mod config;
 mod demo;
 mod doctor;
@@ -11,9 +11,9 @@ mod forget;
 mod ingest;
 mod memory;
 mod models;
+mod prices;
 mod purge;
 mod redact;
-mod prices;
 mod remember;
 mod restore;
 mod resume;

@@ -2,17 +2,14 @@
 
 mod archive;
 mod blame;
+mod cost;
 mod documents;
 mod history;
 mod memory;
 mod pieces;
-mod cost;
-mod history;
-mod memory;
-mod pieces;
+mod purge;
 mod resume;
 mod rig;
-mod purge;
 mod samples;
 mod sandbox;
 mod settings;

@@ -14,8 +14,8 @@
 //! ```
 
 mod assist;
-mod blame;
 mod backup;
+mod blame;
 mod config;
 mod doctor;
 mod document;
@@ -48,8 +48,8 @@ use keepwell_model::Redactor;
 use keepwell_store::Store;
 
 pub use assist::AssistStatus;
-pub use blame::{BlameStep, Blamed};
 pub use backup::{Backup, Restored};
+pub use blame::{BlameStep, Blamed};
 pub use config::Config;
 pub use doctor::{Check, Verdict, diagnose};
 pub use document::{Document, printable};
