@@ -1,9 +1,12 @@
 //! `keepwell ingest`
 
+use std::collections::HashSet;
 use std::io::Write;
+use std::mem;
+use std::process::Command;
 
 use anyhow::Result;
-use keepwell_core::{IngestOptions, Ingested};
+use keepwell_core::{IngestOptions, Ingested, WatchEnd};
 
 use crate::context::Context;
 use crate::output::{count, problems, with_progress};
@@ -14,13 +17,47 @@ pub(crate) struct Args {
     /// Read everything again and rebuild the index; nothing is lost
     #[arg(long)]
     full: bool,
+    /// Go on archiving whatever changes, until stopped
+    #[arg(long)]
+    watch: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let keepwell = context.open()?;
     let options = IngestOptions { full: args.full };
+    if args.watch {
+        return watch(options, context);
+    }
+    let keepwell = context.open()?;
     let ingested = with_progress(|progress| keepwell.ingest(options, progress))?;
     context.print(&ingested, |out| summary(out, &ingested))
+}
+
+/// Reports the first ingest and each that finds anything new. No problem is named twice.
+fn watch(options: IngestOptions, context: &Context) -> Result<()> {
+    let binary = context.binary()?;
+    let (mut named, mut first) = (HashSet::new(), true);
+    let ended = context.home.watch(&binary, options, &mut |outcome| match outcome {
+        Ok(mut ingested) => {
+            ingested.problems.retain(|it| named.insert(format!("{} {}", it.path, it.detail)));
+            if mem::take(&mut first) || ingested.turns + ingested.problems.len() > 0 {
+                // Archiving goes on though nobody reads of it.
+                let _ = context.print(&ingested, |out| summary(out, &ingested));
+            }
+        }
+        Err(error) if named.insert(error.to_string()) => context.warn(error.to_string()),
+        Err(_) => {}
+    })?;
+    if ended == WatchEnd::Stopped {
+        return Ok(());
+    }
+    let mut successor = Command::new(binary);
+    successor.args(["ingest", "--watch", "--home"]).arg(context.home.path());
+    successor.args(context.json.then_some("--json"));
+    // In the same process, so that a service manager or a shell sees no change.
+    #[cfg(unix)]
+    return Err(std::os::unix::process::CommandExt::exec(&mut successor).into());
+    #[cfg(not(unix))]
+    return Ok(successor.spawn().map(drop)?);
 }
 
 /// Says what an ingest did.

@@ -5,6 +5,7 @@ mod backup;
 mod blame;
 mod config;
 mod demo;
+mod discover;
 mod doctor;
 mod exclude;
 mod forget;
@@ -18,11 +19,14 @@ mod remember;
 mod restore;
 mod resume;
 mod search;
+mod service;
 mod sessions;
 mod show;
 mod sql;
 mod stats;
+mod start;
 mod status;
+mod stop;
 mod task;
 mod worker;
 
@@ -55,7 +59,11 @@ commands! {
     Forget: forget,
 
     // The archive
+    Discover: discover,
     Ingest: ingest,
+    Start: start,
+    Stop: stop,
+    Service: service,
     Sessions: sessions,
     Blame: blame,
     Sql: sql,

@@ -3,6 +3,7 @@
 mod archive;
 mod blame;
 mod cost;
+mod discover;
 mod documents;
 mod history;
 mod memory;
@@ -15,3 +16,5 @@ mod sandbox;
 mod settings;
 mod sql;
 mod transcript;
+#[cfg(target_os = "linux")]
+mod watching;

@@ -128,7 +128,7 @@ impl Home {
             }
         }
         for (key, default) in Config::default().values() {
-            let variable = format!("KEEPWELL_{}", key.replace(['.', '-'], "_").to_uppercase());
+            let variable = variable(&key);
             if let Some(text) = self.machine().var(&variable) {
                 let layer = nest(&key, parse_like(&default, text));
                 Config::checked(Config::deserialize(&layer), &variable)?;
@@ -179,6 +179,11 @@ impl Home {
             Os::Linux | Os::Mac => "/etc/keepwell/config.toml".into(),
         })
     }
+}
+
+/// The environment variable of a setting.
+pub(crate) fn variable(key: &str) -> String {
+    format!("KEEPWELL_{}", key.replace(['.', '-'], "_").to_uppercase())
 }
 
 /// The settings that a file gives, and none that it leaves out.

@@ -16,6 +16,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("store", integrity),
     ("permissions", permissions),
     ("editors", crate::ingest::examine),
+    ("watcher", crate::watch::examine),
     ("index", crate::search::examine),
     ("models", crate::models::examine),
 ];

@@ -17,6 +17,7 @@ mod assist;
 mod backup;
 mod blame;
 mod config;
+mod discover;
 mod doctor;
 mod document;
 mod error;
@@ -38,6 +39,7 @@ mod sessions;
 mod sql;
 mod stats;
 mod status;
+mod watch;
 mod worker;
 
 use std::sync::OnceLock;
@@ -51,6 +53,7 @@ pub use assist::AssistStatus;
 pub use backup::{Backup, Restored};
 pub use blame::{BlameStep, Blamed};
 pub use config::Config;
+pub use discover::{Discovered, Root};
 pub use doctor::{Check, Verdict, diagnose};
 pub use document::{Document, printable};
 pub use error::{Error, Result};
@@ -78,6 +81,7 @@ pub use services::Endpoint;
 pub use sessions::{Excerpt, Window};
 pub use stats::{By, Group, Spend, Stats, StatsQuery, ToolUsage, Unpriced};
 pub use status::Status;
+pub use watch::{ServicePlan, WatchEnd, Watcher};
 
 /// An open store, with the settings that go with it. Any number of processes may have one.
 pub struct Keepwell {

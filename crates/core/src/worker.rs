@@ -24,6 +24,24 @@ const JOBS: &[(&str, Job)] = &[
     ("models", crate::models::fetch_if_wanted),
 ];
 
+/// Readies a command to outlive this process.
+pub(crate) fn detach(command: &mut Command) -> &mut Command {
+    // A client waits until a hook's pipes close, and may then kill its process group.
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(command, 0x0000_0208);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
+}
+
+/// Starts a command and does not wait for it.
+pub(crate) fn spawn(command: &mut Command) -> Result<()> {
+    let mut child = command.spawn().map_err(Error::on(command.get_program()))?;
+    // A caller that lives long would otherwise gather zombies.
+    std::thread::spawn(move || child.wait());
+    Ok(())
+}
+
 impl Home {
     /// Has a round of background work done soon, by running `binary worker` if need be.
     pub fn wake_worker(&self, binary: &Path) -> Result<()> {
@@ -34,13 +52,7 @@ impl Home {
         }
         let mut worker = Command::new(binary);
         worker.arg("worker").arg("--home").arg(self.path()).current_dir(self.path());
-        // A client waits until a hook's pipes close, and may then kill its process group.
-        worker.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-        #[cfg(unix)]
-        std::os::unix::process::CommandExt::process_group(&mut worker, 0);
-        #[cfg(windows)]
-        std::os::windows::process::CommandExt::creation_flags(&mut worker, 0x0000_0208);
-        worker.spawn().map(drop).map_err(Error::on(binary))
+        spawn(detach(&mut worker))
     }
 
     /// Does rounds of background work while any is wanted. Failures are recorded, not returned.

@@ -140,6 +140,7 @@ pub struct Scan<'a> {
     /// What is there but will not be read, and why.
     pub skipped: Vec<(PathBuf, Skip)>,
     /// The folders that were looked in, each with how many levels down, for a watcher to follow.
+    /// A single file that was looked for has no levels.
     pub folders: Vec<(PathBuf, usize)>,
 }
 
@@ -190,7 +191,7 @@ impl<'a> Scan<'a> {
 
     /// The file `name` in `folder`, if there is one.
     pub(crate) fn file(&mut self, folder: &Path, name: &str) -> Option<PathBuf> {
-        self.folders.push((folder.to_owned(), 1));
+        self.folders.push((folder.join(name), 0));
         Some(folder.join(name)).filter(|path| path.is_file())
     }
 

@@ -47,6 +47,11 @@ impl Setup {
         })
     }
 
+    /// The path of the binary that an upgrade leaves valid.
+    pub fn binary(&self) -> &Path {
+        self.binary.as_ref()
+    }
+
     /// Whether a client is on this machine: it has settings, or its command is on the `PATH`.
     pub fn finds(&self, client: &dyn Client) -> bool {
         client.has_settings(self) || search_path(&self.machine, client.program()).next().is_some()

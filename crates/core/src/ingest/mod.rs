@@ -15,7 +15,7 @@ use std::path::Path;
 
 use keepwell_model::{Skip, SkipKind, Time, named_enum};
 use keepwell_store::private::Lock;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use self::run::{Changed, Run};
 use self::survey::Survey;
@@ -63,7 +63,8 @@ pub struct IngestOptions {
 }
 
 /// What an ingest did.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Ingested {
     /// How many files had changed.
@@ -215,7 +216,7 @@ fn changed<'a>(surveys: &'a [Survey<'_>], stamps: &mut HashMap<String, u64>) -> 
     changed
 }
 
-fn problem(editor: &str, path: &Path, skip: &Skip) -> Problem {
+pub(crate) fn problem(editor: &str, path: &Path, skip: &Skip) -> Problem {
     Problem {
         editor: editor.into(),
         path: path.to_string_lossy().into_owned(),
@@ -227,7 +228,7 @@ fn problem(editor: &str, path: &Path, skip: &Skip) -> Problem {
 }
 
 /// Problems with equal ones counted together, those that concern whole files first.
-fn merged(mut problems: Vec<Problem>) -> Vec<Problem> {
+pub(crate) fn merged(mut problems: Vec<Problem>) -> Vec<Problem> {
     problems.sort_by_cached_key(|it| {
         (std::cmp::Reverse(it.kind), it.path.clone(), it.detail.clone(), it.line)
     });

@@ -48,7 +48,7 @@ impl Keepwell {
         roots.iter().map(existing).collect()
     }
 
-    fn configured_roots(&self, editor: &dyn Editor) -> Option<&Vec<PathBuf>> {
+    pub(crate) fn configured_roots(&self, editor: &dyn Editor) -> Option<&Vec<PathBuf>> {
         self.config.roots.get(editor.id()).filter(|roots| !roots.is_empty())
     }
 

@@ -1,0 +1,25 @@
+//! `keepwell stop`
+
+use anyhow::Result;
+use serde_json::json;
+
+use crate::context::Context;
+
+/// Stop the watcher
+#[derive(clap::Args)]
+pub(crate) struct Args;
+
+pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
+    let stopped = context.home.stop_watcher()?;
+    context.print(&json!({ "stopped": stopped }), |out| {
+        writeln!(
+            out,
+            "{}",
+            if stopped.is_some() { "Stopped." } else { "No watcher was running." }
+        )?;
+        if context.home.service_file().is_some() {
+            writeln!(out, "It starts at your next login, until `keepwell service uninstall`.")?;
+        }
+        Ok(())
+    })
+}
