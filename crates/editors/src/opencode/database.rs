@@ -43,7 +43,9 @@ pub(super) fn read(db: &Database, _: &Machine, sink: &mut dyn Sink) -> Result<()
     if has("message")? || !has_events {
         db.require("message", &["id", "session_id", "time_created", "time_updated", "data"])?;
         db.require("part", &["id", "message_id", "session_id", "time_updated", "data"])?;
-        (messages, parts) = (activity(db, "message", "")?, activity(db, "part", "")?);
+        messages = activity(db, "message", ", min(time_created) AS opened")?;
+        parts = activity(db, "part", "")?;
+        link_forks(&mut all, &messages);
     }
 
     for (id, session) in &all {
@@ -72,6 +74,26 @@ fn activity(db: &Database, table: &str, more: &str) -> Result<BySession> {
     db.by_id(&format!(
         "SELECT session_id AS id, count(*), max(time_updated) {more} FROM {table} GROUP BY session_id"
     ))
+}
+
+/// Names the origin of each 1.x fork: it opens with a copy of a message that is older than itself.
+fn link_forks(sessions: &mut BySession, messages: &BySession) {
+    let (mut originals, mut forks) = (HashMap::new(), Vec::new());
+    for (id, session) in sessions {
+        let Some(opened) = messages.get(id).and_then(|all| all["opened"].as_u64()) else {
+            continue;
+        };
+        if json::count(&session["time_created"]) <= opened {
+            originals.insert(opened, id);
+        } else if session["fork_session_id"].is_null() {
+            forks.push((opened, session));
+        }
+    }
+    for (opened, fork) in forks {
+        if let Some(&original) = originals.get(&opened) {
+            fork["fork_session_id"] = original.as_str().into();
+        }
+    }
 }
 
 fn messages_v1(db: &Database, session: &str) -> Result<Vec<Value>> {

@@ -94,6 +94,7 @@ fn a_fork_pays_only_for_what_it_adds() {
 
     let found = home.read(&Opencode);
     assert_eq!((found.tokens("b-parent").input, found.tokens("a-fork").input), (1000, 200));
+    assert_eq!(found.session("a-fork").header.forked_from.as_deref(), Some("b-parent"));
 }
 
 #[test]
