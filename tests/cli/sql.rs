@@ -39,6 +39,11 @@ fn the_views_show_the_current_epoch_with_its_text_unpacked() {
         json!([["file_path"]])
     );
     assert_eq!(rows(&sandbox, "SELECT count(*), sum(input) FROM usage"), json!([[2, 2000]]));
+    let cost = rows(&sandbox, "SELECT round(sum(cost_usd), 8) FROM usage");
+    assert_eq!(
+        (&cost[0][0], &sandbox.json(&["stats"])["cost_usd"]),
+        (&json!(0.009), &json!(0.009))
+    );
 }
 
 #[test]

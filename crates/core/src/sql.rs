@@ -1,6 +1,9 @@
 //! Read-only SQL over the archive and the memories.
 
-use keepwell_model::limits;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use keepwell_model::{Billing, Tokens, limits};
 
 use crate::{Error, Keepwell, QueryLimits, Result, Rows};
 
@@ -17,10 +20,13 @@ impl Keepwell {
         if query.contains('\0') {
             return Err(Error::Invalid("the query holds a NUL; is it UTF-16?".into()));
         }
-        Ok(self.store.query(
-            query.trim_start_matches('\u{feff}'),
-            self.hidden_projects()?,
-            limits,
-        )?)
+        let (prices, quotes) = (self.prices()?, RefCell::new(HashMap::new()));
+        let cost = move |model: &str, tokens: &Tokens, billing: &Billing| {
+            let mut quotes = quotes.borrow_mut();
+            let quote = quotes.entry(model.to_owned()).or_insert_with(|| prices.quote(model));
+            quote.as_ref().map(|quote| quote.price.cost(tokens, billing))
+        };
+        let query = query.trim_start_matches('\u{feff}');
+        Ok(self.store.query(query, self.hidden_projects()?, cost, limits)?)
     }
 }

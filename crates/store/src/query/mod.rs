@@ -11,7 +11,7 @@ use std::thread;
 use std::time::Duration;
 
 use keepwell_model::text::clip;
-use keepwell_model::{ProjectId, RevisionId, limits, named_enum};
+use keepwell_model::{Billing, ProjectId, RevisionId, Tokens, limits, named_enum};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -68,8 +68,16 @@ named_enum! {
 
 impl Store {
     /// Runs one `SELECT` over the [`VIEWS`], which leave out the `hidden` projects.
-    pub fn query(&self, sql: &str, hidden: Vec<ProjectId>, limits: QueryLimits) -> Result<Rows> {
-        let connection = self.confined(hidden)?;
+    ///
+    /// `cost` prices a request to the model that it is given.
+    pub fn query(
+        &self,
+        sql: &str,
+        hidden: Vec<ProjectId>,
+        cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
+        limits: QueryLimits,
+    ) -> Result<Rows> {
+        let connection = self.confined(hidden, cost)?;
         let interrupt = connection.get_interrupt_handle();
         let (running, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -86,7 +94,11 @@ impl Store {
         })
     }
 
-    fn confined(&self, hidden: Vec<ProjectId>) -> Result<Connection> {
+    fn confined(
+        &self,
+        hidden: Vec<ProjectId>,
+        cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
+    ) -> Result<Connection> {
         let mut connection =
             Connection::open_in_memory_with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         let schema = format!("store_{}", RevisionId::random());
@@ -101,6 +113,23 @@ impl Store {
         connection.create_scalar_function("unpack", 1, pure, |call| {
             let text = call.get_raw(0).as_blob().ok().map(unpack).transpose();
             text.map_err(|error| rusqlite::Error::UserFunctionError(error.to_string().into()))
+        })?;
+        connection.create_scalar_function("cost", 10, pure, move |call| {
+            let tokens = Tokens {
+                input: call.get(1)?,
+                output: call.get(2)?,
+                cache_read: call.get(3)?,
+                cache_write: call.get(4)?,
+                cache_write_1h: call.get(5)?,
+                ..Tokens::default()
+            };
+            let billing = Billing {
+                tier: call.get(6)?,
+                region: call.get(7)?,
+                web_searches: call.get(8)?,
+                summed: call.get(9)?,
+            };
+            Ok(call.get_raw(0).as_str().ok().and_then(|model| cost(model, &tokens, &billing)))
         })?;
         for view in VIEWS {
             connection.execute_batch(&view.definition(&schema))?;
