@@ -41,7 +41,9 @@ impl Context {
         let called = env::args_os().next().and_then(|path| std::path::absolute(path).ok());
         let called = called.filter(|path| path.canonicalize().is_ok_and(|path| path == real));
         let (machine, home) = (self.home.machine().clone(), self.home.path());
-        Ok(keepwell_agents::install::Setup::new(machine, &called.unwrap_or(real), home)?.binary().into())
+        Ok(keepwell_agents::install::Setup::new(machine, &called.unwrap_or(real), home)?
+            .binary()
+            .into())
     }
 
     /// The current folder and its project.

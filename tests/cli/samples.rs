@@ -83,7 +83,9 @@ impl Sample {
             .collect();
         for (phrase, session) in &self.phrases {
             let found = sandbox.found(phrase);
-            if !found.iter().take(3).any(|id| id.ends_with(session)) {
+            // Aider has no ids, so its sessions are named by file and start.
+            let start = session.split_once(" @ ").map(|(_, at)| at.replace(['-', ' ', ':'], ""));
+            if !found.iter().take(3).any(|id| id.contains(start.as_ref().unwrap_or(session))) {
                 faults.push(format!("{phrase:?} finds {found:?}, not {session}"));
             }
         }

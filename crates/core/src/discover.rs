@@ -68,7 +68,10 @@ impl Keepwell {
             let mut census = Census::default();
             for source in &survey.scan.sources {
                 if stamps.get(&*source.path().to_string_lossy()) != Some(&source.measure().0) {
-                    let found = census.take(source, &machine);
+                    let mut found = census.take(source, &machine);
+                    for skip in &mut found {
+                        skip.detail = self.redactor.text(&skip.detail).into_owned();
+                    }
                     let found = found.iter().map(|skip| problem(id, source.path(), skip));
                     // An ingest that failed to read it has said so already.
                     let is_news = |new: &Problem| {

@@ -96,7 +96,7 @@ fn read(path: &Path, project: Option<&Path>, sink: &mut dyn Sink) -> Result<()> 
     let folder = xxh3_64(file::ancestor_name(path, 1).as_bytes()) >> 40;
     let mut seen = HashMap::new();
     for (&start, &end) in starts.iter().zip(starts.iter().skip(1).chain([&text.len()])) {
-        let session = text[start..end].trim_end_matches(['\r', '\n']);
+        let session = &text[start..end];
         let clock =
             session[START.len().min(session.len())..].lines().next().unwrap_or_default().trim();
         let digits: String = clock.chars().filter(char::is_ascii_digit).collect();
@@ -159,8 +159,10 @@ fn blocks(session: &str) -> Vec<(Role, String)> {
     // An editor that trims lines takes the endings away, and leaves only the fences to go by.
     let intact = session.lines().any(|line| line.starts_with("> ") && line.ends_with("  "));
     let mut blocks: Vec<(Role, String)> = Vec::new();
+    // Aider ends every line, and an answer with a blank one. What lacks that is not all there yet.
+    let whole = session.rfind('\n').filter(|_| intact).map_or(session, |end| &session[..=end]);
     let mut fenced = false;
-    for line in session.lines().skip(1) {
+    for line in whole.lines().skip(1) {
         let marked = if intact { line.ends_with("  ") } else { !fenced };
         let after_notice = matches!(blocks.last(), Some((Role::Injected, _)));
         let (role, text) = if let Some(typed) = line.strip_prefix("#### ").filter(|_| marked) {
@@ -182,6 +184,9 @@ fn blocks(session: &str) -> Vec<(Role, String)> {
             }
             _ => blocks.push((role, text.into())),
         }
+    }
+    if intact && !whole.ends_with("\n\n") && !whole.ends_with("\n\r\n") {
+        blocks.pop_if(|(role, _)| *role == Role::Assistant);
     }
     blocks
 }
@@ -241,6 +246,17 @@ mod tests {
                 [(Role::User, "again"), (Role::Assistant, "```\n#### code\n```")]
             );
         }
+    }
+
+    #[test]
+    fn an_answer_that_is_cut_off_is_left_for_later() {
+        let answers = |history: &str| {
+            let found = read_from_subfolder(history);
+            let turns = found.turns(found.ids()[0]);
+            turns.iter().filter(|(role, _)| *role == Role::Assistant).count()
+        };
+        let up_to = |end: &str| &TWO_SESSIONS[..TWO_SESSIONS.find(end).unwrap()];
+        assert_eq!([up_to("notice"), up_to("> not"), up_to("> Tokens")].map(answers), [0, 0, 1]);
     }
 
     #[test]

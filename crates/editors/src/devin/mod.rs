@@ -98,7 +98,9 @@ impl Editor for Devin {
         for path in transcripts {
             scan.add(Source::new(path, |path, _, sink| {
                 let steps = Steps { cwd: None, written: file::modified(path) };
-                sink.snapshot(Part::main(file::stem(path), steps), None, &mut || file::text(path))
+                sink.snapshot(Part::main(file::stem(path), steps), None, &mut || {
+                    file::whole_lines(path)
+                })
             }));
         }
         if !encrypted.is_empty() {
