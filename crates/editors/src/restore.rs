@@ -22,6 +22,11 @@ pub trait Restore {
 
     /// What to write there, given the kept text.
     fn rewrite(&self, original: &Original<'_>, text: &str, now: Time) -> Rewritten;
+
+    /// Fits a text's reference to its [base](Rewritten::base) to the text that the base now has.
+    fn rebase(&self, text: String, _base: &str) -> String {
+        text
+    }
 }
 
 /// A source, ready to be written.
@@ -34,8 +39,8 @@ pub struct Rewritten {
     pub left_out: usize,
     /// Files that the editor needs in order to find it, by their paths below the root.
     pub beside: Vec<(PathBuf, String)>,
-    /// Whether it refers to the history of the session it came from, rather than holding a copy.
-    pub needs_origin: bool,
+    /// If it refers to earlier history rather than holding a copy, how that file's name ends.
+    pub base: Option<String>,
 }
 
 impl Original<'_> {

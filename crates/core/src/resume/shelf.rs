@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use keepwell_editors::{Editor, Original, Restore};
+use keepwell_editors::{Editor, Original, Restore, Rewritten, open_log};
 use keepwell_model::Time;
 use keepwell_store::{Kept, private};
 
@@ -35,7 +35,7 @@ impl<'a> Shelf<'a> {
 
     /// Finds out whether the editor has a session and, if asked, restores it.
     pub(super) fn check(
-        &self,
+        mut self,
         session: &Session,
         restore: bool,
         into: &mut Resumption,
@@ -59,10 +59,11 @@ impl<'a> Shelf<'a> {
                 if present { TranscriptState::Present } else { TranscriptState::Lost };
             return Ok(());
         };
-        let root = self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?;
-        into.env = selector(self.editor, root, self.keepwell.machine());
+        let root =
+            self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?.to_owned();
+        into.env = selector(self.editor, &root, self.keepwell.machine());
         if restore {
-            self.restore(session, root, into)?;
+            self.restore(session, &root, into)?;
         }
         into.transcript = if !into.restored.is_empty() {
             TranscriptState::Restored
@@ -74,34 +75,57 @@ impl<'a> Shelf<'a> {
         Ok(())
     }
 
-    /// Writes a session's missing files, and those of the sessions whose history it refers to.
-    fn restore(&self, session: &Session, root: &Path, into: &mut Resumption) -> Result<()> {
+    /// Writes a session's missing files, each after the one whose history it refers to.
+    fn restore(&mut self, session: &Session, root: &Path, into: &mut Resumption) -> Result<()> {
+        for (place, mut file) in self.needed(session)?.into_iter().rev() {
+            if self.find(&place).is_some() {
+                continue;
+            }
+            if let Some(base) = &file.base {
+                file.text = self.way.rebase(file.text, &self.base_text(base)?);
+            }
+            into.thinking_left_out += file.left_out;
+            for (path, text) in file.beside.into_iter().chain([(place, file.text)]) {
+                let path = root.join(path);
+                into.restored.extend(create(&path, &text)?.then(|| path.clone()));
+                self.files.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that resuming a session takes, the latest first.
+    fn needed(&self, session: &Session) -> Result<Vec<(PathBuf, Rewritten)>> {
         let store = &self.keepwell.store;
-        let (mut next, mut seen) = (Some(session.clone()), HashSet::new());
+        let (mut needed, mut next, mut seen) = (Vec::new(), Some(session.clone()), HashSet::new());
         while let Some(session) = next.take().filter(|session| seen.insert(session.num)) {
-            for (kept, place) in self.places(&session)? {
+            for (kept, place) in self.places(&session)?.into_iter().rev() {
                 let mut text = String::new();
                 store.sources().text(kept.num, |stretch| {
                     text.push_str(&stretch);
                     Ok::<_, Error>(())
                 })?;
-                let rewritten = self.way.rewrite(&original(&kept, &session), &text, Time::now());
-                if self.find(&place).is_none() {
-                    into.thinking_left_out += rewritten.left_out;
-                    for (path, text) in
-                        rewritten.beside.into_iter().chain([(place, rewritten.text)])
-                    {
-                        into.restored.extend(create(root.join(path), &text)?);
-                    }
-                }
-                if let Some(origin) =
-                    session.forked_from.as_ref().filter(|_| rewritten.needs_origin)
-                {
+                let file = self.way.rewrite(&original(&kept, &session), &text, Time::now());
+                if let Some(origin) = session.forked_from.as_ref().filter(|_| file.base.is_some()) {
                     next = store.sessions().get(origin)?;
                 }
+                needed.push((place, file));
             }
         }
-        Ok(())
+        Ok(needed)
+    }
+
+    /// The text of the file whose name ends so.
+    fn base_text(&self, end: &str) -> Result<String> {
+        let is_base = |file: &&PathBuf| {
+            file.file_prefix().is_some_and(|name| name.to_string_lossy().ends_with(end))
+        };
+        let path = self.files.iter().find(is_base).ok_or_else(|| {
+            Error::Invalid(format!(
+                "the session goes on from {end}, which is gone and was never archived"
+            ))
+        })?;
+        open_log(path).and_then(io::read_to_string).map_err(Error::on(path))
     }
 
     /// The kept sources that the editor needs for a session, each with its path below a root.
@@ -149,18 +173,18 @@ fn selector(editor: &dyn Editor, root: &Path, machine: &Machine) -> Option<(Stri
     Some((name.into(), value.to_str()?.into()))
 }
 
-/// Makes a private file, whole or not at all. If there is one already, it stays and none is made.
-fn create(path: PathBuf, text: &str) -> Result<Option<PathBuf>> {
-    let folder = path.parent().unwrap_or(&path);
+/// Makes a private file, whole or not at all. If there is one already it stays, and this is false.
+fn create(path: &Path, text: &str) -> Result<bool> {
+    let folder = path.parent().unwrap_or(path);
     private::create_dir(folder)?;
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
-        file.persist_noclobber(&path).map_err(io::Error::from)
+        file.persist_noclobber(path).map_err(io::Error::from)
     };
     match write() {
-        Ok(_) => Ok(Some(path)),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+        Ok(_) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
         Err(error) => Err(Error::on(path)(error)),
     }
 }

@@ -6,6 +6,7 @@ use keepwell_model::{Redactor, Time};
 use serde_json::Value;
 
 use super::Codex;
+use super::items::Record;
 use super::rollout::Rollout;
 use crate::parser::Parser;
 use crate::support::json;
@@ -22,8 +23,8 @@ impl Restore for Codex {
     fn rewrite(&self, _: &Original<'_>, text: &str, _: Time) -> Rewritten {
         let payload = |line| json::parse::<Value>(line).unwrap_or_default()["payload"].clone();
         let header = text.lines().next().map(payload).unwrap_or_default();
-        let mut out =
-            Rewritten { needs_origin: header["history_base"].is_object(), ..Rewritten::default() };
+        let base = json::filled(&header["history_base"]["thread_id"]);
+        let mut out = Rewritten { base, ..Rewritten::default() };
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             let is_broken =
                 |item: Value| json::string(&item["encrypted_content"]).contains(Redactor::MARK);
@@ -34,5 +35,22 @@ impl Restore for Codex {
             }
         }
         out
+    }
+
+    /// The end of the shared history is given in bytes too, and redaction moves it.
+    fn rebase(&self, text: String, base: &str) -> String {
+        let Some((first, rest)) = text.split_once('\n') else { return text };
+        let mut header: Value = json::parse(first).unwrap_or_default();
+        let Some(Value::Object(reference)) = header.pointer_mut("/payload/history_base") else {
+            return text;
+        };
+        let Some(end) = reference.get("end_ordinal_exclusive").and_then(Value::as_u64) else {
+            return text;
+        };
+        let is_shared =
+            |line: &&str| json::parse::<Record>(line).map_or(true, |line| line.ordinal < Some(end));
+        let bytes: usize = base.split_inclusive('\n').take_while(is_shared).map(str::len).sum();
+        reference.insert("end_byte_offset".into(), bytes.into());
+        format!("{header}\n{rest}")
     }
 }

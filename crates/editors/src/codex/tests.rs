@@ -179,3 +179,13 @@ fn the_indexes_give_prompts_and_the_last_name() {
     assert_eq!(found.turns("t"), [(Role::User, "Why?")]);
     assert_eq!(found.strands[&("t".into(), "title".into())].header.title.as_deref(), Some("Last"));
 }
+
+#[test]
+fn a_restored_fork_points_to_where_the_shared_history_now_ends() {
+    let fork = |bytes: usize| {
+        let base = json!({"thread_id": "p", "end_ordinal_exclusive": 2, "end_byte_offset": bytes});
+        format!("{}\n{{}}\n", meta(json!({"history_base": base})))
+    };
+    let base = [0, 1, 2].map(|ordinal| format!("{}\n", json!({"ordinal": ordinal})));
+    assert_eq!(Codex.rebase(fork(999), &base.concat()), fork(base[0].len() + base[1].len()));
+}
