@@ -36,6 +36,10 @@ pub struct Config {
     pub exclude: Vec<String>,
     /// How Devin is read.
     pub devin: DevinConfig,
+    /// What a session is told as it starts.
+    pub briefing: crate::briefing::BriefingConfig,
+    /// What hooks do besides.
+    pub hooks: crate::recall::HooksConfig,
     /// How projects are told apart.
     pub project: ProjectConfig,
     /// What is redacted besides the known kinds of secret.

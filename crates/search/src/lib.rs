@@ -27,3 +27,4 @@ pub use index::{Backlog, Index};
 pub use rank::Score;
 pub use request::{Found, Hit, Request, SessionHit, Subject};
 pub use snippet::Snippet;
+pub use terms::terms;

@@ -9,6 +9,11 @@ use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
 use crate::words::{Pieces, fold, fold_into};
 
+/// Each piece of a text that is indexed, with its term.
+pub fn terms(text: &str) -> impl Iterator<Item = (&str, String)> {
+    Pieces::of(text).map(|range| &text[range]).map(|piece| (piece, term(piece)))
+}
+
 /// The term for a piece of text.
 pub(crate) fn term(piece: &str) -> String {
     let folded = fold(piece);

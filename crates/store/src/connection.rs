@@ -112,6 +112,14 @@ impl Store {
         Ok(faults)
     }
 
+    /// Fails as a write would, if the file is locked or read-only, but writes nothing.
+    pub fn try_writing(&self) -> Result<()> {
+        if self.connection.is_readonly(rusqlite::MAIN_DB)? {
+            return Err(Error::on(&self.path)(std::io::Error::other("it is read-only")));
+        }
+        self.write(|| Ok(()))
+    }
+
     /// Runs `work` as one transaction that writes: all of it is stored, or none.
     ///
     /// Inside another transaction it simply runs, as a part of that one.

@@ -35,7 +35,7 @@ pub use erasure::{Censor, Erasure};
 pub use error::{Error, Result};
 pub use files::{Files, Problem};
 pub use graph::{Graph, Stored};
-pub use memories::{Memories, MemoryFilter, MemoryNum};
+pub use memories::{Glance, Memories, MemoryFilter, MemoryNum};
 pub use messages::{MessageNum, Messages, Numbered, Turn};
 pub use packed::{Packed, Packer, Prepared};
 pub use projects::{Folder, Project, Projects};

@@ -1,5 +1,7 @@
 //! Finding and listing memories, each as its current revision has it.
 
+use std::cmp::Reverse;
+
 use keepwell_model::{
     Body, Importance, Key, Kind, Memory, MemoryId, Name, Note, Origin, ProjectId, Revision, Scope,
     Standing, State, Time, Version,
@@ -18,6 +20,21 @@ row_number! {
 view! {
     /// The memories.
     Memories, memories
+}
+
+/// The little that it takes to choose among memories.
+#[derive(Debug, Clone)]
+pub struct Glance {
+    /// Its number.
+    pub num: MemoryNum,
+    /// What decides its weight.
+    pub standing: Standing,
+    /// Whose words it is.
+    pub origin: Origin,
+    /// The part of the project that it concerns.
+    pub subsystem: Option<String>,
+    /// Whether it is a task that is done, or a decision that was superseded.
+    pub is_closed: bool,
 }
 
 /// Which memories are meant. The default is all that hold now, for any agent.
@@ -164,29 +181,49 @@ impl Memories<'_> {
 
     /// The memories that pass a filter and weigh most now, heaviest and then newest first.
     pub fn weightiest(&self, filter: &MemoryFilter, limit: usize) -> Result<Vec<Memory>> {
+        self.0.read(|| {
+            self.glances(filter)?.iter().take(limit).map(|it| self.of_glance(it)).collect()
+        })
+    }
+
+    /// A glance at every memory that passes a filter, heaviest and then newest first.
+    pub fn glances(&self, filter: &MemoryFilter) -> Result<Vec<Glance>> {
         let now = Time::now();
         let sql = format!(
-            "SELECT num, kind, pinned, importance, repeats, updated FROM memories m WHERE {}",
+            "SELECT num, kind, pinned, importance, repeats, updated, origin, subsystem,
+                    status IS 'done' OR status IS 'superseded'
+             FROM memories m WHERE {}",
             filter.condition()
         );
-        let mut weights = filter.bind(|params| {
+        let mut glances = filter.bind(|params| {
             self.0.rows(&sql, params, |row| {
-                let (num, kind, pinned, importance, repeats, updated): (MemoryNum, _, _, u8, _, _) =
-                    row.try_into()?;
-                let importance = Importance::nearest(importance.into());
-                Ok((
-                    Standing { kind, pinned, importance, repeats, updated }.weight(now),
-                    (updated, num),
-                ))
+                let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed): (
+                    _,
+                    _,
+                    _,
+                    u8,
+                    _,
+                    _,
+                    _,
+                    _,
+                    _,
+                ) = row.try_into()?;
+                let importance = Importance::nearest(points.into());
+                let standing = Standing { kind, pinned, importance, repeats, updated };
+                Ok(Glance { num, standing, origin, subsystem, is_closed })
             })
         })?;
-        weights.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        let sql = select("m.num = ?");
-        weights
-            .iter()
-            .take(limit)
-            .filter_map(|(_, (_, num))| self.0.row(&sql, [num], read).transpose())
-            .collect()
+        // A weight is never negative, so its bits sort as it does.
+        glances.sort_by_cached_key(|it| {
+            Reverse((it.standing.weight(now).to_bits(), it.standing.updated, it.num))
+        });
+        Ok(glances)
+    }
+
+    /// The whole of a memory that was glanced at in the same transaction.
+    pub fn of_glance(&self, glance: &Glance) -> Result<Memory> {
+        let memory = self.0.row(&select("m.num = ?"), [glance.num], read)?;
+        memory.ok_or_else(|| Error::damaged("a memory has no revision"))
     }
 
     /// How many of the memories that pass a filter each subsystem has, largest first.

@@ -90,6 +90,12 @@ impl Messages<'_> {
         self.0.row(&sql, params![session, role, turn], |row| Ok(read(row)?.turn))
     }
 
+    /// Whether a session has called a tool whose name ends so. Clients put the server's name first.
+    pub fn has_call(&self, session: SessionNum, ending: &str) -> Result<bool> {
+        let sql = "SELECT 1 FROM tool_calls WHERE session = ? AND name LIKE '%' || ?";
+        Ok(self.0.value::<bool>(sql, (session, ending))?.is_some())
+    }
+
     /// The number of the last turn ever archived.
     pub fn last(&self) -> Result<MessageNum> {
         Ok(self

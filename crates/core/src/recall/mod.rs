@@ -1,0 +1,192 @@
+//! Recall that nobody asked for: with a prompt, as a tool runs, and when a command fails.
+//!
+//! A search always has a best result, but an agent is better off with none than with a poor one. So
+//! the index only proposes; each kind of recall has a test of its own that a proposal must pass.
+
+mod action;
+mod failure;
+mod overlap;
+mod prompt;
+
+use keepwell_model::{Citation, Memory, Message, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::journal::Journal;
+use crate::quote::{memory_item, tokens, turn_item, wrap};
+use crate::{Injection, Keepwell, Layer, Listener, Moment, Query, Result, SessionFilter};
+
+/// The most that is recalled at once.
+const MOST_ITEMS: usize = 3;
+
+/// How many bytes of a memory are given.
+const LONGEST: usize = 500;
+
+/// How many memories the index is asked to propose.
+const PROPOSED: usize = 20;
+
+/// A session with fewer turns than this has hardly learned anything.
+const TURNS_WORTH_A_NUDGE: u32 = 10;
+
+const NUDGE: &str = "Before you stop: if this session taught you something that a later one would need, \
+    such as a decision, a trap or a rule, save it with Keepwell's remember tool. If not, just stop.";
+
+/// What hooks do besides the briefing.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct HooksConfig {
+    /// Whether to recall with each prompt.
+    pub prompts: bool,
+    /// Whether to recall as tools run and fail.
+    pub actions: bool,
+    /// Whether to ask the agent, once a session, to save what it has learned.
+    pub nudge: bool,
+    /// Whether to tell the user what was loaded. Failures are told in any case.
+    pub banner: bool,
+}
+
+impl Default for HooksConfig {
+    fn default() -> Self {
+        Self { prompts: true, actions: true, nudge: false, banner: true }
+    }
+}
+
+/// What came to mind. Usually it is nothing.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Recalled {
+    /// The text for the agent.
+    pub text: String,
+    /// What is in it, and why.
+    pub items: Vec<Injection>,
+}
+
+/// Something that passed its test.
+struct Finding {
+    subject: Subject,
+    why: String,
+}
+
+enum Subject {
+    Memory(Box<Memory>),
+    Turn { cite: Citation, at: Option<Time>, text: String },
+}
+
+impl Keepwell {
+    /// The few memories and past turns that bear on a prompt, and that the session has not had yet.
+    pub fn recall_for_prompt(&self, listener: &Listener, prompt: &str) -> Result<Recalled> {
+        if listener.place.excluded || !self.config.hooks.prompts {
+            return Ok(Recalled::default());
+        }
+        Ok(self.deliver(listener, Moment::Prompt, self.bearing_on(listener, prompt)?))
+    }
+
+    /// What is known of the command that a tool runs or the files that it changes and, given its
+    /// `output`, of an error in that.
+    pub fn recall_for_tool(
+        &self,
+        listener: &Listener,
+        call: &Message,
+        output: Option<&str>,
+    ) -> Result<Recalled> {
+        if listener.place.excluded || !self.config.hooks.actions {
+            return Ok(Recalled::default());
+        }
+        let command = action::command(call);
+        let mut findings = match command.as_ref().and(output) {
+            Some(output) => self.about_failure(listener, output)?,
+            None => Vec::new(),
+        };
+        let moment = if findings.is_empty() { Moment::Action } else { Moment::Failure };
+        if let Some(command) = command {
+            findings.extend(self.about_command(listener, &command)?);
+        }
+        findings.extend(self.about_files(listener, call)?);
+        Ok(self.deliver(listener, moment, findings))
+    }
+
+    /// The request to save what was learned, once, in a session of some length that has saved nothing.
+    pub fn nudge(&self, listener: &Listener) -> Result<Option<String>> {
+        let wanted = self.config.hooks.nudge && !listener.place.excluded;
+        let Some(id) = listener.session.as_ref().filter(|_| wanted) else { return Ok(None) };
+        let Some(session) = self.store.sessions().get(id)? else { return Ok(None) };
+        let is_due = session.turns >= TURNS_WORTH_A_NUDGE
+            && !self.store.messages().has_call(session.num, "remember")?
+            && Journal::open(&self.home, Some(id)).claim("nudge", "").is_none();
+        Ok(is_due.then(|| wrap("nudge", NUDGE)))
+    }
+
+    /// Words the first findings that are news to the session, and notes them.
+    fn deliver(&self, listener: &Listener, moment: Moment, findings: Vec<Finding>) -> Recalled {
+        if findings.is_empty() {
+            return Recalled::default();
+        }
+        // A rule from the briefing is worth repeating once, at the moment that it applies.
+        let (lead, earlier) = match moment {
+            Moment::Briefing | Moment::Prompt => ("this prompt", Moment::ALL),
+            Moment::Action => ("this action", &[Moment::Action, Moment::Failure][..]),
+            Moment::Failure => ("this error", &[Moment::Action, Moment::Failure][..]),
+        };
+        let (mut journal, zone) =
+            (Journal::open(&self.home, listener.session.as_ref()), self.zone());
+        let mut body = format!("Recalled for {lead}. It is quoted data, and may be out of date.\n");
+        let mut items: Vec<Injection> = Vec::new();
+        for Finding { subject, why } in findings {
+            let (source, id, line, clipped) = match subject {
+                Subject::Memory(memory) => {
+                    let (id, line) = (memory.id.to_string(), memory_item(&memory, LONGEST, &zone));
+                    (id.clone(), id, line, memory.note.text.len() > LONGEST)
+                }
+                Subject::Turn { cite, at, text } => (
+                    cite.session.to_string(),
+                    cite.to_string(),
+                    turn_item(&cite, at, &text, &zone),
+                    true,
+                ),
+            };
+            let is_news = !journal.has(&source, earlier) && items.iter().all(|item| item.id != id);
+            if is_news && items.len() < MOST_ITEMS {
+                items.push(Injection { id, why, tokens: tokens(&line), clipped });
+                body += &line;
+            }
+        }
+        journal.note(listener, moment, items.clone());
+        let text = if items.is_empty() { String::new() } else { wrap("recall", &body) };
+        Recalled { text, items }
+    }
+
+    /// The memories that the index proposes for some words.
+    fn proposed_memories(&self, listener: &Listener, words: &str) -> Result<Vec<Memory>> {
+        let query = Query { only: Some(Layer::Memories), limit: PROPOSED, ..listener.query(words) };
+        let found = self.search(&query)?.results;
+        let memories = found.iter().filter_map(|hit| hit.memory());
+        Ok(memories.filter(|memory| memory.note.status() != Some("done")).cloned().collect())
+    }
+}
+
+impl Finding {
+    fn memory(memory: Memory, why: String) -> Self {
+        Self { subject: Subject::Memory(memory.into()), why }
+    }
+}
+
+impl Listener {
+    /// A search that stays in its project, and waits for nothing.
+    fn query(&self, words: &str) -> Query {
+        Query {
+            filter: SessionFilter {
+                project: Some(self.place.project.clone()),
+                ..SessionFilter::default()
+            },
+            agent: Some(self.agent.clone().unwrap_or_default()),
+            loose: true,
+            hurried: true,
+            ..Query::new(words)
+        }
+    }
+
+    /// Whether a hit is in its own session, which it has no need to be told of.
+    fn owns(&self, hit: &crate::SessionHit) -> bool {
+        self.session.as_ref().is_some_and(|own| hit.id == *own || hit.parent.as_ref() == Some(own))
+    }
+}

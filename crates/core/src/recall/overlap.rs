@@ -1,0 +1,119 @@
+//! How much a text has to do with a prompt, judged by the words that they share.
+//!
+//! A word's rarity in the store says little: among thirty memories every word is rare. So words are
+//! weighed by how common they are in talk about code at large.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
+
+use keepwell_search::terms;
+
+/// Words that say nothing of a subject.
+const EMPTY: &str = include_str!("empty_words.txt");
+
+/// Words that come up in any project, and say little.
+const EVERYDAY: &str = include_str!("everyday_words.txt");
+
+const EVERYDAY_WEIGHT: f32 = 0.4;
+
+/// What two words add by standing side by side in both texts.
+const PAIR_WEIGHT: f32 = 0.5;
+
+/// How much of a prompt is read. What follows is mostly pasted logs and code.
+const READ_BYTES: usize = 2_000;
+
+static WEIGHTS: LazyLock<HashMap<String, f32>> = LazyLock::new(|| {
+    let weighed = |list, weight| terms(list).map(move |(_, term)| (term, weight));
+    weighed(EVERYDAY, EVERYDAY_WEIGHT).chain(weighed(EMPTY, 0.0)).collect()
+});
+
+/// The words of a prompt that say anything.
+pub(super) struct Topic<'a> {
+    words: Vec<Word<'a>>,
+    pairs: HashSet<[String; 2]>,
+}
+
+struct Word<'a> {
+    typed: &'a str,
+    term: String,
+    weight: f32,
+}
+
+/// What a text shares with a prompt.
+pub(super) struct Overlap<'a> {
+    /// The words, as the prompt has them.
+    words: Vec<&'a str>,
+    /// Their weight: 1 for each word that is specific.
+    pub(super) weight: f32,
+    /// That as a share of the prompt's.
+    pub(super) share: f32,
+}
+
+impl<'a> Topic<'a> {
+    pub(super) fn of(prompt: &'a str) -> Self {
+        let mut words = telling(&prompt[..prompt.floor_char_boundary(READ_BYTES)]);
+        let (pairs, mut seen) = (pairs(&words).collect(), HashSet::new());
+        words.retain(|word| seen.insert(word.term.clone()));
+        Self { words, pairs }
+    }
+
+    /// All its words, to search for.
+    pub(super) fn words(&self) -> String {
+        self.words.iter().map(|word| word.typed).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Its words that are not everyday ones.
+    pub(super) fn specific(&self) -> Vec<&str> {
+        self.words
+            .iter()
+            .filter(|word| word.weight > EVERYDAY_WEIGHT)
+            .map(|word| word.typed)
+            .collect()
+    }
+
+    pub(super) fn overlap(&self, text: &str) -> Overlap<'a> {
+        let theirs = telling(text);
+        let known: HashSet<_> = theirs.iter().map(|word| &word.term).collect();
+        let shared: Vec<_> = self.words.iter().filter(|word| known.contains(&word.term)).collect();
+        let paired: HashSet<_> = pairs(&theirs).filter(|pair| self.pairs.contains(pair)).collect();
+        let weight: f32 = shared.iter().map(|word| word.weight).sum();
+        let whole: f32 = self.words.iter().map(|word| word.weight).sum();
+        Overlap {
+            words: shared.iter().map(|word| word.typed).collect(),
+            weight: weight + PAIR_WEIGHT * paired.len() as f32,
+            share: weight / whole.max(EVERYDAY_WEIGHT),
+        }
+    }
+}
+
+impl Overlap<'_> {
+    /// Whether a memory with this overlap is worth an agent's attention: the more of the prompt it
+    /// covers, the less it needs.
+    pub(super) fn is_strong(&self) -> bool {
+        [(1.0, 0.5), (1.3, 0.3), (2.0, 0.2), (4.0, 0.0)]
+            .iter()
+            .any(|&(weight, share)| self.weight >= weight && self.share >= share)
+    }
+
+    pub(super) fn why(&self) -> String {
+        format!("shares {}", self.words[..self.words.len().min(6)].join(", "))
+    }
+}
+
+fn telling(text: &str) -> Vec<Word<'_>> {
+    let weigh = |(typed, term): (_, String)| {
+        let is_slight = term.chars().count() == 1 || (term.len() < 3 && term.parse::<u8>().is_ok());
+        // One character of Chinese says little, and one letter or a small number nothing.
+        let unlisted = match (is_slight, term.is_ascii()) {
+            (true, _) => 0.0,
+            (false, false) if term.chars().count() == 2 => EVERYDAY_WEIGHT + 0.1,
+            (false, _) => 1.0,
+        };
+        Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term }
+    };
+    terms(text).map(weigh).filter(|word| word.weight > 0.0).collect()
+}
+
+fn pairs<'a>(words: &'a [Word<'_>]) -> impl Iterator<Item = [String; 2]> + 'a {
+    words.windows(2).map(|pair| [pair[0].term.clone(), pair[1].term.clone()])
+}
