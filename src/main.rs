@@ -5,13 +5,14 @@ mod context;
 mod filters;
 mod output;
 
+use std::env;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::Command;
+use crate::commands::{Command, hook};
 use crate::context::Context;
 use crate::output::{BAD, Styled};
 
@@ -30,7 +31,16 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let Cli { command, json, home } = Cli::parse();
+    let parsed = Cli::try_parse();
+    if let Some(hook) = hook::Line::of(env::args_os()) {
+        // A client takes any other exit code for a fault, and 2 for an order to block the prompt.
+        parsed.map_or_else(|error| hook.refuse(&error), |cli| _ = run(cli));
+        return ExitCode::SUCCESS;
+    }
+    run(parsed.unwrap_or_else(|error| error.exit()))
+}
+
+fn run(Cli { command, json, home }: Cli) -> ExitCode {
     match Context::new(home, json).and_then(|context| command.run(&context)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,

@@ -1,6 +1,7 @@
 //! `keepwell doctor`
 
 use anyhow::{Result, ensure};
+use keepwell_agents::install::{Setup, examine};
 use keepwell_core::{Verdict, diagnose};
 use serde_json::json;
 
@@ -12,7 +13,8 @@ use crate::output::{BAD, DIM, GOOD, Styled, Table, WARN, count};
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
-    let checks = diagnose(&context.home);
+    let mut checks = diagnose(&context.home);
+    checks.extend(examine(&Setup::current(&context.home)?));
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail).count();
     context.print(&json!({ "ok": failed == 0, "checks": checks }), |out| {
         let mut table = Table::default();

@@ -3,18 +3,23 @@
 mod assist;
 mod backup;
 mod blame;
+mod clients;
 mod config;
+mod context;
 mod demo;
 mod discover;
 mod doctor;
 mod exclude;
 mod forget;
+pub(crate) mod hook;
 mod ingest;
+mod init;
 mod memory;
 mod models;
 mod prices;
 mod purge;
 mod redact;
+mod prompt;
 mod remember;
 mod restore;
 mod resume;
@@ -27,6 +32,7 @@ mod start;
 mod stats;
 mod status;
 mod stop;
+mod statusline;
 mod task;
 mod worker;
 
@@ -52,6 +58,7 @@ macro_rules! commands {
 // In the order of `--help`.
 commands! {
     // Every day
+    Init: init,
     Search: search,
     Show: show,
     Resume: resume,
@@ -75,6 +82,11 @@ commands! {
     Task: task,
 
     // Agents
+    Clients: clients,
+    Context: context,
+    Prompt: prompt,
+    Statusline: statusline,
+    Hook: hook,
 
     // Upkeep
     Status: status,

@@ -1,5 +1,6 @@
 //! Codex.
 
+use std::fs;
 use std::path::PathBuf;
 
 use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
@@ -51,6 +52,11 @@ impl Client for Codex {
         let hooks = "Start `codex` once and trust the hooks. Until then it skips them silently.";
         let folder = setup.project.as_ref().map(|_| "Trust this folder, or its .codex is ignored.");
         folder.into_iter().chain([hooks]).collect()
+    }
+
+    fn awaits_user(&self, setup: &Setup) -> bool {
+        let config = fs::read_to_string(user_folder(setup).join("config.toml"));
+        config.is_ok_and(|text| !text.contains("hooks.json:session_start:"))
     }
 
     fn hooks(&self) -> &'static [Hook] {

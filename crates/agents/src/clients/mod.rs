@@ -59,6 +59,11 @@ pub trait Client: Sync {
         Vec::new()
     }
 
+    /// Whether its own files show that the user has yet to act on the reminders.
+    fn awaits_user(&self, _setup: &Setup) -> bool {
+        false
+    }
+
     /// The events that Keepwell listens to.
     fn hooks(&self) -> &'static [Hook];
 

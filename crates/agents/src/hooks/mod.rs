@@ -2,11 +2,13 @@
 
 mod input;
 mod reply;
+mod run;
 
 use keepwell_model::named_enum;
 
 pub use input::{Input, InputError};
-pub use reply::{Dialect, Reply};
+pub use reply::Dialect;
+pub use run::Call;
 
 named_enum! {
     /// A moment at which a client runs a hook.

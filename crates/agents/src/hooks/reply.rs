@@ -6,11 +6,11 @@ use super::{Event, Input};
 
 /// What Keepwell has to say. The default is nothing.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Reply {
+pub(super) struct Reply {
     /// For the model. At a stop it is a request, which makes the agent go on for a turn.
-    pub context: Option<String>,
+    pub(super) context: Option<String>,
     /// For the user.
-    pub banner: Option<String>,
+    pub(super) banner: Option<String>,
 }
 
 /// The shape of a client's answers.
@@ -28,12 +28,12 @@ pub enum Dialect {
 
 impl Dialect {
     /// Whether the user sees a banner.
-    pub fn shows_banner(self) -> bool {
+    pub(super) fn shows_banner(self) -> bool {
         matches!(self, Self::Claude | Self::VsCode)
     }
 
     /// What a hook prints when it has nothing to say.
-    pub fn silence(self, event: Event) -> Option<Value> {
+    pub(super) fn silence(self, event: Event) -> Option<Value> {
         match (self, event) {
             (Self::Cursor, Event::Prompt) => Some(json!({"continue": true})),
             (Self::Cursor, _) => Some(json!({})),
@@ -44,7 +44,7 @@ impl Dialect {
 
 impl Reply {
     /// What to print, if anything.
-    pub fn render(self, event: Event, input: &Input) -> Option<Value> {
+    pub(super) fn render(self, event: Event, input: &Input) -> Option<Value> {
         let dialect = input.client.dialect();
         let mut answer = dialect.silence(event);
         let mut say = |key: &str, value: Value| {

@@ -1,8 +1,9 @@
 //! Putting Keepwell into clients' settings, and taking it out again.
 //!
 //! Deciding and writing are apart. [`Plan::install`] and [`Plan::remove`] only read, and give the
-//! changes for the user to see. [`Change::apply`] then writes one, unless its file has changed since.
+//! changes for the user to see. [`Plan::apply`] then writes each file that has not changed since.
 
+mod doctor;
 mod file;
 mod json;
 mod plan;
@@ -16,6 +17,7 @@ mod wiring;
 use std::io;
 use std::path::PathBuf;
 
+pub use doctor::examine;
 pub(crate) use json::Entry;
 pub use plan::{Action, Change, Plan, State, Status};
 pub use setup::Setup;

@@ -32,6 +32,8 @@ pub struct Change {
     pub action: Action,
     /// What goes in or comes out.
     pub summary: Vec<String>,
+    /// Once it is made, the copy of the file as it was.
+    pub backup: Option<PathBuf>,
     #[serde(skip)]
     before: Option<String>,
     #[serde(skip)]
@@ -119,6 +121,16 @@ impl Plan {
         })
     }
 
+    /// Makes the changes. One that fails joins those that were refused.
+    pub fn apply(&mut self, setup: &Setup) {
+        for change in std::mem::take(&mut self.changes) {
+            match change.write(&file::resolve(&change.path), setup) {
+                Ok(backup) => self.changes.push(Change { backup, ..change }),
+                Err(fault) => self.refused.push(fault.at(change.path)),
+            }
+        }
+    }
+
     fn of(
         client: &'static dyn Client,
         setup: &Setup,
@@ -141,14 +153,10 @@ impl Plan {
 impl Change {
     fn new(wiring: &Wiring, action: Action, before: Option<String>, after: Option<String>) -> Self {
         let (path, summary) = (wiring.path.clone(), wiring.summary());
-        Self { path, action, summary, before, after, switched: Switched::new() }
+        Self { path, action, summary, backup: None, before, after, switched: Switched::new() }
     }
 
     /// Makes the change, and gives the backup of the file if there was one.
-    pub fn apply(&self, setup: &Setup) -> Result<Option<PathBuf>, Error> {
-        self.write(&file::resolve(&self.path), setup).map_err(|fault| fault.at(&self.path))
-    }
-
     fn write(&self, path: &Path, setup: &Setup) -> Result<Option<PathBuf>, Fault> {
         let _alone = Receipts::lock(setup)?;
         let mut receipts = Receipts::load(setup);

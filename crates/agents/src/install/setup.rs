@@ -4,7 +4,7 @@ use std::env;
 use std::io;
 use std::path::{self, Path, PathBuf};
 
-use keepwell_core::{Machine, Os};
+use keepwell_core::{Home, Machine, Os};
 use serde_json::{Value, json};
 
 use crate::clients::{CLIENTS, Client, SERVER};
@@ -15,10 +15,10 @@ use crate::hooks::Event;
 pub struct Setup {
     /// The top folder of the one project to wire; without it, the user's own settings.
     pub project: Option<PathBuf>,
-    /// Config folders of Claude Code that lie where nobody would look.
-    pub claude_folders: Vec<PathBuf>,
     /// Whether to switch off a client's own memory.
     pub replace_own_memory: bool,
+    /// The config folders of Claude Code that Keepwell's settings name.
+    pub(crate) claude_folders: Vec<PathBuf>,
     pub(crate) machine: Machine,
     pub(crate) binary: String,
     pub(crate) home: String,
@@ -50,6 +50,16 @@ impl Setup {
     /// The path of the binary that an upgrade leaves valid.
     pub fn binary(&self) -> &Path {
         self.binary.as_ref()
+    }
+
+    /// The running binary, with its store in `home`.
+    pub fn current(home: &Home) -> io::Result<Self> {
+        let mut setup = Self::new(home.machine().clone(), &env::current_exe()?, home.path())?;
+        // Settings that do not load are reported by whatever opens the store.
+        let roots = home.config().ok().and_then(|mut config| config.roots.remove("claude-code"));
+        setup.claude_folders =
+            roots.iter().flatten().map(|root| home.machine().expand(root)).collect();
+        Ok(setup)
     }
 
     /// Whether a client is on this machine: it has settings, or its command is on the `PATH`.

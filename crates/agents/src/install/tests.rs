@@ -46,17 +46,18 @@ impl Home {
         serde_json::from_str(&self.read(name)).unwrap()
     }
 
-    fn apply(&self, plan: &Plan) -> Vec<PathBuf> {
+    fn apply(&self, mut plan: Plan) -> Vec<PathBuf> {
+        plan.apply(&self.setup);
         assert!(plan.refused.is_empty(), "{:?}", plan.refused);
-        plan.changes.iter().filter_map(|change| change.apply(&self.setup).unwrap()).collect()
+        plan.changes.into_iter().filter_map(|change| change.backup).collect()
     }
 
     fn install(&self, id: &str) -> Vec<PathBuf> {
-        self.apply(&Plan::install(client(id).unwrap(), &self.setup))
+        self.apply(Plan::install(client(id).unwrap(), &self.setup))
     }
 
     fn remove(&self, id: &str) {
-        self.apply(&Plan::remove(client(id).unwrap(), &self.setup));
+        self.apply(Plan::remove(client(id).unwrap(), &self.setup));
     }
 
     fn state(&self, id: &str) -> State {
@@ -201,10 +202,10 @@ fn a_file_that_cannot_be_understood_is_named_and_left() {
 fn a_file_that_changed_after_the_preview_is_not_written() {
     let home = Home::new();
     home.write(SETTINGS, "{}");
-    let plan = Plan::install(client("claude").unwrap(), &home.setup);
+    let mut plan = Plan::install(client("claude").unwrap(), &home.setup);
     home.write(SETTINGS, r#"{"model": "opus"}"#);
-    let error = plan.changes[0].apply(&home.setup).unwrap_err();
-    assert!(error.to_string().contains("changed after the preview"));
+    plan.apply(&home.setup);
+    assert!(plan.refused[0].to_string().contains("changed after the preview"));
     assert_eq!(home.read(SETTINGS), r#"{"model": "opus"}"#);
 }
 

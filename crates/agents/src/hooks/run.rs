@@ -1,0 +1,205 @@
+//! Running a hook so that it cannot hurt: whatever happens, it gives an answer in time.
+
+use std::fmt::Display;
+use std::io::Read;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{env, thread};
+
+use keepwell_core::{
+    Briefing, Caller, Error, Home, Keepwell, Listener, Recalled, Result, Section, quote,
+};
+use keepwell_model::SessionId;
+use keepwell_model::text::one_line;
+use serde_json::Value;
+
+use super::reply::Reply;
+use super::{Event, Input};
+use crate::clients::Client;
+
+/// How long a hook waits for another process's write.
+const PATIENCE: Duration = Duration::from_millis(100);
+
+/// When a hook gives up: before its client does, so that the failure can be recorded.
+const DEADLINE: Duration = Duration::from_secs(5);
+
+/// One call of a hook.
+#[derive(Debug, Clone)]
+pub struct Call {
+    /// Keepwell's folder.
+    pub home: Home,
+    /// The moment.
+    pub event: Event,
+    /// The client that the hook was wired into.
+    pub client: &'static dyn Client,
+    /// What tells this wiring from another that reaches the same client, such as its arguments.
+    pub route: String,
+}
+
+impl Call {
+    /// Reads the client's input, does the work and gives what to print. A failure is recorded.
+    ///
+    /// Work that is past its deadline is left running, so the caller should exit.
+    pub fn answer(self, input: impl Read + Send + 'static) -> Option<Value> {
+        let (sender, answer) = mpsc::channel();
+        let call = self.clone();
+        let started =
+            thread::Builder::new().spawn(move || sender.send(call.read_and_answer(input)));
+        let fault = match started.map(|_| answer.recv_timeout(DEADLINE)) {
+            Ok(Ok(Ok(answer))) => return answer,
+            Ok(Ok(Err(bad_input))) => bad_input.to_string(),
+            Ok(Err(RecvTimeoutError::Timeout)) => format!("it took over {DEADLINE:?}"),
+            Ok(Err(RecvTimeoutError::Disconnected)) => "it crashed".into(),
+            Err(no_thread) => no_thread.to_string(),
+        };
+        self.record(&fault);
+        self.client.dialect().silence(self.event)
+    }
+
+    fn read_and_answer(&self, input: impl Read) -> Result<Option<Value>, super::InputError> {
+        let input = Input::read(self.client, input)?;
+        let mut reply = Reply::default();
+        let fault = self.work(&input, &mut reply).err().map(|error| error.to_string());
+        match &fault {
+            Some(fault) => self.record(fault),
+            None => self.clear_if_shown(),
+        }
+        self.warn(&input, fault, &mut reply);
+        Ok(reply.render(self.event, &input))
+    }
+
+    /// What is put into `reply` is said even if a later step fails.
+    fn work(&self, input: &Input, reply: &mut Reply) -> Result<()> {
+        let keepwell = Keepwell::open_within(self.home.clone(), PATIENCE)?;
+        let listener = input.listener(&keepwell)?;
+        let shows_banner = keepwell.config().hooks.banner;
+        let mut say = |text: String, banner: String| {
+            if !text.is_empty() {
+                *reply = Reply { context: Some(text), banner: shows_banner.then_some(banner) };
+            }
+        };
+        let mut recall = |Recalled { text, items, .. }| {
+            say(
+                text,
+                format!(
+                    "Keepwell recalled {}; `keepwell context --injected` says why.",
+                    items.len()
+                ),
+            );
+        };
+        match self.event {
+            Event::SessionStart => {
+                // A resumed or forked conversation still has its briefing.
+                if !matches!(input.source.as_deref(), Some("resume" | "fork")) {
+                    let briefing = keepwell.brief_session(&listener, &self.route)?;
+                    let banner = loaded(&briefing);
+                    say(briefing.text, banner);
+                }
+                self.wake_worker()
+            }
+            Event::Prompt => {
+                let prompt = input.prompt.as_deref().unwrap_or_default();
+                recall(keepwell.recall_for_prompt(&listener, prompt)?);
+                keepwell.check_writable()
+            }
+            Event::PreTool | Event::PostTool => {
+                if let Some(call) = &input.call {
+                    recall(keepwell.recall_for_tool(&listener, call, input.output.as_deref())?);
+                }
+                Ok(())
+            }
+            Event::Stop | Event::PreCompact | Event::SessionEnd if listener.place.excluded => {
+                Ok(())
+            }
+            Event::Stop | Event::PreCompact | Event::SessionEnd => {
+                let archive = |path| keepwell.archive_transcript(input.client.id(), path);
+                let archived = input.transcript.as_deref().map(archive).transpose();
+                // The worker indexes it, and archives what could not be done at once.
+                self.wake_worker()?;
+                archived?;
+                if self.event == Event::Stop && !input.is_continued {
+                    reply.context = keepwell.nudge(&listener)?;
+                }
+                Ok(())
+            }
+        }
+    }
+
+    /// Tells of failures: at a start, of all that are news; at a prompt, of its own, once a session.
+    fn warn(&self, input: &Input, fault: Option<String>, reply: &mut Reply) {
+        if !matches!(self.event, Event::SessionStart | Event::Prompt) {
+            return;
+        }
+        let session =
+            input.session.clone().unwrap_or_else(|| SessionId::new(input.client.id(), "-"));
+        let own = fault.filter(|fault| self.home.is_news(&session, fault));
+        let mut faults = Vec::from_iter(own.map(|fault| (self.task(), fault)));
+        if self.event == Event::SessionStart {
+            let unshown = self.home.unshown_failures().into_iter().rev();
+            faults.extend(unshown.map(|failure| (failure.task, failure.message)));
+            faults.dedup_by(|a, b| a.1 == b.1);
+        }
+        let Some((task, fault)) = faults.first() else { return };
+        let more = if faults.len() > 1 {
+            format!(" (and {} more)", faults.len() - 1)
+        } else {
+            String::new()
+        };
+        let warning = format!(
+            "Keepwell: {task} failed: {}{more}. Run `keepwell doctor`.",
+            one_line(fault, 200)
+        );
+        let (place, text, gap) = if input.client.dialect().shows_banner() {
+            (&mut reply.banner, warning, " ")
+        } else {
+            (&mut reply.context, quote::wrap("warning", &format!("Tell the user: {warning}")), "\n")
+        };
+        *place =
+            Some(place.take().map_or_else(|| text.clone(), |said| format!("{said}{gap}{text}")));
+    }
+
+    fn wake_worker(&self) -> Result<()> {
+        self.home.wake_worker(&env::current_exe().map_err(Error::on("keepwell"))?)
+    }
+
+    fn task(&self) -> String {
+        format!("hook {}", self.event)
+    }
+
+    fn record(&self, fault: &dyn Display) {
+        // Where this fails too, the warning in the session is all there is.
+        let _ = self.home.record_failure(&self.task(), fault);
+    }
+
+    /// A failure outlasts the successes after it until the user has heard of it.
+    fn clear_if_shown(&self) {
+        for failure in self.home.failures().iter().filter(|failure| failure.shown) {
+            // A hook whose arguments do not parse has no event, and is cleared by the next start.
+            let is_eventless = failure.task == "hook" && self.event == Event::SessionStart;
+            if failure.task == self.task() || is_eventless {
+                self.home.clear_failure(&failure.task);
+            }
+        }
+    }
+}
+
+impl Input {
+    /// The agent that sent this. One that names no folder works where its hook was started.
+    pub fn listener(&self, keepwell: &Keepwell) -> Result<Listener> {
+        let named = Caller::of(keepwell.home().machine(), None).agent;
+        Ok(Listener {
+            place: keepwell.place(self.cwd.as_deref().unwrap_or(".".as_ref()))?,
+            agent: named.or_else(|| Some(self.client.id().into())),
+            session: self.session.clone(),
+        })
+    }
+}
+
+fn loaded(briefing: &Briefing) -> String {
+    let sections = briefing.sections.iter().filter(|section| !section.items.is_empty());
+    let counted = sections.map(|it| match (it.section, it.items.len()) {
+        (Section::Handoff, _) => "where work stopped".into(),
+        (section, count) => section.count(count),
+    });
+    format!("Keepwell loaded {} ({} tokens).", Vec::from_iter(counted).join(", "), briefing.tokens)
+}

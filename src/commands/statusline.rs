@@ -1,0 +1,46 @@
+//! `keepwell statusline`
+
+use std::io::{self, IsTerminal, Read};
+use std::time::Duration;
+
+use anyhow::Result;
+use keepwell_agents::clients::client;
+use keepwell_agents::hooks::Input;
+use keepwell_core::Keepwell;
+use serde_json::json;
+
+use crate::context::Context;
+use crate::output::count;
+
+/// Print one line for Claude Code's status bar, given its JSON on stdin
+#[derive(clap::Args)]
+pub(crate) struct Args;
+
+pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
+    // A status bar shows nothing of a command that fails, so trouble is a part of the line.
+    let line = match parts(context) {
+        Ok(parts) => format!("Keepwell: {}", parts.join(" · ")),
+        Err(_) => "Keepwell: not working, see `keepwell doctor`".into(),
+    };
+    context.print(&json!({ "text": line }), |out| Ok(writeln!(out, "{line}")?))
+}
+
+fn parts(context: &Context) -> Result<Vec<String>> {
+    let (stdin, claude) = (io::stdin(), client("claude-code")?);
+    let sent: Box<dyn Read> =
+        if stdin.is_terminal() { Box::new(io::empty()) } else { Box::new(stdin) };
+    let input = Input::read(claude, sent).or_else(|_| Input::read(claude, io::empty()))?;
+    let keepwell = Keepwell::open_within(context.home.clone(), Duration::from_millis(100))?;
+    let listener = input.listener(&keepwell)?;
+    if listener.place.excluded {
+        return Ok(vec!["off here".into()]);
+    }
+    let gauge = keepwell.gauge(&listener)?;
+    let others = [
+        (gauge.open_tasks, count(gauge.open_tasks, "open task")),
+        (gauge.injected, format!("{} injected", gauge.injected)),
+        (gauge.failures, count(gauge.failures, "failure")),
+    ];
+    let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words);
+    Ok([count(gauge.memories, "memory")].into_iter().chain(others).collect())
+}

@@ -1,0 +1,114 @@
+//! `init` and `clients`: wiring Keepwell in, and taking it out.
+
+use std::fs;
+use std::process::Output;
+
+use serde_json::Value;
+
+use crate::history::prompt;
+use crate::sandbox::{Sandbox, succeeds};
+
+const SETTINGS: &str = ".claude/settings.json";
+const MINE: &str = "{\n  // mine\n  \"model\": \"opus\"\n}\n";
+
+/// Runs Keepwell where no client can be found on the `PATH`.
+fn run(sandbox: &Sandbox, args: &[&str]) -> Output {
+    sandbox.command("", args).env("PATH", "").output().unwrap()
+}
+
+fn printed(sandbox: &Sandbox, args: &[&str]) -> String {
+    succeeds(sandbox.command("", args).env("PATH", ""))
+}
+
+fn settings(sandbox: &Sandbox) -> String {
+    fs::read_to_string(sandbox.home.join(SETTINGS)).unwrap()
+}
+
+fn with_claude() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write(SETTINGS, MINE);
+    sandbox.transcript("old", prompt("/shop", "the zeppelin plan"));
+    sandbox
+}
+
+#[test]
+fn a_dry_run_writes_nothing_and_without_yes_it_only_archives() {
+    let sandbox = with_claude();
+    assert!(printed(&sandbox, &["init", "--dry-run", "--yes"]).contains(SETTINGS));
+    assert!(!sandbox.home.join(".keepwell").exists());
+
+    let plan = printed(&sandbox, &["init"]);
+    assert!(plan.contains("would change") && !plan.contains("downloading"), "{plan}");
+    assert_eq!(sandbox.turns("claude-code:old"), ["the zeppelin plan"]);
+    assert!(!run(&sandbox, &["clients", "install"]).status.success());
+    assert_eq!(settings(&sandbox), MINE);
+}
+
+#[test]
+fn it_wires_what_it_finds_once_and_removal_undoes_that() {
+    let sandbox = with_claude();
+    let init = || -> Value {
+        serde_json::from_str(&printed(&sandbox, &["init", "--yes", "--no-models", "--json"]))
+            .unwrap()
+    };
+    let first = init();
+    assert_eq!(first["clients"].as_array().unwrap().len(), 1);
+    let backup = first["clients"][0]["changes"][0]["backup"].as_str().unwrap();
+    assert_eq!(fs::read_to_string(backup).unwrap(), MINE);
+    let wired = settings(&sandbox);
+    assert!(
+        wired.contains(env!("CARGO_BIN_EXE_keepwell")) && !wired.contains("autoMemory"),
+        "{wired}"
+    );
+    assert_eq!(init()["applied"], false);
+    assert!(printed(&sandbox, &["doctor"]).contains("lead here"));
+    assert!(printed(&sandbox, &["doctor", "--home", "other"]).contains("another binary or home"));
+
+    printed(&sandbox, &["clients", "remove", "--yes"]);
+    assert_eq!(settings(&sandbox), MINE);
+    assert!(!sandbox.home.join(".claude.json").exists());
+}
+
+#[test]
+fn a_wired_command_runs_in_a_shell_and_is_bound_to_its_home() {
+    let sandbox = Sandbox::new();
+    let home = ["--home", "it's my $HOME"];
+    sandbox.run(&[&["remember", "Use pnpm.", "--scope", "global"][..], &home].concat());
+    let said = sandbox.run(&[&["clients", "install", "codex", "--yes"][..], &home].concat());
+    assert!(said.contains("trust the hooks"), "{said}");
+    let hooks: Value =
+        serde_json::from_slice(&fs::read(sandbox.home.join(".codex/hooks.json")).unwrap()).unwrap();
+    let command = hooks["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
+    let script = format!(r#"echo '{{"prompt": "pnpm?"}}' | {command}"#);
+    assert!(succeeds(sandbox.program("sh", "").args(["-c", &script])).contains("Use pnpm."));
+}
+
+#[test]
+fn a_broken_file_is_named_and_the_other_clients_are_wired() {
+    let sandbox = Sandbox::new();
+    sandbox.write(SETTINGS, "{oops");
+    sandbox.write(".gemini/settings.json", "{}");
+    let output = run(&sandbox, &["init", "--yes", "--no-models"]);
+    assert!(!output.status.success());
+    assert!(String::from_utf8_lossy(&output.stderr).contains("settings.json was left as it is"));
+    assert_eq!(settings(&sandbox), "{oops");
+    assert_eq!(sandbox.json(&["clients", "list"])["results"][2]["state"], "wired");
+}
+
+#[test]
+fn one_project_is_wired_at_its_top() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.repository("shop", None);
+    sandbox.write("shop/src/a.rs", "");
+    sandbox.run_in("shop/src", &["clients", "install", "claude", "--project", ".", "--yes"]);
+    assert!(shop.join(".mcp.json").exists() && !sandbox.home.join(".claude").exists());
+}
+
+#[test]
+fn other_clients_get_a_snippet_and_agents_a_prompt() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.json(&["clients", "snippet"])["mcpServers"]["keepwell"]["args"][0], "mcp");
+    assert!(sandbox.run(&["prompt"]).contains("`recall`"));
+    assert!(sandbox.run(&["prompt", "--install"]).contains("init --yes --home"));
+    assert!(sandbox.error(&["init", "--client", "emacs"]).contains("one of claude-code, codex"));
+}

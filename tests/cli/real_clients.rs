@@ -1,0 +1,128 @@
+//! Keepwell inside the real clients, each wired by `init --yes` and run against a scripted model.
+
+use std::fs;
+
+use serde_json::{Value, json};
+
+use crate::memory::Shop;
+use crate::rig::{Client, Conversation};
+
+const RULE: &str = "Use pnpm, never npm.";
+
+/// Too long for a briefing to give whole, so that its end can only come by recall.
+fn buried(start: &str, end: &str) -> String {
+    format!("{start} {}{end}", "And so it goes on. ".repeat(18))
+}
+
+fn wired(clients: &[&str]) -> Shop {
+    let shop = Shop::new();
+    for client in clients {
+        shop.run(&["init", "--yes", "--no-models", "--client", client]);
+    }
+    shop
+}
+
+fn ask(shop: &Shop, client: &str, prompt: &str, calls: &[Value]) -> Conversation {
+    let args: &[&str] = match client {
+        "codex" => {
+            &["--dangerously-bypass-hook-trust", "-m", "gpt-5.5", "-s", "danger-full-access"]
+        }
+        "gemini" => &["--skip-trust", "--allowed-tools", "run_shell_command"],
+        "copilot" => &["--allow-tool", "keepwell", "--allow-tool", "shell"],
+        "claude" => &["--allowedTools", "Bash"],
+        _ => &[],
+    };
+    let replies =
+        calls.iter().map(|call| json!({"tools": [call]})).chain([json!({"text": "done"})]);
+    let run = Client::new(&shop.0, client, "shop").replies(replies.collect()).args(args);
+    run.options(&["--timeout", "240", "--linger", "8"]).ask(prompt)
+}
+
+/// A call of one of Keepwell's tools, as the client's model names it.
+fn tool(client: &str, name: &str, input: Value) -> Value {
+    match client {
+        "claude" => json!({"name": format!("mcp__keepwell__{name}"), "input": input}),
+        "codex" => json!({"namespace": "mcp__keepwell", "name": name, "input": input}),
+        "gemini" => json!({"name": format!("mcp_keepwell_{name}"), "input": input}),
+        "opencode" => json!({"name": format!("keepwell_{name}"), "input": input}),
+        _ => json!({"name": format!("keepwell-{name}"), "input": input}),
+    }
+}
+
+fn shell(client: &str, command: &str) -> Value {
+    match client {
+        "claude" => json!({"name": "Bash", "input": {"command": command}}),
+        "codex" => json!({"name": "exec_command", "input": {"cmd": command}}),
+        "gemini" => json!({"name": "run_shell_command", "input": {"command": command}}),
+        _ => json!({"name": "bash", "input": {"command": command, "description": "a step"}}),
+    }
+}
+
+/// The client is briefed, gets recall with its prompt and its command, calls `recall` and
+/// `remember`, and is archived. Removal then leaves none of Keepwell in its settings.
+fn lives_with_keepwell(client: &str) {
+    let shop = wired(&[client]);
+    shop.save(&[RULE, "--kind", "convention"]);
+    shop.save(&[&buried("Stripe webhooks repeat.", "Dedupe by event id.")]);
+    shop.save(&[&buried("Money matters.", "Ledgers count in farthings.")]);
+
+    let calls = [
+        tool(client, "recall", json!({"query": "ledgers count"})),
+        tool(client, "remember", json!({"text": "The zeppelin docks at noon."})),
+        shell(client, "npm --version"),
+    ];
+    let conversation = ask(&shop, client, "Handle the quokka Stripe webhooks", &calls);
+    for text in [
+        "<keepwell-briefing>",
+        RULE,
+        "Dedupe by event id.",
+        "Recalled for this action",
+        "farthings",
+    ] {
+        assert!(conversation.model_received(text), "{client} was not given {text:?}");
+    }
+    assert!(shop.listed().contains(&"The zeppelin docks at noon.".into()));
+    let sessions = |query| {
+        shop.json(&["search", "--only", "sessions", "--role", "user", query])["results"].clone()
+    };
+    assert_eq!(sessions("quokka").as_array().unwrap().len(), 1);
+    assert_eq!(sessions("pnpm dedupe"), json!([]), "injected text was taken for the user's");
+    assert!(!shop.run(&["doctor"]).contains("last failed"));
+
+    shop.run(&["clients", "remove", "--yes"]);
+    for status in shop.json(&["clients", "list"])["results"].as_array().unwrap() {
+        for file in status["files"].as_array().unwrap() {
+            let text = fs::read_to_string(file.as_str().unwrap()).unwrap_or_default();
+            assert!(!text.contains(env!("CARGO_BIN_EXE_keepwell")), "{file}: {text}");
+        }
+    }
+}
+
+macro_rules! each_client {
+    ($($client:ident),+) => {$(
+        #[test]
+        #[ignore = "needs the real clients"]
+        fn $client() {
+            lives_with_keepwell(stringify!($client));
+        }
+    )+};
+}
+
+each_client!(claude, codex, gemini, opencode, copilot);
+
+#[test]
+#[ignore = "needs the real clients"]
+fn what_is_learned_in_codex_reaches_claude_code() {
+    let shop = wired(&["codex", "claude"]);
+    let note = "Refunds go through the ledger service.";
+    let calls = [
+        tool("codex", "remember", json!({"text": note})),
+        shell("codex", "rmdir build/stale-cache"),
+        shell("codex", "install -d build/stale-cache"),
+        shell("codex", "rmdir build/stale-cache"),
+    ];
+    ask(&shop, "codex", "Look into refunds", &calls);
+    let conversation = ask(&shop, "claude", "Hello", &[shell("claude", "rmdir build/stale-cache")]);
+    assert!(conversation.model_received(note));
+    assert!(conversation.model_received("ran `install -d build/stale-cache`. It then passed"));
+}
