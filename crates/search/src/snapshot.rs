@@ -143,7 +143,8 @@ fn tail(
     from: &Position,
     hurried: bool,
 ) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
-    let analyzers = TokenizerManager::new();
+    // tantivy looks up its default analyzer even for a field of numbers.
+    let analyzers = TokenizerManager::default();
     analyzers.register(entry::ANALYZER, Analyzer::remembering(12));
     let mut writer = index::builder()
         .tokenizers(analyzers)
