@@ -24,6 +24,7 @@ mod remember;
 mod restore;
 mod resume;
 mod search;
+mod serve;
 mod service;
 mod sessions;
 mod show;
@@ -64,6 +65,7 @@ commands! {
     Resume: resume,
     Remember: remember,
     Forget: forget,
+    Serve: serve,
 
     // The archive
     Discover: discover,

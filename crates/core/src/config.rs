@@ -50,6 +50,8 @@ pub struct Config {
     pub embeddings: crate::models::EmbeddingsConfig,
     /// Decision assistance.
     pub assist: crate::assist::AssistConfig,
+    /// The server.
+    pub server: crate::hosting::ServerConfig,
 }
 
 /// How Devin is read.

@@ -1,0 +1,15 @@
+//! Keepwell's server: the dashboard for people, and REST and MCP for programs.
+//!
+//! A request passes `guard`, which refuses other sites. A handler then asks for a `Caller`, its
+//! only way to any data, and calls one operation of the library.
+
+mod app;
+mod caller;
+mod guard;
+mod pages;
+mod pool;
+mod problem;
+mod server;
+mod sign_in;
+
+pub use server::{Error, Server};

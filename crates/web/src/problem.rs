@@ -1,0 +1,129 @@
+//! The one shape in which every failure is answered.
+
+use axum::Json;
+use axum::extract::rejection::{BytesRejection, FormRejection, PathRejection, QueryRejection};
+use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use keepwell_core::Error;
+use keepwell_store::Error as StoreError;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
+
+/// Why a request failed.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub(crate) struct Problem {
+    pub(crate) code: Code,
+    /// What failed, and on what.
+    pub(crate) message: String,
+    /// What to try next.
+    pub(crate) hint: Option<&'static str>,
+}
+
+/// The kind of a failure, for programs to act on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Code {
+    Invalid,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    Conflict,
+    TooLarge,
+    TooManyRequests,
+    Internal,
+    Unavailable,
+}
+
+/// The body of every response that is not a success.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Failure<'a> {
+    error: &'a Problem,
+}
+
+impl Problem {
+    pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), hint: None }
+    }
+
+    pub(crate) fn invalid(message: impl ToString) -> Self {
+        Self::new(Code::Invalid, message.to_string())
+    }
+
+    pub(crate) fn hint(self, hint: &'static str) -> Self {
+        Self { hint: Some(hint), ..self }
+    }
+
+    pub(crate) fn status(&self) -> StatusCode {
+        match self.code {
+            Code::Invalid => StatusCode::BAD_REQUEST,
+            Code::Unauthorized => StatusCode::UNAUTHORIZED,
+            Code::Forbidden => StatusCode::FORBIDDEN,
+            Code::NotFound => StatusCode::NOT_FOUND,
+            Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Code::Conflict => StatusCode::CONFLICT,
+            Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Code::TooManyRequests => StatusCode::TOO_MANY_REQUESTS,
+            Code::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Code::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+}
+
+/// The problem also travels in the response's extensions, so that a layer can make a page of it.
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let mut response = (self.status(), Json(Failure { error: &self })).into_response();
+        let advice = match self.code {
+            Code::Unauthorized => Some((WWW_AUTHENTICATE, "Bearer")),
+            Code::TooManyRequests => Some((RETRY_AFTER, "1")),
+            _ => None,
+        };
+        let advice = advice.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        response.headers_mut().extend(advice);
+        response.extensions_mut().insert(self);
+        response
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let code = match &error {
+            Error::Invalid(_) | Error::Parse(_) | Error::Record(_) => Code::Invalid,
+            Error::Store(
+                StoreError::Invalid(_) | StoreError::Query(_) | StoreError::TimedOut(_),
+            ) => Code::Invalid,
+            Error::NotFound { .. } => Code::NotFound,
+            Error::Excluded(_) => Code::Forbidden,
+            Error::Ambiguous { .. } | Error::NoReranker | Error::AssistOff => Code::Conflict,
+            _ => Code::Unavailable,
+        };
+        Self { code, message: error.to_string(), hint: error.hint() }
+    }
+}
+
+impl From<keepwell_core::model::ParseError> for Problem {
+    fn from(error: keepwell_core::model::ParseError) -> Self {
+        Self::invalid(error)
+    }
+}
+
+impl From<tokio::task::JoinError> for Problem {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Self::new(Code::Internal, error.to_string())
+    }
+}
+
+macro_rules! from_rejections {
+    ($($rejection:ty),+) => {$(
+        impl From<$rejection> for Problem {
+            fn from(rejection: $rejection) -> Self {
+                Self::invalid(rejection.body_text())
+            }
+        }
+    )+};
+}
+from_rejections!(BytesRejection, FormRejection, PathRejection, QueryRejection);

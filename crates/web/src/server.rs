@@ -1,0 +1,80 @@
+//! Listening.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+
+use axum::serve::ListenerExt;
+use keepwell_core::{Home, ServerConfig};
+
+use crate::app::{self, App, Shared};
+
+/// The most operations that run at once, each with a connection to the store. Others wait.
+const WORKERS: usize = 16;
+
+/// Why a server could not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Another program has the port.
+    #[error("port {0} is taken; --port chooses another")]
+    Taken(u16),
+    /// Other machines could connect, but none could come in.
+    #[error("{0} is open to other machines, and there is no key yet; run `keepwell keys create`")]
+    NoKey(SocketAddr),
+    /// The system refused.
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// The store could not be opened.
+    #[error(transparent)]
+    Store(#[from] keepwell_core::Error),
+}
+
+/// A server that has its port, and answers once it is run.
+pub struct Server {
+    listener: TcpListener,
+    address: SocketAddr,
+    app: App,
+}
+
+impl Server {
+    /// Opens the store in `home` and takes the port.
+    pub fn bind(home: Home, config: ServerConfig) -> Result<Self, Error> {
+        let wanted = SocketAddr::new(config.bind, config.port);
+        let app = Shared::new(home, config)?;
+        if !wanted.ip().is_loopback() {
+            return Err(Error::NoKey(wanted));
+        }
+        let refused = |cause: io::Error| match cause.kind() {
+            io::ErrorKind::AddrInUse => Error::Taken(wanted.port()),
+            _ => Error::Listen(wanted, cause),
+        };
+        let listener = TcpListener::bind(wanted).map_err(refused)?;
+        listener.set_nonblocking(true).map_err(refused)?;
+        Ok(Self { address: listener.local_addr().map_err(refused)?, listener, app })
+    }
+
+    /// Where this machine reaches it, such as `http://127.0.0.1:7437`.
+    pub fn url(&self) -> String {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        format!("http://{address}")
+    }
+
+    /// The link that signs a browser in as the owner.
+    pub fn link(&self) -> String {
+        format!("{}/sign-in?key={}", self.url(), self.app.secret)
+    }
+
+    /// Answers requests for as long as the process lives.
+    pub fn run(self) -> io::Result<()> {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        runtime.enable_all().max_blocking_threads(WORKERS).build()?.block_on(async {
+            let listener = tokio::net::TcpListener::from_std(self.listener)?;
+            // A connection that cannot be told not to wait is only slower.
+            let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+            axum::serve(listener, app::router(self.app)).await
+        })
+    }
+}

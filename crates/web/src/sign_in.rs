@@ -1,0 +1,84 @@
+//! Turns a link or a typed key into a cookie, so that a browser need not send a bearer token.
+
+use axum::extract::rejection::{FormRejection, QueryRejection};
+use axum::extract::{Query, State};
+use axum::http::HeaderMap;
+use axum::http::header::{COOKIE, HOST, SET_COOKIE};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Form, Router};
+use cookie::time::Duration;
+use cookie::{Cookie, CookieBuilder, SameSite};
+use serde::Deserialize;
+
+use crate::app::App;
+use crate::caller::Caller;
+use crate::problem::Result;
+
+#[derive(Deserialize)]
+struct SignIn {
+    key: String,
+    /// The page to go on to.
+    next: Option<String>,
+}
+
+pub(crate) fn router() -> Router<App> {
+    Router::new().route("/sign-in", get(by_link).post(by_form)).route("/sign-out", post(sign_out))
+}
+
+/// The credential that a browser has kept.
+pub(crate) fn remembered(headers: &HeaderMap) -> Option<String> {
+    let name = cookie_name(headers);
+    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
+}
+
+async fn by_link(
+    State(app): State<App>,
+    headers: HeaderMap,
+    link: Result<Query<SignIn>, QueryRejection>,
+) -> Result<Response> {
+    sign_in(&app, &headers, link?.0).await
+}
+
+async fn by_form(
+    State(app): State<App>,
+    headers: HeaderMap,
+    form: Result<Form<SignIn>, FormRejection>,
+) -> Result<Response> {
+    sign_in(&app, &headers, form?.0).await
+}
+
+async fn sign_in(app: &App, headers: &HeaderMap, SignIn { key, next }: SignIn) -> Result<Response> {
+    Caller::with(app, key.trim()).await?;
+    let cookie = cookie(headers, key.trim()).max_age(Duration::days(30));
+    let next = next.filter(|path| is_local(path));
+    let next = Redirect::to(next.as_deref().unwrap_or("/"));
+    Ok(([(SET_COOKIE, cookie.to_string())], next).into_response())
+}
+
+async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
+    ([(SET_COOKIE, cookie(&headers, "").removal().to_string())], Redirect::to("/"))
+}
+
+fn cookie<'a>(headers: &HeaderMap, value: &'a str) -> CookieBuilder<'a> {
+    let secure = headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+    // Lax, so that a link from a colleague opens; `guard` refuses what another site posts.
+    let cookie = Cookie::build((cookie_name(headers), value)).same_site(SameSite::Lax);
+    cookie.path("/").http_only(true).secure(secure)
+}
+
+/// Browsers share cookies between ports, so two servers on one machine need two names.
+fn cookie_name(headers: &HeaderMap) -> String {
+    let host = headers.get(HOST).and_then(|host| host.to_str().ok());
+    let port = host.and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
+    format!("keepwell-{}", port.unwrap_or(0))
+}
+
+/// Whether a browser would take `path` for a page of this server.
+fn is_local(path: &str) -> bool {
+    path.starts_with('/')
+        && !path.starts_with("//")
+        && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')
+}
