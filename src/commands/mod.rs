@@ -4,6 +4,7 @@ mod assist;
 mod backup;
 mod blame;
 mod clients;
+mod capture;
 mod config;
 mod context;
 mod demo;
@@ -82,6 +83,7 @@ commands! {
     // Memory
     Memory: memory,
     Task: task,
+    Capture: capture,
 
     // Agents
     Clients: clients,

@@ -34,6 +34,7 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
         for (name, value) in super::models::lines(&status.models) {
             line(name, value);
         }
+        line("Capture", super::capture::summary(&status.capture));
         if !status.excluded.is_empty() {
             line("Excluded", status.excluded.join(", "));
         }

@@ -2,6 +2,7 @@
 
 mod archive;
 mod blame;
+mod capture;
 mod cost;
 mod discover;
 mod documents;
@@ -12,6 +13,7 @@ mod init;
 mod real_clients;
 mod recall;
 mod briefing;
+mod models;
 mod pieces;
 mod purge;
 mod resume;

@@ -52,6 +52,10 @@ pub struct Config {
     pub assist: crate::assist::AssistConfig,
     /// The server.
     pub server: crate::hosting::ServerConfig,
+    /// The language model.
+    pub llm: crate::llm::LlmConfig,
+    /// Capture.
+    pub capture: crate::capture::CaptureConfig,
 }
 
 /// How Devin is read.

@@ -19,6 +19,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("watcher", crate::watch::examine),
     ("index", crate::search::examine),
     ("models", crate::models::examine),
+    (crate::capture::TASK, crate::capture::examine),
 ];
 
 named_enum! {

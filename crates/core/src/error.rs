@@ -74,6 +74,15 @@ pub enum Error {
     /// Decision assistance was asked for, but is not allowed.
     #[error("decision assistance is off")]
     AssistOff,
+    /// Capture was asked for, but is not allowed.
+    #[error("capture is off")]
+    CaptureOff,
+    /// A session could not be learned from.
+    #[error("{0}; the session is kept for another try")]
+    Capture(String),
+    /// The language model may not be asked any more today.
+    #[error("that would pass the daily cap of {0} tokens")]
+    DailyCap(u64),
     /// The store could not be used.
     #[error(transparent)]
     Store(#[from] keepwell_store::Error),
@@ -127,6 +136,8 @@ impl Error {
             Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
             Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",
             Self::AssistOff => "`keepwell assist enable` turns it on",
+            Self::CaptureOff => "`keepwell capture enable` turns it on",
+            Self::DailyCap(_) => "the setting llm.daily_tokens raises it",
             Self::Store(Store::Busy) => "try again when the other process has finished",
             Self::Store(Store::TooNew { .. }) => "install a newer Keepwell",
             Self::Store(Store::Damaged(_)) => "`keepwell restore` puts a backup in its place",

@@ -28,6 +28,8 @@ pub struct Status {
     pub excluded: Vec<String>,
     /// Which models search has.
     pub models: crate::ModelStatus,
+    /// How capture stands.
+    pub capture: crate::CaptureStatus,
     /// When every editor was last looked through.
     pub last_ingest: Option<Time>,
     /// What could not be read of editors' files.
@@ -50,6 +52,7 @@ impl Keepwell {
             projects: self.store.projects().all()?.len(),
             excluded: self.config.exclude.clone(),
             models: self.models(),
+            capture: self.capture_status()?,
             last_ingest: self.last_ingest(),
             problems: self.problems()?,
             failures: self.home.failures(),

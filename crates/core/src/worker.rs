@@ -23,6 +23,7 @@ const JOBS: &[(&str, Job)] = &[
     ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
     ("journals", crate::journal::sweep),
     ("models", crate::models::fetch_if_wanted),
+    (crate::capture::TASK, crate::capture::work),
 ];
 
 /// Readies a command to outlive this process.

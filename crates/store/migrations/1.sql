@@ -277,3 +277,21 @@ CREATE TABLE agents (
     name TEXT PRIMARY KEY,
     role TEXT
 ) STRICT, WITHOUT ROWID;
+
+-- How far capture has read each session that it was asked to. The session may not be archived yet.
+CREATE TABLE captures (
+    session  TEXT PRIMARY KEY,
+    turn     INTEGER NOT NULL DEFAULT 0,    -- the last one read
+    due      INTEGER,                       -- NULL while nothing waits
+    backfill INTEGER NOT NULL,
+    tries    INTEGER NOT NULL DEFAULT 0,    -- failures since the last success
+    error    TEXT
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER captures_follow_sessions AFTER DELETE ON sessions BEGIN
+    DELETE FROM captures WHERE session = old.id;
+END;
+
+-- The suggested rules that the user has accepted or dismissed, by a hash of project and words.
+CREATE TABLE answered_suggestions (
+    id TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;

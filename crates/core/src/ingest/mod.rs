@@ -41,6 +41,8 @@ named_enum! {
         Downloading = "downloading",
         /// Static vectors are made from a model; counted in word pieces.
         Distilling = "distilling",
+        /// A language model reads sessions; counted in those.
+        Capturing = "capturing",
     }
 }
 

@@ -73,7 +73,8 @@ impl Keepwell {
 
     pub(super) fn remote_embedder(&self) -> Result<impl Embedder + '_> {
         let (api, service) = self.embedding_service()?;
-        let dimensions = match self.store.meta(&dimensions_key(&service))? {
+        let known = self.store.meta::<String>(&dimensions_key(&service))?;
+        let dimensions = match known.and_then(|dimensions| dimensions.parse().ok()) {
             Some(dimensions) => dimensions,
             None => self.learn_dimensions(api, &service)?,
         };

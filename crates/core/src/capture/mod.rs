@@ -1,0 +1,269 @@
+//! Capture: a language model reads what is new in a session, and its findings become memories.
+//!
+//! Hooks only queue a session. The worker reads it from the archive, window by window, and notes
+//! how far it got, so a failure or the daily cap delays the rest and loses nothing.
+
+mod backfill;
+mod extract;
+mod suggestions;
+mod window;
+
+use std::path::Path;
+use std::time::Duration;
+
+use keepwell_model::text::one_line;
+use keepwell_model::{SessionId, Time};
+use keepwell_store::Queued;
+use keepwell_store::private::Lock;
+use serde::{Deserialize, Serialize};
+
+pub use self::backfill::Backfill;
+use self::extract::Source;
+pub use self::suggestions::Suggestion;
+use crate::{
+    Brief, Check, Endpoint, Error, Keepwell, LlmBackend, Progress, Result, Session, Stage,
+};
+
+/// What capture's failures and checks go by.
+pub(crate) const TASK: &str = "capture";
+
+const LOCK: &str = "capture.lock";
+
+/// Where the number of memories that the user has not been told of is kept.
+const UNANNOUNCED: &str = "captured";
+
+/// How long a session must be quiet to count as idle. A failure waits as long for its next try.
+const IDLE: Duration = Duration::from_secs(10 * 60);
+
+/// How often the worker tries one window before it leaves that to the user.
+const TRIES: u32 = 3;
+
+/// How long a queued session may take to turn up in the archive.
+const ARRIVAL: Duration = Duration::from_secs(24 * 3600);
+
+/// Capture.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct CaptureConfig {
+    /// Whether sessions are sent to the language model.
+    pub enabled: bool,
+}
+
+/// Why a session has stopped for now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pause {
+    /// The agent has answered. The session is read once it has gone idle.
+    Turn,
+    /// It is being compacted, or has ended. It is read at once.
+    End,
+}
+
+/// What a run of capture did.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Captured {
+    /// How many windows the model read.
+    pub windows: usize,
+    /// The new memories.
+    pub learned: Vec<Brief>,
+    /// How many facts were known already.
+    pub repeated: usize,
+    /// How many memories were replaced.
+    pub replaced: usize,
+    /// How many facts were not borne out by their quote, were malformed or had been retired.
+    pub dropped: usize,
+    /// Whether the daily cap left something for another day.
+    pub capped: bool,
+}
+
+/// How capture stands.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct CaptureStatus {
+    /// Whether it is on.
+    pub enabled: bool,
+    /// The language model, and where it is.
+    pub model: String,
+    /// How many sessions wait, failed ones included.
+    pub waiting: usize,
+    /// How many of them the worker has given up on.
+    pub given_up: usize,
+    /// Why one of them last failed.
+    pub error: Option<String>,
+    /// The tokens spent today.
+    pub tokens_today: u64,
+    /// The cap on those.
+    pub daily_tokens: u64,
+}
+
+impl Keepwell {
+    /// Turns capture on, with this language model or else with the one in the settings.
+    pub fn enable_capture(&mut self, llm: Option<(LlmBackend, &Endpoint)>) -> Result<()> {
+        llm.map(|(backend, endpoint)| self.use_llm(backend, endpoint)).transpose()?;
+        self.set("capture.enabled", true)
+    }
+
+    /// Turns capture off. What is queued stays so, and is not read.
+    pub fn disable_capture(&mut self) -> Result<()> {
+        self.home.clear_failure(TASK);
+        self.set("capture.enabled", false)
+    }
+
+    /// Has the worker learn from the new part of a session, if capture is on.
+    pub fn queue_capture(&self, session: &SessionId, pause: Pause) -> Result<()> {
+        if self.config.capture.enabled && !self.home.is_nested() {
+            let wait = if pause == Pause::Turn { IDLE } else { Duration::ZERO };
+            self.store.captures().queue(session, Time::now().after(wait), false)?;
+        }
+        Ok(())
+    }
+
+    /// Reads every queued session now, even those that are not idle yet or have failed too often.
+    pub fn capture(&self, progress: &dyn Fn(Progress)) -> Result<Captured> {
+        self.require_capture()?;
+        let _alone = Lock::wait(&self.home.join(LOCK))?;
+        let captured = self.work_through(&self.store.captures().waiting()?, progress);
+        match &captured {
+            Ok(_) => self.home.clear_failure(TASK),
+            Err(error) => self.home.record_failure(TASK, error)?,
+        }
+        captured
+    }
+
+    /// How capture stands.
+    pub fn capture_status(&self) -> Result<CaptureStatus> {
+        let waiting = self.store.captures().waiting()?;
+        Ok(CaptureStatus {
+            enabled: self.config.capture.enabled,
+            model: self.config.llm.describe(),
+            waiting: waiting.len(),
+            given_up: waiting.iter().filter(|queued| queued.tries >= TRIES).count(),
+            error: waiting.into_iter().rev().find_map(|queued| queued.error),
+            tokens_today: self.tokens_today()?,
+            daily_tokens: self.config.llm.daily_tokens.0,
+        })
+    }
+
+    /// How many memories the worker has captured since this was last asked.
+    pub fn take_captured_count(&self) -> Result<usize> {
+        if self.unannounced()? == 0 {
+            return Ok(0);
+        }
+        self.store.write(|| {
+            let count = self.unannounced()?;
+            self.store.set_meta(UNANNOUNCED, &0)?;
+            Ok(count)
+        })
+    }
+
+    fn unannounced(&self) -> keepwell_store::Result<usize> {
+        Ok(self
+            .store
+            .meta::<String>(UNANNOUNCED)?
+            .and_then(|count| count.parse().ok())
+            .unwrap_or(0))
+    }
+
+    fn require_capture(&self) -> Result<()> {
+        self.config.capture.enabled.then_some(()).ok_or(Error::CaptureOff)
+    }
+
+    /// A failure is usually the backend's and would befall every session, so two in a row end a run.
+    fn work_through(&self, queue: &[Queued], progress: &dyn Fn(Progress)) -> Result<Captured> {
+        let (mut captured, mut failure, mut failing) = (Captured::default(), None, false);
+        for (done, queued) in (0..).zip(queue) {
+            progress(Progress { stage: Stage::Capturing, done, total: queue.len() as u64 });
+            match self.read_queued(queued, &mut captured) {
+                Ok(()) => failing = false,
+                Err(Error::DailyCap(_)) => {
+                    captured.capped = true;
+                    break;
+                }
+                Err(error) => {
+                    let reason = one_line(&self.redactor.text(&error.to_string()), 400);
+                    self.store.captures().fail(
+                        &queued.session,
+                        &reason,
+                        Time::now().after(IDLE),
+                    )?;
+                    failure = Some(Error::Capture(reason));
+                    if std::mem::replace(&mut failing, true) {
+                        break;
+                    }
+                }
+            }
+        }
+        if !captured.learned.is_empty() {
+            self.store.write(|| {
+                self.store.set_meta(UNANNOUNCED, &(self.unannounced()? + captured.learned.len()))
+            })?;
+        }
+        failure.map_or(Ok(captured), Err)
+    }
+
+    fn read_queued(&self, queued: &Queued, captured: &mut Captured) -> Result<()> {
+        let captures = self.store.captures();
+        let session = self.store.sessions().get(&queued.session)?;
+        if session.is_none() && Time::now().since(queued.due) < ARRIVAL {
+            return Ok(());
+        }
+        if let Some(source) = session.map(|session| self.source(session)).transpose()?.flatten() {
+            while let Some(window) =
+                self.window(&source.session, captures.position(&queued.session)?)?
+            {
+                self.learn(&source, &window, captured)?;
+                captures.advance(&queued.session, window.last_turn())?;
+                captured.windows += 1;
+            }
+        }
+        Ok(captures.finish(queued)?)
+    }
+
+    /// A session as a source of facts: not if its project is unknown or excluded, and not a
+    /// subagent, whose prompts no person wrote.
+    fn source(&self, session: Session) -> Result<Option<Source>> {
+        let (Some(cwd), Some(project), None) =
+            (&session.cwd, session.project.clone(), &session.parent)
+        else {
+            return Ok(None);
+        };
+        let place = self.place(Path::new(cwd))?;
+        let excluded = place.excluded || self.hidden_projects()?.contains(&project);
+        Ok((!excluded).then_some(Source { session, place, project }))
+    }
+}
+
+/// The worker's job. It fails for as long as a failed session waits, so that this stays on show.
+pub(crate) fn work(keepwell: &Keepwell) -> Result<()> {
+    if !keepwell.config.capture.enabled {
+        return Ok(());
+    }
+    if let Some(_alone) = Lock::try_take(&keepwell.home.join(LOCK))? {
+        let mut queue = keepwell.store.captures().waiting()?;
+        queue.retain(|queued| queued.tries < TRIES && queued.due <= Time::now());
+        keepwell.work_through(&queue, &|_| {})?;
+    }
+    keepwell.capture_status()?.error.map_or(Ok(()), |reason| Err(Error::Capture(reason)))
+}
+
+/// Looks into capture for `doctor`, without calling the model.
+pub(crate) fn examine(keepwell: &Keepwell) -> Result<Vec<Check>> {
+    let CaptureStatus { enabled, model, waiting, given_up, error, tokens_today, daily_tokens } =
+        keepwell.capture_status()?;
+    if !enabled {
+        return Ok(vec![Check::pass(TASK, "off")]);
+    }
+    keepwell.llm()?;
+    Ok(vec![match error {
+        None => Check::pass(
+            TASK,
+            format!("{model}; {tokens_today} of {daily_tokens} tokens spent today"),
+        ),
+        Some(reason) => Check::warn(
+            TASK,
+            format!("{waiting} waiting, {given_up} after {TRIES} tries: {reason}"),
+            "remove the cause, then run `keepwell capture`",
+        ),
+    }])
+}
