@@ -46,6 +46,13 @@ impl Context {
             .into())
     }
 
+    /// Has the worker send webhooks whatever a command has left for them.
+    pub(crate) fn dispatch_events(&self) {
+        if let Ok(binary) = env::current_exe() {
+            self.home.dispatch_events(&binary);
+        }
+    }
+
     /// The current folder and its project.
     pub(crate) fn here(&self, keepwell: &Keepwell) -> Result<Place> {
         Ok(keepwell.place(&self.folder)?)

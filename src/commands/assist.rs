@@ -11,6 +11,7 @@ use crate::output::{BOLD, Styled, Table};
 
 /// Ask a hosted decision model for advice; off until enabled
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell assist evaluate 'We use npm' 'We use pnpm'")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

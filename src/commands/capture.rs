@@ -13,6 +13,7 @@ use crate::output::{Styled, WARN, count, with_progress};
 /// With no action, reads every queued session now, those that have failed included.
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
+#[command(after_help = "Example: keepwell capture enable ollama --model qwen3:8b")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

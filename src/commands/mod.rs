@@ -3,13 +3,14 @@
 mod assist;
 mod backup;
 mod blame;
-mod clients;
 mod capture;
+mod clients;
 mod config;
 mod context;
 mod demo;
 mod discover;
 mod doctor;
+mod events;
 mod exclude;
 mod forget;
 pub(crate) mod hook;
@@ -18,9 +19,9 @@ mod init;
 mod memory;
 mod models;
 mod prices;
+mod prompt;
 mod purge;
 mod redact;
-mod prompt;
 mod remember;
 mod restore;
 mod resume;
@@ -33,9 +34,10 @@ mod sql;
 mod start;
 mod stats;
 mod status;
-mod stop;
 mod statusline;
+mod stop;
 mod task;
+mod webhooks;
 mod worker;
 
 use crate::context::Context;
@@ -49,9 +51,14 @@ macro_rules! commands {
 
         impl Command {
             pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
-                match self {
+                let is_worker = matches!(self, Self::Worker(_));
+                let result = match self {
                     $(Self::$name(args) => $module::run(*args, context),)+
+                };
+                if !is_worker {
+                    context.dispatch_events();
                 }
+                result
             }
         }
     };
@@ -102,6 +109,8 @@ commands! {
     Redact: redact,
     Models: models,
     Assist: assist,
+    Events: events,
+    Webhooks: webhooks,
     Config: config,
     Demo: demo,
     #[command(hide = true)]

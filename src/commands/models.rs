@@ -11,6 +11,7 @@ use crate::output::{BOLD, Styled, Table, with_progress};
 
 /// Fetch and choose the models for search by meaning
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell models fetch")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

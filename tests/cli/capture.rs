@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use keepwell_core::model::SessionId;
+use keepwell_core::model::{SessionId, Time};
 use keepwell_core::{Home, Keepwell, Machine, Pause};
 use keepwell_providers::mock::{Mock, Reply};
 use serde_json::{Value, json};
 
 use crate::history::{answer, append, prompt, strings, tool_result};
-use crate::sandbox::Sandbox;
+use crate::rig::Client;
+use crate::sandbox::{Sandbox, succeeds};
 
 const CENTS: &str = "Money is stored as integer cents.";
 
@@ -250,4 +251,77 @@ fn a_backfill_shows_its_estimate_and_neither_refiles_nor_revives_a_memory() {
     );
     assert_eq!(strings(&shop.memories(), "kind"), ["gotcha"]);
     assert_eq!(shop.sandbox.json(&["capture", "--backfill", "--dry-run"])["sessions"], 0);
+}
+
+#[test]
+fn a_session_that_no_hook_tells_of_is_read_if_it_grew_while_capture_was_on() {
+    let shop = Shop::new([finds_cents()]);
+    shop.session("old");
+    let new = shop.session("new");
+    let now = Time::now().to_string();
+    append(&new, prompt(&shop.folder, "Thanks").replace("2026-03-01T09:30:00Z", &now));
+    shop.work();
+    assert_eq!(shop.inputs().len(), 0);
+    for _ in 0..2 {
+        shop.wait();
+        shop.work();
+    }
+    assert_eq!(shop.inputs().len(), 1);
+    assert_eq!(strings(&shop.memories(), "evidence"), ["claude-code:new#2"]);
+}
+
+#[test]
+fn the_hosted_apis_get_the_key_from_the_environment_and_their_facts_are_saved() {
+    let facts = json!({"facts": [fact(CENTS, 2, "we keep integer cents")]});
+    let anthropic = json!({"content": [{"type": "text", "text": facts.to_string()}]});
+    let openai = json!({"choices": [{"message": {"content": facts.to_string()}}]});
+    for (backend, reply, header) in [
+        ("anthropic", anthropic, "x-api-key: made-up-key"),
+        ("openai", openai, "authorization: bearer made-up-key"),
+    ] {
+        let shop = Shop::new([Reply::json(&reply)]);
+        let endpoint = ["--model", "m", "--url", shop.model.url(), "--key-variable", "MY_KEY"];
+        shop.sandbox.run(&[&["capture", "enable", backend], &endpoint[..]].concat());
+        shop.session("a");
+        shop.pause("a", Pause::End);
+        assert!(shop.sandbox.run(&["capture", "status"]).contains("MY_KEY holds no key"));
+
+        succeeds(shop.sandbox.command("", &["capture"]).env("MY_KEY", "made-up-key"));
+        assert_eq!(strings(&shop.memories(), "text"), [CENTS]);
+        assert!(shop.model.requests()[0].headers.contains(&header.into()));
+        assert!(shop.sandbox.files_holding("made-up-key").is_empty());
+    }
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn capture_runs_through_the_real_claude_and_the_fact_cites_the_right_turn() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("shop", None);
+    sandbox.run(&["capture", "enable", "claude"]);
+    // The worker would not outlive the rig's namespaces, so the client's own hook runs the command.
+    let hook = json!({"type": "command", "command": "keepwell ingest && keepwell capture", "timeout": 200});
+    let settings = json!({"hooks": {"Stop": [{"hooks": [hook]}]}});
+    sandbox.write(".claude/settings.json", settings.to_string());
+    let facts = json!({"facts": [fact(CENTS, 1, "money is kept in integer cents"), fact("Made up.", 1, "never said by anyone")]});
+    let conversation = Client::new(&sandbox, "claude", "shop")
+        .replies(json!([
+            {"unless": "known_entities", "text": "Done."},
+            {"when": "known_entities", "tools": [{"name": "StructuredOutput", "input": facts}]},
+        ]))
+        .options(&["--timeout", "240"])
+        .ask("Note that money is kept in integer cents here.");
+
+    let memories = sandbox.json_in("shop", &["memory", "list"])["results"].take();
+    assert_eq!(strings(&memories, "text"), [CENTS], "{}", sandbox.run(&["capture", "status"]));
+    let (session, turn) = memories[0]["evidence"].as_str().unwrap().split_once('#').unwrap();
+    let turns = sandbox.json(&["show", session, "--all"])["turns"].take();
+    let cited = &turns[turn.parse::<usize>().unwrap() - 1];
+    assert_eq!(cited["text"], "Note that money is kept in integer cents here.");
+
+    let is_extraction = |request: &&Value| request.to_string().contains("known_entities");
+    let extraction = conversation.requests.iter().find(is_extraction).unwrap();
+    assert_eq!(strings(&extraction["tools"], "name"), ["StructuredOutput"]);
+    sandbox.run(&["ingest"]);
+    assert_eq!(sandbox.json(&["stats"])["sessions"], 1, "the call leaves no session of its own");
 }

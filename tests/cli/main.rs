@@ -2,20 +2,21 @@
 
 mod archive;
 mod blame;
+mod briefing;
 mod capture;
 mod cost;
 mod discover;
 mod documents;
+mod events;
 mod history;
-mod memory;
 mod hooks;
 mod init;
-mod real_clients;
-mod recall;
-mod briefing;
+mod memory;
 mod models;
 mod pieces;
 mod purge;
+mod real_clients;
+mod recall;
 mod resume;
 mod rig;
 mod samples;

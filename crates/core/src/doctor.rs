@@ -20,6 +20,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("index", crate::search::examine),
     ("models", crate::models::examine),
     (crate::capture::TASK, crate::capture::examine),
+    (crate::events::TASK, crate::events::examine),
 ];
 
 named_enum! {

@@ -132,6 +132,7 @@ impl Error {
             Self::NotFound { what: "project", .. } => "`keepwell projects` lists them",
             Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
             Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
+            Self::NotFound { what: "webhook", .. } => "`keepwell webhooks list` lists them",
             Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
             Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
             Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",

@@ -24,6 +24,7 @@ const JOBS: &[(&str, Job)] = &[
     ("journals", crate::journal::sweep),
     ("models", crate::models::fetch_if_wanted),
     (crate::capture::TASK, crate::capture::work),
+    (crate::events::TASK, crate::events::work),
 ];
 
 /// Readies a command to outlive this process.
@@ -47,14 +48,25 @@ pub(crate) fn spawn(command: &mut Command) -> Result<()> {
 impl Home {
     /// Has a round of background work done soon, by running `binary worker` if need be.
     pub fn wake_worker(&self, binary: &Path) -> Result<()> {
-        self.create()?;
-        private::open(&self.join(MARK))?;
+        self.want_work()?;
         if Lock::try_take(&self.join(LOCK))?.is_none() {
             return Ok(());
         }
         let mut worker = Command::new(binary);
         worker.arg("worker").arg("--home").arg(self.path()).current_dir(self.path());
         spawn(detach(&mut worker))
+    }
+
+    /// Has a running worker, or the next, do another round.
+    pub(crate) fn want_work(&self) -> Result<()> {
+        self.create()?;
+        Ok(private::open(&self.join(MARK)).map(drop)?)
+    }
+
+    /// Whether the time has come for something that was put off: a capture or a delivery.
+    pub(crate) fn has_work_due(&self) -> Result<bool> {
+        let keepwell = Keepwell::open(self.clone())?;
+        Ok(!keepwell.captures_due()?.is_empty() || keepwell.has_deliveries_due()?)
     }
 
     /// Does rounds of background work while any is wanted. Failures are recorded, not returned.

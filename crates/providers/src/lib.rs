@@ -1,5 +1,5 @@
-//! The model services that Keepwell can be told to call: a model hub, embeddings, decisions and
-//! language models.
+//! The services that Keepwell can be told to call: a model hub, embeddings, decisions, language
+//! models and webhooks.
 //!
 //! Nothing here runs until the user has chosen it, and callers pass only redacted text. Every
 //! call blocks, has a time limit and reads a bounded answer.
@@ -13,6 +13,7 @@ pub mod llm;
 #[cfg(any(test, feature = "mock"))]
 pub mod mock;
 mod service;
+pub mod webhook;
 
 pub use error::{Error, Result};
 pub use service::{ApiKey, Service};

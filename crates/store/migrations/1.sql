@@ -295,3 +295,44 @@ END;
 CREATE TABLE answered_suggestions (
     id TEXT PRIMARY KEY
 ) STRICT, WITHOUT ROWID;
+
+-- What has happened to memories, tasks and sessions. It holds no text.
+CREATE TABLE events (
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    id       TEXT NOT NULL DEFAULT (lower(hex(randomblob(16)))),
+    type     TEXT NOT NULL,
+    at       INTEGER NOT NULL DEFAULT (CAST(unixepoch('subsec') * 1000 AS INTEGER)),
+    revision INTEGER REFERENCES revisions ON DELETE CASCADE,
+    session  INTEGER REFERENCES sessions ON DELETE CASCADE
+) STRICT;
+CREATE INDEX events_by_revision ON events (revision) WHERE revision IS NOT NULL;
+CREATE INDEX events_by_session ON events (session) WHERE session IS NOT NULL;
+
+CREATE TRIGGER events_follow_revisions AFTER INSERT ON revisions WHEN new.type = 'memory' BEGIN
+    INSERT INTO events (revision, type) VALUES (
+        new.num,
+        iif(json_extract(new.body, '$.kind') = 'task', 'task.', 'memory.') || CASE
+            WHEN new.state != 'current' THEN new.state
+            WHEN new.counter = 1 THEN 'created'
+            WHEN json_extract(new.body, '$.kind') = 'task'
+                AND json_extract(new.body, '$.task.status') = 'done'
+                AND (SELECT status FROM memories WHERE id = new.record) IS NOT 'done' THEN 'completed'
+            ELSE 'updated'
+        END);
+END;
+
+CREATE TRIGGER events_follow_sessions AFTER UPDATE OF last_turn ON sessions
+WHEN new.last_turn > old.last_turn BEGIN
+    DELETE FROM events WHERE session = new.num AND type = 'session.updated';
+    INSERT INTO events (session, type)
+    VALUES (new.num, iif(old.last_turn = 0, 'session.created', 'session.updated'));
+END;
+
+-- How far each webhook, and capture, has followed `events`.
+CREATE TABLE followers (
+    name     TEXT PRIMARY KEY,
+    position INTEGER NOT NULL,
+    tries    INTEGER NOT NULL DEFAULT 0,    -- failures since the last success
+    due      INTEGER,
+    error    TEXT
+) STRICT, WITHOUT ROWID;

@@ -1,5 +1,7 @@
 //! What has been learned from the archive, and what waits to be.
 
+use std::time::Duration;
+
 use keepwell_model::{ProjectId, SessionId, Time};
 
 use crate::{Result, SessionNum, view};
@@ -28,6 +30,16 @@ impl Captures<'_> {
         let sql = "INSERT INTO captures (session, due, backfill) VALUES (?1, ?2, ?3)
                    ON CONFLICT DO UPDATE SET due = ?2, backfill = ?3 WHERE tries = 0";
         self.0.execute(sql, (session, due, backfill)).map(drop)
+    }
+
+    /// Queues this installation's sessions that have an event after the one numbered `event` and
+    /// were active `since`, each for when it will have been `idle`. One that waits keeps its time.
+    pub fn queue_grown(&self, event: u64, since: Time, idle: Duration) -> Result<()> {
+        let sql = "INSERT INTO captures (session, due, backfill)
+                   SELECT s.id, min(s.updated, e.at) + ?, 0 FROM events e JOIN sessions s ON s.num = e.session
+                   WHERE e.num > ? AND s.updated >= ? AND s.host = ? AND s.parent IS NULL
+                   ON CONFLICT DO UPDATE SET due = excluded.due, backfill = 0 WHERE due IS NULL";
+        self.0.execute(sql, (idle.as_millis() as u64, event, since, self.0.host_num)).map(drop)
     }
 
     /// The sessions that wait, in the order they fall due, with a backfill after all others.

@@ -1,7 +1,8 @@
 //! Capture: a language model reads what is new in a session, and its findings become memories.
 //!
-//! Hooks only queue a session. The worker reads it from the archive, window by window, and notes
-//! how far it got, so a failure or the daily cap delays the rest and loses nothing.
+//! Hooks only queue a session, and the worker queues those of editors that have no hooks. It reads
+//! each from the archive, window by window, and notes how far it got, so a failure or the daily
+//! cap delays the rest and loses nothing.
 
 mod backfill;
 mod extract;
@@ -31,6 +32,9 @@ const LOCK: &str = "capture.lock";
 
 /// Where the number of memories that the user has not been told of is kept.
 const UNANNOUNCED: &str = "captured";
+
+/// Where the time at which capture was turned on is kept.
+const SINCE: &str = "capture since";
 
 /// How long a session must be quiet to count as idle. A failure waits as long for its next try.
 const IDLE: Duration = Duration::from_secs(10 * 60);
@@ -101,6 +105,9 @@ impl Keepwell {
     /// Turns capture on, with this language model or else with the one in the settings.
     pub fn enable_capture(&mut self, llm: Option<(LlmBackend, &Endpoint)>) -> Result<()> {
         llm.map(|(backend, endpoint)| self.use_llm(backend, endpoint)).transpose()?;
+        if !self.config.capture.enabled {
+            self.begin_capturing()?;
+        }
         self.set("capture.enabled", true)
     }
 
@@ -123,6 +130,7 @@ impl Keepwell {
     pub fn capture(&self, progress: &dyn Fn(Progress)) -> Result<Captured> {
         self.require_capture()?;
         let _alone = Lock::wait(&self.home.join(LOCK))?;
+        self.queue_grown()?;
         let captured = self.work_through(&self.store.captures().waiting()?, progress);
         match &captured {
             Ok(_) => self.home.clear_failure(TASK),
@@ -163,6 +171,34 @@ impl Keepwell {
             .meta::<String>(UNANNOUNCED)?
             .and_then(|count| count.parse().ok())
             .unwrap_or(0))
+    }
+
+    fn begin_capturing(&self) -> Result<()> {
+        let log = self.store.events();
+        log.advance(TASK, log.last()?)?;
+        Ok(self.store.set_meta(SINCE, &Time::now().to_string())?)
+    }
+
+    /// Queues the sessions that have grown while capture was on, if no hook has.
+    fn queue_grown(&self) -> Result<()> {
+        self.store.write(|| {
+            let since = self.store.meta::<String>(SINCE)?.and_then(|since| since.parse().ok());
+            // It may have been turned on in the settings alone.
+            let Some(since) = since else { return self.begin_capturing() };
+            let log = self.store.events();
+            let after = log.follower(TASK)?.position;
+            self.store.captures().queue_grown(after, since, IDLE)?;
+            Ok(log.advance(TASK, log.last()?)?)
+        })
+    }
+
+    /// The sessions that the worker should read now.
+    pub(crate) fn captures_due(&self) -> Result<Vec<Queued>> {
+        let mut queue = self.store.captures().waiting()?;
+        queue.retain(|queued| {
+            self.config.capture.enabled && queued.tries < TRIES && queued.due <= Time::now()
+        });
+        Ok(queue)
     }
 
     fn require_capture(&self) -> Result<()> {
@@ -237,12 +273,15 @@ impl Keepwell {
 /// The worker's job. It fails for as long as a failed session waits, so that this stays on show.
 pub(crate) fn work(keepwell: &Keepwell) -> Result<()> {
     if !keepwell.config.capture.enabled {
+        // What is said while it is off must not be sent once it is on again.
+        if keepwell.store.meta::<String>(SINCE)?.is_some_and(|since| !since.is_empty()) {
+            keepwell.store.set_meta(SINCE, &"")?;
+        }
         return Ok(());
     }
     if let Some(_alone) = Lock::try_take(&keepwell.home.join(LOCK))? {
-        let mut queue = keepwell.store.captures().waiting()?;
-        queue.retain(|queued| queued.tries < TRIES && queued.due <= Time::now());
-        keepwell.work_through(&queue, &|_| {})?;
+        keepwell.queue_grown()?;
+        keepwell.work_through(&keepwell.captures_due()?, &|_| {})?;
     }
     keepwell.capture_status()?.error.map_or(Ok(()), |reason| Err(Error::Capture(reason)))
 }

@@ -89,7 +89,8 @@ impl Home {
                 watch.events = Events::new();
                 watch.seen = watch.seen.filter(|_| !watch.retry);
                 // Editors without hooks have nobody else to start the work that follows an ingest.
-                archived = archived && self.wake_worker(binary).is_err();
+                let wanted = archived || self.has_work_due().unwrap_or(false);
+                archived = wanted && self.wake_worker(binary).is_err();
             }
             let began = Instant::now();
             if let Some(outcome) = watch.round(IngestOptions::default()).transpose() {
