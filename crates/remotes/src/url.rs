@@ -1,0 +1,157 @@
+//! Where a remote is. The password is held apart, so that nothing prints it by accident.
+
+use std::fmt;
+use std::str::FromStr;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use crate::{DEFAULT_DATABASE, Error, Result};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// The URL of a remote. `Display` and `Debug` leave out its password; [`Self::expose`] has it.
+///
+/// It is split by hand because MongoDB and PostgreSQL allow several hosts, which no URL does.
+#[derive(Clone, PartialEq, Eq)]
+pub struct RemoteUrl {
+    scheme: String,
+    user: String,
+    password: Option<String>,
+    /// The hosts, path and query; for SQLite, the file.
+    rest: String,
+}
+
+impl RemoteUrl {
+    /// The scheme, in lower case.
+    pub fn scheme(&self) -> &str {
+        &self.scheme
+    }
+
+    /// The login, decoded.
+    pub fn user(&self) -> Option<&str> {
+        Some(&*self.user).filter(|user| !user.is_empty())
+    }
+
+    /// The password or key, decoded.
+    pub fn password(&self) -> Option<&str> {
+        self.password.as_deref()
+    }
+
+    /// The file, if the remote is one.
+    pub fn file(&self) -> Option<&str> {
+        (self.scheme == "sqlite").then_some(&self.rest)
+    }
+
+    /// The host and port, or several with commas between.
+    pub fn hosts(&self) -> &str {
+        self.rest.split(['/', '?']).next().unwrap_or_default()
+    }
+
+    /// What stands between the hosts and the query, without slashes at its ends.
+    pub fn path(&self) -> &str {
+        self.rest[self.hosts().len()..].split('?').next().unwrap_or_default().trim_matches('/')
+    }
+
+    /// What follows the `?`.
+    pub fn query(&self) -> &str {
+        self.rest.split_once('?').unwrap_or_default().1
+    }
+
+    /// The database that it names, else the default one.
+    pub fn database(&self) -> String {
+        if self.path().is_empty() { DEFAULT_DATABASE.into() } else { decode(self.path()) }
+    }
+
+    /// The same place with another password, or none.
+    #[must_use]
+    pub fn with_password(&self, password: Option<&str>) -> Self {
+        Self { password: password.map(Into::into), ..self.clone() }
+    }
+
+    /// The same place with another login.
+    #[must_use]
+    pub fn with_login(&self, user: &str, password: &str) -> Self {
+        Self { user: user.into(), ..self.with_password(Some(password)) }
+    }
+
+    /// The whole URL, password included, for a driver or an invitation.
+    pub fn expose(&self) -> String {
+        let Self { scheme, rest, .. } = self;
+        let user = utf8_percent_encode(&self.user, RESERVED);
+        match &self.password {
+            _ if self.file().is_some() => format!("{scheme}:{rest}"),
+            Some(password) => {
+                format!("{scheme}://{user}:{}@{rest}", utf8_percent_encode(password, RESERVED))
+            }
+            None if self.user.is_empty() => format!("{scheme}://{rest}"),
+            None => format!("{scheme}://{user}@{rest}"),
+        }
+    }
+
+    /// Takes a `password=` out of the query, where PostgreSQL and ClickHouse allow one.
+    fn lift_password(&mut self) {
+        let Some((place, query)) = self.rest.split_once('?') else { return };
+        let (secret, others): (Vec<_>, Vec<_>) =
+            query.split('&').partition(|pair| pair.starts_with("password="));
+        if let Some((_, password)) = secret.last().and_then(|pair| pair.split_once('=')) {
+            self.password = Some(decode(password));
+            self.rest = format!("{place}?{}", others.join("&")).trim_end_matches('?').into();
+        }
+    }
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+/// No error repeats the text, which may hold a password in some place that was not expected.
+impl FromStr for RemoteUrl {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let invalid = |why: &str| Error::Url(why.into());
+        let is_scheme =
+            |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'+');
+        let (scheme, rest) = (text.trim().split_once(':').filter(|(name, _)| is_scheme(name)))
+            .ok_or_else(|| {
+                invalid("it must open with a scheme, as in sqlite:PATH or postgres://")
+            })?;
+        let scheme = scheme.to_lowercase();
+        crate::backend(&scheme)?;
+        let mut url = Self { scheme, user: String::new(), password: None, rest: String::new() };
+        if url.file().is_some() {
+            url.rest = rest.strip_prefix("//").unwrap_or(rest).into();
+            return if url.rest.is_empty() { Err(invalid("it names no file")) } else { Ok(url) };
+        }
+        let rest = rest.strip_prefix("//").ok_or_else(|| invalid("the scheme must end in ://"))?;
+        let before_query = rest.split('?').next().unwrap_or_default();
+        let (login, rest) = match before_query.rfind('@') {
+            Some(at) => (&rest[..at], &rest[at + 1..]),
+            None if rest.contains('@') => return Err(invalid("write ? as %3F and @ as %40")),
+            None => ("", rest),
+        };
+        (url.user, url.password) = match login.split_once(':') {
+            Some((user, password)) => (decode(user), Some(decode(password))),
+            // A server takes a key and no name.
+            None if url.scheme.starts_with("http") && !login.is_empty() => {
+                (String::new(), Some(decode(login)))
+            }
+            None => (decode(login), None),
+        };
+        url.rest = rest.into();
+        url.lift_password();
+        Ok(url)
+    }
+}
+
+impl fmt::Display for RemoteUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.with_password(None).expose())
+    }
+}
+
+impl fmt::Debug for RemoteUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
