@@ -321,7 +321,9 @@ fn capture_runs_through_the_real_claude_and_the_fact_cites_the_right_turn() {
 
     let is_extraction = |request: &&Value| request.to_string().contains("known_entities");
     let extraction = conversation.requests.iter().find(is_extraction).unwrap();
-    assert_eq!(strings(&extraction["tools"], "name"), ["StructuredOutput"]);
+    let mut tools = strings(&extraction["tools"], "name");
+    tools.retain(|name| name != "DeferredToolPlaceholder");
+    assert_eq!(tools, ["StructuredOutput"]);
     sandbox.run(&["ingest"]);
     assert_eq!(sandbox.json(&["stats"])["sessions"], 1, "the call leaves no session of its own");
 }
