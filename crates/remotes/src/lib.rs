@@ -9,6 +9,8 @@ pub mod conformance;
 mod error;
 mod filter;
 mod remote;
+#[cfg(any(test, feature = "conformance"))]
+pub mod rig;
 pub mod rows;
 mod sqlite;
 mod table;
