@@ -14,8 +14,10 @@ mod events;
 mod exclude;
 mod forget;
 pub(crate) mod hook;
+mod habits;
 mod ingest;
 mod init;
+mod mcp;
 mod memory;
 mod models;
 mod prices;
@@ -98,6 +100,7 @@ commands! {
     Prompt: prompt,
     Statusline: statusline,
     Hook: hook,
+    Mcp: mcp,
 
     // Upkeep
     Status: status,

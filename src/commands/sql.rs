@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use keepwell_core::model::limits;
 use keepwell_core::model::text::one_line;
-use keepwell_core::{Cut, QueryLimits, Rows, VIEWS};
+use keepwell_core::{SQL_NOTES, Cut, QueryLimits, Rows, VIEWS};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -14,13 +14,6 @@ use crate::output::{DIM, Styled, Table, count, csv};
 
 /// The most of a cell that a table shows, in bytes.
 const CELL_BYTES: usize = 80;
-
-const NOTES: &[&str] = &[
-    "The dialect is SQLite's, and a query is one SELECT.",
-    "Times are UTC text, as datetime() gives: at >= datetime('now', '-7 days').",
-    "Excluded projects, and turns that an editor has since rewritten, are left out.",
-    "Example: SELECT tool, count(*), sum(failed) FROM tool_calls GROUP BY 1 ORDER BY 2 DESC",
-];
 
 /// Query sessions, usage and memories with read-only SQL
 #[derive(clap::Args)]
@@ -48,7 +41,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let Some(mut query) = args.query else {
-        return context.print(&json!({ "notes": NOTES, "views": VIEWS }), schema);
+        return context.print(&json!({ "notes": SQL_NOTES, "views": VIEWS }), schema);
     };
     if query == "-" {
         query = io::read_to_string(io::stdin().take(limits::SQL_BYTES as u64 + 1))
@@ -95,7 +88,7 @@ fn table(out: &mut dyn Write, found: &Rows) -> Result<()> {
 }
 
 fn schema(out: &mut dyn Write) -> Result<()> {
-    NOTES.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+    SQL_NOTES.iter().try_for_each(|note| writeln!(out, "{note}"))?;
     for view in VIEWS {
         writeln!(out, "\n{}: {}", view.name, view.about)?;
         for column in view.columns {

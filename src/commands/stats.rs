@@ -19,6 +19,9 @@ const BAR: f64 = 16.0;
 /// Add up tokens and their cost at list prices, over all projects unless one is named
 #[derive(clap::Args)]
 pub(crate) struct Args {
+    /// `memory` for how memories have grown and been read instead
+    #[arg(value_parser = ["memory"], conflicts_with_all = ["by", "csv", "SessionArgs"])]
+    of: Option<String>,
     /// Break it down by day, week, month, project, model, editor, tool, host or session
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
@@ -40,6 +43,9 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     ensure!(!(args.csv && context.json), "choose either --csv or --json");
     let keepwell = context.open()?;
+    if args.of.is_some() {
+        return super::habits::report(context, &keepwell, args.project.named(&keepwell)?);
+    }
     let zone = match &args.timezone {
         Some(name) => TimeZone::get(name)
             .ok()

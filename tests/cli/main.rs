@@ -13,6 +13,7 @@ mod hooks;
 mod init;
 mod memory;
 mod models;
+mod mcp;
 mod pieces;
 mod purge;
 mod real_clients;

@@ -3,3 +3,4 @@
 pub mod clients;
 pub mod hooks;
 pub mod install;
+pub mod mcp;

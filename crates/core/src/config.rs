@@ -48,6 +48,10 @@ pub struct Config {
     pub models: Option<PathBuf>,
     /// What turns text into vectors.
     pub embeddings: crate::models::EmbeddingsConfig,
+    /// The MCP server.
+    pub mcp: McpConfig,
+    /// The log behind `stats memory`.
+    pub habits: crate::habits::HabitsConfig,
     /// Decision assistance.
     pub assist: crate::assist::AssistConfig,
     /// The server.
@@ -83,6 +87,23 @@ pub struct ProjectConfig {
 pub struct RedactConfig {
     /// Regular expressions.
     pub patterns: Vec<String>,
+}
+
+/// The MCP server.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct McpConfig {
+    /// The most that one result holds, in bytes.
+    pub bytes: usize,
+    /// Whether a write says what it did, or only `ok`.
+    pub confirm: bool,
+}
+
+impl Default for McpConfig {
+    fn default() -> Self {
+        Self { bytes: 8_000, confirm: true }
+    }
 }
 
 impl Config {

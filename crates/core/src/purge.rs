@@ -129,6 +129,7 @@ impl Keepwell {
         if self.store.erasure().is_pending()? {
             let tombstones = serde_json::json!(self.store.revisions().tombstones()?);
             write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
+            self.forget_reads();
             self.rebuild_index(progress)?;
             self.store.erasure().compact()?;
         }

@@ -7,6 +7,14 @@ use keepwell_model::{Billing, Tokens, limits};
 
 use crate::{Error, Keepwell, QueryLimits, Result, Rows};
 
+/// What holds for all the views.
+pub const SQL_NOTES: &[&str] = &[
+    "The dialect is SQLite's, and a query is one SELECT.",
+    "Times are UTC text, as datetime() gives: at >= datetime('now', '-7 days').",
+    "Excluded projects, and turns that an editor has since rewritten, are left out.",
+    "Example: SELECT tool, count(*), sum(failed) FROM tool_calls GROUP BY 1 ORDER BY 2 DESC",
+];
+
 impl Keepwell {
     /// Runs one `SELECT` over the [`VIEWS`](crate::VIEWS). Excluded projects are not in them.
     pub fn sql(&self, query: &str, limits: QueryLimits) -> Result<Rows> {

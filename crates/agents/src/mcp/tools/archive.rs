@@ -1,0 +1,105 @@
+//! The tools of the `archive` profile.
+
+use std::time::Duration;
+
+use keepwell_core::model::text::one_line;
+use keepwell_core::{By, StatsQuery, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, VIEWS};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::mcp::tool::{Call, Tool};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sql {
+    /// One SELECT. Leave it out to learn the views
+    query: Option<String>,
+    #[serde(default)]
+    cursor: usize,
+}
+
+impl Tool for Sql {
+    const NAME: &str = "sql";
+    const ABOUT: &str = "Query sessions, messages, tool calls, usage and memories of all projects in read-only SQLite.";
+
+    fn call(self, call: &Call<'_>) -> Result<String> {
+        let limits = QueryLimits { time: Duration::from_secs(10), rows: 1_000, bytes: 20 * call.room() };
+        Ok(match self.query {
+            Some(query) => call.json("rows", &call.keepwell.sql(&query, limits)?, self.cursor),
+            None => call.json("schema", &json!({"notes": SQL_NOTES, "views": VIEWS}), self.cursor),
+        })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Blame {
+    path: String,
+    /// Leave out sessions that only read it
+    #[serde(default)]
+    changes_only: bool,
+    #[serde(default)]
+    cursor: usize,
+}
+
+impl Tool for Blame {
+    const NAME: &str = "blame";
+    const ABOUT: &str = "The sessions that read or changed a file, newest first, with the prompt that led to each change.";
+
+    fn call(self, call: &Call<'_>) -> Result<String> {
+        let (file, paging) = (call.listener.place.folder.join(self.path), Paging { offset: self.cursor, limit: 20 });
+        let page = call.keepwell.blame(&file, self.changes_only, &SessionFilter::default(), paging)?;
+        let items = page.results.iter().map(|blamed| format!("{}\n", json!(blamed.steps)));
+        call.list("blame", (self.cursor..).zip(items).map(Ok), page.meta.next)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Stats {
+    by: Option<By>,
+    #[serde(default)]
+    all_projects: bool,
+    /// Like 2026-03-01 or 2w
+    since: Option<String>,
+    #[serde(default)]
+    cursor: usize,
+}
+
+impl Tool for Stats {
+    const NAME: &str = "stats";
+    const ABOUT: &str = "Tokens used and their cost at list prices.";
+
+    fn call(self, call: &Call<'_>) -> Result<String> {
+        let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
+        let stats = call.keepwell.stats(&StatsQuery { filter, by: self.by, ..StatsQuery::default() })?;
+        Ok(call.json("stats", &stats, self.cursor))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Sessions {
+    #[serde(default)]
+    all_projects: bool,
+    /// Like 2026-03-01 or 2w
+    since: Option<String>,
+    #[serde(default)]
+    cursor: usize,
+}
+
+impl Tool for Sessions {
+    const NAME: &str = "sessions";
+    const ABOUT: &str = "List past sessions, newest first.";
+
+    fn call(self, call: &Call<'_>) -> Result<String> {
+        let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
+        let paging = Paging { offset: self.cursor, limit: 30 };
+        let page = call.keepwell.sessions(&SessionFilter { top_level: true, ..filter }, paging)?;
+        let items = page.results.iter().map(|it| {
+            format!("{}\n", json!({"id": it.id, "updated": it.updated, "turns": it.turns, "title": one_line(&it.title, 100)}))
+        });
+        call.list("sessions", (self.cursor..).zip(items).map(Ok), page.meta.next)
+    }
+}
