@@ -94,7 +94,7 @@ impl Keepwell {
             epoch = turn.replaced_in.map_or(epoch, |replaced| replaced - 1);
         }
         let epoch = window.epoch.unwrap_or(epoch);
-        if !(1..=session.epoch).contains(&epoch) {
+        if epoch > session.epoch {
             return Err(Error::Invalid(format!(
                 "{} has epochs 1 to {}, and no epoch {epoch}",
                 session.id, session.epoch

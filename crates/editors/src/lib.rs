@@ -33,6 +33,7 @@ mod parser;
 mod pi;
 mod prices;
 mod qwen;
+pub mod peers;
 #[cfg(test)]
 mod recordings;
 mod restore;
@@ -87,5 +88,6 @@ pub fn editor(id: &str) -> Option<&'static dyn Editor> {
 
 /// The format with this name, to reread what was kept in it.
 pub fn format(name: &str) -> Option<Format> {
-    EDITORS.iter().flat_map(|editor| editor.formats()).find(|format| format.name == name)
+    let formats = EDITORS.iter().flat_map(|editor| editor.formats());
+    formats.chain([Format::of::<peers::Retold>()]).find(|format| format.name == name)
 }

@@ -70,6 +70,7 @@ CREATE TABLE sources (
     hash     INTEGER NOT NULL,              -- of those bytes
     lines    INTEGER NOT NULL,
     turn     INTEGER NOT NULL,              -- the last turn that it was lined up with
+    aside    INTEGER NOT NULL DEFAULT 0,    -- imported after a better copy, so never lined up
     seed     TEXT NOT NULL,                 -- the parser before it read anything
     state    TEXT NOT NULL                  -- the parser now
 ) STRICT;
@@ -85,7 +86,8 @@ CREATE TABLE source_chunks (
 CREATE INDEX source_chunks_by_source ON source_chunks (source);
 
 -- Epochs share the turns they have in common: a turn belongs to the epochs from `epoch` up to, but
--- not including, `replaced_in`. Long text from tools is in `packed`, as a zstd frame.
+-- not including, `replaced_in`. Epoch 0 holds what only an import has of a session that was known.
+-- Long text from tools is in `packed`, as a zstd frame.
 CREATE TABLE messages (
     num         INTEGER PRIMARY KEY AUTOINCREMENT,
     session     INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
@@ -207,6 +209,18 @@ CREATE TABLE batches (
     first    INTEGER NOT NULL,
     last     INTEGER NOT NULL,
     reverted INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- The imports that can be undone. The revisions of each are the batch `import NUM`.
+CREATE TABLE imports (
+    num INTEGER PRIMARY KEY AUTOINCREMENT
+) STRICT;
+
+-- The sessions that each import made, and how it left them.
+CREATE TABLE imported_sessions (
+    session   INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    import    INTEGER NOT NULL REFERENCES imports ON DELETE CASCADE,
+    last_turn INTEGER NOT NULL
 ) STRICT;
 
 -- Each memory and task as its current revision has it. Like `entities` and `relations`, it depends

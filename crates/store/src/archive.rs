@@ -5,6 +5,8 @@
 //! the old turns from there on stay, marked as replaced. Appending to a log, reading a rewritten
 //! file and rereading with a better parser are all this one operation.
 
+use std::collections::HashSet;
+
 use keepwell_model::text::one_line;
 use keepwell_model::{Fidelity, Header, Message, ProjectId, Request, Role, SessionId, Time};
 use rusqlite::params;
@@ -98,6 +100,10 @@ impl Archive<'_> {
             for request in batch.requests {
                 store.usage().record(&from.session, session.num, source, request)?;
             }
+            // An imported copy may be read again, long after the editor's own has come.
+            if from.fidelity == Fidelity::Imported && session.fidelity > Fidelity::Imported {
+                store.usage().discount_imported(session.num)?;
+            }
             store.sources().advance(source, batch.chunks, batch.position, cursor)?;
             if let Start::Succeeding(copy) = batch.start
                 && agreed == archived.len()
@@ -107,6 +113,39 @@ impl Archive<'_> {
                 store.sources().absorb(copy, source, session.num)?;
             }
             Ok(Appended { source, turns: new.len(), new_session, new_epoch })
+        })
+    }
+
+    /// Stores a batch of a copy that must not lead, because its session has a better one.
+    ///
+    /// What was said in it and in no other copy becomes epoch 0, which search still finds.
+    pub fn set_aside(&self, batch: &Batch<'_>) -> Result<Appended> {
+        let (store, from) = (self.0, batch.provenance);
+        store.write(|| {
+            let mut session = Writer { epoch: 0, ..Writer::open(store, from)? };
+            let source = match batch.start {
+                Start::Continuing(source) => source,
+                Start::Fresh | Start::Succeeding(_) => store.sources().add(session.num, from)?,
+            };
+            let digests = store.column("SELECT digest FROM messages WHERE session = ?", [session.num])?;
+            let (mut known, before) = (HashSet::<i64>::from_iter(digests), session.last_turn);
+            for turn in batch.turns {
+                if matches!(turn.message.role, Role::User | Role::Assistant) && known.insert(turn.digest) {
+                    session.add(turn)?;
+                }
+            }
+            let retire = "UPDATE messages SET replaced_in = 1 WHERE session = ? AND turn > ?";
+            let turns = store.execute(retire, (session.num, before))?;
+            store.execute("UPDATE sessions SET last_turn = ? WHERE num = ?", (session.last_turn, session.num))?;
+            store.execute("UPDATE sources SET aside = 1 WHERE num = ?", [source])?;
+            for request in batch.requests {
+                store.usage().record(&from.session, session.num, source, request)?;
+            }
+            if session.fidelity > Fidelity::Imported {
+                store.usage().discount_imported(session.num)?;
+            }
+            store.sources().advance(source, batch.chunks, batch.position, 0)?;
+            Ok(Appended { source, turns, new_session: false, new_epoch: false })
         })
     }
 

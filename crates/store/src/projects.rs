@@ -43,6 +43,12 @@ impl Projects<'_> {
         )
     }
 
+    /// Every project that was merged, with the one that it was merged into.
+    pub fn merged(&self) -> Result<Vec<(ProjectId, ProjectId)>> {
+        let sql = "SELECT id, merged_into FROM projects WHERE merged_into IS NOT NULL ORDER BY id";
+        self.0.rows(sql, [], |row| Ok(row.try_into()?))
+    }
+
     /// The project that `id` stands for today, if it is known.
     pub fn get(&self, id: &ProjectId) -> Result<Option<Project>> {
         self.0.row(

@@ -155,6 +155,11 @@ impl Sessions<'_> {
         filter.bind(|params| self.0.rows(&sql, params, read))
     }
 
+    /// Every session, even one with nothing to show yet, in the order in which they were archived.
+    pub fn all(&self) -> Result<Vec<Session>> {
+        self.0.rows(&format!("{SELECT} ORDER BY s.num"), [], read)
+    }
+
     /// The folders that sessions began in.
     pub fn folders(&self) -> Result<Vec<String>> {
         self.0.column("SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL", [])

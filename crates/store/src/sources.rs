@@ -59,26 +59,33 @@ pub struct Kept {
     pub position: Position,
     /// The last turn that it was lined up with.
     pub turn: u32,
+    /// Whether it was imported after a better copy, and supplies no epoch.
+    pub aside: bool,
 }
 
 const SELECT: &str = "
     SELECT k.num, s.id, k.strand, k.fidelity, k.format, k.version, k.path, k.seed,
-           k.bytes, k.hash, k.lines, k.state, k.turn
+           k.bytes, k.hash, k.lines, k.state, k.turn, k.aside
     FROM sources k JOIN sessions s ON s.num = k.session";
 
 impl Sources<'_> {
     /// The newest copy of a strand, which supplies its current epoch.
     pub fn lead(&self, session: &SessionId, strand: &str) -> Result<Option<Kept>> {
-        let sql = format!("{SELECT} WHERE s.id = ? AND k.strand = ? ORDER BY k.num DESC LIMIT 1");
+        let sql = format!("{SELECT} WHERE s.id = ? AND k.strand = ? AND NOT k.aside ORDER BY k.num DESC LIMIT 1");
         self.0.row(&sql, (session, strand), read)
     }
 
     /// For each strand of a session, the copy that holds most of its current epoch.
     pub fn fullest(&self, session: &SessionId) -> Result<Vec<Kept>> {
-        let sql = format!("{SELECT} WHERE s.id = ? ORDER BY k.strand, k.turn DESC, k.num DESC");
+        let sql = format!("{SELECT} WHERE s.id = ? AND NOT k.aside ORDER BY k.strand, k.turn DESC, k.num DESC");
         let mut copies = self.0.rows(&sql, [session], read)?;
         copies.dedup_by(|a, b| a.provenance.strand == b.provenance.strand);
         Ok(copies)
+    }
+
+    /// Every copy of every strand of a session, oldest first.
+    pub fn of(&self, session: &SessionId) -> Result<Vec<Kept>> {
+        self.0.rows(&format!("{SELECT} WHERE s.id = ? ORDER BY k.num"), [session], read)
     }
 
     /// Each format that is kept, with the earliest version of its parser that read any.
@@ -208,5 +215,6 @@ fn read(row: &Row<'_>) -> Result<Kept> {
             state: row.get(11)?,
         },
         turn: row.get(12)?,
+        aside: row.get(13)?,
     })
 }

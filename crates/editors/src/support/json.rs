@@ -115,7 +115,7 @@ pub(crate) fn plain(value: &Value) -> String {
 }
 
 /// What was wrong, without the position or the value, so that like faults are counted together.
-fn describe(error: &serde_json::Error) -> &'static str {
+pub(crate) fn describe(error: &serde_json::Error) -> &'static str {
     match error.classify() {
         Category::Eof => "JSON that is cut short",
         Category::Data => "JSON of an unexpected shape",

@@ -8,6 +8,7 @@ use keepwell_model::limits;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags, Params};
 use serde_json::{Map, Value};
+use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::json;
@@ -32,7 +33,26 @@ pub(crate) struct Database {
 
 impl Database {
     pub(crate) fn open(path: &Path) -> Result<Self> {
-        let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        Self::through(Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?, path)
+    }
+
+    /// Opens a database without making files beside it, which its folder may not allow.
+    ///
+    /// SQLite would make a log for a database that is meant to have one. With neither log nor
+    /// journal there, no program is writing, and the file alone is the whole.
+    pub(crate) fn open_untouched(path: &Path) -> Result<Self> {
+        let real = path.canonicalize()?;
+        let has = |suffix| Path::new(&format!("{}{suffix}", real.display())).exists();
+        match Url::from_file_path(&real) {
+            Ok(url) if !has("-wal") && !has("-journal") => {
+                let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
+                Self::through(Connection::open_with_flags(format!("{url}?immutable=1"), flags)?, path)
+            }
+            _ => Self::open(path),
+        }
+    }
+
+    fn through(connection: Connection, path: &Path) -> Result<Self> {
         connection.busy_timeout(Duration::from_secs(2))?;
         connection.execute_batch("BEGIN")?;
         Ok(Self { path: path.to_owned(), connection })
