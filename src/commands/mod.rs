@@ -12,9 +12,11 @@ mod discover;
 mod doctor;
 mod events;
 mod exclude;
+mod export;
 mod forget;
 pub(crate) mod hook;
 mod habits;
+mod import;
 mod ingest;
 mod init;
 mod mcp;
@@ -101,6 +103,10 @@ commands! {
     Statusline: statusline,
     Hook: hook,
     Mcp: mcp,
+
+    // Moving in and out
+    Import: import,
+    Export: export,
 
     // Upkeep
     Status: status,

@@ -30,10 +30,10 @@ mod kiro;
 mod machine;
 mod opencode;
 mod parser;
+pub mod peers;
 mod pi;
 mod prices;
 mod qwen;
-pub mod peers;
 #[cfg(test)]
 mod recordings;
 mod restore;

@@ -127,16 +127,22 @@ impl Archive<'_> {
                 Start::Continuing(source) => source,
                 Start::Fresh | Start::Succeeding(_) => store.sources().add(session.num, from)?,
             };
-            let digests = store.column("SELECT digest FROM messages WHERE session = ?", [session.num])?;
+            let digests =
+                store.column("SELECT digest FROM messages WHERE session = ?", [session.num])?;
             let (mut known, before) = (HashSet::<i64>::from_iter(digests), session.last_turn);
             for turn in batch.turns {
-                if matches!(turn.message.role, Role::User | Role::Assistant) && known.insert(turn.digest) {
+                if matches!(turn.message.role, Role::User | Role::Assistant)
+                    && known.insert(turn.digest)
+                {
                     session.add(turn)?;
                 }
             }
             let retire = "UPDATE messages SET replaced_in = 1 WHERE session = ? AND turn > ?";
             let turns = store.execute(retire, (session.num, before))?;
-            store.execute("UPDATE sessions SET last_turn = ? WHERE num = ?", (session.last_turn, session.num))?;
+            store.execute(
+                "UPDATE sessions SET last_turn = ? WHERE num = ?",
+                (session.last_turn, session.num),
+            )?;
             store.execute("UPDATE sources SET aside = 1 WHERE num = ?", [source])?;
             for request in batch.requests {
                 store.usage().record(&from.session, session.num, source, request)?;

@@ -33,7 +33,10 @@ pub struct Undone {
 impl Imports<'_> {
     /// Opens the account of a new import.
     pub fn begin(&self) -> Result<ImportNum> {
-        Ok(self.0.value("INSERT INTO imports DEFAULT VALUES RETURNING num", [])?.unwrap_or_default())
+        Ok(self
+            .0
+            .value("INSERT INTO imports DEFAULT VALUES RETURNING num", [])?
+            .unwrap_or_default())
     }
 
     /// Takes in revisions as part of an import.

@@ -71,13 +71,17 @@ const SELECT: &str = "
 impl Sources<'_> {
     /// The newest copy of a strand, which supplies its current epoch.
     pub fn lead(&self, session: &SessionId, strand: &str) -> Result<Option<Kept>> {
-        let sql = format!("{SELECT} WHERE s.id = ? AND k.strand = ? AND NOT k.aside ORDER BY k.num DESC LIMIT 1");
+        let sql = format!(
+            "{SELECT} WHERE s.id = ? AND k.strand = ? AND NOT k.aside ORDER BY k.num DESC LIMIT 1"
+        );
         self.0.row(&sql, (session, strand), read)
     }
 
     /// For each strand of a session, the copy that holds most of its current epoch.
     pub fn fullest(&self, session: &SessionId) -> Result<Vec<Kept>> {
-        let sql = format!("{SELECT} WHERE s.id = ? AND NOT k.aside ORDER BY k.strand, k.turn DESC, k.num DESC");
+        let sql = format!(
+            "{SELECT} WHERE s.id = ? AND NOT k.aside ORDER BY k.strand, k.turn DESC, k.num DESC"
+        );
         let mut copies = self.0.rows(&sql, [session], read)?;
         copies.dedup_by(|a, b| a.provenance.strand == b.provenance.strand);
         Ok(copies)
@@ -104,6 +108,14 @@ impl Sources<'_> {
     /// Marks every source as outdated.
     pub fn outdate_all(&self) -> Result<()> {
         self.0.execute("UPDATE sources SET version = 0", []).map(drop)
+    }
+
+    /// How many stretches a source's text is kept in.
+    pub fn stretches(&self, source: SourceNum) -> Result<usize> {
+        Ok(self
+            .0
+            .value("SELECT count(*) FROM source_chunks WHERE source = ?", [source])?
+            .unwrap_or(0))
     }
 
     /// Calls `visit` with each stretch of a source's text, in order. Each ends with a whole line.

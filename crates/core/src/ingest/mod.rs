@@ -21,7 +21,7 @@ use self::run::{Changed, Run};
 use self::survey::Survey;
 use crate::{Check, Keepwell, Problem, Result, lookup};
 
-const LOCK: &str = "ingest.lock";
+pub(crate) const LOCK: &str = "ingest.lock";
 
 /// The most that is archived while a client waits, in bytes of changed files.
 const AT_ONCE: u64 = 8 << 20;

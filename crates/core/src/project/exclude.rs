@@ -18,7 +18,7 @@ pub(crate) struct Exclusions {
 }
 
 impl Exclusions {
-    pub(super) fn of(locator: &Locator<'_>) -> Result<Self> {
+    pub(crate) fn of(locator: &Locator<'_>) -> Result<Self> {
         let mut this = Self::default();
         for entry in &locator.config.exclude {
             let path = locator.machine.expand(Path::new(entry.trim()));
@@ -39,7 +39,7 @@ impl Exclusions {
         Ok(this)
     }
 
-    pub(super) fn cover(&self, folder: &Path) -> bool {
+    pub(crate) fn cover(&self, folder: &Path) -> bool {
         self.folders.iter().any(|excluded| folder.starts_with(excluded))
     }
 }

@@ -88,7 +88,7 @@ impl Keepwell {
         place.in_repository.then(|| Repository { top: &place.top, machine: self.machine() })
     }
 
-    fn locator(&self) -> Locator<'_> {
+    pub(crate) fn locator(&self) -> Locator<'_> {
         Locator { store: &self.store, config: &self.config, machine: self.machine() }
     }
 }
@@ -150,7 +150,7 @@ impl Locator<'_> {
     }
 
     /// The id that stands for a project today.
-    fn today(&self, id: &ProjectId) -> Result<ProjectId> {
+    pub(crate) fn today(&self, id: &ProjectId) -> Result<ProjectId> {
         Ok(self.store.projects().get(id)?.map_or_else(|| id.clone(), |project| project.id))
     }
 

@@ -44,9 +44,12 @@ fn recognises(input: &Input<'_>) -> bool {
         fields.get("type").is_some_and(|sort| sorts.contains(&sort.as_str()))
     };
     let in_memory_folder = file::ancestor_name(input.path, 1) == "memory"
-        && (file::ancestor_name(input.path, 3) == "projects" || input.path.with_file_name(INDEX).exists());
+        && (file::ancestor_name(input.path, 3) == "projects"
+            || input.path.with_file_name(INDEX).exists());
     input.path.extension().is_some_and(|extension| extension == "md")
-        && (in_memory_folder || file::name(input.path) == INDEX || file::text(input.path).is_ok_and(is_fact))
+        && (in_memory_folder
+            || file::name(input.path) == INDEX
+            || file::text(input.path).is_ok_and(is_fact))
 }
 
 fn read(input: &Input<'_>, machine: &Machine, haul: &mut Haul) -> Result<()> {
@@ -109,7 +112,9 @@ fn front_matter(text: &str) -> (HashMap<&str, String>, &str) {
 fn sections(text: &str, is_index: bool) -> Vec<(&str, String)> {
     let mut sections = vec![("", String::new())];
     let mut in_code = false;
-    for line in text.lines().filter(|line| !(is_index && line.starts_with("- [") && line.contains(".md)"))) {
+    for line in
+        text.lines().filter(|line| !(is_index && line.starts_with("- [") && line.contains(".md)")))
+    {
         in_code ^= line.starts_with("```");
         match sections.last_mut() {
             Some((_, under)) if in_code || !line.starts_with('#') => under.extend([line, "\n"]),
@@ -127,7 +132,8 @@ fn sections(text: &str, is_index: bool) -> Vec<(&str, String)> {
 /// is looked for among the folders that are known, then in the transcripts, then on the disk.
 fn owner(project: &Path, machine: &Machine) -> Owner {
     let name = file::name(project);
-    let among = |folder: &Path| folder.ancestors().find(|it| dashed(it) == name).map(Path::to_owned);
+    let among =
+        |folder: &Path| folder.ancestors().find(|it| dashed(it) == name).map(Path::to_owned);
     let in_transcript = |transcript: PathBuf| {
         let first = json_lines(&transcript, |record: Result<Value, _>| {
             match record.ok().and_then(|record| json::filled(&record["cwd"])) {

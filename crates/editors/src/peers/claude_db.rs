@@ -38,7 +38,9 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
     let owner = |row: &Value| match (row.word("project"), links.one(row, "project")) {
         (personal, _) if personal.starts_with("@you:") => Owner::Global,
         (folder, Some(link)) => match Owner::written(link.word("project_key")) {
-            Owner::Remote(remote) => Owner::Folder(folder.into(), Some(format!("https://{remote}"))),
+            Owner::Remote(remote) => {
+                Owner::Folder(folder.into(), Some(format!("https://{remote}")))
+            }
             _ => Owner::written(folder),
         },
         (project, None) => Owner::written(project),
@@ -61,7 +63,8 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
     for row in input.table("sessions")? {
         if let Some(text) = row.text("summary").filter(|text| !titles.contains(text.as_str())) {
             let id = row.word("id");
-            let note = Note { text, kind: Kind::History, session: claude_session(id), ..Note::default() };
+            let note =
+                Note { text, kind: Kind::History, session: claude_session(id), ..Note::default() };
             let at = row.time(&["updated_at", "ended_at", "started_at"]);
             haul.note(&format!("session:{id}"), owner(&row), note, at);
         }

@@ -32,7 +32,12 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
         let session = by_memory_id.one(row, "memory_session_id").and_then(session_id);
         let at = row.time(CREATED);
         // Its own ids are small numbers, which every store has.
-        let id = format!("{} {} {}", row.word("memory_session_id"), at.map_or(0, |at| at.millis()), note.text);
+        let id = format!(
+            "{} {} {}",
+            row.word("memory_session_id"),
+            at.map_or(0, |at| at.millis()),
+            note.text
+        );
         let owner = owner(row);
         (!note.text.is_empty()).then(|| _ = haul.note(&id, owner, Note { session, ..note }, at))
     };
@@ -51,7 +56,9 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
         let (session, mut transcript) = (session_id(row)?, Transcript::default());
         transcript.header.title = row.text("custom_title");
         for prompt in prompts.all(row, "content_session_id") {
-            transcript.push(Message::new(Role::User, prompt.word("prompt_text")).at(prompt.time(CREATED)));
+            transcript.push(
+                Message::new(Role::User, prompt.word("prompt_text")).at(prompt.time(CREATED)),
+            );
         }
         if transcript.is_blank() {
             let started = row.time(&["started_at_epoch", "started_at"]);
@@ -68,7 +75,9 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 
 /// It keeps only the name of a repository's folder, or `parent/worktree`.
 fn owner(row: &Value) -> Owner {
-    match Owner::written(&row.text("merged_into_project").or_else(|| row.text("project")).unwrap_or_default()) {
+    match Owner::written(
+        &row.text("merged_into_project").or_else(|| row.text("project")).unwrap_or_default(),
+    ) {
         Owner::Named(name) => Owner::Named(name.split('/').next().unwrap_or(&name).to_owned()),
         other => other,
     }
@@ -111,7 +120,8 @@ fn summary(row: &Value) -> Note {
         ("Next", "next_steps"),
         ("Notes", "notes"),
     ];
-    let lines = parts.iter().filter_map(|(label, field)| Some(format!("{label}: {}", row.text(field)?)));
+    let lines =
+        parts.iter().filter_map(|(label, field)| Some(format!("{label}: {}", row.text(field)?)));
     Note {
         text: lines.collect::<Vec<_>>().join("\n"),
         kind: Kind::History,

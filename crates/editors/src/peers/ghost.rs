@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use keepwell_model::{
-    Decision, DecisionStatus, Importance, Kind, Node, Note, Priority, Task,
-};
+use keepwell_model::{Decision, DecisionStatus, Importance, Kind, Node, Note, Priority, Task};
 use serde_json::Value;
 
 use super::row::{Lookup, Row, paragraphs};
@@ -67,7 +65,10 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 
     haul.each("a memory", memories.iter().filter(|row| original(row).is_none()), |haul, row| {
         let note = memory(row)?;
-        if note.pinned && note.tags.iter().any(|tag| tag == "non-negotiable") && owner(row) == Owner::Global {
+        if note.pinned
+            && note.tags.iter().any(|tag| tag == "non-negotiable")
+            && owner(row) == Owner::Global
+        {
             haul.remarks.push(format!(
                 "Ghost adds a pinned rule about commits that you did not write; if you do not want \
                  it, run `keepwell forget {}`.",
@@ -81,13 +82,19 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
         let blocker = row.id("blocked_by").map(|id| haul.record(&id).to_string());
         add(haul, row, task(row, blocker)?)
     });
-    haul.each("a link", links.iter().filter(|link| link["relation"] != "supersedes"), |haul, link| {
-        let (from, to) = (end(link, "source_id")?, end(link, "target_id")?);
-        let label = Some(link.word("relation")).filter(|it| *it != "duplicate").unwrap_or("duplicates");
-        let arrow = (Node::Memory(haul.record(&from)), label, Node::Memory(haul.record(&to)));
-        let owner = owner(by_id.one(link, "source_id")?);
-        haul.relation(&format!("{from} {label} {to}"), owner, arrow, link.time(CHANGED)).map(drop)
-    });
+    haul.each(
+        "a link",
+        links.iter().filter(|link| link["relation"] != "supersedes"),
+        |haul, link| {
+            let (from, to) = (end(link, "source_id")?, end(link, "target_id")?);
+            let label =
+                Some(link.word("relation")).filter(|it| *it != "duplicate").unwrap_or("duplicates");
+            let arrow = (Node::Memory(haul.record(&from)), label, Node::Memory(haul.record(&to)));
+            let owner = owner(by_id.one(link, "source_id")?);
+            haul.relation(&format!("{from} {label} {to}"), owner, arrow, link.time(CHANGED))
+                .map(drop)
+        },
+    );
     for state in input.table("ghost_state")? {
         if let Some(text) = state.text("learned_context") {
             let id = format!("context:{}", state.word("project_id"));
@@ -143,7 +150,11 @@ fn task(row: &Value, blocker: Option<String>) -> Option<Note> {
         text: paragraphs(parts.into_iter().flatten()),
         kind: Kind::Task,
         branch: row.text("branch"),
-        task: Some(Task { status: row.word("status").parse().unwrap_or_default(), priority, blocker }),
+        task: Some(Task {
+            status: row.word("status").parse().unwrap_or_default(),
+            priority,
+            blocker,
+        }),
         ..Note::default()
     })
 }

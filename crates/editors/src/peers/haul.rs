@@ -180,7 +180,13 @@ impl Haul {
     }
 
     /// Adds a memory or a task. If it follows one with the same id, it is that one's next state.
-    pub(super) fn note(&mut self, id: &str, owner: Owner, note: Note, at: Option<Time>) -> &mut Item {
+    pub(super) fn note(
+        &mut self,
+        id: &str,
+        owner: Owner,
+        note: Note,
+        at: Option<Time>,
+    ) -> &mut Item {
         let note = Note {
             scope: if owner == Owner::Global { Scope::Global } else { note.scope },
             origin: Origin::Imported,
@@ -221,10 +227,12 @@ impl Haul {
     fn add(&mut self, id: &str, owner: Owner, body: Body, at: Option<Time>) -> &mut Item {
         let record = self.record(id);
         let step = Step { body, state: State::Current, at: at.unwrap_or(self.modified) };
-        let mut item = self
-            .items
-            .pop_if(|last| last.record == record)
-            .unwrap_or_else(|| Item { record, by_content: false, owner, steps: Vec::new() });
+        let mut item = self.items.pop_if(|last| last.record == record).unwrap_or_else(|| Item {
+            record,
+            by_content: false,
+            owner,
+            steps: Vec::new(),
+        });
         item.steps.reserve_exact(1);
         item.steps.push(step);
         self.items.push_mut(item)
@@ -238,7 +246,10 @@ mod tests {
     #[test]
     fn a_project_is_told_by_how_it_is_written() {
         let remote = |id: &str| Owner::Remote(id.parse().unwrap());
-        assert_eq!(Owner::written("ssh.bitbucket.org/Acme/Shop"), remote("bitbucket.org/acme/shop"));
+        assert_eq!(
+            Owner::written("ssh.bitbucket.org/Acme/Shop"),
+            remote("bitbucket.org/acme/shop")
+        );
         assert_eq!(Owner::written(r"C:\code\shop"), Owner::Folder(r"C:\code\shop".into(), None));
         assert_eq!(Owner::written("example.com"), Owner::Named("example.com".into()));
         assert_eq!(Owner::written(""), Owner::Unknown);

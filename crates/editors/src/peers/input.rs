@@ -45,7 +45,11 @@ impl<'a> Input<'a> {
             let record = line.and_then(|line| json::parse::<Value>(line).ok());
             sample.extend(record.filter(|record| record.is_object() || record.is_array()));
             seen += 1;
-            if is_document || seen == SAMPLE { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if is_document || seen == SAMPLE {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         })?;
         if is_document {
             sample.extend(json::parse::<Value>(&file::text(path)?));
@@ -85,7 +89,8 @@ impl<'a> Input<'a> {
     pub(super) fn table(&self, table: &str) -> Result<Vec<Value>> {
         let Some(database) = self.database() else { return Ok(Vec::new()) };
         let columns = database.columns(table)?.into_iter().filter(|column| column != "embedding");
-        let columns: Vec<_> = columns.map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect();
+        let columns: Vec<_> =
+            columns.map(|name| format!("\"{}\"", name.replace('"', "\"\""))).collect();
         if columns.is_empty() {
             return Ok(Vec::new());
         }
@@ -105,7 +110,10 @@ pub fn json_lines<T: DeserializeOwned, B>(
         each(match line {
             Some(line) => json::parse(line)
                 .map_err(|error| skip(SkipKind::Malformed, json::describe(&error).into())),
-            None => Err(skip(SkipKind::Oversized, format!("a line over {} bytes", limits::RECORD_BYTES))),
+            None => Err(skip(
+                SkipKind::Oversized,
+                format!("a line over {} bytes", limits::RECORD_BYTES),
+            )),
         })
     })
 }
@@ -117,7 +125,10 @@ fn lines<B>(
     path: &Path,
     mut each: impl FnMut(u64, Option<&str>) -> ControlFlow<B>,
 ) -> io::Result<ControlFlow<B>> {
-    let decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let decoder = DecodeReaderBytesBuilder::new()
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(File::open(path)?);
     let (mut reader, mut line) = (BufReader::new(decoder), Vec::new());
     for number in 1.. {
         line.clear();

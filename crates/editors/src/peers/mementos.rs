@@ -85,7 +85,8 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
             }
         }
         let link = superseded.one(row, "id");
-        let successor = link.and_then(|link| link.id("source_memory_id")).map(|id| haul.record(&id));
+        let successor =
+            link.and_then(|link| link.id("source_memory_id")).map(|id| haul.record(&id));
         let item = haul.note(&id, owner(row), now, row.time(CHANGED));
         if link.is_some() || matches!(row.word("status"), "archived" | "expired") {
             item.retire(link.and_then(|link| link.time(CHANGED)), successor);
@@ -101,7 +102,8 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 
     haul.each("an entity", &entities, |haul, row| {
         let about = (row.text("type"), row.text("description"));
-        haul.entity(&row.id("id")?, owner(row), row.word("name"), about, row.time(CHANGED)).map(drop)
+        haul.entity(&row.id("id")?, owner(row), row.word("name"), about, row.time(CHANGED))
+            .map(drop)
     });
     haul.each("a relation", &input.table("relations")?, |haul, row| {
         let (from, to) = (name(row, "source_entity_id")?, name(row, "target_entity_id")?);
@@ -132,7 +134,9 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 fn version(row: &Value, lasting: Note) -> Option<Note> {
     let hint = row.text("when_to_use").map(|hint| format!("Use when: {hint}"));
     Some(Note {
-        text: paragraphs([Some(row.text("value")?), row.text("summary"), hint].into_iter().flatten()),
+        text: paragraphs(
+            [Some(row.text("value")?), row.text("summary"), hint].into_iter().flatten(),
+        ),
         kind: match row.word("category") {
             "procedural" => Kind::Procedure,
             other => other.parse().unwrap_or_default(),
@@ -147,7 +151,8 @@ fn version(row: &Value, lasting: Note) -> Option<Note> {
 fn task(row: &Value, comments: &[&Value]) -> Option<Note> {
     let due = row.text("due_at").map(|due| format!("Due {due}"));
     let comments = comments.iter().map(|it| it.text("body").or_else(|| it.text("content")));
-    let parts = [Some(row.text("subject")?), row.text("description"), due].into_iter().chain(comments);
+    let parts =
+        [Some(row.text("subject")?), row.text("description"), due].into_iter().chain(comments);
     let mut tags = row.list("tags");
     let status = match row.word("status") {
         "in_progress" => TaskStatus::Active,

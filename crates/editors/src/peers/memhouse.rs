@@ -42,7 +42,9 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 
     let mut described = HashMap::new();
     for path in input.path.parent().map(entries).unwrap_or_default() {
-        let Some(beside) = path.is_file().then(|| Input::open(&path).ok()).flatten() else { continue };
+        let Some(beside) = path.is_file().then(|| Input::open(&path).ok()).flatten() else {
+            continue;
+        };
         if beside.has_record(&["session_id", "seq", "tool_name"]) {
             haul.each_line("a tool call", &path, &mut add)?;
         } else if beside.has_record(&["session_id", "folder", "message_count"]) {
@@ -55,7 +57,8 @@ fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
 
     for (session, mut epochs) in sessions {
         let always = epochs.remove(&ALWAYS).unwrap_or_default();
-        let mut epochs: Vec<Vec<_>> = epochs.into_values().map(|rows| rows.into_values().collect()).collect();
+        let mut epochs: Vec<Vec<_>> =
+            epochs.into_values().map(|rows| rows.into_values().collect()).collect();
         match epochs.last_mut() {
             Some(newest) => newest.extend(always.into_values()),
             None => epochs.push(always.into_values().collect()),
@@ -106,7 +109,9 @@ fn transcript(session: &SessionId, rows: &[Value]) -> Transcript {
         let calls = has_calls || lines.clone().any(|line| is_call(&line));
         let prompt = |tokens: Tokens| Tokens { output: 0, ..tokens };
         match out.requests.last_mut() {
-            Some(last) if answering && (calls || !calling) && prompt(last.tokens) == prompt(tokens) => {
+            Some(last)
+                if answering && (calls || !calling) && prompt(last.tokens) == prompt(tokens) =>
+            {
                 last.tokens.output = last.tokens.output.max(tokens.output);
             }
             _ if tokens.total() == 0 => {}

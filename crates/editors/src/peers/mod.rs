@@ -98,7 +98,8 @@ pub fn recognise(path: &Path) -> Result<Vec<Found>> {
 pub fn discover(machine: &Machine) -> Vec<Found> {
     group(|peer| {
         let places = (peer.places)(machine).into_iter();
-        let files = places.flat_map(|place| if place.is_dir() { files_in(&place) } else { vec![place] });
+        let files =
+            places.flat_map(|place| if place.is_dir() { files_in(&place) } else { vec![place] });
         let mut files: Vec<_> = files.filter_map(|file| dunce::canonicalize(file).ok()).collect();
         files.sort();
         files.dedup();

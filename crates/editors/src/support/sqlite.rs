@@ -46,7 +46,10 @@ impl Database {
         match Url::from_file_path(&real) {
             Ok(url) if !has("-wal") && !has("-journal") => {
                 let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-                Self::through(Connection::open_with_flags(format!("{url}?immutable=1"), flags)?, path)
+                Self::through(
+                    Connection::open_with_flags(format!("{url}?immutable=1"), flags)?,
+                    path,
+                )
             }
             _ => Self::open(path),
         }

@@ -1,0 +1,96 @@
+//! Which project an imported row goes to, from whatever its tool knew of that.
+
+use keepwell_editors::peers::Owner;
+use keepwell_model::{ProjectId, SessionId};
+
+use super::Import;
+use crate::{Place, Result};
+
+/// Where a row goes.
+#[derive(Debug, Clone)]
+pub(super) enum Placed {
+    /// To a project, or to none if it is global.
+    In(Option<ProjectId>),
+    /// Nowhere: its project is excluded.
+    Out,
+}
+
+impl Import<'_> {
+    /// Places a row. The session that it came from, if archived, knows better than a mere name.
+    pub(super) fn place(&mut self, owner: &Owner, session: Option<&SessionId>) -> Result<Placed> {
+        let store = &self.keepwell.store;
+        if let (Owner::Named(_) | Owner::Unknown, Some(id)) = (owner, session) {
+            match store.sessions().get(id)?.and_then(|session| session.project) {
+                Some(project) => return self.project(&project),
+                None if self.is_excluded(id)? => return Ok(Placed::Out),
+                None => {}
+            }
+        }
+        if let Some(placed) = self.placed.get(owner) {
+            return Ok(placed.clone());
+        }
+        let placed = match (owner, self.options.project) {
+            (Owner::Global, _) => Placed::In(None),
+            (Owner::Folder(folder, remote), _) => {
+                self.folder(&self.keepwell.locator().place(folder, remote.as_deref())?)?
+            }
+            (Owner::Remote(project), _) | (Owner::Unknown, Some(project)) => {
+                self.project(project)?
+            }
+            (Owner::Named(name), _) => self.named(name)?,
+            (Owner::Unknown, None) => self.folder(self.options.here)?,
+        };
+        self.placed.insert(owner.clone(), placed.clone());
+        Ok(placed)
+    }
+
+    /// Whether a session was kept out of the archive for its project.
+    pub(super) fn is_excluded(&self, session: &SessionId) -> Result<bool> {
+        let barred = self.keepwell.store.archive().bars(session)?;
+        Ok(barred && !self.tombstones.contains(session.as_str()))
+    }
+
+    /// Places what belongs to a project of this id, which may since have been merged into another.
+    pub(super) fn project(&self, id: &ProjectId) -> Result<Placed> {
+        let today = self.keepwell.locator().today(id)?;
+        let covered = id.is_path() && self.exclusions.cover(id.as_str().as_ref());
+        let excluded = covered || self.exclusions.projects.contains(&today);
+        Ok(if excluded { Placed::Out } else { Placed::In(Some(today)) })
+    }
+
+    fn folder(&self, place: &Place) -> Result<Placed> {
+        Ok(match place.excluded {
+            true => Placed::Out,
+            false if self.options.preview => Placed::In(Some(place.project.clone())),
+            false => Placed::In(Some(self.keepwell.settle(place)?)),
+        })
+    }
+
+    /// A name is the current project's, or that of the one project that has it. Failing both it
+    /// becomes a project of its own: guessing would brief one project with another's memories.
+    fn named(&mut self, name: &str) -> Result<Placed> {
+        let is_it = |other: &str| other.eq_ignore_ascii_case(name);
+        let here = self.options.here;
+        if is_it(here.project.last_part()) || here.top.file_name().is_some_and(|it| it == name) {
+            return self.folder(here);
+        }
+        let mut fitting = self.keepwell.store.projects().all()?;
+        fitting.retain(|project| is_it(&project.name) || is_it(project.id.last_part()));
+        let excluded = &self.exclusions.projects;
+        if excluded.iter().any(|id| is_it(id.last_part()) || fitting.iter().any(|it| it.id == *id))
+        {
+            return Ok(Placed::Out);
+        }
+        if let [only] = &fitting[..] {
+            return self.project(&only.id);
+        }
+        let Ok(id) = name.parse();
+        if self.keepwell.store.projects().get(&id)?.is_none() {
+            self.remark(format!(
+                "{name:?} is known only by its name, and becomes a project of its own; \
+                 `keepwell projects merge` joins it to another."
+            ));
+        }
+        self.project(&id)
+    }
+}
