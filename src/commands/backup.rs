@@ -11,6 +11,7 @@ use crate::output::count;
 
 /// Copy the store to a file, safely while it is in use
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell backup --keep 7")]
 pub(crate) struct Args {
     /// The folder to put it in [default: beside the home, as ~/.keepwell-backups]
     folder: Option<PathBuf>,

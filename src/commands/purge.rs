@@ -10,6 +10,7 @@ use crate::output::{Styled, count, with_progress};
 
 /// Erase a memory, a session or a project for good
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell purge claude-code:5f2c91ab --dry-run")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub(crate) struct Args {
     /// The id of a memory or a session, or the name of a project
@@ -84,6 +85,7 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
     places.extend(held.memories.iter().map(|id| format!("the memory {}", id.short())));
     places.extend(held.files.iter().map(|path| format!("the editor's file {}", path.display())));
     places.extend(held.backups.iter().map(|path| format!("the backup {}", path.display())));
+    places.extend(held.exports.iter().map(|path| format!("the export {}", path.display())));
     places.extend(held.vaults.iter().map(|path| format!("the vault {}", path.display())));
     if !places.is_empty() {
         writeln!(out, "Left as they are, and may still hold the text:")?;

@@ -11,6 +11,7 @@ use crate::context::Context;
 
 /// Try the redaction patterns on stdin, or apply them again to everything stored
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell redact --again --dry-run")]
 pub(crate) struct Args {
     /// Erase from the store whatever today's patterns find in it
     #[arg(long)]

@@ -9,6 +9,7 @@ use crate::output::with_progress;
 
 /// Put a backup in the place of the store, which is set aside
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell restore --yes")]
 pub(crate) struct Args {
     /// The backup [default: the newest in the usual folder]
     file: Option<PathBuf>,

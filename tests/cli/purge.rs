@@ -70,6 +70,19 @@ fn a_purged_memory_goes_from_its_history_and_from_transcripts_that_quote_it() {
 }
 
 #[test]
+fn a_purged_memory_goes_from_the_evidence_of_another() {
+    let (origin, sandbox) = (Sandbox::new(), Sandbox::new());
+    remember(&origin, &["lunch is at noon"]);
+    let quoted = r#""quote":"the quokka vault opens at nine, so lunch is at noon","text":"#;
+    sandbox.write("export", origin.run(&["export"]).replace(r#""text":"#, quoted));
+    sandbox.run(&["import", "export", "--yes"]);
+    let id = remember(&sandbox, &["the quokka vault opens at nine"]);
+    sandbox.run(&["purge", &id, "--yes"]);
+    assert_eq!(sandbox.files_holding("quokka").len(), 0);
+    assert!(sandbox.run(&["export"]).contains("[REDACTED], so lunch is at noon"));
+}
+
+#[test]
 fn excluding_a_project_can_purge_it() {
     let sandbox = Sandbox::new();
     let secret = sandbox.repository("secret", None);
