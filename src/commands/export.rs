@@ -11,6 +11,7 @@ use crate::output::{Styled, count};
 
 /// Write every memory, with its history, as JSON Lines that `import` reads back
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell export --archive --output keepwell.jsonl")]
 pub(crate) struct Args {
     /// Write to this file instead of standard output
     #[arg(long, short, value_name = "FILE")]

@@ -11,6 +11,7 @@ use crate::output::{BOLD, DIM, Styled, count, problems, with_progress};
 
 /// Bring in another tool's memories and sessions, or an export of Keepwell
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell import ~/.claude-mem --dry-run")]
 pub(crate) struct Args {
     /// A file or folder, recognised by its content [default: every store on this machine]
     path: Option<PathBuf>,

@@ -42,6 +42,7 @@ mod statusline;
 mod stop;
 mod task;
 mod webhooks;
+mod vault;
 mod worker;
 
 use crate::context::Context;
@@ -107,6 +108,7 @@ commands! {
     // Moving in and out
     Import: import,
     Export: export,
+    Vault: vault,
 
     // Upkeep
     Status: status,

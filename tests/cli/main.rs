@@ -14,6 +14,7 @@ mod init;
 mod memory;
 mod models;
 mod mcp;
+mod moving;
 mod pieces;
 mod purge;
 mod real_clients;
@@ -25,5 +26,6 @@ mod sandbox;
 mod settings;
 mod sql;
 mod transcript;
+mod vault;
 #[cfg(target_os = "linux")]
 mod watching;

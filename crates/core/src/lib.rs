@@ -101,7 +101,9 @@ pub use sessions::{Excerpt, Window};
 pub use sql::SQL_NOTES;
 pub use stats::{By, Group, Spend, Stats, StatsQuery, ToolUsage, Unpriced};
 pub use status::Status;
-pub use transfer::{Exported, ImportOptions, Importable, Imported, Tally, Undone};
+pub use transfer::{
+    Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Undone, VaultOptions,
+};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
 
 /// An open store, with the settings that go with it. Any number of processes may have one.

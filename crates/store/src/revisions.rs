@@ -50,6 +50,12 @@ impl Revisions<'_> {
         self.0.column("SELECT id FROM revisions ORDER BY id", [])
     }
 
+    /// How many revisions there are, and the id of the one that was stored last.
+    pub fn extent(&self) -> Result<Option<(usize, RevisionId)>> {
+        let sql = "SELECT (SELECT count(*) FROM revisions), id FROM revisions ORDER BY num DESC";
+        self.0.row(sql, [], |row| Ok(row.try_into()?))
+    }
+
     /// Calls `visit` for every revision, in the order in which they were stored.
     pub fn each<E: From<Error>>(
         &self,

@@ -37,6 +37,7 @@ impl Keepwell {
         let exported = self.export(&mut file, archive)?;
         file.as_file().sync_all().map_err(Error::on(&path))?;
         file.persist(&path).map_err(io::Error::from).map_err(Error::on(&path))?;
+        self.note_place("exports", &path)?;
         Ok(exported)
     }
 

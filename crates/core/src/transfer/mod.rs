@@ -1,4 +1,4 @@
-//! The way in from other tools, and the way out: `import` and `export`.
+//! The way in from other tools, and the way out: `import`, `export` and the vault.
 //!
 //! An import can be run any number of times. Records have ids that are made from their source's,
 //! and a copy of a session is known by its hash, so only what is new or has changed is written. A
@@ -6,12 +6,14 @@
 
 mod export;
 mod format;
+mod notes;
 mod placing;
 mod records;
 mod restore;
 mod sessions;
 #[cfg(test)]
 mod tests;
+mod vault;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -25,6 +27,7 @@ use serde::Serialize;
 
 pub use self::export::Exported;
 use self::placing::Placed;
+pub use self::vault::{Mirrored, VaultOptions};
 use crate::project::Exclusions;
 use crate::{Error, Keepwell, Machine, Place, Problem, Progress, Result, ingest};
 

@@ -1,0 +1,194 @@
+//! Moving in from other tools, and out again.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use crate::history::{answer, prompt, strings};
+use crate::sandbox::{Sandbox, needs};
+
+fn memories(sandbox: &Sandbox) -> Vec<String> {
+    let list = sandbox.json(&["memory", "list", "--all", "--all-projects"]);
+    let mut texts = strings(&list["results"], "text");
+    texts.sort();
+    texts
+}
+
+/// A line of the MCP memory server's file.
+fn entity(name: &str, observation: &str) -> String {
+    json!({"type": "entity", "name": name, "observations": [observation]}).to_string() + "\n"
+}
+
+fn changed_nothing(imported: &Value) -> bool {
+    imported["updated"] == 0 && imported["added"].as_object().unwrap().values().all(|it| it == 0)
+}
+
+#[test]
+fn stores_on_the_machine_are_found_previewed_imported_and_taken_back() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run(&["import"]).contains("No other tool's store"));
+    let package = ".npm/_npx/1f/node_modules/@modelcontextprotocol/server-memory";
+    sandbox.write(format!("{package}/dist/memory.jsonl"), entity("money", "Prices are in cents"));
+    sandbox.write(
+        ".claude/projects/-work-shop/memory/tabs.md",
+        "---\r\nname: tabs\r\ntype: feedback\r\n---\r\nIndent with tabs\r\n",
+    );
+    assert!(sandbox.run(&["import", "--dry-run"]).contains("Would import 2 memories, 1 entity"));
+    assert!(sandbox.error(&["import"]).contains("--yes"));
+    assert_eq!(memories(&sandbox), [""; 0]);
+    sandbox.run(&["import", "--yes"]);
+    assert_eq!(memories(&sandbox), ["Indent with tabs", "Prices are in cents"]);
+    sandbox.run(&["import", "--undo", "--yes"]);
+    assert_eq!(memories(&sandbox), [""; 0]);
+}
+
+#[test]
+fn an_unrecognised_file_is_refused_with_what_was_expected() {
+    let sandbox = Sandbox::new();
+    for contents in [&b""[..], b"name,text\na,b\n", b"{\"a\": 1}\n", &[0xff, 0, 0x80, 1]] {
+        sandbox.write("file", contents);
+        let error = sandbox.error(&["import", "file", "--yes"]);
+        assert!(error.contains("expected an export of Keepwell") && error.contains("Ghost"));
+    }
+    sandbox.write("file", b"SQLite format 3\0 and then rubbish");
+    assert!(sandbox.error(&["import", "file", "--yes"]).contains("cannot read"));
+}
+
+#[test]
+fn damaged_and_oversized_rows_are_counted_and_secrets_stay_out() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["config", "set", "redact.patterns", r"acme\d{8}"]);
+    let lines = [
+        "{\"type\":\"enti\n".to_owned(),
+        "{\"type\":\"relation\",\"from\":\"door\"}\n".to_owned(),
+        entity("essay", &"word ".repeat(4000)),
+        entity("door", "The code is acme77310042"),
+    ];
+    sandbox.write("file", lines.concat());
+    let problems = sandbox.json(&["import", "file", "--yes"])["problems"].take();
+    assert_eq!(problems.as_array().unwrap().len(), 3, "{problems}");
+    assert!(problems.to_string().contains("at most 16000 bytes"), "{problems}");
+    assert_eq!(memories(&sandbox), ["The code is [REDACTED]"]);
+    assert_eq!(sandbox.files_holding("acme773").len(), 0);
+}
+
+#[test]
+fn files_saved_again_on_windows_import_the_same() {
+    let origin = Sandbox::new();
+    origin.run(&["remember", "Café バックアップ"]);
+    for clean in [entity("backups", "Café バックアップ"), origin.run(&["export"])] {
+        let saved = format!("\u{feff}{}", clean.replace('\n', "\r\n\r\n"));
+        let wide = saved.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for contents in [saved.into_bytes(), wide] {
+            let sandbox = Sandbox::new();
+            sandbox.write("file", contents);
+            assert_eq!(sandbox.json(&["import", "file", "--yes"])["problems"], json!([]));
+            assert_eq!(memories(&sandbox), ["Café バックアップ"]);
+        }
+    }
+}
+
+#[test]
+fn a_session_that_is_also_on_disk_counts_once_whichever_comes_first() {
+    let row = |seq, role, text, tokens| {
+        json!({"session_id": "claude-code:one", "seq": seq, "role": role, "text": text,
+               "folder": "/work/shop", "output_tokens": tokens, "ts": "2026-03-01 09:00:00.000"})
+    };
+    let dump = format!("{}\n{}\n", row(0, "user", "fix the cart", 0), row(1, "assistant", "ok", 7));
+    let (import, ingest) = (&["import", "dump", "--yes"][..], &["ingest"][..]);
+    for steps in [[import, ingest], [ingest, import]] {
+        let sandbox = Sandbox::new();
+        sandbox.write("dump", &dump);
+        let own = prompt("/work/shop", "fix the cart") + &answer("/work/shop", "m1", "ok", 9);
+        sandbox.transcript("one", own);
+        for step in steps {
+            sandbox.run(step);
+        }
+        let stats = sandbox.json(&["stats"]);
+        assert_eq!([&stats["sessions"], &stats["tokens"]["output"]], [1, 9], "{steps:?}");
+        sandbox.run(&["import", "--undo", "--yes"]);
+        assert_eq!(sandbox.turns("one"), ["fix the cart", "ok"]);
+        sandbox.run(&["purge", "one", "--yes"]);
+        assert_eq!(sandbox.json(import)["purged"], 1);
+    }
+}
+
+#[test]
+fn the_archive_is_exported_on_request_and_reads_back_the_same() {
+    let (here, there) = (Sandbox::new(), Sandbox::new());
+    let own = prompt("/work/shop", "the zebrafish merger") + &answer("/work/shop", "m1", "ok", 9);
+    here.transcript("one", own);
+    here.run(&["ingest"]);
+    assert!(!here.run(&["export"]).contains("zebrafish"));
+    let file = there.home.join("all.jsonl");
+    here.run(&["export", "--archive", "--output", file.to_str().unwrap()]);
+    there.run(&["import", "all.jsonl", "--yes"]);
+    assert!(changed_nothing(&there.json(&["import", "all.jsonl", "--yes"])));
+    assert_eq!(there.turns("one"), here.turns("one"));
+    assert_eq!(there.json(&["stats"])["tokens"], here.json(&["stats"])["tokens"]);
+    assert_eq!(there.found("zebrafish"), ["claude-code:one"]);
+    assert_eq!(here.json(&["purge", "one", "--dry-run"])["still_held"]["exports"], json!([file]));
+}
+
+/// What a search for `phrase` shows, and the memories that are listed as current.
+fn shown(sandbox: &Sandbox, phrase: &str) -> (String, String) {
+    let found = sandbox.json(&["search", phrase, "--all-projects"]);
+    (found["results"].to_string(), memories(sandbox).join("\n"))
+}
+
+/// The files of a folder, with their bytes.
+fn contents(folder: &Path) -> Vec<(std::ffi::OsString, Vec<u8>)> {
+    let files = fs::read_dir(folder).unwrap().map(Result::unwrap);
+    let mut files: Vec<_> =
+        files.map(|it| (it.file_name(), fs::read(it.path()).unwrap())).collect();
+    files.sort();
+    files
+}
+
+#[test]
+#[ignore = "needs the sample data"]
+fn every_sample_store_imports_to_what_is_expected_twice() {
+    // Memories, tasks, entities, relations and sessions: the rows that each store's `counts` has,
+    // less the copies that a tool keeps of its own rows.
+    let table = [
+        ("claude-db", [13, 0, 0, 0, 0]),
+        ("claude-db-0.12", [17, 1, 0, 0, 0]),
+        ("claude-mem", [10, 0, 0, 0, 2]),
+        ("ghost", [15, 3, 0, 1, 0]),
+        ("mcp-memory", [9, 0, 8, 3, 0]),
+        ("mementos", [13, 0, 2, 1, 0]),
+        ("memhouse", [0, 0, 0, 0, 3]),
+        ("neo4j-memory", [11, 0, 11, 3, 0]),
+    ];
+    let stores = needs("KEEPWELL_SHARED").join("peers/stores");
+    assert_eq!(fs::read_dir(&stores).unwrap().count(), table.len());
+    for (name, counts) in table {
+        let (sandbox, files) = (Sandbox::new(), contents(&stores.join(name)));
+        for (file, bytes) in &files {
+            sandbox.write(Path::new("store").join(file), bytes);
+        }
+        let expected = fs::read(stores.join(name).join("expected.json")).unwrap();
+        let expected: Value = serde_json::from_slice(&expected).unwrap();
+        let texts = |field: &str| expected[field].as_array().into_iter().flatten();
+
+        let [first, second] = [(); 2].map(|()| sandbox.json(&["import", "store", "--yes"]));
+        let sorts = ["memories", "tasks", "entities", "relations", "sessions"];
+        assert_eq!(sorts.map(|it| first["added"][it].as_u64().unwrap()), counts, "{name}");
+        assert_eq!(first["problems"], json!([]), "{name}");
+        assert!(changed_nothing(&second), "{name}: {second}");
+        assert!(contents(&sandbox.home.join("store")) == files, "{name} was written to");
+
+        let wanted = texts("also_find").chain(texts("only_in_older_epoch"));
+        for phrase in wanted.chain([&expected["phrase"]]).filter_map(Value::as_str) {
+            let (found, _) = shown(&sandbox, phrase);
+            assert!(found.contains(phrase), "{name} lost {phrase:?}: {found}");
+        }
+        for phrase in texts("not_current").chain(texts("must_not_find")).filter_map(Value::as_str) {
+            let (found, listed) = shown(&sandbox, phrase);
+            assert!(!found.contains(phrase) && !listed.contains(phrase), "{name}: {phrase:?}");
+        }
+        let export = sandbox.run(&["export"]);
+        assert!(texts("not_current").all(|it| export.contains(it.as_str().unwrap())), "{name}");
+    }
+}
