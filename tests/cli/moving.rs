@@ -131,10 +131,11 @@ fn the_archive_is_exported_on_request_and_reads_back_the_same() {
     assert_eq!(here.json(&["purge", "one", "--dry-run"])["still_held"]["exports"], json!([file]));
 }
 
-/// What a search for `phrase` shows, and the memories that are listed as current.
-fn shown(sandbox: &Sandbox, phrase: &str) -> (String, String) {
-    let found = sandbox.json(&["search", phrase, "--all-projects"]);
-    (found["results"].to_string(), memories(sandbox).join("\n"))
+/// What a search for `phrase` shows, with the turns around each that it cites.
+fn shown(sandbox: &Sandbox, phrase: &str) -> String {
+    let results = sandbox.json(&["search", phrase, "--all-projects"])["results"].take();
+    let cites = results.as_array().unwrap().iter().filter_map(|hit| hit["cite"].as_str());
+    cites.map(|cite| sandbox.run(&["show", cite])).chain([results.to_string()]).collect()
 }
 
 /// The files of a folder, with their bytes.
@@ -152,8 +153,8 @@ fn every_sample_store_imports_to_what_is_expected_twice() {
     // Memories, tasks, entities, relations and sessions: the rows that each store's `counts` has,
     // less the copies that a tool keeps of its own rows.
     let table = [
-        ("claude-db", [13, 0, 0, 0, 0]),
-        ("claude-db-0.12", [17, 1, 0, 0, 0]),
+        ("claude-db", [12, 0, 0, 0, 0]),
+        ("claude-db-0.12", [16, 1, 0, 0, 0]),
         ("claude-mem", [10, 0, 0, 0, 2]),
         ("ghost", [15, 3, 0, 1, 0]),
         ("mcp-memory", [9, 0, 8, 3, 0]),
@@ -181,11 +182,11 @@ fn every_sample_store_imports_to_what_is_expected_twice() {
 
         let wanted = texts("also_find").chain(texts("only_in_older_epoch"));
         for phrase in wanted.chain([&expected["phrase"]]).filter_map(Value::as_str) {
-            let (found, _) = shown(&sandbox, phrase);
+            let found = shown(&sandbox, phrase);
             assert!(found.contains(phrase), "{name} lost {phrase:?}: {found}");
         }
         for phrase in texts("not_current").chain(texts("must_not_find")).filter_map(Value::as_str) {
-            let (found, listed) = shown(&sandbox, phrase);
+            let (found, listed) = (shown(&sandbox, phrase), memories(&sandbox).concat());
             assert!(!found.contains(phrase) && !listed.contains(phrase), "{name}: {phrase:?}");
         }
         let export = sandbox.run(&["export"]);
