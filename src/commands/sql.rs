@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use keepwell_core::model::limits;
 use keepwell_core::model::text::one_line;
-use keepwell_core::{SQL_NOTES, Cut, QueryLimits, Rows, VIEWS};
+use keepwell_core::{Cut, QueryLimits, Rows, SQL_NOTES, VIEWS};
 use serde_json::{Value, json};
 
 use crate::context::Context;

@@ -87,14 +87,25 @@ impl Keepwell {
     /// How the memories that pass a filter have grown, and how the store has been read.
     pub fn habits(&self, filter: &MemoryFilter) -> Result<Habits> {
         let (memories, zone) = (self.memories(filter, Paging::ALL)?.results, self.zone());
-        let mut habits = Habits { memories: memories.len(), recording: self.config.habits.record, ..Habits::default() };
+        let mut habits = Habits {
+            memories: memories.len(),
+            recording: self.config.habits.record,
+            ..Habits::default()
+        };
         for memory in memories {
             let day = memory.created.local(&zone).date();
             let monday = day.saturating_sub(day.weekday().to_monday_zero_offset().days());
             *habits.weeks.entry(monday).or_default() += 1;
-            *habits.subsystems.entry(memory.note.subsystem.unwrap_or_else(|| "general".into())).or_default() += 1;
+            *habits
+                .subsystems
+                .entry(memory.note.subsystem.unwrap_or_else(|| "general".into()))
+                .or_default() += 1;
         }
-        let log: String = LOGS.iter().rev().filter_map(|name| fs::read_to_string(self.home.join(name)).ok()).collect();
+        let log: String = LOGS
+            .iter()
+            .rev()
+            .filter_map(|name| fs::read_to_string(self.home.join(name)).ok())
+            .collect();
         for (at, event) in log.lines().rev().filter_map(|line| serde_json::from_str(line).ok()) {
             habits.since = Some(at);
             match event {
@@ -103,7 +114,11 @@ impl Keepwell {
                     served.times += 1;
                     served.tokens += tokens;
                 }
-                Event::Miss(query) if habits.misses.len() < MISSES_LISTED && !habits.misses.contains(&query) => habits.misses.push(query),
+                Event::Miss(query)
+                    if habits.misses.len() < MISSES_LISTED && !habits.misses.contains(&query) =>
+                {
+                    habits.misses.push(query)
+                }
                 Event::Miss(_) => {}
             }
         }
@@ -120,7 +135,9 @@ impl Keepwell {
     /// A read that cannot be logged is served all the same.
     fn log(&self, event: Event) {
         let [log, old] = LOGS.map(|name| self.home.join(name));
-        let Some(Ok(mut file)) = self.config.habits.record.then(|| private::open(&log)) else { return };
+        let Some(Ok(mut file)) = self.config.habits.record.then(|| private::open(&log)) else {
+            return;
+        };
         let _ = file.write_all(format!("{}\n", serde_json::json!((Time::now(), event))).as_bytes());
         if file.metadata().is_ok_and(|file| file.len() > LOG_BYTES) {
             let _ = fs::rename(log, old);

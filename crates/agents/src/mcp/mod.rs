@@ -89,7 +89,8 @@ impl Server {
 
     fn tools(&self) -> impl Iterator<Item = &'static Entry> {
         let chosen = |profile| self.profiles.iter().any(|&it| it == profile || it == Profile::Full);
-        let offered = tools::ALL.iter().filter(move |(it, _)| *it == Profile::Default || chosen(*it));
+        let offered =
+            tools::ALL.iter().filter(move |(it, _)| *it == Profile::Default || chosen(*it));
         offered.flat_map(|(_, tools)| *tools)
     }
 
@@ -109,7 +110,8 @@ impl Server {
             if place.excluded {
                 return Err(Error::Invalid("Keepwell is switched off in this project".into()));
             }
-            let listener = Listener { place, agent: caller.agent.clone(), session: caller.session.clone() };
+            let listener =
+                Listener { place, agent: caller.agent.clone(), session: caller.session.clone() };
             let text = work(&Call { keepwell: &keepwell, listener, caller });
             server.park(Some(keepwell));
             text
@@ -171,8 +173,12 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let read = resources::find(&request.uri).ok_or_else(|| ErrorData::resource_not_found("no such resource", None))?;
-        let text = self.answer(&context, read).await.map_err(|why| ErrorData::internal_error(why, None))?;
+        let read = resources::find(&request.uri)
+            .ok_or_else(|| ErrorData::resource_not_found("no such resource", None))?;
+        let text = self
+            .answer(&context, read)
+            .await
+            .map_err(|why| ErrorData::internal_error(why, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, request.uri)]).into())
     }
 }

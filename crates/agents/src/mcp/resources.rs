@@ -26,7 +26,9 @@ const RESOURCES: &[(&str, &str, Read)] = &[
 pub(super) fn list() -> Vec<Resource> {
     let describe = |(name, about, _): &(&str, &str, Read)| {
         let about = format!("{about}; add ?cursor=N for more");
-        Resource::new(format!("{SCHEME}{name}"), *name).with_description(about).with_mime_type("text/plain")
+        Resource::new(format!("{SCHEME}{name}"), *name)
+            .with_description(about)
+            .with_mime_type("text/plain")
     };
     RESOURCES.iter().map(describe).collect()
 }

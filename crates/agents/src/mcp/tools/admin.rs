@@ -32,9 +32,25 @@ impl Tool for Edit {
     const WRITES: bool = true;
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let Self { id, expect, text, kind, scope, audience, pin: pinned, tags, status, rationale } = self;
-        let draft = Draft { kind, scope, audience, pinned, tags, status, rationale, ..Draft::saying(text.unwrap_or_default()) };
-        let saved = call.keepwell.edit(&call.listener.place, &call.caller, &id, expect.as_deref(), draft)?;
+        let Self { id, expect, text, kind, scope, audience, pin: pinned, tags, status, rationale } =
+            self;
+        let draft = Draft {
+            kind,
+            scope,
+            audience,
+            pinned,
+            tags,
+            status,
+            rationale,
+            ..Draft::saying(text.unwrap_or_default())
+        };
+        let saved = call.keepwell.edit(
+            &call.listener.place,
+            &call.caller,
+            &id,
+            expect.as_deref(),
+            draft,
+        )?;
         Ok(confirmation(call, &saved))
     }
 }
@@ -71,7 +87,11 @@ impl Tool for Undo {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let memory = call.keepwell.undo(&self.id, self.to.as_deref())?;
-        Ok(call.confirm(format!("Keepwell took {} back; it is {}", memory.id.short(), memory.revision.state)))
+        Ok(call.confirm(format!(
+            "Keepwell took {} back; it is {}",
+            memory.id.short(),
+            memory.revision.state
+        )))
     }
 }
 

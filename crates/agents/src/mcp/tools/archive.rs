@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use keepwell_core::model::text::one_line;
-use keepwell_core::{By, StatsQuery, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, VIEWS};
+use keepwell_core::{By, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, StatsQuery, VIEWS};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -24,7 +24,8 @@ impl Tool for Sql {
     const ABOUT: &str = "Query sessions, messages, tool calls, usage and memories of all projects in read-only SQLite.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let limits = QueryLimits { time: Duration::from_secs(10), rows: 1_000, bytes: 20 * call.room() };
+        let limits =
+            QueryLimits { time: Duration::from_secs(10), rows: 1_000, bytes: 20 * call.room() };
         Ok(match self.query {
             Some(query) => call.json("rows", &call.keepwell.sql(&query, limits)?, self.cursor),
             None => call.json("schema", &json!({"notes": SQL_NOTES, "views": VIEWS}), self.cursor),
@@ -48,8 +49,10 @@ impl Tool for Blame {
     const ABOUT: &str = "The sessions that read or changed a file, newest first, with the prompt that led to each change.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let (file, paging) = (call.listener.place.folder.join(self.path), Paging { offset: self.cursor, limit: 20 });
-        let page = call.keepwell.blame(&file, self.changes_only, &SessionFilter::default(), paging)?;
+        let (file, paging) =
+            (call.listener.place.folder.join(self.path), Paging { offset: self.cursor, limit: 20 });
+        let page =
+            call.keepwell.blame(&file, self.changes_only, &SessionFilter::default(), paging)?;
         let items = page.results.iter().map(|blamed| format!("{}\n", json!(blamed.steps)));
         call.list("blame", (self.cursor..).zip(items).map(Ok), page.meta.next)
     }
@@ -73,7 +76,8 @@ impl Tool for Stats {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
-        let stats = call.keepwell.stats(&StatsQuery { filter, by: self.by, ..StatsQuery::default() })?;
+        let stats =
+            call.keepwell.stats(&StatsQuery { filter, by: self.by, ..StatsQuery::default() })?;
         Ok(call.json("stats", &stats, self.cursor))
     }
 }

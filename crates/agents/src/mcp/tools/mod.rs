@@ -50,7 +50,12 @@ pub(super) const ALL: &[(Profile, &[Entry])] = &[
 ];
 
 /// A page of memories that begins at `cursor`.
-pub(super) fn memory_list(call: &Call<'_>, name: &str, page: &Page<Memory>, cursor: usize) -> Result<String> {
+pub(super) fn memory_list(
+    call: &Call<'_>,
+    name: &str,
+    page: &Page<Memory>,
+    cursor: usize,
+) -> Result<String> {
     if page.results.is_empty() {
         return Ok(format!("There are no {name}."));
     }

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use keepwell_core::model::text::{clip, one_line};
 use keepwell_core::model::Memory;
+use keepwell_core::model::text::{clip, one_line};
 use keepwell_core::{Hit, Item, Query, Result, Session, Target, Turn, Window, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -48,7 +48,11 @@ impl Tool for Recall {
             call.list("recall", items, (found.meta.more && end < DEEPEST).then_some(end))?
         };
         if found.meta.elsewhere > 0 {
-            let _ = write!(text, "\nMatches in other projects: {} (all_projects).", found.meta.elsewhere);
+            let _ = write!(
+                text,
+                "\nMatches in other projects: {} (all_projects).",
+                found.meta.elsewhere
+            );
         }
         Ok(text)
     }
@@ -56,14 +60,18 @@ impl Tool for Recall {
 
 fn hit_item(call: &Call<'_>, hit: &Hit, with_project: bool) -> Result<String> {
     let (mut item, project) = match &hit.item {
-        Item::Memory(memory) | Item::Task(memory) => (call.memory_item(memory, LISTED_BYTES)?, &memory.note.project),
+        Item::Memory(memory) | Item::Task(memory) => {
+            (call.memory_item(memory, LISTED_BYTES)?, &memory.note.project)
+        }
         Item::Session(found) => {
-            let text = format!("{}\n{}: {}", one_line(&found.title, 80), found.role, hit.snippet.text);
+            let text =
+                format!("{}\n{}: {}", one_line(&found.title, 80), found.role, hit.snippet.text);
             (quote::turn_item(&found.cite, found.at, &text, &call.keepwell.zone()), &found.project)
         }
     };
     if let Some(project) = project.as_ref().filter(|_| with_project) {
-        let _ = writeln!(item, "  Project: {}", one_line(&call.keepwell.project_name(project)?, 60));
+        let _ =
+            writeln!(item, "  Project: {}", one_line(&call.keepwell.project_name(project)?, 60));
     }
     if hit.weak {
         item.push_str("  (a weak match)\n");
@@ -86,13 +94,24 @@ impl Tool for Read {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         match call.keepwell.find(&self.id)? {
-            Target::Memory(memory) => Ok(call.page("memory", &account(call, *memory)?, self.cursor)),
-            Target::Session(session, Some(turn)) => Ok(call.page("session", &around(call, &session, turn)?, self.cursor)),
+            Target::Memory(memory) => {
+                Ok(call.page("memory", &account(call, *memory)?, self.cursor))
+            }
+            Target::Session(session, Some(turn)) => {
+                Ok(call.page("session", &around(call, &session, turn)?, self.cursor))
+            }
             Target::Session(session, None) => {
                 let from = u32::try_from(self.cursor).unwrap_or(u32::MAX);
-                let window = Window { from, bytes: call.room(), turn_bytes: 2 * LISTED_BYTES, ..Window::default() };
+                let window = Window {
+                    from,
+                    bytes: call.room(),
+                    turn_bytes: 2 * LISTED_BYTES,
+                    ..Window::default()
+                };
                 let excerpt = call.keepwell.excerpt(&session, window)?;
-                let items = excerpt.turns.iter().map(|turn| Ok((turn.turn as usize, turn_item(call, &session, turn, usize::MAX))));
+                let items = excerpt.turns.iter().map(|turn| {
+                    Ok((turn.turn as usize, turn_item(call, &session, turn, usize::MAX)))
+                });
                 call.list("session", items, excerpt.next.map(|turn| turn as usize))
             }
         }
@@ -147,6 +166,10 @@ impl Tool for Context {
         // A token is never more than four bytes.
         let tokens = call.keepwell.config().briefing.tokens.clamp(200, call.room() / 4);
         let briefing = call.keepwell.briefing(&call.listener, Some(tokens))?;
-        Ok(if briefing.text.is_empty() { "Nothing is known of this project yet.".into() } else { briefing.text })
+        Ok(if briefing.text.is_empty() {
+            "Nothing is known of this project yet.".into()
+        } else {
+            briefing.text
+        })
     }
 }

@@ -49,11 +49,18 @@ impl Tool for Remember {
 /// One line for a save. Conflicts are told even when that is muted, since they call for an answer.
 pub(super) fn confirmation(call: &Call<'_>, saved: &Saved) -> String {
     let note = &saved.memory.note;
-    let line = call.confirm(format!("Keepwell {} {} {}: {}", saved.outcome, note.kind, saved.id.short(), one_line(&note.text, 80)));
+    let line = call.confirm(format!(
+        "Keepwell {} {} {}: {}",
+        saved.outcome,
+        note.kind,
+        saved.id.short(),
+        one_line(&note.text, 80)
+    ));
     if saved.conflicts.is_empty() {
         return line;
     }
-    let conflicts: String = saved.conflicts.iter().take(5).map(|old| format!("- {}\n", old.line())).collect();
+    let conflicts: String =
+        saved.conflicts.iter().take(5).map(|old| format!("- {}\n", old.line())).collect();
     format!(
         "{line}\nIt may contradict these. If one is outdated, call remember again with its id as replaces.\n{}",
         quote::wrap("conflicts", &conflicts)
@@ -99,7 +106,11 @@ impl Tool for Task {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let (keepwell, place) = (call.keepwell, &call.listener.place);
         if self.id.is_none() && self.text.is_none() {
-            return tasks(call, |status| self.status.map_or(status.is_open(), |it| it == status), self.cursor);
+            return tasks(
+                call,
+                |status| self.status.map_or(status.is_open(), |it| it == status),
+                self.cursor,
+            );
         }
         let draft = Draft {
             status: self.status.map(|status| status.to_string()),
@@ -113,7 +124,9 @@ impl Tool for Task {
                 return Err(Error::Invalid(format!("{id} is a memory, not a task")));
             }
             Some(id) => keepwell.edit(place, &call.caller, &id, None, draft)?,
-            None => keepwell.remember(place, &call.caller, Draft { kind: Some(Kind::Task), ..draft })?,
+            None => {
+                keepwell.remember(place, &call.caller, Draft { kind: Some(Kind::Task), ..draft })?
+            }
         };
         Ok(confirmation(call, &saved))
     }
