@@ -10,6 +10,7 @@ use std::path::{self, Path, PathBuf};
 use keepwell_model::text::clip;
 use keepwell_model::{Citation, Time};
 use keepwell_store::{Folder, Touched};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Error, Keepwell, Page, Paging, Place, Result, Session, SessionFilter};
@@ -18,7 +19,7 @@ use crate::{Error, Keepwell, Page, Paging, Place, Result, Session, SessionFilter
 const PROMPT_BYTES: usize = 1000;
 
 /// What one session did with a file.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Blamed {
     /// The session.
@@ -28,7 +29,7 @@ pub struct Blamed {
 }
 
 /// What was done with a file in answer to one prompt.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct BlameStep {
     /// The last call that changed the file, else the last that read it.

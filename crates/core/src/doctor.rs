@@ -4,6 +4,7 @@
 
 use keepwell_model::named_enum;
 use keepwell_store::private;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Error, Home, Keepwell, Result};
@@ -36,7 +37,7 @@ named_enum! {
 }
 
 /// One finding.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Check {
     /// What was looked at.

@@ -9,13 +9,14 @@ use std::path::PathBuf;
 
 use keepwell_model::text::one_line;
 use keepwell_model::{Redactor, Time};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::home::write_whole;
 use crate::{Home, Result};
 
 /// The last failure of a task that runs unwatched.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Failure {
     /// The task, such as `ingest` or `hook stop`.

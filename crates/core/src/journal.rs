@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use keepwell_model::{ProjectId, SessionId, Time, named_enum};
 use keepwell_store::private;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -48,7 +49,7 @@ named_enum! {
 }
 
 /// One thing that is put before an agent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Injection {
     /// A memory's id, or a citation.

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 
 use keepwell_model::text::clip;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Error, Keepwell, Page, Paging, Result, Session, SessionFilter, Turn, lookup};
@@ -50,7 +51,7 @@ impl Window {
 }
 
 /// Some turns of a session.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Excerpt {
     /// The session.

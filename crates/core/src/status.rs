@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 
 use keepwell_model::{HostId, Time};
+use schemars::JsonSchema;
 use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::{Failure, Keepwell, Problem, Result, SessionFilter};
 
 /// The state of a home.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// The folder.

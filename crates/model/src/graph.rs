@@ -2,13 +2,14 @@
 //!
 //! An entity is referred to by name, so two machines that each make one have made the same.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::record::is_default;
 use crate::{Audience, Key, MemoryId, Name, ProjectId};
 
 /// A thing that memories are about, such as a service, a person or a library.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Entity {
     /// What it is called.
     pub name: Name,
@@ -27,7 +28,7 @@ pub struct Entity {
 }
 
 /// One end of a relation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Node {
     /// A memory or a task.
@@ -47,7 +48,7 @@ impl Node {
 }
 
 /// An arrow, to be read as a sentence: `from` `label` `to`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Relation {
     /// Where it starts.
     pub from: Node,

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{MemoryId, Note, ParseError, Revision, Standing, State, Time, named_enum};
@@ -100,8 +101,11 @@ impl Audience {
 }
 
 /// How much a memory matters, from 1 to 10.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "u8")]
+#[schemars(inline, extend("minimum" = 1, "maximum" = 10))]
 pub struct Importance(u8);
 
 impl Importance {
@@ -152,7 +156,7 @@ impl fmt::Display for Importance {
 }
 
 /// A memory as its current revision has it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Memory {
     /// The memory.
     pub id: MemoryId,

@@ -18,11 +18,31 @@ impl ParseError {
 }
 
 /// Stores and serialises a type through its `Display` and `FromStr`.
+///
+/// Its JSON schema is that of any string, unless one is given.
 #[macro_export]
 macro_rules! stored_as_text {
     ($type:ty) => {
+        $crate::stored_as_text!($type, { "type": "string" });
+    };
+    ($type:ty, $schema:tt) => {
         const _: () = {
-            use $crate::__macro::{rusqlite::Result as SqlResult, rusqlite::types as sql, serde};
+            use $crate::__macro::rusqlite::{Result as SqlResult, types as sql};
+            use $crate::__macro::{schemars, serde};
+
+            impl schemars::JsonSchema for $type {
+                fn inline_schema() -> bool {
+                    true
+                }
+
+                fn schema_name() -> ::std::borrow::Cow<'static, str> {
+                    stringify!($type).into()
+                }
+
+                fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                    schemars::json_schema!($schema)
+                }
+            }
 
             impl serde::Serialize for $type {
                 fn serialize<S: serde::Serializer>(
@@ -102,23 +122,7 @@ macro_rules! named_enum {
             }
         }
 
-        impl $crate::__macro::schemars::JsonSchema for $type {
-            fn inline_schema() -> bool {
-                true
-            }
-
-            fn schema_name() -> ::std::borrow::Cow<'static, str> {
-                stringify!($type).into()
-            }
-
-            fn json_schema(
-                _: &mut $crate::__macro::schemars::SchemaGenerator,
-            ) -> $crate::__macro::schemars::Schema {
-                $crate::__macro::schemars::json_schema!({"type": "string", "enum": [$($name),+]})
-            }
-        }
-
-        $crate::stored_as_text!($type);
+        $crate::stored_as_text!($type, { "type": "string", "enum": [$($name),+] });
     };
 }
 

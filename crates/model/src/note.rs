@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::record::is_default;
@@ -11,7 +12,7 @@ use crate::{
 };
 
 /// What a memory says, and where it applies.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Note {
     /// The claim, or what a task is to do.
@@ -130,7 +131,7 @@ named_enum! {
 }
 
 /// What a decision has that other memories lack.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Decision {
     /// Whether it stands.
@@ -181,7 +182,7 @@ named_enum! {
 }
 
 /// What a task has that memories lack.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Task {
     /// How far it has come.

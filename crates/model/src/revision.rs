@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{HostId, RevisionId, Time, named_enum};
@@ -22,7 +23,7 @@ named_enum! {
 }
 
 /// Who wrote one version of a record, and where it stands among the others.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Revision {
     /// This revision.
     pub id: RevisionId,

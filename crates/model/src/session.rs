@@ -1,5 +1,6 @@
 //! What a reader finds in an editor's files: a session's header, its messages and its requests.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -44,7 +45,7 @@ named_enum! {
 }
 
 /// One turn: a prompt, an answer, a thought, a tool's input or its output.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Message {
     /// Who wrote it.
     pub role: Role,
@@ -61,7 +62,7 @@ pub struct Message {
 }
 
 /// What joins a tool's input to its output.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ToolUse {
     /// The tool's name. An output may leave it to its input.
     pub name: Option<String>,

@@ -7,13 +7,17 @@ use std::time::{Duration, SystemTime};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::ParseError;
 
 /// An instant. It is RFC 3339 in JSON, and milliseconds since 1970 in SQL.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(from = "Timestamp")]
+#[schemars(with = "String", inline, extend("format" = "date-time"))]
 pub struct Time(Timestamp);
 
 impl Time {

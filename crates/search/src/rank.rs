@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::entry::Source;
@@ -24,7 +25,7 @@ const MEMORY: f32 = 1.15;
 pub(crate) const STRONG_COVERAGE: f32 = 0.5;
 
 /// Why a hit ranks where it does. Hits are ordered by `exact`, then by `total`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Score {
     /// How many identifiers, codes and phrases of the query it has to the letter.

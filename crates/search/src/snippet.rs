@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::query::{Query, is_stop_word};
@@ -21,7 +22,7 @@ const SLACK: usize = 20;
 const MOST_MARKS: usize = 2_000;
 
 /// A stretch of a text as one line, without control characters.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Snippet {
     /// The stretch, with `…` where it was cut.
     #[serde(rename = "snippet")]

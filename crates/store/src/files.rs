@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use keepwell_model::SkipKind;
 use rusqlite::params;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Result, view};
@@ -14,7 +15,7 @@ view! {
 }
 
 /// Something in an editor's files that was passed over, and how often.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Problem {
     /// The editor.
     pub editor: String,

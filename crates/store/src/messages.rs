@@ -4,6 +4,7 @@ use std::ops::ControlFlow;
 
 use keepwell_model::{Message, Role, ToolUse};
 use rusqlite::{Row, params};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::packed::unpack;
@@ -20,7 +21,7 @@ view! {
 }
 
 /// A turn of a session.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Turn {
     /// Its number in the session.

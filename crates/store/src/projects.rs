@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use keepwell_model::ProjectId;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Result, view};
@@ -13,7 +14,7 @@ view! {
 }
 
 /// A project.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Project {
     /// Its id.

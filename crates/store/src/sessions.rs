@@ -2,6 +2,7 @@
 
 use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time};
 use rusqlite::{Row, ToSql};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Result, row_number, view};
@@ -17,7 +18,7 @@ view! {
 }
 
 /// A session, without its turns.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Session {
     /// Its number in this store.

@@ -8,6 +8,7 @@ mod gather;
 
 use keepwell_model::{Kind, named_enum};
 use keepwell_store::MemoryFilter;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::draft::Draft;
@@ -60,7 +61,7 @@ impl Section {
 }
 
 /// What an agent should know as it starts.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Briefing {
     /// The text for the agent. It is empty if there is nothing to tell.
@@ -74,7 +75,7 @@ pub struct Briefing {
 }
 
 /// One section of a briefing.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Briefed {
     /// Which.

@@ -16,6 +16,7 @@ use keepwell_model::text::one_line;
 use keepwell_model::{SessionId, Time};
 use keepwell_store::Queued;
 use keepwell_store::private::Lock;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::backfill::Backfill;
@@ -82,7 +83,7 @@ pub struct Captured {
 }
 
 /// How capture stands.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct CaptureStatus {
     /// Whether it is on.

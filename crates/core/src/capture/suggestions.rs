@@ -5,6 +5,7 @@
 use std::collections::HashSet;
 
 use keepwell_model::{Citation, Kind, Note, Origin, ProjectId};
+use schemars::JsonSchema;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -54,7 +55,7 @@ const FALSE_OPENINGS: [&str; 7] = [
 ];
 
 /// Something the user typed that reads like a rule.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Suggestion {
     /// Names these words in this project.

@@ -8,6 +8,7 @@ mod webhooks;
 
 use keepwell_model::{Body, MemoryId, Note, ProjectId, Revision, Time};
 use keepwell_store::{EventType, Logged};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::delivery::{TASK, examine, work};
@@ -15,7 +16,7 @@ pub use self::webhooks::{Webhook, WebhookTarget};
 use crate::{Error, Keepwell, Result, Session};
 
 /// Something that happened.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Event {
     /// Its name, the same in every delivery of it.
@@ -34,7 +35,7 @@ pub struct Event {
 }
 
 /// What an event happened to.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum EventData {
     /// A memory or a task, as the event left it.

@@ -15,6 +15,7 @@ use std::path::Path;
 
 use keepwell_model::{Skip, SkipKind, Time, named_enum};
 use keepwell_store::private::Lock;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::run::{Changed, Run};
@@ -65,7 +66,7 @@ pub struct IngestOptions {
 }
 
 /// What an ingest did.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Ingested {

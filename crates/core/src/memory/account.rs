@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use keepwell_model::text::clip;
 use keepwell_model::{Citation, Memory, MemoryId, Origin, Role, SessionId, State, Time};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Brief, FileChange, Keepwell, Place, Result, StaleFile};
@@ -12,7 +13,7 @@ use crate::{Brief, FileChange, Keepwell, Place, Result, StaleFile};
 const QUOTED_BYTES: usize = 800;
 
 /// A memory with all that is known about it.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Account {
     /// The memory.
@@ -27,7 +28,7 @@ pub struct Account {
 }
 
 /// The turn that a memory came from.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Evidence {
     /// The turn.
@@ -39,7 +40,7 @@ pub struct Evidence {
 }
 
 /// Why a memory may no longer be true.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Cautions {
     /// Newer memories that seem to contradict it.

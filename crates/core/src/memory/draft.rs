@@ -7,6 +7,8 @@ use keepwell_model::{
     Audience, Citation, Importance, Key, Kind, Name, Note, Priority, ProjectId, Scope, TaskStatus,
     Time, named_enum,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use crate::{Caller, Error, Result};
 
@@ -36,7 +38,8 @@ named_enum! {
 }
 
 /// A memory to save, or changes to one. What is left out keeps its value, or gets its default.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Draft {
     /// The claim. An edit that leaves it empty keeps the old one.
     pub text: String,

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use keepwell_model::{Memory, Note, Origin, ProjectId, Sketch, Time, limits, named_enum};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::project::git::Repository;
@@ -30,7 +31,7 @@ named_enum! {
 }
 
 /// A file that is no longer what a memory saw.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct StaleFile {
     /// The file, from the top of the project.

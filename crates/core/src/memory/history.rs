@@ -1,13 +1,14 @@
 //! How a memory came to say what it says.
 
 use keepwell_model::{Note, Revision};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{Keepwell, Result};
 
 /// One revision of a memory.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Step {
     /// Who wrote it, and when.
@@ -20,7 +21,7 @@ pub struct Step {
 }
 
 /// A field that a revision changed.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct FieldChange {
     /// Its name in JSON, such as `text` or `task.status`.

@@ -11,6 +11,7 @@ mod save;
 use keepwell_model::text::one_line;
 use keepwell_model::{Kind, Memory, MemoryId, Note, State};
 pub use keepwell_store::MemoryFilter;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::account::{Account, Cautions, Evidence};
@@ -22,7 +23,7 @@ pub use self::save::{Outcome, Saved};
 use crate::{Error, Keepwell, Page, Paging, Result};
 
 /// Enough of a memory to know it by.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Brief {
     /// Its id.

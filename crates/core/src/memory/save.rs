@@ -3,6 +3,7 @@
 use keepwell_model::{
     Audience, Memory, MemoryId, Note, Origin, ProjectId, Scope, State, Time, named_enum,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::files::{self, Seen};
@@ -23,7 +24,7 @@ named_enum! {
 }
 
 /// The result of a save or an edit.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Saved {
     /// The memory.

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use keepwell_inference::{Embedder, Models, Reranker, Table};
 use keepwell_providers::hub::{self, Hub, Step};
 use keepwell_store::private::{self, Lock};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::provider::EmbeddingProvider;
@@ -22,7 +23,7 @@ const WANTED: &str = "models.wanted";
 const FETCH_TASK: &str = "models fetch";
 
 /// The state of one model.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "lowercase")]
 pub enum ModelState {
     /// It is there, or configured.
@@ -42,7 +43,7 @@ pub enum ModelState {
 }
 
 /// Which models search has.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ModelStatus {
     /// Where local models are kept.

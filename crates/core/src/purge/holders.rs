@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use keepwell_model::{RecordId, SessionId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Purge, Words};
@@ -11,7 +12,7 @@ use crate::home::read_text;
 use crate::{Keepwell, Result};
 
 /// The places that a purge leaves as they are.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Holders {
     /// Forks, parents and other sessions that repeat some of it.

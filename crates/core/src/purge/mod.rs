@@ -7,6 +7,7 @@ mod holders;
 mod words;
 
 use keepwell_model::{ProjectId, RecordId, SessionId};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::holders::Holders;
@@ -18,7 +19,7 @@ use crate::{Home, Keepwell, Progress, Result};
 const TOMBSTONES: &str = "tombstones.json";
 
 /// What a purge takes away, and what it cannot reach.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Purge {
     /// The sessions that go.

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use keepwell_editors::{EDITORS, Editor, Resume};
 use keepwell_model::{SessionId, named_enum};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::shelf::Shelf;
@@ -32,7 +33,7 @@ named_enum! {
 }
 
 /// How to reopen a session.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Resumption {
     /// The session. For a subagent it is the one that started it.

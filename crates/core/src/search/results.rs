@@ -2,6 +2,7 @@
 
 use keepwell_model::{Citation, Kind, Memory, ProjectId, Role, SessionId, Time};
 use keepwell_search::{Found, Subject};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Score, Snippet};
@@ -29,7 +30,7 @@ pub struct SearchMeta {
 }
 
 /// One result.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Hit {
     /// What was found.
@@ -45,7 +46,7 @@ pub struct Hit {
 }
 
 /// What a result is.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Item {
     /// A session, at its best turn.
@@ -57,7 +58,7 @@ pub enum Item {
 }
 
 /// A session that was found.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SessionHit {
     /// The session.

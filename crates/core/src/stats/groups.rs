@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use jiff::ToSpan;
 use jiff::civil::Date;
 use keepwell_model::named_enum;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Cell, Selection, Spend};
@@ -42,7 +43,7 @@ impl By {
 }
 
 /// One part of a total.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Group {
     /// The date, name or id that its requests share; none for those that lack one.

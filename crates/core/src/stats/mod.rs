@@ -11,6 +11,7 @@ use jiff::tz::TimeZone;
 use keepwell_editors::Price;
 use keepwell_model::{SessionId, Time, Tokens};
 use keepwell_store::SessionNum;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::groups::{By, Group};
@@ -32,7 +33,7 @@ pub struct StatsQuery {
 }
 
 /// The total, and its parts.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Stats {
     /// How many sessions. A subagent is one only where its parent is not archived.
@@ -55,7 +56,7 @@ pub struct Stats {
 }
 
 /// A model without a price.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Unpriced {
     /// Its name, if the editor recorded one.

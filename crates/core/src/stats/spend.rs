@@ -5,10 +5,11 @@ use std::ops::AddAssign;
 use keepwell_editors::Price;
 use keepwell_model::Tokens;
 use keepwell_store::Used;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 /// What some requests used and cost.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Copy, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Spend {
     /// How many there were.

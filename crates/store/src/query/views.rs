@@ -1,9 +1,10 @@
 //! The views that a query sees, each with its documentation.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A view that queries can read.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct View {
     /// Its name.
     pub name: &'static str,
@@ -17,7 +18,7 @@ pub struct View {
 }
 
 /// A column of a [`View`].
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Column {
     /// Its name.
     pub name: &'static str,
