@@ -16,6 +16,9 @@ pub(crate) use self::exclude::Exclusions;
 use self::git::Repository;
 use crate::{Config, Error, Keepwell, Machine, Project, Result};
 
+/// A folder in the home that is never made, so that no file is found in it.
+const NOWHERE: &str = "nowhere";
+
 /// A folder that someone works in, and the project that it belongs to.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -39,6 +42,31 @@ impl Keepwell {
     pub fn place(&self, folder: &Path) -> Result<Place> {
         let folder = self.machine().expand(folder);
         self.locator().place(&path::absolute(&folder).map_err(Error::on(&folder))?, None)
+    }
+
+    /// Where a caller stands who names a project, or none, instead of working in a folder.
+    ///
+    /// That is a folder of the project, if this machine has one, and else a place without files.
+    pub fn place_of(&self, project: Option<&ProjectId>) -> Result<Place> {
+        let (locator, nowhere) = (self.locator(), self.home.join(NOWHERE));
+        let project =
+            project.map_or_else(|| Ok(ProjectId::from_path(&nowhere)), |id| locator.today(id))?;
+        for folder in self.store.projects().folders()? {
+            if locator.today(&folder.project)? == project && folder.path.is_dir() {
+                let place = self.place(&folder.path)?;
+                if place.project == project {
+                    return Ok(place);
+                }
+            }
+        }
+        Ok(Place {
+            folder: nowhere.clone(),
+            top: nowhere,
+            in_repository: false,
+            excluded: self.hidden_projects()?.contains(&project),
+            identity: project.clone(),
+            project,
+        })
     }
 
     /// The branch that is checked out at a place.
@@ -80,6 +108,9 @@ impl Keepwell {
     pub(crate) fn settle(&self, place: &Place) -> Result<ProjectId> {
         if place.excluded {
             return Err(Error::Excluded(place.project.to_string()));
+        }
+        if place.top == self.home.join(NOWHERE) {
+            return Ok(self.store.projects().register(&place.project, place.project.last_part())?);
         }
         self.locator().register(place)
     }
