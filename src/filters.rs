@@ -3,7 +3,7 @@
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use keepwell_core::model::{ProjectId, Time};
-use keepwell_core::{Keepwell, Paging, Period, SessionFilter};
+use keepwell_core::{Keepwell, Paging, Period, Place, SessionFilter};
 
 use crate::context::Context;
 
@@ -30,11 +30,15 @@ impl ProjectArgs {
         context: &Context,
         keepwell: &Keepwell,
     ) -> Result<Option<ProjectId>> {
+        self.or_at(&context.here(keepwell)?, keepwell)
+    }
+
+    /// The same, for a caller that knows where the user is.
+    pub(crate) fn or_at(&self, here: &Place, keepwell: &Keepwell) -> Result<Option<ProjectId>> {
         if self.project.is_some() || self.all_projects {
             return self.named(keepwell);
         }
-        let here = context.here(keepwell)?;
-        Ok(here.in_repository.then_some(here.project))
+        Ok(here.in_repository.then(|| here.project.clone()))
     }
 }
 

@@ -42,6 +42,9 @@ pub(crate) struct Args {
     /// Only memories of this kind
     #[arg(long)]
     kind: Option<Kind>,
+    /// Replaced and expired memories too
+    #[arg(long)]
+    history: bool,
     /// The most results to give
     #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
     limit: usize,
@@ -58,8 +61,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
+    let here = context.here(&keepwell)?;
     let query = Query {
-        filter: args.sessions.filter(&keepwell, args.project.or_here(context, &keepwell)?)?,
+        filter: args.sessions.filter(&keepwell, args.project.or_at(&here, &keepwell)?)?,
+        place: Some(here),
+        history: args.history,
         only: args.only,
         roles: args.role,
         tool: args.tool,
@@ -80,6 +86,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     context.print(&found, |out| {
         for hit in &found.results {
             writeln!(out, "{}\n    {}", heading(hit, &keepwell)?, highlighted(&hit.snippet))?;
+            for caution in hit.cautions.lines() {
+                writeln!(out, "    {}", caution.styled(WARN))?;
+            }
             if args.explain {
                 writeln!(out, "    {}", explanation(&hit.score).styled(DIM))?;
             }

@@ -26,6 +26,7 @@ mod sandbox;
 mod settings;
 mod sql;
 mod transcript;
+mod truth;
 mod vault;
 #[cfg(target_os = "linux")]
 mod watching;

@@ -112,9 +112,9 @@ impl Entry {
         })
     }
 
-    /// The entry of a memory, unless it no longer holds.
+    /// The entry of a memory, unless it is forgotten. History is there for those who ask.
     pub(crate) fn of_memory(num: MemoryNum, memory: &Memory) -> Option<Self> {
-        (memory.revision.state == State::Current).then(|| Self {
+        (memory.revision.state != State::Forgotten).then(|| Self {
             source: Source::new(Owner::memory(num), None),
             turn: 0,
             minute: 0,

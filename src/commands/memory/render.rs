@@ -64,12 +64,9 @@ pub(crate) fn show(memory: Memory, keepwell: &Keepwell, context: &Context) -> Re
             for words in cited.words.safe().lines() {
                 writeln!(out, "  > {words}")?;
             }
-            let session = shlex::try_quote(session)?;
-            writeln!(
-                out,
-                "{}",
-                format!("To go on from there: keepwell resume {session}").styled(DIM)
-            )?;
+            if let Some(command) = &cited.resume {
+                writeln!(out, "{} {}", "To go on from there:".styled(DIM), command.safe())?;
+            }
         }
         Ok(())
     })

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use keepwell_model::text::clip;
-use keepwell_model::{Citation, Memory, MemoryId, Origin, Role, SessionId, State, Time};
+use keepwell_model::{Citation, Memory, MemoryId, Origin, Role, Scope, SessionId, State, Time};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -37,6 +37,8 @@ pub struct Evidence {
     pub role: Role,
     /// What they said.
     pub words: String,
+    /// The command that reopens the session, if its editor has one.
+    pub resume: Option<String>,
 }
 
 /// Why a memory may no longer be true.
@@ -104,14 +106,33 @@ impl Keepwell {
 
     /// Why a memory may no longer be true. Its files are looked at in `place`, if given.
     pub fn cautions(&self, memory: &Memory, place: Option<&Place>) -> Result<Cautions> {
+        Ok(self.cautions_of(&[memory], place)?.pop().unwrap_or_default())
+    }
+
+    /// The [`cautions`](Self::cautions) of each of some memories, for little more than those of one.
+    pub fn cautions_of(
+        &self,
+        memories: &[&Memory],
+        place: Option<&Place>,
+    ) -> Result<Vec<Cautions>> {
+        let stale = self.stale_files(memories, place)?;
+        memories
+            .iter()
+            .zip(stale)
+            .map(|(memory, stale)| self.caution(memory, stale, place))
+            .collect()
+    }
+
+    fn caution(
+        &self,
+        memory: &Memory,
+        stale: Vec<StaleFile>,
+        place: Option<&Place>,
+    ) -> Result<Cautions> {
         if !memory.holds(Time::now()) {
             return Ok(Cautions { history: true, ..Cautions::default() });
         }
-        let mut cautions = Cautions {
-            stale: self.stale_files(memory, place)?,
-            concurrent: memory.concurrent,
-            ..Cautions::default()
-        };
+        let mut cautions = Cautions { stale, concurrent: memory.concurrent, ..Cautions::default() };
         for (newer, older) in self.store.graph().conflicts(memory.id)? {
             let (other, list) = if newer == memory.id {
                 (older, &mut cautions.contradicts)
@@ -121,7 +142,9 @@ impl Keepwell {
             let Some(other) = self.store.memories().get(other)? else { continue };
             // A global memory may be overruled in one project, which is no concern of the others.
             let here = memory.note.project.as_ref().or(place.map(|place| &place.project));
-            if other.note.project.is_none() || other.note.project.as_ref() == here {
+            let is_private = other.note.scope == Scope::Agent && memory.note.scope != Scope::Agent;
+            if !is_private && (other.note.project.is_none() || other.note.project.as_ref() == here)
+            {
                 list.push(Brief::from(&other));
             }
         }
@@ -180,6 +203,7 @@ impl Keepwell {
         Ok(turn.map(|turn| Evidence {
             cite,
             role: turn.message.role,
+            resume: self.resume(&session, false).ok().map(|it| it.command),
             words: note
                 .quote
                 .clone()

@@ -21,6 +21,11 @@ impl Keepwell {
         let draft =
             if keeps_text { Draft { text: before.note.text.clone(), ..draft } } else { draft };
         let mut change = self.prepare(place, caller, &draft, before.note.project.as_ref())?;
+        let findings = if change.text == before.note.text {
+            Vec::new()
+        } else {
+            self.resembling(&self.changed(&change, before.note.clone())?)?
+        };
         self.revising(|| {
             let old = self.find_current(id)?;
             expected.map_or(Ok(()), |expected| refuse_changed(&old, expected))?;
@@ -30,12 +35,13 @@ impl Keepwell {
             let note = self.changed(&change, old.note.clone())?;
             self.register(place, &note)?;
             self.refuse_taken_key(old.id, &note)?;
+            let reworded = note.text != old.note.text;
             let unchanged = note == old.note && !old.concurrent;
             let memory = if unchanged { old } else { self.revise(old.id, &note, State::Current)? };
             Ok(Saved {
                 id: memory.id,
                 outcome: Outcome::Updated,
-                conflicts: Vec::new(),
+                conflicts: self.link(&memory, &findings, reworded)?,
                 replaced: None,
                 memory,
             })

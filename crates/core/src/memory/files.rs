@@ -3,7 +3,7 @@
 //! A save sketches each file that the text names. A memory from another tool has no sketches, so
 //! git is asked what its files were when it was written.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
@@ -108,41 +108,35 @@ impl Keepwell {
         Ok(note.redact(&self.redactor)?)
     }
 
-    /// The files of a memory that have since been deleted or much changed.
+    /// For each memory, those of its files that have since been deleted or much changed.
     pub(super) fn stale_files(
         &self,
-        memory: &Memory,
+        memories: &[&Memory],
         place: Option<&Place>,
-    ) -> Result<Vec<StaleFile>> {
-        let note = &memory.note;
-        let mut files: Vec<_> = note.files.iter().map(String::as_str).collect();
-        if files.is_empty() && note.origin == Origin::Imported {
-            files = paths_in(&note.text)
-                .into_iter()
-                .filter(|name| name.contains('/') && has_extension(name))
-                .collect();
+    ) -> Result<Vec<Vec<StaleFile>>> {
+        let mut by_project: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (at, memory) in memories.iter().enumerate() {
+            for file in watched(&memory.note) {
+                by_project.entry(memory.note.project.as_ref()).or_default().push((at, file));
+            }
         }
-        files.retain(|file| stays_inside(file));
-        let top =
-            if files.is_empty() { None } else { self.checkout(note.project.as_ref(), place)? };
-        let Some(top) = top else { return Ok(Vec::new()) };
-        let repository = Repository { top: &top, machine: self.machine() };
-        let stale = |file: &str| {
-            let sketch = || {
-                note.sketches
-                    .get(file)
-                    .cloned()
-                    .or_else(|| committed(repository, file, memory.revision.at))
-            };
-            let change = if top.join(file).exists() {
-                let now = read(&top, file)?;
-                (sketch()?.left_in(&now) < LEAST_LEFT).then_some(FileChange::Changed)
-            } else {
-                sketch().map(|_| FileChange::Deleted)
-            };
-            Some(StaleFile { file: file.to_owned(), change: change? })
-        };
-        Ok(files.into_iter().take(MOST_NAMED).filter_map(stale).collect())
+        let mut stale = vec![Vec::new(); memories.len()];
+        for (project, files) in by_project {
+            let Some(top) = self.checkout(project, place)? else { continue };
+            let saved = |at: usize, file: &str| memories[at].note.sketches.get(file);
+            let dated = |&(at, file)| (file, memories[at].revision.at);
+            let unsketched: Vec<_> =
+                files.iter().filter(|(at, file)| saved(*at, file).is_none()).map(dated).collect();
+            let committed =
+                committed(Repository { top: &top, machine: self.machine() }, &unsketched);
+            for (at, file) in files {
+                let then =
+                    saved(at, file).or_else(|| committed.get(&(file, memories[at].revision.at)));
+                let change = then.and_then(|then| change_since(then, &top, file));
+                stale[at].extend(change.map(|change| StaleFile { file: file.to_owned(), change }));
+            }
+        }
+        Ok(stale)
     }
 
     /// The top of a working tree of `project`: the caller's own, else any on this machine.
@@ -233,18 +227,42 @@ fn tracked(repository: Repository<'_>, names: &[&str]) -> Vec<String> {
     names.iter().filter_map(only).collect()
 }
 
-/// The sketch of a file as it was committed at some time.
-fn committed(repository: Repository<'_>, file: &str, time: Time) -> Option<Sketch> {
-    let commit = repository.ask(&[
-        "rev-list",
-        "-1",
-        &format!("--before=@{} +0000", time.millis() / 1000),
-        "HEAD",
-        "--",
-    ])?;
-    let content = (!commit.is_empty())
-        .then(|| repository.ask(&["cat-file", "blob", &format!("{commit}:{file}")]))??;
-    Some(Sketch::of(content.as_bytes()))
+/// The files on which the truth of a note may hang.
+fn watched(note: &Note) -> impl Iterator<Item = &str> {
+    let mut files: Vec<_> = note.files.iter().map(String::as_str).collect();
+    if files.is_empty() && note.origin == Origin::Imported {
+        files = paths_in(&note.text);
+        files.retain(|name| name.contains('/') && has_extension(name));
+    }
+    files.into_iter().filter(|file| stays_inside(file)).take(MOST_NAMED)
+}
+
+fn change_since(then: &Sketch, top: &Path, file: &str) -> Option<FileChange> {
+    if !top.join(file).exists() {
+        return Some(FileChange::Deleted);
+    }
+    (then.left_in(&read(top, file)?) < LEAST_LEFT).then_some(FileChange::Changed)
+}
+
+/// The sketches of some files, each as it was committed at some time. Git runs twice at most.
+fn committed<'a>(
+    repository: Repository<'_>,
+    files: &[(&'a str, Time)],
+) -> HashMap<(&'a str, Time), Sketch> {
+    let Some(earliest) = files.iter().map(|(_, time)| *time).min() else { return HashMap::new() };
+    let commits = repository.commits_since(earliest);
+    let mut wanted: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for &(file, time) in files {
+        if let Some((_, commit)) = commits.iter().find(|(at, _)| *at <= time) {
+            wanted.entry(format!("{commit}:{file}")).or_default().push((file, time));
+        }
+    }
+    let sketches = repository.blobs(wanted.keys(), limits::SKETCHED_FILE_BYTES, Sketch::of);
+    let found =
+        wanted.into_values().zip(sketches).filter_map(|(files, sketch)| Some((files, sketch?)));
+    found
+        .flat_map(|(files, sketch)| files.into_iter().map(move |file| (file, sketch.clone())))
+        .collect()
 }
 
 #[cfg(test)]

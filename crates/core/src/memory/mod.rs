@@ -2,11 +2,14 @@
 
 mod account;
 mod caller;
+mod compare;
 mod draft;
 mod edit;
 mod files;
 mod history;
+mod links;
 mod save;
+mod subsystem;
 
 use keepwell_model::text::one_line;
 use keepwell_model::{Kind, Memory, MemoryId, Note, State};

@@ -1,12 +1,15 @@
 //! Saving a memory: as a new one, as an update under its key, or as a repeat.
 
 use keepwell_model::{
-    Audience, Memory, MemoryId, Note, Origin, ProjectId, Scope, State, Time, named_enum,
+    Audience, Kind, Memory, MemoryId, Note, Origin, ProjectId, Scope, State, Time, named_enum,
 };
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::compare::{self, Likeness};
 use super::files::{self, Seen};
+use super::links::Finding;
+use super::subsystem;
 use crate::{Brief, Caller, Draft, Error, Keepwell, Place, Result};
 
 named_enum! {
@@ -53,12 +56,15 @@ pub(super) struct Change<'a> {
 
 impl Keepwell {
     /// Saves a memory or a task, in the project of `place` unless the draft says otherwise.
+    ///
+    /// It searches for what the draft repeats or contradicts, so it must not run inside a write.
     pub fn remember(&self, place: &Place, caller: &Caller, draft: Draft) -> Result<Saved> {
         let change = self.prepare(place, caller, &draft, draft.project.as_ref())?;
         let fresh = self.changed(&change, Note::default())?;
+        let findings = self.resembling(&fresh)?;
         self.revising(|| {
             let replaced = draft.replaces.as_deref().map(|id| self.find_memory(id)).transpose()?;
-            let (id, outcome, note) = match (self.existing(&fresh)?, &replaced) {
+            let (id, outcome, mut note) = match (self.existing(&fresh, &findings)?, &replaced) {
                 (Some((outcome, memory)), _) => {
                     (memory.id, outcome, self.again(&change, outcome, memory)?)
                 }
@@ -67,6 +73,9 @@ impl Keepwell {
                 }
                 (None, None) => (MemoryId::random(), Outcome::Created, fresh.clone()),
             };
+            if note.subsystem.is_none() && outcome == Outcome::Created {
+                note.subsystem = subsystem::infer(&note, &findings);
+            }
             self.register(place, &note)?;
             // The old memory goes first, so that its key is free.
             let replaced =
@@ -76,7 +85,7 @@ impl Keepwell {
             Ok(Saved {
                 id,
                 outcome: if replaced.is_some() { Outcome::Replaced } else { outcome },
-                conflicts: Vec::new(),
+                conflicts: self.link(&memory, &findings, outcome == Outcome::Updated)?,
                 replaced: replaced.as_ref().map(Brief::from),
                 memory,
             })
@@ -175,13 +184,21 @@ impl Keepwell {
     }
 
     /// The memory that `fresh` updates or repeats.
-    fn existing(&self, fresh: &Note) -> Result<Option<(Outcome, Memory)>> {
+    fn existing(&self, fresh: &Note, findings: &[Finding]) -> Result<Option<(Outcome, Memory)>> {
         if let Some(holder) = self.key_holder(fresh)? {
             let same = holder.revision.state == State::Current && holder.note.text == fresh.text;
             return Ok(Some((if same { Outcome::Strengthened } else { Outcome::Updated }, holder)));
         }
-        let mut repeats = self.store.memories().repeated_by(fresh)?.into_iter();
-        Ok(repeats.find(|old| can_repeat(fresh, &old.note)).map(|old| (Outcome::Strengthened, old)))
+        let mut repeats = self.store.memories().repeated_by(fresh)?;
+        repeats.retain(|old| !compare::differ_in_code(&fresh.text, &old.note.text));
+        for Finding { memory, .. } in findings.iter().filter(|it| it.likeness == Likeness::Same) {
+            let unchanged = |now: &Memory| now.note.text == memory.note.text;
+            repeats.extend(self.holding(memory.id)?.filter(unchanged));
+        }
+        Ok(repeats
+            .into_iter()
+            .find(|old| can_repeat(fresh, &old.note))
+            .map(|old| (Outcome::Strengthened, old)))
     }
 
     /// What a memory says once it has been updated or repeated.
@@ -210,13 +227,16 @@ impl Keepwell {
     }
 }
 
-/// Whether the same words are the same memory: not under another key, of another entity, or
-/// for a task that is done.
-fn can_repeat(new: &Note, old: &Note) -> bool {
+/// Whether the same words are the same memory: not in another place, under another key, of
+/// another entity, or for a task that is done.
+pub(super) fn can_repeat(new: &Note, old: &Note) -> bool {
     fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
         a.is_none() || b.is_none() || a == b
     }
-    agree(&new.key, &old.key)
+    (&new.project, new.scope) == (&old.project, old.scope)
+        && (new.scope != Scope::Agent || new.agent == old.agent)
+        && (new.kind == Kind::Task) == (old.kind == Kind::Task)
+        && agree(&new.key, &old.key)
         && agree(&new.entity, &old.entity)
         && old.task.as_ref().is_none_or(|task| task.status.is_open())
 }

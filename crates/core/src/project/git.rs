@@ -3,10 +3,12 @@
 //! Git is asked rather than its files read, since only it knows all of `include`, `insteadOf` and
 //! the formats of refs. None of these questions runs a hook or touches the network.
 
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::thread;
 
-use keepwell_model::ProjectId;
+use keepwell_model::{ProjectId, Time};
 
 use crate::Machine;
 
@@ -29,18 +31,62 @@ impl<'a> Repository<'a> {
 
     /// What a git command prints, if it succeeds.
     pub(crate) fn ask(&self, arguments: &[&str]) -> Option<String> {
-        let output = Command::new("git")
-            .args(arguments)
+        let output = self.git(arguments).stdin(Stdio::null()).output().ok()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        output.status.success().then(|| text.trim_end().to_owned())
+    }
+
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut git = Command::new("git");
+        git.args(arguments)
             .current_dir(self.top)
             .env("HOME", &self.machine.home)
             .env("GIT_NO_LAZY_FETCH", "1")
             .env_remove("GIT_DIR")
-            .env_remove("GIT_WORK_TREE")
-            .stdin(Stdio::null())
-            .output()
-            .ok()?;
-        let text = String::from_utf8_lossy(&output.stdout);
-        output.status.success().then(|| text.trim_end().to_owned())
+            .env_remove("GIT_WORK_TREE");
+        git
+    }
+
+    /// The commits of the present branch with their times, newest first, down to the last before `time`.
+    pub(crate) fn commits_since(&self, time: Time) -> Vec<(Time, String)> {
+        let mut git = self.git(&["rev-list", "--first-parent", "--timestamp", "HEAD", "--"]);
+        let walk = |listing: &mut dyn BufRead| {
+            let mut commits = Vec::new();
+            for line in listing.lines() {
+                let line = line.ok()?;
+                let (seconds, commit) = line.split_once(' ')?;
+                let at = Time::from_seconds(seconds.parse().ok()?)?;
+                commits.push((at, commit.to_owned()));
+                if at <= time {
+                    break;
+                }
+            }
+            Some(commits)
+        };
+        converse(&mut git, "", walk).unwrap_or_default()
+    }
+
+    /// What `digest` makes of each file, named as `COMMIT:PATH`, that exists and is small enough.
+    pub(crate) fn blobs<'n, T>(
+        &self,
+        names: impl Iterator<Item = &'n String>,
+        most_bytes: u64,
+        digest: impl Fn(&[u8]) -> T,
+    ) -> Vec<Option<T>> {
+        let names: Vec<_> = names.map(|name| name.replace('\n', " ") + "\n").collect();
+        let next = |answers: &mut dyn BufRead| {
+            let mut header = String::new();
+            answers.read_line(&mut header).ok()?;
+            // The answer for what is missing ends in a word.
+            let size: u64 = header.trim_end().rsplit(' ').next()?.parse().ok()?;
+            let (mut object, mut content) = (answers.take(size + 1), Vec::new());
+            object.by_ref().take(size.min(most_bytes)).read_to_end(&mut content).ok()?;
+            io::copy(&mut object, &mut io::sink()).ok()?;
+            (size <= most_bytes && header.contains(" blob ")).then(|| digest(&content))
+        };
+        let all = |answers: &mut dyn BufRead| Some(names.iter().map(|_| next(answers)).collect());
+        let ask = || converse(&mut self.git(&["cat-file", "--batch"]), &names.concat(), all);
+        (!names.is_empty()).then(ask).flatten().unwrap_or_default()
     }
 
     /// The project that its remote names: `preferred`, else `origin`, else its first.
@@ -89,6 +135,23 @@ impl<'a> Repository<'a> {
     pub(crate) fn common_dir(&self) -> Option<PathBuf> {
         self.top.join(self.ask(&["rev-parse", "--git-common-dir"])?).canonicalize().ok()
     }
+}
+
+/// Gives a command `input`, and lets `read` take as much of its output as it wants.
+fn converse<T>(
+    command: &mut Command,
+    input: &str,
+    read: impl FnOnce(&mut dyn BufRead) -> Option<T>,
+) -> Option<T> {
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().ok()?;
+    let (mut stdin, stdout) = child.stdin.take().zip(child.stdout.take())?;
+    let answer = thread::scope(|scope| {
+        scope.spawn(move || stdin.write_all(input.as_bytes()));
+        read(&mut BufReader::new(stdout))
+    });
+    child.wait().ok()?;
+    answer
 }
 
 /// The user's own email address, whatever repository they are in.

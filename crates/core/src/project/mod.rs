@@ -110,7 +110,10 @@ impl Keepwell {
             return Err(Error::Excluded(place.project.to_string()));
         }
         if place.top == self.home.join(NOWHERE) {
-            return Ok(self.store.projects().register(&place.project, place.project.last_part())?);
+            return Ok(self
+                .store
+                .projects()
+                .register(&place.project, place.project.last_part())?);
         }
         self.locator().register(place)
     }

@@ -1,5 +1,6 @@
 //! One search over the archive and the memories, for every surface.
 
+mod doubts;
 mod results;
 mod upkeep;
 
@@ -40,6 +41,10 @@ pub struct Query {
     pub kind: Option<Kind>,
     /// Who is asking: of the memories in the agent scope, only this agent's are found.
     pub agent: Option<String>,
+    /// Whether memories that were replaced or have expired are found too.
+    pub history: bool,
+    /// Where the caller is, and so which working tree says whether a memory is stale.
+    pub place: Option<crate::Place>,
     /// The most results to give.
     pub limit: usize,
     /// Whether each turn is a result, rather than only the best of each session.
@@ -62,6 +67,8 @@ impl Query {
             tool: None,
             kind: None,
             agent: None,
+            history: false,
+            place: None,
             limit: 10,
             each_turn: false,
             loose: false,
@@ -103,7 +110,7 @@ impl Query {
 impl Keepwell {
     /// Finds the sessions, memories and tasks that match a query best.
     pub fn search(&self, query: &Query) -> Result<SearchResults> {
-        self.answer(query, &|_| {})
+        self.answer_with_doubts(query, &|_| {})
     }
 
     /// Searches for someone who can wait and watch: an empty archive is filled first.
@@ -116,7 +123,7 @@ impl Keepwell {
         if query.layer()? != Some(Layer::Memories) && self.store.messages().last()?.0 == 0 {
             self.ingest(IngestOptions::default(), progress)?;
         }
-        self.answer(query, progress)
+        self.answer_with_doubts(query, progress)
     }
 
     fn answer(&self, query: &Query, progress: &dyn Fn(Progress)) -> Result<SearchResults> {
@@ -129,6 +136,7 @@ impl Keepwell {
             until: sessions.until,
             agent: query.agent.clone(),
             kind: query.kind,
+            history: query.history,
             tasks: true,
             ..MemoryFilter::default()
         };

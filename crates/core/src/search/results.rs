@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Score, Snippet};
+use crate::Cautions;
 
 /// The answer to a query.
 #[derive(Debug, Clone, Serialize)]
@@ -41,6 +42,9 @@ pub struct Hit {
     pub snippet: Snippet,
     /// Whether it matches little of the query.
     pub weak: bool,
+    /// For a memory, why it may no longer be true.
+    #[serde(skip_serializing_if = "Cautions::is_empty")]
+    pub cautions: Cautions,
     /// Why it ranks where it does.
     pub score: Score,
 }
@@ -97,6 +101,7 @@ impl From<Found> for SearchResults {
             item: subject.into(),
             snippet,
             weak: score.is_weak(),
+            cautions: Cautions::default(),
             score,
         };
         Self {
