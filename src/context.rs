@@ -100,10 +100,14 @@ impl Context {
         if !self.is_interactive() {
             return Ok(false);
         }
-        write!(anstream::stderr(), "{} [y/N] ", question.safe())?;
+        Ok(matches!(self.prompt(&format!("{question} [y/N]"))?.as_deref(), Some("y" | "yes")))
+    }
+
+    /// Asks a question, and gives the answer in lower case, unless the input has ended.
+    pub(crate) fn prompt(&self, question: &str) -> Result<Option<String>> {
+        write!(anstream::stderr(), "{} ", question.safe())?;
         let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        Ok((io::stdin().read_line(&mut answer)? > 0).then(|| answer.trim().to_lowercase()))
     }
 
     /// Goes on only with `--yes`, or a yes to the question.

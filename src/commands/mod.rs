@@ -1,5 +1,6 @@
 //! The commands. Each is a module with its `Args`, whose doc comment is its help, and a `run`.
 
+mod agents;
 mod assist;
 mod backup;
 mod blame;
@@ -14,6 +15,7 @@ mod events;
 mod exclude;
 mod export;
 mod forget;
+mod graph;
 mod habits;
 pub(crate) mod hook;
 mod import;
@@ -23,9 +25,12 @@ mod mcp;
 mod memory;
 mod models;
 mod prices;
+mod projects;
 mod prompt;
+mod prune;
 mod purge;
 mod redact;
+mod reflect;
 mod remember;
 mod restore;
 mod resume;
@@ -41,6 +46,7 @@ mod status;
 mod statusline;
 mod stop;
 mod task;
+mod timeline;
 mod vault;
 mod webhooks;
 mod worker;
@@ -96,6 +102,12 @@ commands! {
     Memory: memory,
     Task: task,
     Capture: capture,
+    Graph: graph,
+    Timeline: timeline,
+    Reflect: reflect,
+    Prune: prune,
+    Projects: projects,
+    Agents: agents,
 
     // Agents
     Clients: clients,

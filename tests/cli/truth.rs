@@ -1,11 +1,12 @@
-//! Keeping memories true: repeats, conflicts and stale files.
+//! Keeping memories true: repeats, conflicts, stale files and evidence.
 
 use std::fs;
 
 use serde_json::{Value, json};
 
+use crate::history::{answer, prompt};
 use crate::memory::{Shop, texts};
-use crate::sandbox::needs;
+use crate::sandbox::{needs, succeeds};
 
 const OLD: &str = "orders run on Postgres 14";
 const NEW: &str = "orders now run on Postgres 16";
@@ -28,8 +29,8 @@ fn a_changed_fact_is_flagged_and_outranked_until_it_is_replaced() {
     assert_eq!(texts(&found), [NEW]);
     assert_eq!(found["results"][0]["cautions"], Value::Null);
     let found = shop.json(&["search", "postgres 14", "--history"]);
-    assert_eq!(texts(&found), [OLD, NEW]);
-    assert_eq!(found["results"][0]["cautions"]["history"], true);
+    assert_eq!(texts(&found), [NEW, OLD]);
+    assert_eq!(found["results"][1]["cautions"]["history"], true);
 }
 
 #[test]
@@ -108,6 +109,26 @@ fn git_says_what_a_file_was_for_a_memory_that_never_saw_it() {
         found["results"][0]["cautions"]["stale"],
         json!([{"file": "src/gone.ts", "change": "deleted"}])
     );
+}
+
+#[test]
+fn a_memory_saved_in_a_session_cites_the_prompt_once_that_is_archived() {
+    let shop = Shop::new();
+    let mut save = shop.0.command("shop", &["remember", "Money is in cents", "--json"]);
+    let saved = succeeds(save.env("CLAUDE_CODE_SESSION_ID", "one"));
+    let saved: Value = serde_json::from_str(&saved).unwrap();
+    let folder = shop.0.home.join("shop");
+    let turns = [
+        prompt(&folder, "Hello"),
+        answer(&folder, "a", "Hi", 1),
+        prompt(&folder, "Floats round badly"),
+    ];
+    shop.0.transcript("one", turns.concat());
+    shop.run(&["ingest"]);
+    let shown = shop.run(&["show", saved["id"].as_str().unwrap()]);
+    for part in ["one#3", "Floats round badly", "claude --resume one"] {
+        assert!(shown.contains(part), "{shown}");
+    }
 }
 
 /// Saves the notes of one of Ghost's sets oldest first, as bare text, and counts the probes whose

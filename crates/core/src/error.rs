@@ -130,6 +130,9 @@ impl Error {
         use keepwell_store::Error as Store;
         Some(match self {
             Self::NotFound { what: "project", .. } => "`keepwell projects` lists them",
+            Self::NotFound { what: "agent", .. } => "`keepwell agents` lists them",
+            Self::NotFound { what: "entity", .. } => "`keepwell graph` lists them",
+            Self::NotFound { what: "concern", .. } => "`keepwell memory review` lists them",
             Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
             Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
             Self::NotFound { what: "webhook", .. } => "`keepwell webhooks list` lists them",

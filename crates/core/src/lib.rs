@@ -91,7 +91,7 @@ pub use models::{EmbeddingProvider, ModelState, ModelStatus};
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use prices::{MergedPrices, PriceRow};
-pub use project::Place;
+pub use project::{Place, ProjectSummary};
 pub use purge::{Holders, Purge};
 pub use recall::Recalled;
 pub use resume::{Resumption, TranscriptState};

@@ -83,4 +83,9 @@ impl Relation {
     pub fn related() -> Key {
         Key::known("related")
     }
+
+    /// From a memory to the entity that it names. This one is shown, but not stored.
+    pub fn about() -> Key {
+        Key::known("about")
+    }
 }

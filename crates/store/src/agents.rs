@@ -1,6 +1,7 @@
 //! The named agents that save memories.
 
 use keepwell_model::{MemoryId, Time};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Result, view};
@@ -11,7 +12,7 @@ view! {
 }
 
 /// An agent that was registered, or has saved a memory.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Agent {
     /// Its name.

@@ -1,6 +1,7 @@
 //! Revisions that were written together, and can be undone together.
 
 use keepwell_model::{ProjectId, RecordId, State, Time, Version};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Error, Result, view};
@@ -21,7 +22,7 @@ pub struct RevisionBatch {
 }
 
 /// What undoing a batch did.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Reverted {
     /// The records that are as they were before it. Those that it made are forgotten.

@@ -149,6 +149,35 @@ impl Memories<'_> {
         )
     }
 
+    /// The projects in which a current memory says `text`, with `None` for a global one.
+    pub fn projects_saying(&self, text: &str) -> Result<Vec<Option<ProjectId>>> {
+        let sql = "SELECT DISTINCT +project FROM memories WHERE digest = ? AND state = 'current'";
+        self.0.column(sql, [digest(text)])
+    }
+
+    /// The latest of the memories that pass a filter and were first saved in a span, and how many those are.
+    pub fn saved_between(
+        &self,
+        filter: &MemoryFilter,
+        since: Option<Time>,
+        until: Option<Time>,
+        limit: usize,
+    ) -> Result<(Vec<Memory>, usize)> {
+        let (since, until) =
+            (since.map_or(i64::MIN, Time::millis), until.map_or(i64::MAX, Time::millis));
+        let from = format!(
+            "FROM memories m WHERE m.created >= {since} AND m.created < {until} AND {}",
+            filter.condition()
+        );
+        let (order, limit) =
+            ("ORDER BY m.created DESC, m.num DESC", i64::try_from(limit).unwrap_or(i64::MAX));
+        let latest = select(&format!("m.num IN (SELECT num {from} {order} LIMIT {limit}) {order}"));
+        filter.bind(|params| {
+            let count = self.0.value(&format!("SELECT count(*) {from}"), params)?;
+            Ok((self.0.rows(&latest, params, read)?, count.unwrap_or(0)))
+        })
+    }
+
     /// The memories whose place this one took, oldest first.
     pub fn replaced_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
         self.0.rows(

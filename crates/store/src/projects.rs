@@ -68,6 +68,11 @@ impl Projects<'_> {
         Ok(id.clone())
     }
 
+    /// Changes what a project is called.
+    pub fn rename(&self, id: &ProjectId, name: &str) -> Result<()> {
+        self.0.execute("UPDATE projects SET name = ? WHERE id = ?", (name, id)).map(drop)
+    }
+
     /// Makes everything of the project `from` belong to `into`, now and when more of it arrives.
     pub fn merge(&self, from: &ProjectId, into: &ProjectId) -> Result<()> {
         self.0.write(|| {

@@ -1,9 +1,11 @@
 //! `keepwell memory`
 
+pub(super) mod batch;
 pub(super) mod fields;
 mod history;
 mod list;
 pub(super) mod render;
+mod review;
 
 use anyhow::Result;
 use keepwell_core::model::{Audience, Memory, Scope};
@@ -71,6 +73,7 @@ enum Action {
     Confirm {
         id: String,
     },
+    Review(review::Args),
     History(history::Args),
     /// Take back the last change to a memory, such as a forget
     Undo {
@@ -106,6 +109,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         Action::Replace { old, new } => done("Replaced", keepwell.replace(&old, &new)?),
         Action::Confirm { id } => done("Confirmed", keepwell.confirm(&here()?, &caller, &id)?),
+        Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {
             let memory = keepwell.undo(&id, to.as_deref())?;

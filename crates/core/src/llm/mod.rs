@@ -1,6 +1,7 @@
 //! The language model that capture and `reflect` ask, and the daily cap on what they spend.
 
 mod replacements;
+mod tidying;
 
 use std::path::PathBuf;
 

@@ -124,14 +124,16 @@ impl Keepwell {
         for (project, files) in by_project {
             let Some(top) = self.checkout(project, place)? else { continue };
             let saved = |at: usize, file: &str| memories[at].note.sketches.get(file);
-            let dated = |&(at, file)| (file, memories[at].revision.at);
-            let unsketched: Vec<_> =
-                files.iter().filter(|(at, file)| saved(*at, file).is_none()).map(dated).collect();
+            let when = |at: usize| memories[at].revision.at;
+            let unsketched: Vec<_> = files
+                .iter()
+                .filter(|(at, file)| saved(*at, file).is_none())
+                .map(|&(at, file)| (file, when(at)))
+                .collect();
             let committed =
                 committed(Repository { top: &top, machine: self.machine() }, &unsketched);
             for (at, file) in files {
-                let then =
-                    saved(at, file).or_else(|| committed.get(&(file, memories[at].revision.at)));
+                let then = saved(at, file).or_else(|| committed.get(&(file, when(at))));
                 let change = then.and_then(|then| change_since(then, &top, file));
                 stale[at].extend(change.map(|change| StaleFile { file: file.to_owned(), change }));
             }

@@ -1,19 +1,27 @@
 //! Memories: saving, revising and listing them, and keeping them true.
 
 mod account;
+mod agents;
+mod batch;
 mod caller;
 mod compare;
 mod draft;
 mod edit;
 mod files;
+mod graph;
 mod history;
 mod links;
+mod pairs;
+mod prune;
+mod reflect;
+mod review;
 mod save;
 mod subsystem;
+mod timeline;
 
 use keepwell_model::text::one_line;
 use keepwell_model::{Kind, Memory, MemoryId, Note, State};
-pub use keepwell_store::MemoryFilter;
+pub use keepwell_store::{Agent, MemoryFilter, Reverted};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -21,8 +29,14 @@ pub use self::account::{Account, Cautions, Evidence};
 pub use self::caller::Caller;
 pub use self::draft::{Draft, Field};
 pub use self::files::{FileChange, StaleFile};
+pub use self::graph::{Edge, End, Neighbours, Subject};
 pub use self::history::{FieldChange, Step};
+pub use self::prune::Pruning;
+pub(crate) use self::reflect::Move;
+pub use self::reflect::{Action, Proposal, Reflection, Tier};
+pub use self::review::{Choice, Concern, Doubt, Rivals};
 pub use self::save::{Outcome, Saved};
+pub use self::timeline::{Happening, Milestone};
 use crate::{Error, Keepwell, Page, Paging, Result};
 
 /// Enough of a memory to know it by.

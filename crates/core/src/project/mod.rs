@@ -6,6 +6,7 @@
 
 mod exclude;
 pub(crate) mod git;
+mod registry;
 
 use std::path::{self, Path, PathBuf};
 
@@ -14,6 +15,7 @@ use keepwell_store::{Folder, Store};
 
 pub(crate) use self::exclude::Exclusions;
 use self::git::Repository;
+pub use self::registry::ProjectSummary;
 use crate::{Config, Error, Keepwell, Machine, Project, Result};
 
 /// A folder in the home that is never made, so that no file is found in it.

@@ -122,7 +122,7 @@ fn find_verb(words: &[Word]) -> Option<(usize, u8)> {
             _ if bracketed => 0,
             Form::Colon => 2,
             Form::Plain | Form::Name if word.is_any(&[Be, Modal]) => 4,
-            Form::Plain if governed || plural && at == 0 => 0,
+            Form::Plain if governed || word.is_derived() || plural && at == 0 => 0,
             Form::Plain if word.is_any(&[Changed, Replaced, Removed]) => 3,
             Form::Plain if word.text.ends_with("ing") => 0,
             Form::Plain if word.is(Verb) => 3,

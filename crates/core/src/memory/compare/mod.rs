@@ -74,6 +74,11 @@ impl Claim {
         Self { gist, clauses, stems }
     }
 
+    /// What its telling words have in common with their other forms.
+    pub(super) fn stems(&self) -> impl Iterator<Item = &str> {
+        self.stems.iter().map(String::as_str)
+    }
+
     /// How this claim stands to an older one.
     pub(super) fn against(&self, old: &Self) -> Likeness {
         let (short, long) =
@@ -145,6 +150,18 @@ impl Claim {
     fn terms(&self) -> impl Iterator<Item = &Term> {
         self.clauses.iter().flat_map(|clause| &clause.terms)
     }
+}
+
+/// Whether `kept` has every number and name of `repeat`, and denies nothing that it affirms.
+///
+/// Whatever else a model may take for the same thing, it may not merge these away.
+pub(super) fn keeps_particulars(kept: &str, repeat: &str) -> bool {
+    let (kept, repeat) = (Claim::of(kept), Claim::of(repeat));
+    let is_particular = |term: &&Term| term.is_number() || term.word.is_name();
+    repeat.terms().filter(is_particular).all(|term| kept.stems.contains(&term.word.stem))
+        && kept.opening(&repeat).is_some_and(|it| it.old.negated == it.new.negated)
+        && !kept.conflicts_with(&repeat)
+        && !repeat.conflicts_with(&kept)
 }
 
 /// Whether two texts that differ at most in case and spacing differ where case matters.

@@ -71,6 +71,14 @@ impl Word {
         self.text.ends_with("ed") || self.is(Class::Past) || irregular.contains(&self.text.as_str())
     }
 
+    /// Whether it only shares its stem with a verb, as "rotation" and "container" do.
+    pub(super) fn is_derived(&self) -> bool {
+        let endings =
+            ["ion", "ment", "ance", "ence", "ency", "encie", "er", "or", "al", "ful", "able", "ly"];
+        let singular = self.text.trim_end_matches('s');
+        singular != self.stem && endings.iter().any(|ending| singular.ends_with(ending))
+    }
+
     /// Whether it names one particular thing.
     pub(super) fn is_name(&self) -> bool {
         matches!(self.form, Form::Name | Form::Code) || self.entry.rivals != 0

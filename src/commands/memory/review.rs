@@ -1,0 +1,121 @@
+//! `keepwell memory review`
+
+use std::io::Write;
+
+use anyhow::Result;
+use keepwell_core::model::Memory;
+use keepwell_core::{Caller, Choice, Concern, Doubt, Keepwell};
+use serde_json::json;
+
+use crate::context::Context;
+use crate::filters::{PageArgs, ProjectArgs};
+use crate::output::{BOLD, DIM, ID, Styled, WARN, more, when};
+
+/// Walk through conflicts, likely duplicates, stale notes and suggested rules
+///
+/// In a terminal it asks about each. Otherwise it lists them, and CONCERN CHOICE settles one.
+#[derive(clap::Args)]
+#[group(skip)]
+#[command(after_help = "Example: keepwell memory review 3f2a91c07e-77d0e1b4a2 newer")]
+pub(super) struct Args {
+    /// The concern to settle
+    #[arg(requires = "choice")]
+    concern: Option<String>,
+    /// For two memories newer, older or both; for one, keep or forget
+    choice: Option<Choice>,
+    /// Only list them, even in a terminal
+    #[arg(long, conflicts_with = "concern")]
+    list: bool,
+    #[command(flatten)]
+    project: ProjectArgs,
+    #[command(flatten)]
+    page: PageArgs,
+}
+
+pub(super) fn run(
+    args: &Args,
+    caller: &Caller,
+    keepwell: &Keepwell,
+    context: &Context,
+) -> Result<()> {
+    let here = context.here(keepwell)?;
+    let project = args.project.or_at(&here, keepwell)?;
+    if let Some((id, choice)) = args.concern.as_ref().zip(args.choice) {
+        let concern = keepwell.find_concern(project.as_ref(), Some(&here), id)?;
+        keepwell.resolve(&here, caller, &concern, choice)?;
+        return context.print(&json!({ "id": concern.id, "choice": choice }), |out| {
+            Ok(writeln!(out, "Settled {}: {choice}.", concern.id)?)
+        });
+    }
+    let review = || keepwell.review(project.as_ref(), Some(&here), args.page.paging());
+    if context.is_interactive() && !context.json && !args.list {
+        let mut passed = Vec::new();
+        // Settling one concern may end others, so the list is read anew each time.
+        while let Some(concern) = review()?.results.into_iter().find(|it| !passed.contains(&it.id))
+        {
+            describe(&mut anstream::stderr(), &concern, keepwell)?;
+            let Some(answer) =
+                context.prompt(&format!("{}, skip or quit?", choices(&concern, ", ")))?
+            else {
+                break;
+            };
+            let means = |word: &str| !answer.is_empty() && word.starts_with(&answer);
+            match concern.choices.iter().find(|choice| means(choice.as_str())) {
+                Some(choice) => keepwell.resolve(&here, caller, &concern, *choice)?,
+                None if means("quit") => break,
+                None => passed.push(concern.id),
+            }
+            context.note("");
+        }
+        context.note(format!("{} left to review.", review()?.meta.total));
+        return Ok(());
+    }
+    let page = review()?;
+    context.print(&page, |out| {
+        if page.meta.total == 0 {
+            writeln!(out, "Nothing to review.")?;
+        }
+        for concern in &page.results {
+            describe(out, concern, keepwell)?;
+            let step = format!("  keepwell memory review {} {}", concern.id, choices(concern, "|"));
+            writeln!(out, "{}\n", step.styled(DIM))?;
+        }
+        Ok(more(out, page.meta)?)
+    })
+}
+
+fn choices(concern: &Concern, between: &str) -> String {
+    concern.choices.iter().map(|choice| choice.as_str()).collect::<Vec<_>>().join(between)
+}
+
+fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Result<()> {
+    let (heading, memories): (_, Vec<(_, &Memory)>) = match &concern.doubt {
+        Doubt::Conflict(it) => ("Conflict", vec![("older ", &it.older), ("newer ", &it.newer)]),
+        Doubt::Duplicate(it) => {
+            ("Likely duplicate", vec![("older ", &it.older), ("newer ", &it.newer)])
+        }
+        Doubt::Stale { memory, .. } => ("May be stale", vec![("", memory)]),
+        Doubt::Concurrent { memory } => ("Changed in two places at once", vec![("", memory)]),
+        Doubt::Revisit { memory } => ("Decision to revisit", vec![("", memory)]),
+        Doubt::Suggestion { .. } => ("Suggested rule", Vec::new()),
+    };
+    writeln!(out, "{}", heading.styled(BOLD))?;
+    for (side, memory) in memories {
+        let facts = format!(
+            "{} · {}",
+            when(Some(memory.revision.at), &keepwell.zone()),
+            memory.note.origin
+        );
+        writeln!(out, "  {side}{} {}", memory.id.short().styled(ID), facts.styled(DIM))?;
+        memory.note.text.safe().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
+    }
+    if let Doubt::Suggestion { suggestion: it } = &concern.doubt {
+        writeln!(out, "  {}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
+    }
+    if let Doubt::Stale { files, .. } = &concern.doubt {
+        files.iter().try_for_each(|it| {
+            writeln!(out, "  {} {}", it.change.as_str().styled(WARN), it.file.safe())
+        })?;
+    }
+    Ok(())
+}
