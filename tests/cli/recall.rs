@@ -56,17 +56,17 @@ fn measure(set: &str) -> (f64, f64) {
     (share(&found), share(&silent))
 }
 
-#[test]
-fn the_prompts_of_a_shop_find_their_memories_or_nothing() {
-    let (found, silent) = measure(include_str!("../data/prompts/shop.txt"));
-    assert!(found >= 0.8 && silent >= 0.95, "{found} found, {silent} silent");
+macro_rules! each_set {
+    ($($set:ident),+) => {$(
+        #[test]
+        fn $set() {
+            let (found, silent) = measure(include_str!(concat!("../data/prompts/", stringify!($set), ".txt")));
+            assert!(found >= 0.8 && silent >= 0.95, "{found} found, {silent} silent");
+        }
+    )+};
 }
 
-#[test]
-fn the_held_out_prompts_do_too() {
-    let (found, silent) = measure(include_str!("../data/prompts/telemetry.txt"));
-    assert!(found >= 0.8 && silent >= 0.95, "{found} found, {silent} silent");
-}
+each_set!(shop, telemetry, mobile, compiler);
 
 #[test]
 fn nothing_is_said_twice_in_a_session_and_the_user_can_see_why() {

@@ -19,6 +19,13 @@ const EVERYDAY_WEIGHT: f32 = 0.4;
 /// What two words add by standing side by side in both texts.
 const PAIR_WEIGHT: f32 = 0.5;
 
+/// What a specific word adds by being the subject of a memory: among its first words, or a name.
+const SUBJECT_WEIGHT: f32 = 0.5;
+const SUBJECT_WORDS: usize = 3;
+
+/// A word that more memories than this have is the project's daily talk, and the subject of none.
+const SUBJECT_OF_AT_MOST: usize = 2;
+
 /// How much of a prompt is read. What follows is mostly pasted logs and code.
 const READ_BYTES: usize = 2_000;
 
@@ -37,6 +44,8 @@ struct Word<'a> {
     typed: &'a str,
     term: String,
     weight: f32,
+    /// Whether it has a capital that no sentence's start explains.
+    is_name: bool,
 }
 
 /// What a text shares with a prompt.
@@ -72,10 +81,31 @@ impl<'a> Topic<'a> {
     }
 
     pub(super) fn overlap(&self, text: &str) -> Overlap<'a> {
-        let theirs = telling(text);
+        self.shared_with(&telling(text))
+    }
+
+    /// The overlap with each of some memories, which also counts what they are about.
+    pub(super) fn overlaps(&self, texts: &[String]) -> Vec<Overlap<'a>> {
+        let memories: Vec<_> = texts.iter().map(|text| telling(text)).collect();
+        let is_rare = |word: &&Word<'_>| {
+            let having = memories.iter().filter(|theirs| theirs.iter().any(|it| it.term == word.term));
+            word.weight >= 1.0 && having.count() <= SUBJECT_OF_AT_MOST
+        };
+        let rare: Vec<_> = self.words.iter().filter(is_rare).collect();
+        let weigh = |theirs: &Vec<Word<'_>>| {
+            let mut subjects = theirs.iter().enumerate().filter(|(at, word)| *at < SUBJECT_WORDS || word.is_name);
+            let is_subject = subjects.any(|(_, word)| rare.iter().any(|it| it.term == word.term));
+            let mut overlap = self.shared_with(theirs);
+            overlap.weight += if is_subject { SUBJECT_WEIGHT } else { 0.0 };
+            overlap
+        };
+        memories.iter().map(weigh).collect()
+    }
+
+    fn shared_with(&self, theirs: &[Word<'_>]) -> Overlap<'a> {
         let known: HashSet<_> = theirs.iter().map(|word| &word.term).collect();
         let shared: Vec<_> = self.words.iter().filter(|word| known.contains(&word.term)).collect();
-        let paired: HashSet<_> = pairs(&theirs).filter(|pair| self.pairs.contains(pair)).collect();
+        let paired: HashSet<_> = pairs(theirs).filter(|pair| self.pairs.contains(pair)).collect();
         let weight: f32 = shared.iter().map(|word| word.weight).sum();
         let whole: f32 = self.words.iter().map(|word| word.weight).sum();
         Overlap {
@@ -90,7 +120,7 @@ impl Overlap<'_> {
     /// Whether a memory with this overlap is worth an agent's attention: the more of the prompt it
     /// covers, the less it needs.
     pub(super) fn is_strong(&self) -> bool {
-        [(1.0, 0.5), (1.3, 0.3), (2.0, 0.2), (4.0, 0.0)]
+        [(1.0, 0.7), (1.3, 0.3), (1.5, 0.24), (2.0, 0.2), (4.0, 0.0)]
             .iter()
             .any(|&(weight, share)| self.weight >= weight && self.share >= share)
     }
@@ -100,8 +130,11 @@ impl Overlap<'_> {
     }
 }
 
-fn telling(text: &str) -> Vec<Word<'_>> {
-    let weigh = |(typed, term): (_, String)| {
+fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
+    let weigh = |(typed, term): (&'a str, String)| {
+        let before = &text[..typed.as_ptr().addr() - text.as_ptr().addr()];
+        let is_midway = before.strip_suffix(' ').is_some_and(|it| !it.ends_with(['.', '?', '!', '\n']));
+        let is_name = is_midway && typed.contains(char::is_uppercase);
         let is_slight = term.chars().count() == 1 || (term.len() < 3 && term.parse::<u8>().is_ok());
         // One character of Chinese says little, and one letter or a small number nothing.
         let unlisted = match (is_slight, term.is_ascii()) {
@@ -109,7 +142,7 @@ fn telling(text: &str) -> Vec<Word<'_>> {
             (false, false) if term.chars().count() == 2 => EVERYDAY_WEIGHT + 0.1,
             (false, _) => 1.0,
         };
-        Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term }
+        Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term, is_name }
     };
     terms(text).map(weigh).filter(|word| word.weight > 0.0).collect()
 }

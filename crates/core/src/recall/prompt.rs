@@ -32,11 +32,10 @@ impl Keepwell {
         listener: &Listener,
         topic: &Topic<'_>,
     ) -> Result<Vec<Finding>> {
-        let mut strong = Vec::new();
-        for memory in self.proposed_memories(listener, &topic.words())? {
-            let overlap = topic.overlap(&memory.note.searchable().collect::<Vec<_>>().join("\n"));
-            strong.extend(overlap.is_strong().then_some((memory, overlap)));
-        }
+        let proposed = self.proposed_memories(listener, &topic.words())?;
+        let texts: Vec<_> = proposed.iter().map(|it| Vec::from_iter(it.note.searchable()).join("\n")).collect();
+        let mut strong: Vec<_> = proposed.into_iter().zip(topic.overlaps(&texts)).collect();
+        strong.retain(|(_, overlap)| overlap.is_strong());
         strong.sort_by(|a, b| {
             b.1.weight.total_cmp(&a.1.weight).then(b.0.revision.at.cmp(&a.0.revision.at))
         });
