@@ -17,6 +17,7 @@ mod memory;
 mod models;
 mod moving;
 mod pieces;
+mod plugin;
 mod purge;
 mod real_clients;
 mod recall;
