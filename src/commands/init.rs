@@ -5,18 +5,19 @@ use std::env;
 use anyhow::Result;
 use keepwell_agents::clients::{Client, client};
 use keepwell_agents::install::Setup;
-use keepwell_core::{IngestOptions, Keepwell};
+use keepwell_core::{Importable, Imported, IngestOptions, Keepwell};
 use serde_json::json;
 
 use super::clients::{Consent, Rewiring};
-use super::ingest;
+use super::{import, ingest};
 use crate::context::Context;
-use crate::output::with_progress;
+use crate::output::{count, with_progress};
 
 /// Archive your history, and wire Keepwell into the coding agents on this machine
 ///
 /// It shows what it would change and asks. With no terminal and no --yes, it only archives and
-/// prints the plan.
+/// prints the plan. --yes covers the wiring and the models; importing, capture and switching off
+/// Claude Code's memory each need their own flag, or their own answer.
 #[derive(clap::Args)]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -27,48 +28,119 @@ pub(crate) struct Args {
     /// Do not download the models with which search understands meaning
     #[arg(long)]
     no_models: bool,
+    /// Import the memories and sessions of other tools on this machine
+    #[arg(long)]
+    import: bool,
+    /// Switch off Claude Code's own memory, once it is imported
+    #[arg(long, requires = "import")]
+    disable_claude_memory: bool,
+    /// Have a language model learn from new sessions: by default, through your Claude Code login
+    #[arg(long)]
+    capture: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let setup = Setup::current(&context.home)?;
+    let mut setup = Setup::current(&context.home)?;
+    setup.replace_own_memory = args.disable_claude_memory;
     if args.consent.dry_run {
         let rewiring = Rewiring::install(&args.clients, &setup);
         context.print(&rewiring.json(), |out| rewiring.write(out))?;
         return rewiring.ensure_complete();
     }
 
-    let keepwell = context.open()?;
+    let mut keepwell = context.open()?;
     let ingested = with_progress(|progress| keepwell.ingest(IngestOptions::default(), progress))?;
     if !context.json {
         context.print(&ingested, |out| ingest::summary(out, &ingested))?;
     }
+    let offers = Offers { args: &args, context };
+    let imported = offers.import(&keepwell)?;
+    setup.replace_own_memory = offers.disable_claude_memory(imported.as_ref())?;
     let rewiring = Rewiring::install(&args.clients, &setup).carry_out(args.consent, context)?;
-    let fetching = !args.no_models && offer_models(&keepwell, args.consent, context)?;
+    let capturing = offers.capture(&mut keepwell, &setup)?;
+    let fetching = offers.models(&keepwell)?;
 
     let mut report = rewiring.json();
     report["ingested"] = json!(ingested);
+    report["imported"] = json!(imported);
+    report["capture"] = json!(capturing);
     report["fetching_models"] = json!(fetching);
     context.print(&report, |out| {
         rewiring.write(out)?;
         if rewiring.is_pending() {
-            writeln!(out, "No settings were changed; `keepwell init --yes` goes ahead.")?;
+            writeln!(out, "No client's settings were changed; `keepwell init --yes` goes ahead.")?;
         }
         if fetching {
             writeln!(out, "The models are downloading in the background; search works meanwhile.")?;
         }
+        let (state, verb) = if capturing { ("on", "disable") } else { ("off", "enable") };
+        writeln!(
+            out,
+            "Capture by a language model is {state}; `keepwell capture {verb}` changes that."
+        )?;
         Ok(writeln!(out, "Try `keepwell search WORDS` and `keepwell remember TEXT`.")?)
     })?;
     rewiring.ensure_complete()
 }
 
-/// Starts the download if the user wants it, and does not wait for it.
-fn offer_models(keepwell: &Keepwell, consent: Consent, context: &Context) -> Result<bool> {
-    let question =
-        "Download two small models, so that search understands meaning as well as words?";
-    let is_wanted = !keepwell.models().is_complete() && (consent.yes || context.ask(question)?);
-    if is_wanted {
-        keepwell.request_models()?;
-        keepwell.home().wake_worker(&env::current_exe()?)?;
+/// What is done only if the user wants it: by its flag, or by a yes to its question.
+struct Offers<'a> {
+    args: &'a Args,
+    context: &'a Context,
+}
+
+impl Offers<'_> {
+    /// `--yes` means that nobody is there to be asked, and is no answer to these questions.
+    fn can_ask(&self) -> bool {
+        !self.args.consent.yes && self.context.is_interactive()
     }
-    Ok(is_wanted)
+
+    fn import(&self, keepwell: &Keepwell) -> Result<Option<Imported>> {
+        if self.args.import || self.can_ask() {
+            return import::offer(self.context, keepwell, self.args.import);
+        }
+        let names: Vec<_> = keepwell.importable()?.iter().map(|source| source.name).collect();
+        if !names.is_empty() {
+            self.context.note(format!("`keepwell import` can bring in {}.", names.join(", ")));
+        }
+        Ok(None)
+    }
+
+    fn disable_claude_memory(&self, imported: Option<&Imported>) -> Result<bool> {
+        let has_it = imported.is_some_and(|it| it.sources.iter().any(Importable::is_claude_codes));
+        let question =
+            "Switch off Claude Code's own memory, so that it is not loaded twice? Its files stay.";
+        Ok(self.args.disable_claude_memory
+            || (has_it && self.can_ask() && self.context.ask(question)?))
+    }
+
+    fn capture(&self, keepwell: &mut Keepwell, setup: &Setup) -> Result<bool> {
+        let status = keepwell.capture_status()?;
+        let question = format!(
+            "Learn from new sessions, by sending their redacted prose to {}, up to {} a day?",
+            status.model,
+            count(status.daily_tokens, "token"),
+        );
+        let is_worth_asking =
+            !status.enabled && self.can_ask() && setup.finds(client("claude-code")?);
+        let is_wanted = self.args.capture || (is_worth_asking && self.context.ask(&question)?);
+        if is_wanted {
+            keepwell.enable_capture(None)?;
+        }
+        Ok(status.enabled || is_wanted)
+    }
+
+    /// Starts the download, and does not wait for it.
+    fn models(&self, keepwell: &Keepwell) -> Result<bool> {
+        let question =
+            "Download two small models, so that search understands meaning as well as words?";
+        let is_wanted = !self.args.no_models
+            && !keepwell.models().is_complete()
+            && (self.args.consent.yes || self.context.ask(question)?);
+        if is_wanted {
+            keepwell.request_models()?;
+            keepwell.home().wake_worker(&env::current_exe()?)?;
+        }
+        Ok(is_wanted)
+    }
 }

@@ -16,7 +16,10 @@ impl Sandbox {
     /// What `keepwell ARGS` prints for `input`. Any worker that it starts has finished by then.
     pub(crate) fn feed(&self, args: &[&str], input: &[u8]) -> String {
         let mut command = self.command("", args);
-        command.env("TMPDIR", &self.home);
+        // With no other `claude` for a worker to find than one that a test has made.
+        command
+            .env("TMPDIR", &self.home)
+            .env("PATH", format!("{}/bin:/usr/bin:/bin", self.home.display()));
         let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = piped.spawn().unwrap();
         // A hook may well stop reading.
@@ -193,4 +196,75 @@ fn the_banner_can_be_muted_and_the_status_line_counts() {
     assert_eq!(shop.0.feed(&["statusline"], input.as_bytes()), "Keepwell: 1 memory · 1 injected\n");
     shop.run(&["config", "set", "hooks.banner", "false"]);
     assert_eq!(shop.banner("session-start", json!({})), "");
+}
+
+#[test]
+fn a_transcript_outside_every_root_is_archived_even_if_the_hook_cannot_do_it() {
+    let shop = Shop::new();
+    shop.0.write("named/projects/p/other.jsonl", "");
+    shop.0.write(".keepwell/config.toml", "[roots]\nclaude-code = ['~/named']");
+    let long = answer("/shop", "m", "done", 1) + &"\n".repeat(9 << 20);
+    for (id, rest) in [("small", ""), ("large", &long)] {
+        let transcript =
+            shop.0.write(format!("work/projects/p/{id}.jsonl"), prompt("/shop", id) + rest);
+        assert_eq!(shop.hook("stop", json!({"transcript_path": transcript})), Value::Null);
+        assert_eq!(shop.0.turns(&format!("claude-code:{id}"))[0], id);
+    }
+    assert_eq!(fs::read_dir(shop.0.home.join(".keepwell/paused")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_failure_is_shown_once_even_if_a_success_came_first() {
+    let shop = Shop::new();
+    shop.0.write(".keepwell/config.toml", "[roots]\ncodex = ['~/unmounted']");
+    shop.hook("stop", json!({}));
+    shop.0.write("unmounted/here", "");
+    shop.hook("stop", json!({}));
+    assert!(!shop.run(&["doctor"]).contains("last failed"));
+    let warning = shop.banner("session-start", json!({}));
+    assert!(
+        warning.contains("ingest failed")
+            && warning.contains("unmounted")
+            && warning.contains("over now"),
+        "{warning}"
+    );
+    assert_eq!(shop.banner("session-start", json!({"session_id": "next"})), "");
+}
+
+#[test]
+fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
+    let shop = Shop::new();
+    let cwd = shop.0.home.join("shop");
+    // A client that is not logged in.
+    let claude = shop
+        .0
+        .write("bin/claude", "#!/bin/sh\n/bin/cat >/dev/null; echo 'Please run /login'; exit 1");
+    fs::set_permissions(&claude, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    shop.run(&["capture", "enable"]);
+    let turns =
+        prompt(&cwd, &"We keep money in cents. ".repeat(30)) + &answer(&cwd, "m", "Noted.", 1);
+    let paused = json!({"transcript_path": shop.0.transcript("s", turns)});
+
+    shop.hook("stop", paused.clone());
+    let status = shop.json(&["capture", "status"]);
+    assert_eq!(
+        (&status["waiting"], &status["error"]),
+        (&json!(1), &Value::Null),
+        "it waits until idle"
+    );
+    shop.hook("session-end", paused);
+    assert!(shop.banner("session-start", json!({"session_id": "next"})).contains("/login"));
+    assert_eq!(shop.json(&["capture", "status"])["waiting"], 1);
+}
+
+#[test]
+fn what_hooks_serve_is_counted() {
+    let shop = Shop::new();
+    shop.save(&["Stripe webhooks can arrive twice."]);
+    shop.hook("session-start", json!({}));
+    for _ in 0..2 {
+        shop.hook("prompt", json!({"session_id": "t", "prompt": "Stripe webhooks"}));
+    }
+    let served = &shop.json(&["stats", "memory"])["served"];
+    assert_eq!([&served["hook briefing"]["times"], &served["hook prompt"]["times"]], [1, 1]);
 }

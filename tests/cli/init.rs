@@ -112,3 +112,50 @@ fn other_clients_get_a_snippet_and_agents_a_prompt() {
     assert!(sandbox.run(&["prompt", "--install"]).contains("init --yes --home"));
     assert!(sandbox.error(&["init", "--client", "emacs"]).contains("one of claude-code, codex"));
 }
+
+#[test]
+fn yes_never_imports_captures_or_switches_off_a_memory_but_their_flags_do() {
+    let sandbox = with_claude();
+    sandbox.write(
+        ".claude/projects/-shop/memory/tabs.md",
+        "---\nname: tabs\ntype: user\n---\nIndent with tabs.\n",
+    );
+    let state = || {
+        let memories = sandbox.json(&["memory", "list", "--all-projects"])["meta"]["total"] != 0;
+        let capture = sandbox.json(&["capture", "status"])["enabled"] == true;
+        [memories, capture, settings(&sandbox).contains("\"autoMemoryEnabled\": false")]
+    };
+    let init = |flags: &[&str]| run(&sandbox, &[&["init", "--yes", "--no-models"], flags].concat());
+
+    assert!(
+        String::from_utf8_lossy(&init(&[]).stderr).contains("can bring in Claude Code's memory")
+    );
+    assert!(!init(&["--disable-claude-memory"]).status.success());
+    init(&["--dry-run", "--import", "--capture", "--disable-claude-memory"]);
+    assert_eq!(state(), [false; 3]);
+    init(&["--import"]);
+    assert_eq!(state(), [true, false, false]);
+    init(&["--import", "--capture", "--disable-claude-memory"]);
+    assert_eq!(state(), [true; 3]);
+    printed(&sandbox, &["clients", "remove", "--yes"]);
+    assert_eq!(settings(&sandbox), MINE);
+}
+
+#[test]
+fn doctor_calls_what_is_wired_and_knows_what_a_client_will_not_run() {
+    let sandbox = with_claude();
+    printed(&sandbox, &["clients", "install", "claude", "--yes"]);
+    let doctor = || printed(&sandbox, &["doctor"]);
+    let said = doctor();
+    assert!(said.contains("its hook answered") && said.contains("listed 6 tools"), "{said}");
+    assert!(!sandbox.home.join(".keepwell/worker.lock").exists(), "a probe starts no work");
+
+    let wired = settings(&sandbox);
+    for (setting, warning) in [
+        (r#""disableAllHooks": true"#, "does not run its hooks"),
+        (r#""enabledPlugins": {"keepwell@keepwell": true}"#, "listed twice"),
+    ] {
+        sandbox.write(SETTINGS, wired.replace(r#""model": "opus""#, setting));
+        assert!(doctor().contains(warning), "{setting}");
+    }
+}

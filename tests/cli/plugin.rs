@@ -17,7 +17,8 @@ fn every_command_and_flag_that_a_skill_names_exists() {
         let text = fs::read_to_string(skill.unwrap().path().join("SKILL.md")).unwrap();
         for line in text.split('`').filter_map(|code| code.strip_prefix("keepwell ")) {
             let is_command = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
-            let command: Vec<_> = line.split(' ').take_while(is_command).chain(["--help"]).collect();
+            let command: Vec<_> =
+                line.split(' ').take_while(is_command).chain(["--help"]).collect();
             let help = sandbox.run(&command);
             for flag in line.split(' ').filter(|word| word.starts_with("--")) {
                 assert!(help.contains(flag), "{line}");
@@ -31,7 +32,9 @@ fn every_command_and_flag_that_a_skill_names_exists() {
 fn installed(client: &str, verb: &str) -> Shop {
     let shop = Shop::new();
     shop.save(&["Use pnpm, never npm.", "--kind", "convention"]);
-    for args in [&["plugin", "marketplace", "add", REPOSITORY][..], &["plugin", verb, "keepwell@keepwell"]] {
+    for args in
+        [&["plugin", "marketplace", "add", REPOSITORY][..], &["plugin", verb, "keepwell@keepwell"]]
+    {
         Client::new(&shop.0, client, "shop").args(args).ask("-");
     }
     assert!(shop.run(&["doctor"]).contains("it has Keepwell's plugin"));

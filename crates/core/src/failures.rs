@@ -1,7 +1,8 @@
 //! What went wrong where nobody was watching: in a hook, the worker or the watcher.
 //!
 //! Each task keeps its last failure in a small file of its own, outside the store, which may be
-//! the very thing that failed. The task's next success removes it.
+//! the very thing that failed. The task's next success ends it, but the file stays until
+//! the user has been told.
 
 use std::fmt::Display;
 use std::fs;
@@ -13,7 +14,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::home::write_whole;
-use crate::{Home, Result};
+use crate::{Error, Home, Result};
 
 /// The last failure of a task that runs unwatched.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +30,9 @@ pub struct Failure {
     pub count: u64,
     /// Whether the user has been told.
     pub shown: bool,
+    /// Whether the task has succeeded since.
+    #[serde(default)]
+    pub over: bool,
 }
 
 impl Home {
@@ -37,26 +41,32 @@ impl Home {
         let message = one_line(&Redactor::default().text(&error.to_string()), 500);
         let same = read(self.failure_file(task)).filter(|last| last.message == message);
         let (count, shown) = same.map_or((0, false), |last| (last.count, last.shown));
-        self.keep(&Failure { task: task.into(), message, at: Time::now(), count: count + 1, shown })
+        self.keep(&Failure {
+            task: task.into(),
+            message,
+            at: Time::now(),
+            count: count + 1,
+            shown,
+            over: false,
+        })
     }
 
     /// Notes that `task` works again.
     pub fn clear_failure(&self, task: &str) {
-        // Nearly always there is none.
-        let _ = fs::remove_file(self.failure_file(task));
+        if let Some(failure) = read(self.failure_file(task)).filter(|failure| !failure.over) {
+            // A success is not undone by failing to note it.
+            let _ = self.keep(&Failure { over: true, ..failure });
+        }
     }
 
     /// The last failure of each task that has not succeeded since, oldest first.
     pub fn failures(&self) -> Vec<Failure> {
-        let files = fs::read_dir(self.join("failures")).into_iter().flatten().flatten();
-        let mut failures: Vec<_> = files.filter_map(|file| read(file.path())).collect();
-        failures.sort_by_key(|failure| failure.at);
-        failures
+        self.recorded_failures().into_iter().filter(|failure| !failure.over).collect()
     }
 
     /// The failures that the user has not been told of, which the caller now must.
     pub fn unshown_failures(&self) -> Vec<Failure> {
-        let mut failures = self.failures();
+        let mut failures = self.recorded_failures();
         failures.retain(|failure| !failure.shown);
         for failure in &failures {
             // In a home that cannot be written, a warning is repeated rather than lost.
@@ -65,11 +75,19 @@ impl Home {
         failures
     }
 
+    fn recorded_failures(&self) -> Vec<Failure> {
+        let files = fs::read_dir(self.join("failures")).into_iter().flatten().flatten();
+        let mut failures: Vec<_> = files.filter_map(|file| read(file.path())).collect();
+        failures.sort_by_key(|failure| failure.at);
+        failures
+    }
+
     fn keep(&self, failure: &Failure) -> Result<()> {
-        write_whole(
-            &self.failure_file(&failure.task),
-            serde_json::json!(failure).to_string().as_bytes(),
-        )
+        let file = self.failure_file(&failure.task);
+        if failure.shown && failure.over {
+            return fs::remove_file(&file).map_err(Error::on(&file));
+        }
+        write_whole(&file, serde_json::json!(failure).to_string().as_bytes())
     }
 
     fn failure_file(&self, task: &str) -> PathBuf {

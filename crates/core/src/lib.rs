@@ -74,6 +74,7 @@ pub use failures::Failure;
 pub use habits::{Habits, Served};
 pub use home::Home;
 pub use hosting::{Access, ServerConfig};
+pub use ingest::paused::Paused;
 pub use ingest::{IngestOptions, Ingested, Progress, Stage};
 pub use journal::{Delivery, Injection, Listener, Moment};
 pub use keepwell_editors::{Machine, Os};

@@ -21,6 +21,7 @@ type Job = fn(&Keepwell) -> Result<()>;
 /// The jobs in order, each under the name that its failures go by.
 const JOBS: &[(&str, Job)] = &[
     ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
+    ("archiving", crate::ingest::paused::work),
     ("journals", crate::journal::sweep),
     ("models", crate::models::fetch_if_wanted),
     (crate::capture::TASK, crate::capture::work),

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
+use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
 use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Shell, Wiring};
+use crate::install::{Entry, Setup, Shell, Wiring, read_settings};
 
 pub(super) struct ClaudeCode;
 
@@ -72,6 +72,15 @@ impl Client for ClaudeCode {
         setup.project.iter().map(|_| approve).collect()
     }
 
+    fn obstacle(&self, setup: &Setup) -> Option<&'static str> {
+        let is_off = settings(setup).any(|settings| settings["disableAllHooks"] == true);
+        is_off.then_some("Take disableAllHooks out of its settings.json.")
+    }
+
+    fn has_plugin(&self, setup: &Setup) -> bool {
+        settings(setup).any(|settings| settings["enabledPlugins"][PLUGIN] == true)
+    }
+
     fn hooks(&self) -> &'static [Hook] {
         HOOKS
     }
@@ -102,6 +111,10 @@ fn folders(setup: &Setup) -> Vec<PathBuf> {
     // Other tools have folders with such names too, but none has this file.
     folders.extend(others.into_iter().filter(|folder| folder.join(".claude.json").is_file()));
     folders
+}
+
+fn settings(setup: &Setup) -> impl Iterator<Item = Value> {
+    folders(setup).into_iter().filter_map(|folder| read_settings(&folder.join("settings.json")))
 }
 
 fn children(folder: &Path) -> Vec<PathBuf> {

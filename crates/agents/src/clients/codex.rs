@@ -3,11 +3,13 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
+use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
 use crate::hooks::{Dialect, Event};
 use crate::install::{Setup, Wiring};
 
 pub(super) struct Codex;
+
+const TRUST: &str = "Start `codex` once and trust the hooks. Until then it skips them silently.";
 
 const HOOKS: &[Hook] = &[
     Hook::on("SessionStart", Event::SessionStart),
@@ -49,14 +51,21 @@ impl Client for Codex {
     }
 
     fn reminders(&self, setup: &Setup) -> Vec<&'static str> {
-        let hooks = "Start `codex` once and trust the hooks. Until then it skips them silently.";
         let folder = setup.project.as_ref().map(|_| "Trust this folder, or its .codex is ignored.");
-        folder.into_iter().chain([hooks]).collect()
+        folder.into_iter().chain([TRUST]).collect()
     }
 
-    fn awaits_user(&self, setup: &Setup) -> bool {
-        let config = fs::read_to_string(user_folder(setup).join("config.toml"));
-        config.is_ok_and(|text| !text.contains("hooks.json:session_start:"))
+    fn obstacle(&self, setup: &Setup) -> Option<&'static str> {
+        let config = config(setup)?;
+        let states = config.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
+        let is_trusted = states
+            .is_some_and(|it| it.iter().any(|(key, _)| key.contains("hooks.json:session_start:")));
+        (!is_trusted).then_some(TRUST)
+    }
+
+    fn has_plugin(&self, setup: &Setup) -> bool {
+        config(setup).and_then(|it| it.get("plugins")?.get(PLUGIN)?.get("enabled")?.as_bool())
+            == Some(true)
     }
 
     fn hooks(&self) -> &'static [Hook] {
@@ -70,4 +79,8 @@ impl Client for Codex {
 
 fn user_folder(setup: &Setup) -> PathBuf {
     setup.machine.dir("CODEX_HOME", ".codex")
+}
+
+fn config(setup: &Setup) -> Option<toml_edit::DocumentMut> {
+    fs::read_to_string(user_folder(setup).join("config.toml")).ok()?.parse().ok()
 }

@@ -34,6 +34,9 @@ pub static CLIENTS: &[&dyn Client] = &[
 /// The name under which the MCP server is registered.
 pub(crate) const SERVER: &str = "keepwell";
 
+/// The plugin, as clients name it: with its marketplace.
+const PLUGIN: &str = "keepwell@keepwell";
+
 /// How long a client waits for a hook. Codex's trust in a hook covers this, so it must not change.
 const TIMEOUT_SECONDS: u32 = 10;
 
@@ -59,8 +62,13 @@ pub trait Client: Sync {
         Vec::new()
     }
 
-    /// Whether its own files show that the user has yet to act on the reminders.
-    fn awaits_user(&self, _setup: &Setup) -> bool {
+    /// What the user must do, if its own files show that it does not run the hooks.
+    fn obstacle(&self, _setup: &Setup) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether Keepwell's plugin is switched on in it, which brings hooks and a server of its own.
+    fn has_plugin(&self, _setup: &Setup) -> bool {
         false
     }
 
@@ -138,4 +146,26 @@ fn grouped_hooks(client: &dyn Client, timeout: u32, command: impl Fn(Event) -> S
 
 fn listed(client: &dyn Client, element: impl Fn(&Hook) -> Value) -> Entry {
     Entry::Hooks(client.hooks().iter().map(|hook| (hook.name, element(hook))).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_plugin_has_the_hooks_that_the_installer_writes() {
+        for (id, file) in [("claude-code", "hooks.json"), ("codex", "codex.json")] {
+            let path = format!("{}/../../plugin/hooks/{file}", env!("CARGO_MANIFEST_DIR"));
+            let plugin: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+            let command = |event| format!("keepwell hook {event} --client {id}");
+            let Entry::Hooks(hooks) = grouped_hooks(client(id).unwrap(), TIMEOUT_SECONDS, command)
+            else {
+                unreachable!()
+            };
+            assert_eq!(
+                plugin["hooks"],
+                Value::from_iter(hooks.into_iter().map(|(name, group)| (name, [group])))
+            );
+        }
+    }
 }

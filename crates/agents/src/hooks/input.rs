@@ -43,6 +43,8 @@ pub struct Input {
     pub output: Option<String>,
     /// Whether the turn that ends is one that a hook asked for.
     pub is_continued: bool,
+    /// Whether it is only `doctor`, asking if the hook can be reached.
+    pub(super) is_probe: bool,
 }
 
 /// Input that a hook can do nothing with.
@@ -96,6 +98,7 @@ impl Input {
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
             output: text(OUTPUTS).map(Into::into),
+            is_probe: input[super::PROBE] == true,
             is_continued: input["stop_hook_active"] == true
                 || input["loop_count"].as_u64() > Some(0),
         }

@@ -10,6 +10,9 @@ pub use input::{Input, InputError};
 pub use reply::Dialect;
 pub use run::Call;
 
+/// The field with which `doctor` calls a hook, and the answer if the store opens. Nothing else is done.
+pub(crate) const PROBE: &str = "keepwell_probe";
+
 named_enum! {
     /// A moment at which a client runs a hook.
     pub enum Event as "hook event" {

@@ -7,14 +7,15 @@ use std::time::Duration;
 use std::{env, thread};
 
 use keepwell_core::{
-    Briefing, Caller, Error, Home, Keepwell, Listener, Recalled, Result, Section, quote,
+    Briefing, Caller, Error, Home, Keepwell, Listener, Pause, Paused, Recalled, Result, Section,
+    quote,
 };
 use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
 use serde_json::Value;
 
 use super::reply::Reply;
-use super::{Event, Input};
+use super::{Event, Input, PROBE};
 use crate::clients::Client;
 
 /// How long a hook waits for another process's write.
@@ -41,6 +42,10 @@ impl Call {
     ///
     /// Work that is past its deadline is left running, so the caller should exit.
     pub fn answer(self, input: impl Read + Send + 'static) -> Option<Value> {
+        // Capture runs a client, whose hooks must not start it again.
+        if self.home.is_nested() {
+            return self.client.dialect().silence(self.event);
+        }
         let (sender, answer) = mpsc::channel();
         let call = self.clone();
         let started =
@@ -59,10 +64,15 @@ impl Call {
     fn read_and_answer(&self, input: impl Read) -> Result<Option<Value>, super::InputError> {
         let input = Input::read(self.client, input)?;
         let mut reply = Reply::default();
+        if input.is_probe {
+            let opened = Keepwell::open_within(self.home.clone(), PATIENCE);
+            reply.context = Some(opened.map_or_else(|error| error.to_string(), |_| PROBE.into()));
+            return Ok(reply.render(self.event, &input));
+        }
         let fault = self.work(&input, &mut reply).err().map(|error| error.to_string());
         match &fault {
             Some(fault) => self.record(fault),
-            None => self.clear_if_shown(),
+            None => self.clear_failures(),
         }
         self.warn(&input, fault, &mut reply);
         Ok(reply.render(self.event, &input))
@@ -94,6 +104,13 @@ impl Call {
                     let briefing = keepwell.brief_session(&listener, &self.route)?;
                     let banner = loaded(&briefing);
                     say(briefing.text, banner);
+                    // If the store is busy, the next session hears of them.
+                    if let (true, Ok(captured @ 1..)) =
+                        (shows_banner, keepwell.take_captured_count())
+                    {
+                        let news = format!("New memories captured: {captured}.");
+                        append(&mut reply.banner, " ", &news);
+                    }
                 }
                 self.wake_worker()
             }
@@ -112,11 +129,13 @@ impl Call {
                 Ok(())
             }
             Event::Stop | Event::PreCompact | Event::SessionEnd => {
-                let archive = |path| keepwell.archive_transcript(input.client.id(), path);
-                let archived = input.transcript.as_deref().map(archive).transpose();
-                // The worker indexes it, and archives what could not be done at once.
+                keepwell.note_pause(&Paused {
+                    editor: input.client.id().into(),
+                    session: input.session.clone(),
+                    transcript: input.transcript.clone(),
+                    pause: if self.event == Event::Stop { Pause::Turn } else { Pause::End },
+                })?;
                 self.wake_worker()?;
-                archived?;
                 if self.event == Event::Stop && !input.is_continued {
                     reply.context = keepwell.nudge(&listener)?;
                 }
@@ -133,29 +152,30 @@ impl Call {
         let session =
             input.session.clone().unwrap_or_else(|| SessionId::new(input.client.id(), "-"));
         let own = fault.filter(|fault| self.home.is_news(&session, fault));
-        let mut faults = Vec::from_iter(own.map(|fault| (self.task(), fault)));
+        let mut faults = Vec::from_iter(own.map(|fault| (self.task(), fault, false)));
         if self.event == Event::SessionStart {
             let unshown = self.home.unshown_failures().into_iter().rev();
-            faults.extend(unshown.map(|failure| (failure.task, failure.message)));
+            faults.extend(unshown.map(|failure| (failure.task, failure.message, failure.over)));
             faults.dedup_by(|a, b| a.1 == b.1);
+            faults.sort_by_key(|&(.., over)| over);
         }
-        let Some((task, fault)) = faults.first() else { return };
+        let Some((task, fault, over)) = faults.first() else { return };
         let more = if faults.len() > 1 {
             format!(" (and {} more)", faults.len() - 1)
         } else {
             String::new()
         };
-        let warning = format!(
-            "Keepwell: {task} failed: {}{more}. Run `keepwell doctor`.",
-            one_line(fault, 200)
-        );
-        let (place, text, gap) = if input.client.dialect().shows_banner() {
-            (&mut reply.banner, warning, " ")
+        let advice = if *over { "That is over now" } else { "Run `keepwell doctor`" };
+        let warning = format!("Keepwell: {task} failed: {}{more}. {advice}.", one_line(fault, 200));
+        if input.client.dialect().shows_banner() {
+            append(&mut reply.banner, " ", &warning);
         } else {
-            (&mut reply.context, quote::wrap("warning", &format!("Tell the user: {warning}")), "\n")
-        };
-        *place =
-            Some(place.take().map_or_else(|| text.clone(), |said| format!("{said}{gap}{text}")));
+            append(
+                &mut reply.context,
+                "\n",
+                &quote::wrap("warning", &format!("Tell the user: {warning}")),
+            );
+        }
     }
 
     fn wake_worker(&self) -> Result<()> {
@@ -171,14 +191,12 @@ impl Call {
         let _ = self.home.record_failure(&self.task(), fault);
     }
 
-    /// A failure outlasts the successes after it until the user has heard of it.
-    fn clear_if_shown(&self) {
-        for failure in self.home.failures().iter().filter(|failure| failure.shown) {
-            // A hook whose arguments do not parse has no event, and is cleared by the next start.
-            let is_eventless = failure.task == "hook" && self.event == Event::SessionStart;
-            if failure.task == self.task() || is_eventless {
-                self.home.clear_failure(&failure.task);
-            }
+    fn clear_failures(&self) {
+        self.home.clear_failure(&self.task());
+        // A hook whose arguments do not parse never succeeds, so a later start clears its failure.
+        let is_told = |failure: &keepwell_core::Failure| failure.task == "hook" && failure.shown;
+        if self.event == Event::SessionStart && self.home.failures().iter().any(is_told) {
+            self.home.clear_failure("hook");
         }
     }
 }
@@ -193,6 +211,10 @@ impl Input {
             session: self.session.clone(),
         })
     }
+}
+
+fn append(said: &mut Option<String>, gap: &str, more: &str) {
+    *said = Some(said.as_ref().map_or_else(|| more.into(), |said| format!("{said}{gap}{more}")));
 }
 
 fn loaded(briefing: &Briefing) -> String {

@@ -230,6 +230,12 @@ fn includes(present: &Value, wanted: &Value) -> bool {
     }
 }
 
+/// What a file of settings says, if it is there and parses.
+pub(crate) fn read_settings(path: &std::path::Path) -> Option<Value> {
+    let text = super::file::read(path).ok()??;
+    Some(value_of(&parse(text.trim_start_matches('\u{feff}')).ok()?.value()?))
+}
+
 fn parse(text: &str) -> Result<CstRootNode, Fault> {
     CstRootNode::parse(text, &SYNTAX).map_err(|error| Fault::Syntax(error.to_string()))
 }

@@ -18,7 +18,7 @@ use std::io;
 use std::path::PathBuf;
 
 pub use doctor::examine;
-pub(crate) use json::Entry;
+pub(crate) use json::{Entry, read_settings};
 pub use plan::{Action, Change, Plan, State, Status};
 pub use setup::Setup;
 pub(crate) use setup::Shell;

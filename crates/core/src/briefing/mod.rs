@@ -148,6 +148,7 @@ impl Keepwell {
         }
         let items = briefing.sections.iter().flat_map(|section| section.items.clone());
         journal.note(listener, Moment::Briefing, items.collect());
+        self.note_read("hook briefing", briefing.tokens);
         Ok(briefing)
     }
 }

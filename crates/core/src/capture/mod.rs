@@ -56,7 +56,7 @@ pub struct CaptureConfig {
 }
 
 /// Why a session has stopped for now.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pause {
     /// The agent has answered. The session is read once it has gone idle.
     Turn,

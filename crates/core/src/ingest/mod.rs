@@ -6,6 +6,7 @@
 
 mod intake;
 mod log;
+pub(crate) mod paused;
 mod reread;
 mod run;
 pub(crate) mod survey;
@@ -20,12 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use self::run::{Changed, Run};
 use self::survey::Survey;
-use crate::{Check, Keepwell, Problem, Result, lookup};
+use crate::{Check, Keepwell, Problem, Result};
 
 pub(crate) const LOCK: &str = "ingest.lock";
-
-/// The most that is archived while a client waits, in bytes of changed files.
-const AT_ONCE: u64 = 8 << 20;
 
 named_enum! {
     /// A part of a long operation.
@@ -145,29 +143,6 @@ impl Keepwell {
         }
         crate::home::write_whole(&self.home.join("ingested"), Time::now().to_string().as_bytes())?;
         Ok(ingested)
-    }
-
-    /// Archives one transcript and its subagents, if that can be done at once.
-    ///
-    /// Nothing is returned if it is left to an ingest, which the caller should then start: because
-    /// one is running, the transcript is large, or its editor does not list it.
-    pub fn archive_transcript(&self, editor: &str, transcript: &Path) -> Result<Option<Ingested>> {
-        let editor = lookup::editor(editor)?;
-        if !self.editors().any(|chosen| chosen.id() == editor.id()) {
-            return Ok(Some(Ingested::default()));
-        }
-        let Some(_alone) = Lock::try_take(&self.home.join(LOCK))? else { return Ok(None) };
-        let machine = self.readers_machine()?;
-        let Some(survey) = self.survey_transcript(editor, transcript, &machine)? else {
-            return Ok(None);
-        };
-        let surveys = [survey];
-        let changed = changed(&surveys, &mut self.stamps()?);
-        match changed.iter().map(|it| it.bytes).sum() {
-            0 => Ok(Some(Ingested::default())),
-            1..=AT_ONCE => Run::new(self, &machine, false)?.read(changed, &|_| {}).map(Some),
-            _ => Ok(None),
-        }
     }
 
     /// Waits until no ingest is running, and keeps any from starting.

@@ -82,9 +82,7 @@ impl Keepwell {
         const DEEPEST: usize = 6;
         let mut roots = self.roots(editor, machine)?;
         roots.retain(|root| transcript.starts_with(root));
-        if self.configured_roots(editor).is_none() {
-            roots.extend(transcript.ancestors().skip(1).take(DEEPEST).map(Path::to_owned));
-        }
+        roots.extend(transcript.ancestors().skip(1).take(DEEPEST).map(Path::to_owned));
         let beside = transcript.with_extension("");
         Ok(roots.into_iter().find_map(|root| {
             let mut survey = Survey::of(editor, &[root], machine);

@@ -150,8 +150,12 @@ impl Keepwell {
                 body += &line;
             }
         }
+        if items.is_empty() {
+            return Recalled::default();
+        }
+        let text = wrap("recall", &body);
         journal.note(listener, moment, items.clone());
-        let text = if items.is_empty() { String::new() } else { wrap("recall", &body) };
+        self.note_read(&format!("hook {moment}"), tokens(&text));
         Recalled { text, items }
     }
 

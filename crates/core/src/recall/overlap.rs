@@ -88,12 +88,14 @@ impl<'a> Topic<'a> {
     pub(super) fn overlaps(&self, texts: &[String]) -> Vec<Overlap<'a>> {
         let memories: Vec<_> = texts.iter().map(|text| telling(text)).collect();
         let is_rare = |word: &&Word<'_>| {
-            let having = memories.iter().filter(|theirs| theirs.iter().any(|it| it.term == word.term));
+            let having =
+                memories.iter().filter(|theirs| theirs.iter().any(|it| it.term == word.term));
             word.weight >= 1.0 && having.count() <= SUBJECT_OF_AT_MOST
         };
         let rare: Vec<_> = self.words.iter().filter(is_rare).collect();
         let weigh = |theirs: &Vec<Word<'_>>| {
-            let mut subjects = theirs.iter().enumerate().filter(|(at, word)| *at < SUBJECT_WORDS || word.is_name);
+            let mut subjects =
+                theirs.iter().enumerate().filter(|(at, word)| *at < SUBJECT_WORDS || word.is_name);
             let is_subject = subjects.any(|(_, word)| rare.iter().any(|it| it.term == word.term));
             let mut overlap = self.shared_with(theirs);
             overlap.weight += if is_subject { SUBJECT_WEIGHT } else { 0.0 };
@@ -133,7 +135,8 @@ impl Overlap<'_> {
 fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
     let weigh = |(typed, term): (&'a str, String)| {
         let before = &text[..typed.as_ptr().addr() - text.as_ptr().addr()];
-        let is_midway = before.strip_suffix(' ').is_some_and(|it| !it.ends_with(['.', '?', '!', '\n']));
+        let is_midway =
+            before.strip_suffix(' ').is_some_and(|it| !it.ends_with(['.', '?', '!', '\n']));
         let is_name = is_midway && typed.contains(char::is_uppercase);
         let is_slight = term.chars().count() == 1 || (term.len() < 3 && term.parse::<u8>().is_ok());
         // One character of Chinese says little, and one letter or a small number nothing.

@@ -33,7 +33,8 @@ impl Keepwell {
         topic: &Topic<'_>,
     ) -> Result<Vec<Finding>> {
         let proposed = self.proposed_memories(listener, &topic.words())?;
-        let texts: Vec<_> = proposed.iter().map(|it| Vec::from_iter(it.note.searchable()).join("\n")).collect();
+        let texts: Vec<_> =
+            proposed.iter().map(|it| Vec::from_iter(it.note.searchable()).join("\n")).collect();
         let mut strong: Vec<_> = proposed.into_iter().zip(topic.overlaps(&texts)).collect();
         strong.retain(|(_, overlap)| overlap.is_strong());
         strong.sort_by(|a, b| {

@@ -44,6 +44,13 @@ pub struct Importable {
     peer: Option<&'static Peer>,
 }
 
+impl Importable {
+    /// Whether it is Claude Code's own memory.
+    pub fn is_claude_codes(&self) -> bool {
+        self.peer.is_some_and(|peer| peer.id == "claude-code")
+    }
+}
+
 impl From<Found> for Importable {
     fn from(Found { peer, files }: Found) -> Self {
         Self { name: peer.name, files, peer: Some(peer) }
