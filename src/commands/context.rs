@@ -11,6 +11,7 @@ use crate::output::{DIM, ID, Styled, Table, when};
 
 /// Print the briefing that an agent gets as it starts here
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell context --explain")]
 pub(crate) struct Args {
     /// Also say why each item is in, what was left out, and the cost
     #[arg(long)]

@@ -19,6 +19,7 @@ use crate::output::{count, with_progress};
 /// prints the plan. --yes covers the wiring and the models; importing, capture and switching off
 /// Claude Code's memory each need their own flag, or their own answer.
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell init --dry-run")]
 pub(crate) struct Args {
     #[command(flatten)]
     consent: Consent,

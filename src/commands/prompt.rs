@@ -25,6 +25,7 @@ and `keepwell remember TEXT --agent YOUR_NAME`.";
 
 /// Print text for a system prompt that teaches an agent to use Keepwell
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell prompt --install")]
 pub(crate) struct Args {
     /// Print instead a request with which an agent sets Keepwell up by itself
     #[arg(long)]

@@ -14,6 +14,7 @@ use crate::output::count;
 
 /// Print one line for Claude Code's status bar, given its JSON on stdin
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell statusline </dev/null")]
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {

@@ -86,6 +86,15 @@ fn nothing_is_said_twice_in_a_session_and_the_user_can_see_why() {
 }
 
 #[test]
+fn a_purge_takes_the_words_for_which_a_memory_was_recalled() {
+    let shop = Shop::new();
+    let saved = shop.json(&["remember", "Marzipan merger closes in May."]);
+    assert!(shop.told("prompt", json!({"prompt": "the marzipan merger"})).contains("May"));
+    shop.run(&["purge", saved["id"].as_str().unwrap(), "--yes"]);
+    assert!(shop.0.files_holding("marzipan").is_empty());
+}
+
+#[test]
 fn a_prompt_in_japanese_finds_its_memory() {
     let shop = Shop::new();
     shop.save(&["本番デプロイの前に必ずバックアップを取る"]);

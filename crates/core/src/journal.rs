@@ -1,7 +1,7 @@
 //! What each session has been told, and why. It keeps hooks from repeating themselves.
 //!
 //! A session has a small file outside the store, so that a hook never waits for a writer. It holds
-//! ids and reasons, but none of the text.
+//! ids and reasons, and of the text only the few words that a reason names.
 
 use std::collections::BTreeSet;
 use std::env;
@@ -193,6 +193,12 @@ pub(crate) fn sweep(keepwell: &Keepwell) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Removes every journal, since a reason may name words that were purged.
+pub(crate) fn erase(home: &Home) -> Result<()> {
+    let remove = |(_, path)| fs::remove_file(&path).map_err(crate::Error::on(&path));
+    journals(home).into_iter().try_for_each(remove)
 }
 
 fn journals(home: &Home) -> Vec<(Time, PathBuf)> {

@@ -51,6 +51,7 @@ pub use parser::{Format, Reader, Syntax};
 pub use prices::{Price, PriceError, PriceTable, Prices, Quote, Rates};
 pub use restore::{Original, Restore, Rewritten};
 pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
+pub use support::json::parse as parse_json;
 
 /// Every editor that Keepwell reads.
 pub static EDITORS: &[&dyn Editor] = &[

@@ -71,7 +71,7 @@ impl Input {
         }
         let input = match String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim() {
             "" => Value::Null,
-            text => serde_json::from_str(text)?,
+            text => keepwell_editors::parse_json(text)?,
         };
         let sender = CLIENTS.iter().copied().find(|other| other.is_sender(&input));
         Ok(Self::of(sender.unwrap_or(client), &input))
@@ -168,6 +168,12 @@ mod tests {
         let input =
             read("gemini", &json!({"prompt": "<hook_context>use pnpm</hook_context>\n\nhello"}));
         assert_eq!(input.prompt.unwrap(), "hello");
+    }
+
+    #[test]
+    fn output_that_was_cut_within_an_emoji_is_read() {
+        let input = Input::read(client("claude").unwrap(), &br#"{"error": "no \ud83d"}"#[..]);
+        assert_eq!(input.unwrap().output.unwrap(), "no \u{fffd}");
     }
 
     #[test]

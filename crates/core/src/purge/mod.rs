@@ -101,6 +101,7 @@ impl Keepwell {
             let tombstones = serde_json::json!(self.store.revisions().tombstones()?);
             write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
             self.forget_reads();
+            crate::journal::erase(&self.home)?;
             self.rebuild_index(progress)?;
             self.store.erasure().compact()?;
         }

@@ -12,7 +12,7 @@ use serde_json::error::Category;
 ///
 /// JavaScript cuts strings between the halves of a surrogate pair and writes the half that is
 /// left, which no Rust string can hold. It is read as U+FFFD.
-pub(crate) fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_str(text).or_else(|error| match mend_surrogates(text) {
         Cow::Owned(mended) => serde_json::from_str(&mended),
         Cow::Borrowed(_) => Err(error),
