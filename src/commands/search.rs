@@ -51,6 +51,9 @@ pub(crate) struct Args {
     /// List every matching turn, not only the best of each session
     #[arg(long)]
     turns: bool,
+    /// Have the reranker read the best results again; it takes about a second
+    #[arg(long)]
+    deep: bool,
     /// Have the decision model reorder the results; see `keepwell assist`
     #[arg(long)]
     assist: bool,
@@ -72,9 +75,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         kind: args.kind,
         limit: args.limit,
         each_turn: args.turns,
+        deep: args.deep,
         ..Query::new([vec![args.query], args.words].concat().join(" "))
     };
     let mut found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
+    found.meta.warnings.iter().for_each(|warning| context.warn(warning));
     if args.assist {
         let provider = keepwell.decision_provider();
         if let Err(error) =
@@ -135,12 +140,18 @@ fn highlighted(Snippet { text, highlights }: &Snippet) -> String {
 }
 
 fn explanation(score: &Score) -> String {
-    let Score { exact, total, turn, nearby, session, coverage, .. } = score;
-    format!(
-        "{total:.2} = turn {turn:.2} + nearby {nearby:.2} + session {session:.2}; \
-         {:.0}% of the query, {exact} exact",
-        coverage * 100.0
-    )
+    let parts = [
+        ("turn", score.turn),
+        ("nearby", score.nearby),
+        ("session", score.session),
+        ("meaning", score.meaning),
+        ("time", score.time),
+        ("deep", score.deep),
+    ];
+    let parts = parts.iter().filter(|(_, part)| *part > 0.0).map(|(name, part)| format!("{name} {part:.2}"));
+    let Score { exact, total, coverage, similarity, .. } = score;
+    let parts = parts.collect::<Vec<_>>().join(" + ");
+    format!("{total:.2} = {parts}; coverage {coverage:.2}, similarity {similarity:.2}, exact {exact}")
 }
 
 fn footer(
@@ -151,6 +162,9 @@ fn footer(
     if results.is_empty() && !meta.more {
         let place = if query.filter.project.is_some() { " in this project" } else { "" };
         writeln!(out, "Nothing found{place}.")?;
+    }
+    if let Some(suggestion) = &meta.suggestion {
+        writeln!(out, "Did you mean: {}", suggestion.styled(BOLD))?;
     }
     let notes = [
         meta.more

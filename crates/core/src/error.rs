@@ -95,6 +95,7 @@ impl From<keepwell_search::Error> for Error {
     fn from(error: keepwell_search::Error) -> Self {
         match error {
             keepwell_search::Error::Store(error) => Self::Store(error),
+            keepwell_search::Error::Model(error) => Self::Model(error),
             error => Self::Index(error),
         }
     }

@@ -1,6 +1,6 @@
 //! The interface between an index and whatever turns text into vectors.
 
-use crate::{Result, Vector};
+use crate::{Result, Table, Vector};
 
 /// Turns text into vectors of one space.
 pub trait Embedder: Send + Sync {
@@ -15,4 +15,9 @@ pub trait Embedder: Send + Sync {
 
     /// A vector for each passage, in order.
     fn embed_passages(&self, passages: &[&str]) -> Result<Vec<Vector>>;
+
+    /// The table, if this is one: it is then quick enough to use freely, and knows single words.
+    fn table(&self) -> Option<&Table> {
+        None
+    }
 }

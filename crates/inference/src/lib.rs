@@ -19,6 +19,7 @@ mod reranker;
 mod simd;
 mod table;
 mod tensors;
+mod thesaurus;
 mod vector;
 mod wordpiece;
 

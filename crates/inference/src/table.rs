@@ -12,16 +12,18 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use crate::simd::{quantise, vectorised};
 use crate::tensors::{Tensor, Tensors};
 use crate::wordpiece::{self, Punctuation, Vocabulary};
-use crate::{Embedder, Error, Result, Vector, distil, model2vec, vector};
+use crate::{Embedder, Error, Result, Vector, distil, model2vec, thesaurus, vector};
 
 /// A static embedding model. A text's vector is the normalised sum of its pieces' rows.
 ///
 /// The file is safetensors: `vocabulary` is a hash table from piece to row, and each of `rows` is
-/// laid out like a [`Vector`], with the piece's weight folded into its scale.
+/// laid out like a [`Vector`], with the piece's weight folded into its scale. `words` has
+/// the spelling of each piece that is a word.
 pub struct Table {
     file: Tensors,
     vocabulary: Tensor,
     rows: Tensor,
+    words: Tensor,
     dimensions: usize,
     name: String,
 }
@@ -36,7 +38,8 @@ impl Table {
             _ => return Err(file.unusable("its rows are empty")),
         };
         let name = file.note("name").ok_or_else(|| file.unusable("it has no name"))?.to_owned();
-        Ok(Self { file, vocabulary, rows, dimensions, name })
+        let words = file.shaped("words", &[rows.shape[0], thesaurus::WIDTH])?;
+        Ok(Self { file, vocabulary, rows, words, dimensions, name })
     }
 
     /// Makes a table at `path` from the model in `folder`: a Model2Vec model is converted, and a
@@ -73,6 +76,7 @@ impl Table {
             rows.extend(step.to_le_bytes());
         }
         let vocabulary = wordpiece::hash_table(pieces);
+        let words = thesaurus::spellings(pieces);
         let name = format!("{label}{}", digest(&vocabulary, &rows));
         let write = || -> io::Result<()> {
             let view =
@@ -80,6 +84,7 @@ impl Table {
             let tensors = [
                 ("vocabulary", view(vec![vocabulary.len()], &vocabulary)?),
                 ("rows", view(vec![pieces.len(), Vector::size(dimensions)], &rows)?),
+                ("words", view(vec![pieces.len(), thesaurus::WIDTH], &words)?),
             ];
             let notes = HashMap::from([("name".to_owned(), name)]);
             let folder = path.parent().unwrap_or(Path::new("."));
@@ -106,6 +111,27 @@ impl Table {
         } else {
             Err(self.file.unusable("its content does not match its checksum"))
         }
+    }
+
+    /// Whether a lower-case word has a row of its own, rather than being spelt out of fragments.
+    pub fn knows(&self, word: &str) -> bool {
+        self.row_of(word).is_some()
+    }
+
+    /// For each lower-case word, the words with a cosine of at least `least` to it, nearest first.
+    pub fn related(&self, words: &[impl AsRef<str>], least: f32) -> Vec<Vec<(&str, f32)>> {
+        let given = words.iter().map(|word| self.row_of(word.as_ref()).unwrap_or_default());
+        let spellings = self.file.bytes(&self.words).chunks_exact(thesaurus::WIDTH);
+        thesaurus::nearest(&given.collect::<Vec<_>>(), spellings.zip(self.each_row()), least)
+    }
+
+    fn row_of(&self, word: &str) -> Option<&[u8]> {
+        let id = Vocabulary::new(self.file.bytes(&self.vocabulary)).word(word.as_bytes())?;
+        self.each_row().nth(id as usize)
+    }
+
+    fn each_row(&self) -> impl Iterator<Item = &[u8]> {
+        self.file.bytes(&self.rows).chunks_exact(Vector::size(self.dimensions))
     }
 
     /// The vector of `text`.
@@ -137,6 +163,10 @@ fn digest(vocabulary: &[u8], rows: &[u8]) -> String {
 }
 
 impl Embedder for Table {
+    fn table(&self) -> Option<&Table> {
+        Some(self)
+    }
+
     fn name(&self) -> &str {
         &self.name
     }

@@ -82,6 +82,11 @@ impl<'a> Vocabulary<'a> {
         self.find(piece.as_bytes(), Place::First)
     }
 
+    /// The id of the one piece that spells `word`, if there is one.
+    pub(crate) fn word(self, word: &[u8]) -> Option<u32> {
+        self.find(word, Place::First).or_else(|| self.find(word, Place::Whole))
+    }
+
     /// The pieces of `text`. Words that the vocabulary cannot spell are left out.
     pub(crate) fn tokenize(self, text: &str, punctuation: Punctuation) -> Vec<u32> {
         let mut ids = Vec::with_capacity(text.len() / 4);
@@ -121,7 +126,7 @@ impl<'a> Vocabulary<'a> {
         if word.is_empty() || (word.len() > LONGEST_WORD && characters() > LONGEST_WORD) {
             return;
         }
-        if let Some(id) = self.find(word, Place::First).or_else(|| self.find(word, Place::Whole)) {
+        if let Some(id) = self.word(word) {
             return ids.push(id);
         }
         let (before, mut rest) = (ids.len(), word);

@@ -78,6 +78,11 @@ impl Source {
         Owner(self.0 >> Self::ROLE_BITS)
     }
 
+    /// Whether it is a memory, a prompt, an answer or a summary.
+    pub(crate) fn is_prose(self) -> bool {
+        matches!(self.role(), None | Some(Role::User | Role::Assistant | Role::Summary))
+    }
+
     /// Who wrote the turn. A memory has no role.
     pub(crate) fn role(self) -> Option<Role> {
         Role::ALL.get((self.0 & Self::NO_ROLE) as usize).copied()

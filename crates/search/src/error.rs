@@ -15,6 +15,9 @@ pub enum Error {
     /// The store failed.
     #[error(transparent)]
     Store(#[from] keepwell_store::Error),
+    /// A model or its provider failed.
+    #[error(transparent)]
+    Model(#[from] keepwell_inference::Error),
     /// The index is not what was written. Rebuilding it loses nothing.
     #[error("the search index is damaged: {0}")]
     Damaged(String),

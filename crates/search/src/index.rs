@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use keepwell_store::private::{self, Lock};
 use keepwell_store::{MessageNum, Store};
@@ -32,7 +32,7 @@ const LARGEST_MERGED: usize = 30_000;
 /// The search index of one store.
 #[derive(Debug, Clone)]
 pub struct Index {
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
 }
 
 /// What the store has that the index has not.
@@ -129,6 +129,7 @@ impl Index {
         mut progress: impl FnMut(u64, u64),
     ) -> Result<bool> {
         let Some(_lock) = self.lock(wait)? else { return Ok(false) };
+        self.erase_vectors(store, false)?;
         match guarded(|| self.catch_up(store, self.last_commit(store)?, &mut progress)) {
             Err(Error::Damaged(_)) => self.catch_up(store, None, &mut progress)?,
             other => other?,
@@ -136,7 +137,7 @@ impl Index {
         Ok(true)
     }
 
-    /// Erases the index and makes it anew. Otherwise like [`Self::update`].
+    /// Erases the index, vectors included, and indexes the words anew. Otherwise like [`Self::update`].
     pub fn rebuild(
         &self,
         store: &Store,
@@ -144,6 +145,7 @@ impl Index {
         mut progress: impl FnMut(u64, u64),
     ) -> Result<bool> {
         let Some(_lock) = self.lock(wait)? else { return Ok(false) };
+        self.erase_vectors(store, true)?;
         self.catch_up(store, None, &mut progress)?;
         Ok(true)
     }
@@ -246,12 +248,8 @@ impl Index {
     /// Makes an empty index in place of whatever is there.
     fn create(&self) -> Result<tantivy::Index> {
         let dir = self.words_dir();
-        match fs::remove_dir_all(&dir) {
-            Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                return Err(keepwell_store::Error::on(dir)(cause).into());
-            }
-            _ => private::create_dir(&dir)?,
-        }
+        remove_dir(&dir)?;
+        private::create_dir(&dir)?;
         private::open(&dir.join(&META_LOCK.filepath))?;
         let directory = MmapDirectory::open(&dir).map_err(tantivy::TantivyError::from)?;
         Ok(builder().open_or_create(directory)?)
@@ -284,6 +282,14 @@ fn writer(index: &tantivy::Index) -> Result<IndexWriter> {
     policy.set_max_docs_before_merge(LARGEST_MERGED);
     writer.set_merge_policy(Box::new(policy));
     Ok(writer)
+}
+
+/// Removes a folder, if it is there. Whoever has its files mapped can go on reading them.
+pub(crate) fn remove_dir(dir: &Path) -> Result<()> {
+    match fs::remove_dir_all(dir) {
+        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(keepwell_store::Error::on(dir)(cause).into()),
+        _ => Ok(()),
+    }
 }
 
 /// Stops a visit once `done`.

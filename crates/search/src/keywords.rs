@@ -7,9 +7,10 @@ use keepwell_model::Role;
 use tantivy::DocId;
 
 use crate::Result;
-use crate::entry::{Owner, Source};
+use crate::candidates::{Candidates, slot};
+use crate::entry::Source;
 use crate::query::{Clause, Exact, Query};
-use crate::scope::{Place, Scope};
+use crate::scope::Scope;
 use crate::snapshot::{Segment, Snapshot};
 
 /// A set of clauses, a bit for each.
@@ -21,9 +22,11 @@ pub(crate) const MOST_CLAUSES: usize = Clauses::BITS as usize;
 /// How slowly repeating a word stops adding to the score: BM25's `k1`.
 const SATURATION: f32 = 1.2;
 
-/// How much the length of a turn, and of a session, counts against it: BM25's `b`.
-const TURN_LENGTH: f32 = 0.75;
-const SESSION_LENGTH: f32 = 0.75;
+/// How much the length of a turn or session counts against it: BM25's `b`.
+const LENGTH: f32 = 0.6;
+
+/// A related word is of no use if it is in more than one text of so many, and in more than so many.
+const COMMON_RELATED: usize = 50;
 
 /// What having all the parts of a name is worth, beside having it whole.
 const BY_PARTS: f32 = 0.5;
@@ -47,8 +50,8 @@ impl Voice {
         let (turn, session, usual_length) = match role {
             None => (1.0, 0.0, 60.0),
             Some(Role::User) => (1.0, 1.0, 120.0),
-            Some(Role::Assistant | Role::Summary) => (0.6, 0.2, 120.0),
-            Some(Role::Thinking | Role::ToolCall) => (0.4, 0.1, 120.0),
+            Some(Role::Assistant | Role::Summary) => (0.6, 0.1, 120.0),
+            Some(Role::Thinking | Role::ToolCall) => (0.4, 0.07, 120.0),
             Some(Role::ToolResult) => (0.3, 0.05, 240.0),
             Some(Role::Injected) => (0.2, 0.02, 240.0),
         };
@@ -65,20 +68,15 @@ pub(crate) struct Match {
     pub(crate) score: f32,
 }
 
-/// A session or memory that matches.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Candidate {
-    pub(crate) owner: Owner,
-    pub(crate) place: Place,
-    /// The score of its best turn.
-    pub(crate) turn: f32,
-    /// Its score as a whole; 0 for a memory.
-    pub(crate) session: f32,
-    /// The largest share of the query that one turn has.
-    pub(crate) coverage: f32,
-    /// The most exact matches that one turn may have.
-    pub(crate) promise: u32,
+/// The texts that have a clause, and those that have only a related word.
+#[derive(Default)]
+pub(crate) struct Matches {
+    pub(crate) direct: Vec<Match>,
+    pub(crate) related: Vec<Match>,
 }
+
+/// For each segment, some documents in order, and how often each has something.
+type Postings = Vec<Vec<(DocId, f32)>>;
 
 /// Something to verify on the text of a turn that has these clauses.
 pub(crate) struct Check<'a> {
@@ -89,16 +87,17 @@ pub(crate) struct Check<'a> {
 
 /// All that the index knows of a query's words.
 pub(crate) struct Keywords<'a> {
-    /// For each clause, the texts that have it.
-    pub(crate) matches: Vec<Vec<Match>>,
+    /// For each clause, what it matches.
+    pub(crate) matches: Vec<Matches>,
     /// For each clause, its share of the query. Rare words have more.
     shares: Vec<f32>,
     pub(crate) checks: Vec<Check<'a>>,
-    pub(crate) candidates: Vec<Candidate>,
+    /// The clauses that no text has.
+    pub(crate) unknown: Vec<&'a Clause>,
 }
 
 impl<'a> Keywords<'a> {
-    pub(crate) fn find(query: &'a Query, snapshot: &Snapshot, scope: &Scope<'_>) -> Result<Self> {
+    pub(crate) fn find(query: &'a Query, snapshot: &Snapshot, scope: &Scope<'_>) -> Result<(Self, Candidates)> {
         let clauses = rarest(query, snapshot)?;
         let mut tally = Tally::new(snapshot, scope);
         let (mut matches, mut frequencies) = (Vec::new(), Vec::new());
@@ -106,21 +105,22 @@ impl<'a> Keywords<'a> {
             let postings = snapshot.segments.iter().map(|segment| postings(clause, segment));
             let postings = postings.collect::<Result<Vec<_>>>()?;
             let frequency = postings.iter().map(Vec::len).sum();
-            matches.push(tally.add(1 << bit, &postings, frequency));
+            matches.push(tally.add(1 << bit, &postings, &related(clause, snapshot)?, frequency));
             frequencies.push(frequency);
         }
 
         // A word that no text has says no more of the query than the rarest that one has.
         let rarity = |&frequency: &usize| idf(frequency.max(1), snapshot.len() as usize);
         let total: f32 = frequencies.iter().map(rarity).sum();
-        let mut keywords = Self {
+        let unknown = clauses.iter().zip(&frequencies).filter(|(_, frequency)| **frequency == 0);
+        let keywords = Self {
             matches,
             shares: frequencies.iter().map(|frequency| rarity(frequency) / total).collect(),
             checks: checks(query, &clauses, &frequencies),
-            candidates: Vec::new(),
+            unknown: unknown.map(|(clause, _)| *clause).collect(),
         };
-        keywords.candidates = tally.finish(&keywords);
-        Ok(keywords)
+        let candidates = tally.finish(&keywords);
+        Ok((keywords, candidates))
     }
 
     /// The share of the query that these clauses make up.
@@ -150,100 +150,74 @@ struct Tally<'a> {
     scope: &'a Scope<'a>,
     /// By document: its score and its clauses.
     texts: Vec<(f32, Clauses)>,
-    /// By owner: its position in `candidates`, counted from 1.
-    positions: Vec<u32>,
-    candidates: Vec<Candidate>,
+    candidates: Candidates,
+    /// By candidate: how often it has the clause that is being added.
+    counts: Vec<f32>,
 }
 
 impl<'a> Tally<'a> {
     fn new(snapshot: &'a Snapshot, scope: &'a Scope<'a>) -> Self {
         let texts = vec![(0.0, 0); snapshot.len() as usize];
-        Self { snapshot, scope, texts, positions: Vec::new(), candidates: Vec::new() }
+        Self { snapshot, scope, texts, candidates: Candidates::default(), counts: Vec::new() }
     }
 
-    /// Adds a clause, given its postings in each segment.
-    fn add(
-        &mut self,
-        clause: Clauses,
-        postings: &[Vec<(DocId, f32)>],
-        frequency: usize,
-    ) -> Vec<Match> {
-        let rarity = idf(frequency, self.snapshot.len() as usize);
-        let mut matches = Vec::with_capacity(frequency);
-        let mut counts = Vec::new();
+    /// Adds a clause that `frequency` texts have. Related words are as rare as the clause itself.
+    fn add(&mut self, clause: Clauses, direct: &Postings, related: &Postings, frequency: usize) -> Matches {
+        let rarity = idf(frequency.max(1), self.snapshot.len() as usize);
+        let direct = self.score(direct, rarity, clause, true);
+        let sessions = self.counts.iter().filter(|&&count| count > 0.0).count();
+        let related = self.score(related, rarity, clause, false);
+
+        let rarity = idf(sessions, self.scope.session_count);
+        for (candidate, count) in self.candidates.list.iter_mut().zip(self.counts.drain(..)) {
+            candidate.session += rarity * saturated(count, self.scope.relative_length(candidate.owner));
+        }
+        Matches { direct, related }
+    }
+
+    /// Scores the texts in scope. Related words count only in prose that lacks the clause itself.
+    fn score(&mut self, postings: &Postings, rarity: f32, clause: Clauses, direct: bool) -> Vec<Match> {
+        let mut matches = Vec::with_capacity(postings.iter().map(Vec::len).sum());
         for (segment, postings) in self.snapshot.segments.iter().zip(postings) {
             for &(doc, count) in postings {
-                let Some(source) = segment.source(doc) else { continue };
+                let Some(source) = segment.source(doc).filter(|it| direct || it.is_prose()) else { continue };
                 let Some(place) = self.scope.place(source, || segment.entry(doc)) else { continue };
+                let text = &mut self.texts[(segment.base + doc) as usize];
+                if text.1 & clause != 0 {
+                    continue;
+                }
                 let voice = Voice::of(source.role());
-                let length = segment.length(doc) / voice.usual_length;
-                let score = voice.turn * rarity * saturated(count, length, TURN_LENGTH);
-                let doc = segment.base + doc;
-                let text = &mut self.texts[doc as usize];
-                *text = (text.0 + score, text.1 | clause);
-                *slot(&mut counts, self.enter(source.owner(), place)) += voice.session * count;
-                matches.push(Match { doc, source, score });
+                let score = voice.turn * rarity * saturated(count, segment.length(doc) / voice.usual_length);
+                *text = (text.0 + score, if direct { text.1 | clause } else { text.1 });
+                let candidate = self.candidates.enter(source.owner(), place);
+                *slot(&mut self.counts, candidate) += voice.session * count;
+                matches.push(Match { doc: segment.base + doc, source, score });
             }
-        }
-
-        let sessions = counts.iter().filter(|&&count: &&f32| count > 0.0).count();
-        let rarity = idf(sessions, self.scope.session_count);
-        for (candidate, count) in self.candidates.iter_mut().zip(counts) {
-            let length = self.scope.relative_length(candidate.owner);
-            candidate.session += rarity * saturated(count, length, SESSION_LENGTH);
         }
         matches
     }
 
-    /// The position of an owner among the candidates, which it joins if it is new.
-    fn enter(&mut self, owner: Owner, place: Place) -> usize {
-        let position = slot(&mut self.positions, owner.slot());
-        if *position == 0 {
-            self.candidates.push(Candidate {
-                owner,
-                place,
-                turn: 0.0,
-                session: 0.0,
-                coverage: 0.0,
-                promise: 0,
-            });
-            *position = self.candidates.len() as u32;
-        }
-        *position as usize - 1
-    }
-
     /// Gives each candidate the best of its turns.
-    fn finish(mut self, keywords: &Keywords<'_>) -> Vec<Candidate> {
-        for found in keywords.matches.iter().flatten() {
+    fn finish(mut self, keywords: &Keywords<'_>) -> Candidates {
+        for found in keywords.matches.iter().flat_map(|it| [&it.direct, &it.related]).flatten() {
             let (score, clauses) = std::mem::take(&mut self.texts[found.doc as usize]);
-            if clauses != 0 {
-                let position = self.positions[found.source.owner().slot()];
-                let candidate = &mut self.candidates[position as usize - 1];
+            if score > 0.0 && let Some(candidate) = self.candidates.get_mut(found.source.owner()) {
                 let coverage = keywords.coverage(clauses);
                 candidate.turn = candidate.turn.max(covered(score, coverage));
                 candidate.coverage = candidate.coverage.max(coverage);
-                candidate.promise =
-                    candidate.promise.max(keywords.promising(clauses).count() as u32);
+                candidate.promise = candidate.promise.max(keywords.promising(clauses).count() as u32);
             }
         }
         self.candidates
     }
 }
 
-/// An element of a table that grows to have it.
-pub(crate) fn slot<T: Default + Clone>(table: &mut Vec<T>, index: usize) -> &mut T {
-    if index >= table.len() {
-        table.resize(index + 1, T::default());
-    }
-    &mut table[index]
-}
-
 fn idf(frequency: usize, among: usize) -> f32 {
     ((among.max(frequency) as f32 + 1.0) / (frequency as f32 + 0.5)).ln()
 }
 
-fn saturated(count: f32, relative_length: f32, length_weight: f32) -> f32 {
-    let norm = 1.0 - length_weight + length_weight * relative_length;
+fn saturated(count: f32, relative_length: f32) -> f32 {
+    let norm = 1.0 - LENGTH + LENGTH * relative_length;
     count * (SATURATION + 1.0) / (count + SATURATION * norm)
 }
 
@@ -305,4 +279,21 @@ fn postings(clause: &Clause, segment: &Segment) -> Result<Vec<(DocId, f32)>> {
     postings.sort_by_key(|(doc, _)| *doc);
     postings.dedup_by_key(|(doc, _)| *doc);
     Ok(postings)
+}
+
+/// The documents that have a word related to a clause, and what the closest of those counts for.
+fn related(clause: &Clause, snapshot: &Snapshot) -> Result<Postings> {
+    let mut related = Vec::new();
+    for segment in &snapshot.segments {
+        let most = (segment.len() as usize / COMMON_RELATED).max(COMMON_RELATED);
+        let mut postings = Vec::new();
+        for (term, worth) in &clause.related {
+            postings.extend(segment.postings_if_rare(term, most)?.into_iter().map(|(doc, _)| (doc, *worth)));
+        }
+        // The closest words come first, and the sort is stable.
+        postings.sort_by_key(|(doc, _)| *doc);
+        postings.dedup_by_key(|(doc, _)| *doc);
+        related.push(postings);
+    }
+    Ok(related)
 }

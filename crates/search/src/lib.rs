@@ -4,14 +4,18 @@
 //! store alone; [`Index::update`] catches up in batches, and [`Index::search`] also reads what it
 //! has not reached yet, so that whatever is saved can be found at once.
 //!
-//! A search narrows in steps. Every turn and memory that has a word of the query gets a cheap
-//! score (`keywords`). The turns of the best sessions are then scored in their context (`rank`).
-//! Only the best of those are read from the store, to verify phrases and cut snippets (`search`).
+//! A search narrows in steps. Every turn and memory gets a cheap score for its words (`keywords`)
+//! and its vector (`meaning`). The turns of the best sessions are then scored in their context
+//! (`rank`). Only the best of those are read from the store (`search`): to verify phrases, to be
+//! shown to the reranker (`deep`) and to have snippets cut.
 
+mod candidates;
+mod deep;
 mod entry;
 mod error;
 mod index;
 mod keywords;
+mod meaning;
 mod query;
 mod rank;
 mod request;
@@ -19,7 +23,10 @@ mod scope;
 mod search;
 mod snapshot;
 mod snippet;
+mod spelling;
 mod terms;
+mod vectors;
+mod when;
 mod words;
 
 pub use error::{Error, Result};

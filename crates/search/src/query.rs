@@ -14,12 +14,14 @@ const SHORTEST_VERBATIM: usize = 3;
 /// One thing to look for: a word, an identifier, a path or a quoted phrase.
 ///
 /// A text has it if it has the whole, or else all of the parts.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub(crate) struct Clause {
     pub(crate) whole: Option<String>,
     pub(crate) parts: Vec<String>,
     /// What a text must have to match exactly, if that is worth more than matching at all.
     pub(crate) exact: Option<Exact>,
+    /// Terms that may stand in for it, and what each counts for.
+    pub(crate) related: Vec<(String, f32)>,
     /// As it was typed.
     pub(crate) typed: String,
 }
@@ -110,7 +112,7 @@ impl Query {
 
 impl Clause {
     fn word(typed: &str) -> Self {
-        Self { whole: Some(term(typed)), parts: Vec::new(), exact: None, typed: typed.to_owned() }
+        Self { whole: Some(term(typed)), typed: typed.to_owned(), ..Self::default() }
     }
 
     /// A word, or several that make one name, such as a path.
@@ -131,14 +133,14 @@ impl Clause {
             whole: whole.map(|whole| term(&text[whole])),
             parts: parts.into_iter().map(|part| term(&text[part])).collect(),
             exact: literal.then(|| Exact::Literal(typed.to_ascii_lowercase())),
-            typed: typed.to_owned(),
+            ..Self::word(typed)
         })
     }
 
     fn phrase(typed: &str) -> Option<Self> {
         let parts: Vec<_> = Words::of(typed).map(|word| term(&typed[word.range])).collect();
         let exact = Some(Exact::Phrase(folded_words(typed)));
-        (!parts.is_empty()).then(|| Self { whole: None, parts, exact, typed: typed.to_owned() })
+        (!parts.is_empty()).then(|| Self { whole: None, parts, exact, ..Self::word(typed) })
     }
 
     pub(crate) fn is_quoted(&self) -> bool {

@@ -1,28 +1,49 @@
-//! Scoring a turn in its context: its own words, its neighbours' and its session's.
+//! Scoring a turn in its context: by its own words and meaning, its neighbours' and its session's.
+//!
+//! Scores are added, not ranks: a rank hides how far ahead the first is.
 
 use std::cmp::Ordering;
 
 use schemars::JsonSchema;
+use keepwell_model::Role;
 use serde::Serialize;
 
+use crate::candidates::{Candidate, Candidates, slot};
 use crate::entry::Source;
-use crate::keywords::{Candidate, Clauses, Keywords, MOST_CLAUSES, covered, slot};
-use crate::scope::Place;
+use crate::keywords::{Clauses, Keywords, MOST_CLAUSES, covered};
+use crate::meaning::Near;
+use crate::scope::{Place, Scope};
 use crate::snapshot::Snapshot;
 
-/// The weights of the parts of a score.
-const TURN: f32 = 0.25;
-const NEARBY: f32 = 0.4;
-const SESSION: f32 = 0.35;
+/// The weights of the words in a turn, around it and in its session.
+const TURN: f32 = 0.2;
+const NEARBY: f32 = 0.55;
+const SESSION: f32 = 0.25;
+
+/// The weight of a turn's similarity to the query, and again of the best in its session.
+const MEANING: f32 = 0.6;
 
 /// What a word is worth to a turn, by how many turns away it is.
-const REACH: [f32; 3] = [1.0, 0.6, 0.3];
+const REACH: [f32; 3] = [1.0, 0.6, 0.45];
+
+/// An answer follows its question, so what comes after a turn says less of it than what came before.
+const AFTER: f32 = 0.7;
+
+/// How much the meaning of a model's turn counts, beside that of the user's.
+const MODELS_MEANING: f32 = 0.7;
 
 /// A memory was chosen to be kept, so it goes before a turn that says the same.
 const MEMORY: f32 = 1.15;
 
-/// A hit with less of the query than this is weak.
-pub(crate) const STRONG_COVERAGE: f32 = 0.5;
+/// What a score gains, as a share of itself, in the days that the query speaks of.
+const TIMELY: f32 = 0.4;
+
+/// A hit is strong if it has this share of the query's words, or this similarity to it.
+pub(crate) const STRONG: f32 = 0.5;
+
+/// The similarity that a text needs if it has no word of the query: alone, and with a related word.
+const SIMILAR: f32 = 0.35;
+const SIMILAR_IF_RELATED: f32 = 0.15;
 
 /// Why a hit ranks where it does. Hits are ordered by `exact`, then by `total`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, JsonSchema)]
@@ -30,22 +51,30 @@ pub(crate) const STRONG_COVERAGE: f32 = 0.5;
 pub struct Score {
     /// How many identifiers, codes and phrases of the query it has to the letter.
     pub exact: u32,
-    /// The sum of the parts below. It compares the hits of one search, and no others.
+    /// The sum of the six parts that follow. It compares the hits of one search, and no others.
     pub total: f32,
-    /// For the query's words in the text itself.
+    /// For the query's words, and related ones, in the text itself.
     pub turn: f32,
     /// For those in it or in the turns around it.
     pub nearby: f32,
     /// For those anywhere in its session.
     pub session: f32,
-    /// The share of the query in and around it, from 0 to 1. Rare words count for more.
+    /// For the likeness of its vector, and its session's best, to the query's.
+    pub meaning: f32,
+    /// For lying in the days that the query speaks of.
+    pub time: f32,
+    /// From the reranker, in a deep search.
+    pub deep: f32,
+    /// The share of the query's words in and around it, from 0 to 1. Rare words count for more.
     pub coverage: f32,
+    /// How near its vector is to the query's: 0 for the average text, and at most 1.
+    pub similarity: f32,
 }
 
 impl Score {
     /// Whether the hit matches little of the query.
     pub fn is_weak(&self) -> bool {
-        self.exact == 0 && self.coverage < STRONG_COVERAGE
+        self.exact == 0 && self.coverage < STRONG && self.similarity < STRONG
     }
 }
 
@@ -69,42 +98,66 @@ impl Passage {
     }
 }
 
-/// One clause in one turn.
-struct Occurrence {
+/// One thing that speaks for one turn.
+struct Sign {
     /// The position of its owner among those being scored.
     candidate: usize,
     turn: u32,
     source: Source,
-    clause: usize,
-    score: f32,
+    /// A clause, or [`Self::SIMILARITY`].
+    feature: usize,
+    /// The clause again, as a set, if the turn has it and not merely a related word.
+    clauses: Clauses,
+    value: f32,
 }
 
-/// Puts the scores of turns and sessions on one scale, on which the best of each is 1.
+impl Sign {
+    const SIMILARITY: usize = MOST_CLAUSES;
+}
+
+/// Puts all that is known of the candidates on one scale.
 pub(crate) struct Ranker<'a> {
     keywords: &'a Keywords<'a>,
+    near: &'a [Near],
     snapshot: &'a Snapshot,
-    best_turn: f32,
-    best_session: f32,
+    scope: &'a Scope<'a>,
+    candidates: Vec<Candidate>,
+    /// What the BM25 scores of turns, and of sessions, are multiplied by.
+    turn_scale: f32,
+    session_scale: f32,
 }
 
 impl<'a> Ranker<'a> {
-    pub(crate) fn new(keywords: &'a Keywords<'a>, snapshot: &'a Snapshot) -> Self {
-        let here = || keywords.candidates.iter().filter(|candidate| candidate.place == Place::Here);
-        let best = |part: fn(&Candidate) -> f32| here().map(part).fold(f32::EPSILON, f32::max);
-        Self {
-            keywords,
-            snapshot,
-            best_turn: best(|it| it.turn),
-            best_session: best(|it| it.session),
+    pub(crate) fn new(
+        mut candidates: Candidates,
+        keywords: &'a Keywords<'a>,
+        near: &'a [Near],
+        snapshot: &'a Snapshot,
+        scope: &'a Scope<'a>,
+    ) -> Self {
+        for near in near {
+            let owner = near.source.owner();
+            if near.similarity >= SIMILAR {
+                candidates.enter(owner, Place::Here);
+            }
+            if let Some(candidate) = candidates.get_mut(owner) {
+                candidate.meaning = candidate.meaning.max(voiced(near.similarity, near.source));
+            }
         }
+        let candidates = candidates.list;
+        let here = || candidates.iter().filter(|candidate| candidate.place == Place::Here);
+        let best = |part: fn(&Candidate) -> f32| here().map(part).fold(f32::EPSILON, f32::max);
+        // The best scores 1, unless even it has little of the query: meaning then counts for more.
+        let trust = (best(|it| it.coverage) / STRONG).clamp(0.3, 1.0);
+        let (turn_scale, session_scale) = (trust / best(|it| it.turn), trust / best(|it| it.session));
+        Self { keywords, near, snapshot, scope, candidates, turn_scale, session_scale }
     }
 
-    /// The candidates of a place, the most promising first.
-    pub(crate) fn shortlist(&self, place: Place) -> Vec<Candidate> {
-        let candidates =
-            self.keywords.candidates.iter().filter(|candidate| candidate.place == place);
-        let mut rough: Vec<_> =
-            candidates.map(|it| (self.score(it, it.turn, it.turn).total, *it)).collect();
+    /// The candidates that pass a test, the most promising first.
+    pub(crate) fn shortlist(&self, wanted: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
+        let possible = |it: &&Candidate| wanted(it) && (it.coverage > 0.0 || it.meaning >= SIMILAR_IF_RELATED * MODELS_MEANING);
+        let rough = |it: &Candidate| (self.score(it, it.turn, it.turn, it.meaning).total, *it);
+        let mut rough: Vec<_> = self.candidates.iter().filter(possible).map(rough).collect();
         rough.sort_unstable_by(|(a_total, a), (b_total, b)| {
             b.promise.cmp(&a.promise).then(b_total.total_cmp(a_total)).then(b.owner.cmp(&a.owner))
         });
@@ -113,71 +166,88 @@ impl<'a> Ranker<'a> {
 
     /// Scores every matching turn of some candidates.
     pub(crate) fn passages(&self, candidates: &[Candidate]) -> Vec<Passage> {
-        let occurrences = self.occurrences(candidates);
+        let signs = self.signs(candidates);
         let mut passages = Vec::new();
-        for owned in occurrences.chunk_by(|a, b| a.candidate == b.candidate) {
+        for owned in signs.chunk_by(|a, b| a.candidate == b.candidate) {
             let turns: Vec<_> = owned.chunk_by(|a, b| a.turn == b.turn).collect();
             for (index, own) in turns.iter().enumerate() {
-                let around =
-                    index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
-                passages.push(self.passage(&candidates[own[0].candidate], own, &turns[around]));
+                let around = index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
+                passages.extend(self.passage(&candidates[own[0].candidate], own, &turns[around]));
             }
         }
         passages
     }
 
-    /// Where the candidates have each clause, in the order of their turns.
-    fn occurrences(&self, candidates: &[Candidate]) -> Vec<Occurrence> {
+    /// All that speaks for the candidates' turns, in the order of those.
+    fn signs(&self, candidates: &[Candidate]) -> Vec<Sign> {
         let mut positions = Vec::new();
         for (position, candidate) in candidates.iter().enumerate() {
             *slot(&mut positions, candidate.owner.slot()) = Some(position as u32);
         }
-        let mut occurrences = Vec::new();
-        for (clause, matches) in self.keywords.matches.iter().enumerate() {
-            for found in matches {
-                if let Some(&Some(position)) = positions.get(found.source.owner().slot()) {
-                    occurrences.push(Occurrence {
-                        candidate: position as usize,
-                        turn: self.snapshot.entry(found.doc).turn,
-                        source: found.source,
-                        clause,
-                        score: found.score,
-                    });
-                }
+        let position = |source: Source| Some((*positions.get(source.owner().slot())?)? as usize);
+
+        let mut signs = Vec::new();
+        for (feature, matches) in self.keywords.matches.iter().enumerate() {
+            for (matches, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)] {
+                signs.extend(matches.iter().filter_map(|found| {
+                    let (candidate, turn) = (position(found.source)?, self.snapshot.turn(found.doc));
+                    Some(Sign { candidate, turn, source: found.source, feature, clauses, value: found.score })
+                }));
             }
         }
-        occurrences.sort_by_key(|occurrence| (occurrence.candidate, occurrence.turn));
-        occurrences
+        signs.extend(self.near.iter().filter_map(|&Near { source, turn, similarity: value }| {
+            Some(Sign { candidate: position(source)?, turn, source, feature: Sign::SIMILARITY, clauses: 0, value })
+        }));
+        signs.sort_by_key(|sign| (sign.candidate, sign.turn));
+        signs
     }
 
-    fn passage(
-        &self,
-        candidate: &Candidate,
-        own: &[Occurrence],
-        around: &[&[Occurrence]],
-    ) -> Passage {
-        let Occurrence { source, turn, .. } = own[0];
-        let (mut best, mut nearby_clauses) = ([0.0f32; MOST_CLAUSES], 0);
-        for near in around.iter().copied().flatten() {
-            if let Some(reach) = REACH.get(near.turn.abs_diff(turn) as usize) {
-                best[near.clause] = best[near.clause].max(reach * near.score);
-                nearby_clauses |= 1 << near.clause;
+    /// Scores a turn, unless too little speaks for it to be shown at all.
+    fn passage(&self, candidate: &Candidate, own: &[Sign], around: &[&[Sign]]) -> Option<Passage> {
+        let Sign { source, turn, .. } = own[0];
+        let (mut best, mut meaning, mut nearby_clauses) = ([0.0f32; MOST_CLAUSES], 0.0f32, 0);
+        for sign in around.iter().copied().flatten() {
+            let Some(reach) = REACH.get(sign.turn.abs_diff(turn) as usize) else { continue };
+            let value = sign.value * reach * if sign.turn > turn { AFTER } else { 1.0 };
+            match best.get_mut(sign.feature) {
+                Some(best) => *best = best.max(value),
+                None => meaning = meaning.max(voiced(value, sign.source)),
             }
+            nearby_clauses |= sign.clauses;
         }
-        let clauses = own.iter().fold(0, |clauses, it| clauses | 1 << it.clause);
-        let alone = covered(own.iter().map(|it| it.score).sum(), self.keywords.coverage(clauses));
+
+        let (mut words, mut similarity, mut clauses) = (0.0, 0.0, 0);
+        for sign in own {
+            *if sign.feature == Sign::SIMILARITY { &mut similarity } else { &mut words } += sign.value;
+            clauses |= sign.clauses;
+        }
+        if nearby_clauses == 0 && similarity < if words > 0.0 { SIMILAR_IF_RELATED } else { SIMILAR } {
+            return None;
+        }
         let coverage = self.keywords.coverage(nearby_clauses);
-        let score = self.score(candidate, alone, covered(best.iter().sum(), coverage));
-        Passage { source, turn, clauses, score: Score { coverage, ..score } }
+        let alone = covered(words, self.keywords.coverage(clauses));
+        let score = self.score(candidate, alone, covered(best.iter().sum(), coverage), meaning);
+        Some(Passage { source, turn, clauses, score: Score { coverage, similarity, ..score } })
     }
 
-    fn score(&self, candidate: &Candidate, turn: f32, nearby: f32) -> Score {
-        let [turn, nearby, session] = if candidate.owner.is_memory() {
-            [MEMORY * turn / self.best_turn; 3]
+    fn score(&self, candidate: &Candidate, turn: f32, nearby: f32, meaning: f32) -> Score {
+        let (turn, nearby) = (turn * self.turn_scale, nearby * self.turn_scale);
+        let (session, favour) = if candidate.owner.is_memory() {
+            (turn, MEMORY)
         } else {
-            [turn / self.best_turn, nearby / self.best_turn, candidate.session / self.best_session]
+            (candidate.session * self.session_scale, 1.0)
         };
-        let (turn, nearby, session) = (TURN * turn, NEARBY * nearby, SESSION * session);
-        Score { total: turn + nearby + session, turn, nearby, session, ..Score::default() }
+        let parts = [TURN * turn, NEARBY * nearby, SESSION * session, MEANING * (meaning + candidate.meaning)];
+        let [turn, nearby, session, meaning] = parts.map(|part| favour * part);
+        let sum = turn + nearby + session + meaning;
+        let time = if self.scope.is_timely(candidate.owner) { TIMELY * sum } else { 0.0 };
+        Score { total: sum + time, turn, nearby, session, meaning, time, ..Score::default() }
+    }
+}
+
+fn voiced(similarity: f32, source: Source) -> f32 {
+    match source.role() {
+        None | Some(Role::User) => similarity,
+        Some(_) => similarity * MODELS_MEANING,
     }
 }

@@ -1,12 +1,14 @@
 //! What is asked of a search, and what it answers.
 
+use jiff::tz::TimeZone;
+use keepwell_inference::{Embedder, Reranker};
 use keepwell_model::{Memory, Role, Time};
 use keepwell_store::{MemoryFilter, Session, SessionFilter};
 
-use crate::{Score, Snippet};
+use crate::{Error, Score, Snippet};
 
 /// What to search for, and where.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Request<'a> {
     /// The query.
     pub text: &'a str,
@@ -26,6 +28,12 @@ pub struct Request<'a> {
     pub loose: bool,
     /// Whether to read only the newest of what is not yet indexed, however much that leaves out.
     pub hurried: bool,
+    /// The present, by which to read "last week" and the like. Without it they are mere words.
+    pub now: Option<(Time, TimeZone)>,
+    /// What gives the query a meaning beyond its words.
+    pub embedder: Option<&'a dyn Embedder>,
+    /// What reads the best passages again, slowly.
+    pub reranker: Option<&'a Reranker>,
 }
 
 impl<'a> Request<'a> {
@@ -41,12 +49,15 @@ impl<'a> Request<'a> {
             each_turn: false,
             loose: false,
             hurried: false,
+            now: None,
+            embedder: None,
+            reranker: None,
         }
     }
 }
 
 /// What a search found.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Default)]
 pub struct Found {
     /// The hits, best first.
     pub hits: Vec<Hit>,
@@ -56,6 +67,14 @@ pub struct Found {
     pub elsewhere: usize,
     /// How many turns and memories a hurried search passed over.
     pub unread: u64,
+    /// How many could be found by their words alone, for want of a vector.
+    pub unembedded: u64,
+    /// The query with its misspelt words put right, if it seems to have any.
+    pub suggestion: Option<String>,
+    /// Why the search went without the embedder that it was given.
+    pub embedder_failure: Option<Error>,
+    /// Why it went without the reranker.
+    pub reranker_failure: Option<Error>,
 }
 
 /// One result.

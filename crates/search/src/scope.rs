@@ -6,7 +6,7 @@ use keepwell_model::ProjectId;
 use keepwell_store::{Outline, Store};
 
 use crate::entry::{self, Entry, Owner, Source};
-use crate::{Request, Result};
+use crate::{Request, Result, when};
 
 /// How much a byte from a tool adds to the length of its session, beside a byte of prose.
 const TOOL_BYTE: f32 = 0.2;
@@ -20,11 +20,21 @@ pub(crate) enum Place {
     Elsewhere,
 }
 
+/// What ranking needs to know of a session that passes the filters.
+#[derive(Clone, Copy)]
+struct Session {
+    place: Place,
+    length: f32,
+    timely: bool,
+}
+
 /// A request's filters, in the terms of the index. The store has the last word on memories.
 pub(crate) struct Scope<'a> {
     request: &'a Request<'a>,
-    /// The place and length of each session, by its number.
-    sessions: Vec<Option<(Place, f32)>>,
+    /// By their numbers.
+    sessions: Vec<Option<Session>>,
+    /// Whether the query speaks of certain days.
+    dated: bool,
     pub(crate) session_count: usize,
     mean_length: f32,
     minutes: Option<Range<u32>>,
@@ -44,18 +54,23 @@ impl<'a> Scope<'a> {
         };
         let slots = outlines.iter().map(|session| session.num.0 as usize + 1).max();
         let mut sessions = vec![None; slots.unwrap_or(0)];
+        let days = request.now.as_ref().and_then(|(now, zone)| when::mentioned(request.text, *now, zone));
         for session in &outlines {
             let place = if session.in_project { Place::Here } else { Place::Elsewhere };
-            sessions[session.num.0 as usize] = Some((place, length(session)));
+            let timely = days.as_ref().is_some_and(|days| {
+                session.updated >= Some(days.start) && session.started < Some(days.end)
+            });
+            sessions[session.num.0 as usize] = Some(Session { place, length: length(session), timely });
         }
-        let dated = request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
+        let bounded = request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
         let tag = |project: &ProjectId| entry::tag(project.as_str());
         Ok(Self {
             request,
             sessions,
+            dated: days.is_some(),
             session_count: outlines.len(),
             mean_length: outlines.iter().map(length).sum::<f32>() / outlines.len().max(1) as f32,
-            minutes: dated.map(|filter| {
+            minutes: bounded.map(|filter| {
                 filter.since.map_or(0, entry::minute)..filter.until.map_or(u32::MAX, entry::minute)
             }),
             tool: request.tool.map(entry::tag),
@@ -67,7 +82,7 @@ impl<'a> Scope<'a> {
     /// Where an entry lies, unless it is filtered out. Most are decided by their `source` alone.
     pub(crate) fn place(&self, source: Source, entry: impl FnOnce() -> Entry) -> Option<Place> {
         let Some(role) = source.role() else { return self.place_of_memory(entry) };
-        let (place, _) = self.session(source.owner())?;
+        let place = self.session(source.owner())?.place;
         if !self.request.roles.is_empty() && !self.request.roles.contains(&role) {
             return None;
         }
@@ -82,10 +97,15 @@ impl<'a> Scope<'a> {
 
     /// The length of a session, where 1 is the mean.
     pub(crate) fn relative_length(&self, owner: Owner) -> f32 {
-        self.session(owner).map_or(1.0, |(_, length)| length / self.mean_length)
+        self.session(owner).map_or(1.0, |session| session.length / self.mean_length)
     }
 
-    fn session(&self, owner: Owner) -> Option<(Place, f32)> {
+    /// Whether an owner belongs to the days that the query speaks of. A memory holds on any day.
+    pub(crate) fn is_timely(&self, owner: Owner) -> bool {
+        self.dated && (owner.is_memory() || self.session(owner).is_some_and(|session| session.timely))
+    }
+
+    fn session(&self, owner: Owner) -> Option<Session> {
         *self.sessions.get(owner.num() as usize)?
     }
 

@@ -6,14 +6,17 @@ use foldhash::{HashMap, HashSet};
 use keepwell_model::{Memory, Message};
 use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
 
-use crate::entry::{Owner, memory_text};
+use crate::candidates::Candidate;
+use crate::entry::{Owner, Source, memory_text};
 use crate::index::guarded;
-use crate::keywords::{Candidate, Keywords};
+use crate::keywords::Keywords;
 use crate::query::Query;
-use crate::rank::{Passage, Ranker, STRONG_COVERAGE};
+use crate::rank::{Passage, Ranker, STRONG};
 use crate::scope::{Place, Scope};
-use crate::snapshot::Snapshot;
-use crate::{Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject};
+use crate::snapshot::{LONGEST_TAIL, Snapshot};
+use crate::vectors::Vectors;
+use crate::words::{Words, fold};
+use crate::{Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning, snippet, spelling};
 
 /// How many candidates beyond the limit have their turns scored in context.
 const SHORTLIST_MARGIN: usize = 40;
@@ -24,21 +27,38 @@ const MOST_MISSES: usize = 100;
 /// How many of the hits in other projects are confirmed in the store. The rest are taken on trust.
 const CONFIRMED_ELSEWHERE: usize = 20;
 
+/// How many unknown words of a query are tried as misspellings.
+const MOST_MISSPELT: usize = 3;
+
 impl Index {
     /// Finds the sessions and memories that match a request best.
+    ///
+    /// A model that fails is done without, and named in the answer.
     pub fn search(&self, store: &Store, request: &Request<'_>) -> Result<Found> {
-        let query =
-            if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
+        let mut query = if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
         if query.clauses.is_empty() {
             return Ok(Found::default());
         }
         guarded(|| {
             let snapshot = Snapshot::open(self, store, request.hurried)?;
             let scope = Scope::of(request, store)?;
-            let keywords = Keywords::find(&query, &snapshot, &scope)?;
-            let ranker = Ranker::new(&keywords, &snapshot);
-            let search = Search { store, request, query: &query, keywords: &keywords, ranker };
-            store.read(|| Ok(Found { unread: snapshot.unread, ..search.run()? }))
+            let mut found = Found { unread: snapshot.unread, ..Found::default() };
+            let mut near = Vec::new();
+            if let Some(embedder) = request.embedder
+                && let Some(sense) = meaning::sense(request.text, &query, embedder, &snapshot)?
+            {
+                let vectors = Vectors::open(self, store, embedder, LONGEST_TAIL)?;
+                found.unembedded = vectors.missing;
+                let scanned = meaning::scan(&sense, embedder, &vectors, &scope);
+                near = scanned.map_err(|error| found.embedder_failure = Some(error)).unwrap_or_default();
+                if let Some(table) = embedder.table() {
+                    meaning::relate(&mut query, table);
+                }
+            }
+            let (keywords, candidates) = Keywords::find(&query, &snapshot, &scope)?;
+            let ranker = Ranker::new(candidates, &keywords, &near, &snapshot, &scope);
+            let search = Search { store, request, query: &query, snapshot: &snapshot, scope: &scope, keywords: &keywords, ranker };
+            store.read(|| search.run(found))
         })
     }
 }
@@ -47,6 +67,8 @@ struct Search<'a> {
     store: &'a Store,
     request: &'a Request<'a>,
     query: &'a Query,
+    snapshot: &'a Snapshot,
+    scope: &'a Scope<'a>,
     keywords: &'a Keywords<'a>,
     ranker: Ranker<'a>,
 }
@@ -67,44 +89,45 @@ impl Stored {
 }
 
 impl Search<'_> {
-    fn run(&self) -> Result<Found> {
+    fn run(&self, mut found: Found) -> Result<Found> {
         let Request { limit, each_turn, .. } = *self.request;
         let filter = self.request.memories.clone().unwrap_or_default();
-        let passages =
-            self.best(&self.shortlist(Place::Here), &filter, limit.saturating_add(1), each_turn)?;
-        let hits = passages
-            .iter()
-            .take(limit)
-            .filter_map(|passage| self.hit(passage, &filter).transpose());
-        Ok(Found {
-            hits: hits.collect::<Result<_>>()?,
-            more: passages.len() > limit,
-            elsewhere: self.elsewhere(&MemoryFilter { project: None, ..filter.clone() })?,
-            ..Found::default()
-        })
+        let candidates = self.shortlist(|candidate| candidate.place == Place::Here);
+        let mut passages = self.best(&candidates, &filter, limit.saturating_add(1), each_turn)?;
+        match self.deepen(&mut passages, &filter) {
+            Err(error @ Error::Model(_)) => found.reranker_failure = Some(error),
+            other => other?,
+        }
+        let mut owners = HashSet::default();
+        passages.retain(|passage| each_turn || owners.insert(passage.source.owner()));
+        for passage in passages.iter().take(limit) {
+            found.hits.extend(self.hit(passage, &filter)?);
+        }
+        found.more = passages.len() > limit;
+        found.suggestion = self.suggestion(&filter)?;
+        found.elsewhere = self.elsewhere(&MemoryFilter { project: None, ..filter })?;
+        Ok(found)
     }
 
-    fn shortlist(&self, place: Place) -> Vec<Candidate> {
-        let mut candidates = self.ranker.shortlist(place);
-        candidates.retain(|candidate| candidate.promise > 0 || !self.query.has_quotes());
-        candidates
+    fn shortlist(&self, wanted: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
+        let quotes = self.query.has_quotes();
+        self.ranker.shortlist(|candidate| wanted(candidate) && (candidate.promise > 0 || !quotes))
     }
 
     fn elsewhere(&self, filter: &MemoryFilter) -> Result<usize> {
-        let mut candidates = self.shortlist(Place::Elsewhere);
-        candidates
-            .retain(|candidate| candidate.coverage >= STRONG_COVERAGE || candidate.promise > 0);
+        let mut candidates = self.shortlist(|it| it.place == Place::Elsewhere && (it.coverage >= STRONG || it.promise > 0));
         let count = candidates.len();
         if !self.query.has_quotes() {
             candidates.retain(|candidate| candidate.owner.is_memory());
         }
         candidates.truncate(CONFIRMED_ELSEWHERE);
-        let refuted = candidates.len() - self.best(&candidates, filter, usize::MAX, false)?.len();
+        let confirmed = self.best(&candidates, filter, usize::MAX, false)?;
+        let refuted = candidates.len() - owners(&confirmed);
         // If none of the likeliest has the phrase, the others hardly will.
         Ok(if self.query.has_quotes() && refuted == candidates.len() { 0 } else { count - refuted })
     }
 
-    /// Up to `wanted` passages, best first. It reads on down the candidates until it has them.
+    /// Passages, best first. It reads on down the candidates until they make `wanted` hits.
     fn best(
         &self,
         mut candidates: &[Candidate],
@@ -114,25 +137,72 @@ impl Search<'_> {
     ) -> Result<Vec<Passage>> {
         let mut best = Vec::new();
         let mut batch = wanted.saturating_add(SHORTLIST_MARGIN);
-        while best.len() < wanted && !candidates.is_empty() {
+        while (if each_turn { best.len() } else { owners(&best) }) < wanted && !candidates.is_empty() {
             let (next, rest) = candidates.split_at(batch.min(candidates.len()));
             let mut passages = Vec::new();
             for passage in self.ranker.passages(next) {
-                if !passage.source.owner().is_memory() || self.read(&passage, filter)?.is_some() {
+                if !passage.source.owner().is_memory() || self.read(passage.source, 0, filter)?.is_some() {
                     passages.push(passage);
                 }
             }
             self.verify(&mut passages, filter, wanted, each_turn)?;
             passages.retain(|passage| passage.score.exact > 0 || !self.query.has_quotes());
-            passages.sort_unstable_by(Passage::order);
-            let mut owners = HashSet::default();
-            passages.retain(|passage| each_turn || owners.insert(passage.source.owner()));
             best.append(&mut passages);
             (candidates, batch) = (rest, batch.saturating_mul(4));
         }
         best.sort_unstable_by(Passage::order);
-        best.truncate(wanted);
         Ok(best)
+    }
+
+    /// Adds the reranker's opinion of the best passages, if there is one, and sorts them again.
+    fn deepen(&self, passages: &mut [Passage], filter: &MemoryFilter) -> Result<()> {
+        let Some(reranker) = self.request.reranker else { return Ok(()) };
+        let chosen = deep::choose(passages, self.request.each_turn);
+        let mut excerpts = Vec::new();
+        for Passage { source, turn, .. } in chosen.iter().map(|&position| &passages[position]) {
+            let stored = self.read(*source, *turn, filter)?;
+            let text = stored.as_ref().map(Stored::text).unwrap_or_default();
+            excerpts.push(snippet::excerpt(&text, self.query, deep::EXCERPT_BYTES));
+        }
+        for (position, deep) in chosen.into_iter().zip(deep::scores(reranker, self.request.text, &excerpts)?) {
+            let score = &mut passages[position].score;
+            (score.deep, score.total) = (deep, score.total + deep);
+        }
+        passages.sort_unstable_by(Passage::order);
+        Ok(())
+    }
+
+    /// The query with the words that nothing has, and no model knows, replaced by likelier ones.
+    fn suggestion(&self, filter: &MemoryFilter) -> Result<Option<String>> {
+        let table = self.request.embedder.and_then(|embedder| embedder.table());
+        let unknown = self.keywords.unknown.iter().filter(|_| !self.request.loose);
+        let unknown = unknown.map(|clause| fold(&clause.typed));
+        let mut suggestion = self.request.text.to_owned();
+        for word in unknown.filter(|word| !table.is_some_and(|it| it.knows(word))).take(MOST_MISSPELT) {
+            let typed = Words::of(&suggestion).find(|typed| fold(&suggestion[typed.range.clone()]) == word);
+            if let Some(typed) = typed && let Some(meant) = self.meant(&word, filter)? {
+                suggestion.replace_range(typed.range, &meant);
+            }
+        }
+        Ok((suggestion != self.request.text).then_some(suggestion))
+    }
+
+    /// A word much like `word`, from a text that this search may show.
+    fn meant(&self, word: &str, filter: &MemoryFilter) -> Result<Option<String>> {
+        for term in spelling::near_terms(word, self.snapshot)? {
+            for segment in &self.snapshot.segments {
+                for (doc, _) in segment.postings(&term)? {
+                    let entry = segment.entry(doc);
+                    if self.scope.place(entry.source, || entry) == Some(Place::Here)
+                        && let Some(stored) = self.read(entry.source, entry.turn, filter)?
+                        && let Some(meant) = spelling::spelt_in(&stored.text(), &term)
+                    {
+                        return Ok(Some(meant));
+                    }
+                }
+            }
+        }
+        Ok(None)
     }
 
     /// Counts the exact matches of the passages that could be among the `wanted` best.
@@ -160,7 +230,7 @@ impl Search<'_> {
             if *proven >= promise(passage) {
                 continue;
             }
-            let Some(stored) = self.read(passage, filter)? else { continue };
+            let Some(stored) = self.read(passage.source, passage.turn, filter)? else { continue };
             let text = stored.text();
             let checks = self.keywords.promising(passage.clauses);
             let passed: Vec<_> = checks.filter(|check| check.exact.find(&text).is_some()).collect();
@@ -177,20 +247,20 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// What the store has of a passage, unless it is gone or filtered out.
-    fn read(&self, passage: &Passage, filter: &MemoryFilter) -> Result<Option<Stored>> {
-        let owner = passage.source.owner();
+    /// What the store has of a turn or memory, unless it is gone or filtered out.
+    fn read(&self, source: Source, turn: u32, filter: &MemoryFilter) -> Result<Option<Stored>> {
+        let owner = source.owner();
         Ok(if owner.is_memory() {
             let memory = self.store.memories().by_num(MemoryNum(owner.num()), filter)?;
             memory.map(|memory| Stored::Memory(memory.into()))
         } else {
-            let turn = self.store.messages().get(SessionNum(owner.num()), passage.turn)?;
+            let turn = self.store.messages().get(SessionNum(owner.num()), turn)?;
             turn.map(|turn| Stored::Turn(turn.message))
         })
     }
 
     fn hit(&self, passage: &Passage, filter: &MemoryFilter) -> Result<Option<Hit>> {
-        let Some(stored) = self.read(passage, filter)? else { return Ok(None) };
+        let Some(stored) = self.read(passage.source, passage.turn, filter)? else { return Ok(None) };
         let text = match &stored {
             Stored::Memory(memory) => memory.note.text.as_str().into(),
             Stored::Turn(message) => message.readable(),
@@ -210,4 +280,9 @@ impl Search<'_> {
         };
         Ok(Some(Hit { subject, snippet, score: passage.score }))
     }
+}
+
+/// How many sessions and memories some passages belong to.
+fn owners(passages: &[Passage]) -> usize {
+    passages.iter().map(|passage| passage.source.owner()).collect::<HashSet<_>>().len()
 }

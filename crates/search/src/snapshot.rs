@@ -37,7 +37,7 @@ pub(crate) struct Segment {
     /// How many documents the earlier segments have. Added to a `DocId`, it makes it unique.
     pub(crate) base: u32,
     reader: SegmentReader,
-    pub(crate) terms: Arc<InvertedIndexReader>,
+    terms: Arc<InvertedIndexReader>,
     lengths: FieldNormReader,
     columns: Vec<Arc<dyn ColumnValues>>,
     /// Memories that have changed since it was written.
@@ -83,7 +83,7 @@ impl Snapshot {
 
     /// How many documents there are, deleted ones included.
     pub(crate) fn len(&self) -> u32 {
-        self.segments.last().map_or(0, |last| last.base + last.reader.max_doc())
+        self.segments.last().map_or(0, |last| last.base + last.len())
     }
 
     /// How many documents have a term.
@@ -92,25 +92,30 @@ impl Snapshot {
         self.segments.iter().map(|segment| Ok(segment.terms.doc_freq(&term)?)).sum()
     }
 
-    /// The entry of a document, by its unique number.
-    pub(crate) fn entry(&self, doc: u32) -> Entry {
-        let segment =
-            &self.segments[self.segments.partition_point(|segment| segment.base <= doc) - 1];
-        segment.entry(doc - segment.base)
+    /// The turn that a document is, given its unique number.
+    pub(crate) fn turn(&self, doc: u32) -> u32 {
+        let segment = &self.segments[self.segments.partition_point(|it| it.base <= doc) - 1];
+        segment.columns[1].get_val(doc - segment.base) as u32
     }
 }
 
 impl Segment {
+    /// How many documents it has, deleted ones included.
+    pub(crate) fn len(&self) -> u32 {
+        self.reader.max_doc()
+    }
+
     /// The documents that have a term, in order, and how often each has it.
     pub(crate) fn postings(&self, term: &str) -> Result<Vec<(DocId, f32)>> {
-        let term = Term::from_field_text(TEXT, term);
-        let Some(mut blocks) =
-            self.terms.read_block_postings(&term, IndexRecordOption::WithFreqs)?
-        else {
-            return Ok(Vec::new());
-        };
-        let mut postings =
-            Vec::with_capacity(blocks.doc_freq().min(self.reader.max_doc()) as usize);
+        self.postings_if_rare(term, self.len() as usize)
+    }
+
+    /// The same, or nothing if there are more than `most`.
+    pub(crate) fn postings_if_rare(&self, term: &str, most: usize) -> Result<Vec<(DocId, f32)>> {
+        let found = self.terms.terms().get(term)?.filter(|found| found.doc_freq as usize <= most);
+        let Some(found) = found else { return Ok(Vec::new()) };
+        let mut blocks = self.terms.read_block_postings_from_terminfo(&found, IndexRecordOption::WithFreqs)?;
+        let mut postings = Vec::with_capacity(found.doc_freq as usize);
         while !blocks.docs().is_empty() {
             let counts = blocks.freqs().iter().map(|&count| count as f32);
             postings.extend(blocks.docs().iter().copied().zip(counts));

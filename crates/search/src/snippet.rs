@@ -12,8 +12,8 @@ use crate::words::{Pieces, escape_len, fold_into};
 /// About how long a snippet is, in bytes.
 const LENGTH: usize = 280;
 
-/// How much comes before the first match, if the text has it.
-const LEAD: usize = 60;
+/// One part in so many of a stretch comes before its first match.
+const LEAD: usize = 4;
 
 /// How far a cut may move so as not to split a word.
 const SLACK: usize = 20;
@@ -41,9 +41,8 @@ struct Mark {
 impl Snippet {
     /// The stretch around an `exact` match, or else the one with the most different terms.
     pub(crate) fn cut(text: &str, query: &Query, exact: Option<Range<usize>>) -> Self {
-        let terms: Vec<_> = query.clauses.iter().flat_map(|clause| clause.terms()).collect();
-        let focus = exact.unwrap_or_else(|| densest(&marks(text, &terms), &terms));
-        let stretch = around(text, focus);
+        let terms = terms(query);
+        let stretch = around(text, exact.unwrap_or_else(|| densest(text, &terms, LENGTH)), LENGTH);
         let before = if stretch.start > 0 { "…" } else { "" };
         let after = if text[stretch.end..].trim_start().is_empty() { "" } else { "…" };
         let text = format!("{before}{}{after}", plain(&text[stretch]));
@@ -61,16 +60,26 @@ impl Snippet {
     }
 }
 
+/// About `length` bytes of `text`, where it has most of the query.
+pub(crate) fn excerpt(text: &str, query: &Query, length: usize) -> String {
+    if text.len() <= length {
+        return plain(text);
+    }
+    plain(&text[around(text, densest(text, &terms(query), length), length)])
+}
+
+fn terms(query: &Query) -> Vec<&str> {
+    query.clauses.iter().flat_map(|clause| clause.terms()).collect()
+}
+
 fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     // Stemming is slow, and changes no more than the end of a word.
-    let openings: Vec<_> = terms
-        .iter()
-        .map(|term| &term.as_bytes()[..term.len().saturating_sub(2).max(1).min(term.len())])
-        .collect();
+    let opening = |term: &'_ str| term.bytes().take(term.len().saturating_sub(2).max(1)).collect();
+    let openings: Vec<Vec<u8>> = terms.iter().copied().map(opening).collect();
     let mut folded = String::new();
     let marks = Pieces::of(text).filter_map(|range| {
         fold_into(&text[range.clone()], &mut folded);
-        let opens = |opening: &&[u8]| {
+        let opens = |opening: &Vec<u8>| {
             opening.first() == folded.as_bytes().first() && folded.as_bytes().starts_with(opening)
         };
         let found = openings.iter().any(opens).then(|| term(&folded))?;
@@ -79,14 +88,15 @@ fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     marks.take(MOST_MARKS).collect()
 }
 
-/// The first stretch that fits a snippet and has the most of the terms. Longer terms say more.
-fn densest(marks: &[Mark], terms: &[&str]) -> Range<usize> {
+/// The first stretch that fits `length` and has the most of the terms. Longer terms say more.
+fn densest(text: &str, terms: &[&str], length: usize) -> Range<usize> {
+    let marks = marks(text, terms);
     let worth: Vec<_> =
         terms.iter().map(|term| if is_stop_word(term) { 1 } else { 4 + term.len() }).collect();
     let mut last_counted = vec![usize::MAX; terms.len()];
     let mut best = (0, 0..0);
     for (index, first) in marks.iter().enumerate() {
-        let fits = |mark: &&Mark| mark.range.end <= first.range.start + LENGTH - LEAD;
+        let fits = |mark: &&Mark| mark.range.end <= first.range.start + length - length / LEAD;
         let (mut sum, mut end) = (0, first.range.end);
         for mark in marks[index..].iter().take_while(fits) {
             if std::mem::replace(&mut last_counted[mark.term], index) != index {
@@ -100,11 +110,11 @@ fn densest(marks: &[Mark], terms: &[&str]) -> Range<usize> {
     best.1
 }
 
-/// A snippet's worth of `text` that has `focus`, cut between words where it can be.
-fn around(text: &str, focus: Range<usize>) -> Range<usize> {
-    let start = focus.start.saturating_sub(LEAD).min(text.len().saturating_sub(LENGTH));
+/// About `length` bytes of `text` that have `focus`, cut between words where they can be.
+fn around(text: &str, focus: Range<usize>, length: usize) -> Range<usize> {
+    let start = focus.start.saturating_sub(length / LEAD).min(text.len().saturating_sub(length));
     let mut start = text.floor_char_boundary(if start < SLACK { 0 } else { start });
-    let mut end = text.ceil_char_boundary((start + LENGTH).max(focus.end.min(start + 2 * LENGTH)));
+    let mut end = text.ceil_char_boundary((start + length).max(focus.end.min(start + 2 * length)));
     let space = |byte: &u8| byte.is_ascii_whitespace();
     if start > 0 {
         start +=

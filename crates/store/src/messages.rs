@@ -114,6 +114,18 @@ impl Messages<'_> {
         self.until(&format!("{SELECT} WHERE num > ? ORDER BY num"), params![num], visit)
     }
 
+    /// Calls `visit` for the prompts, answers and summaries after `num` and up to `last`, in order.
+    pub fn each_prose<E: From<Error>>(
+        &self,
+        num: MessageNum,
+        last: MessageNum,
+        visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        let prose = "role IN ('user', 'assistant', 'summary')";
+        let sql = format!("{SELECT} WHERE num > ? AND num <= ? AND {prose} ORDER BY num");
+        self.until(&sql, params![num, last], visit)
+    }
+
     fn until<E: From<Error>>(
         &self,
         sql: &str,

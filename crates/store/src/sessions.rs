@@ -65,6 +65,8 @@ pub struct Outline {
     pub prose_bytes: u64,
     /// The length of all else.
     pub tool_bytes: u64,
+    /// When it began.
+    pub started: Option<Time>,
     /// When it last changed.
     pub updated: Option<Time>,
     /// Whether it belongs to the filter's project.
@@ -175,12 +177,12 @@ impl Sessions<'_> {
     /// The sessions that pass a filter, or would in another project.
     pub fn outlines(&self, filter: &SessionFilter) -> Result<Vec<Outline>> {
         let sql = format!(
-            "SELECT num, prose_bytes, tool_bytes, updated, {IN_PROJECT} FROM sessions s WHERE {MATCHES}"
+            "SELECT num, prose_bytes, tool_bytes, started, updated, {IN_PROJECT} FROM sessions s WHERE {MATCHES}"
         );
         filter.bind(|params| {
             self.0.rows(&sql, params, |row| {
-                let (num, prose_bytes, tool_bytes, updated, in_project) = row.try_into()?;
-                Ok(Outline { num, prose_bytes, tool_bytes, updated, in_project })
+                let (num, prose_bytes, tool_bytes, started, updated, in_project) = row.try_into()?;
+                Ok(Outline { num, prose_bytes, tool_bytes, started, updated, in_project })
             })
         })
     }

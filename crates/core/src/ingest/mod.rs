@@ -36,6 +36,8 @@ named_enum! {
         Reading = "reading",
         /// Turns and memories are made searchable; counted in those.
         Indexing = "indexing",
+        /// Turns are given vectors; counted in turns.
+        Embedding = "embedding",
         /// A model is downloaded; counted in bytes.
         Downloading = "downloading",
         /// Static vectors are made from a model; counted in word pieces.

@@ -4,7 +4,7 @@ mod doubts;
 mod results;
 mod upkeep;
 
-use keepwell_model::{Kind, Memory, Role, limits, named_enum};
+use keepwell_model::{Kind, Memory, Role, Time, limits, named_enum};
 use keepwell_search::{Found, Request, Subject};
 use keepwell_store::MemoryFilter;
 
@@ -12,7 +12,13 @@ pub use keepwell_search::{Score, Snippet};
 
 pub use self::results::{Hit, Item, SearchMeta, SearchResults, SessionHit};
 pub(crate) use self::upkeep::examine;
+use self::upkeep::indexing;
+use crate::models::or_warn;
 use crate::{Error, IngestOptions, Keepwell, Progress, Result, SessionFilter};
+
+/// What a warning says is done in place of what could not be.
+const KEYWORDS_ONLY: &str = "searching by keywords only";
+const SHALLOW: &str = "searching without --deep";
 
 named_enum! {
     /// One of the two things that a search covers.
@@ -54,6 +60,10 @@ pub struct Query {
     pub loose: bool,
     /// Whether the caller cannot wait for the index or the network, like a hook.
     pub hurried: bool,
+    /// Whether the reranker reads the best results again, which takes about a second.
+    pub deep: bool,
+    /// The moment that "last week" and the like are counted from.
+    pub now: Time,
 }
 
 impl Query {
@@ -73,6 +83,8 @@ impl Query {
             each_turn: false,
             loose: false,
             hurried: false,
+            deep: false,
+            now: Time::now(),
         }
     }
 
@@ -140,21 +152,34 @@ impl Keepwell {
             tasks: true,
             ..MemoryFilter::default()
         };
-        let found = self.look_up(
-            Request {
-                sessions: (layer != Some(Layer::Memories)).then_some(sessions),
-                memories: (layer != Some(Layer::Sessions)).then_some(memories),
-                roles: &query.roles,
-                tool: query.tool.as_deref(),
-                limit: query.limit,
-                each_turn: query.each_turn,
-                loose: query.loose,
-                hurried: query.hurried,
-                ..Request::new(text)
-            },
-            progress,
-        )?;
-        Ok(found.into())
+        let mut warnings = Vec::new();
+        let embedder = or_warn(self.embedder(query.hurried), KEYWORDS_ONLY, &mut warnings).flatten();
+        let reranker = query.deep.then(|| or_warn(self.reranker(), SHALLOW, &mut warnings)).flatten();
+        let request = Request {
+            text,
+            sessions: (layer != Some(Layer::Memories)).then_some(sessions),
+            memories: (layer != Some(Layer::Sessions)).then_some(memories),
+            roles: &query.roles,
+            tool: query.tool.as_deref(),
+            limit: query.limit,
+            each_turn: query.each_turn,
+            loose: query.loose,
+            hurried: query.hurried,
+            now: Some((query.now, self.zone())),
+            embedder: embedder.as_deref(),
+            reranker: reranker.as_ref(),
+        };
+        let mut found = self.look_up(request.clone(), progress)?;
+        if found.unembedded > 0 && !query.hurried && !self.embeds_remotely() {
+            // The models may be new, or shared with a home that fetched them.
+            if or_warn(self.embed(progress), KEYWORDS_ONLY, &mut warnings).is_some() {
+                found = self.look_up(request, progress)?;
+            }
+        }
+        for (failure, instead) in [(found.embedder_failure.take(), KEYWORDS_ONLY), (found.reranker_failure.take(), SHALLOW)] {
+            or_warn(failure.map_or(Ok(()), Err), instead, &mut warnings);
+        }
+        Ok(SearchResults::new(found, warnings))
     }
 
     /// The current memories that share the most telling words with `text`, best first.
@@ -182,8 +207,8 @@ impl Keepwell {
         use keepwell_search::Error::{Behind, Damaged};
         let (index, store) = (self.index(), &self.store);
         match index.search(store, &request) {
-            Err(Behind) => self.update_index(progress)?,
-            Err(Damaged(_)) if !request.hurried => self.rebuild_index(progress)?,
+            Err(Behind) => index.update(store, true, indexing(progress))?,
+            Err(Damaged(_)) if !request.hurried => index.rebuild(store, true, indexing(progress))?,
             found => return Ok(found?),
         };
         // An ingest may be running, and would keep a patient search waiting until it ends.

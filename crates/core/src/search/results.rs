@@ -28,6 +28,12 @@ pub struct SearchMeta {
     pub elsewhere: usize,
     /// How many turns and memories were passed over because they are not yet indexed.
     pub unread: u64,
+    /// How many could be found by their words alone, because they are not yet embedded.
+    pub unembedded: u64,
+    /// The query with its misspelt words put right, if it seems to have any.
+    pub suggestion: Option<String>,
+    /// What the search had to do without, why, and the mend.
+    pub warnings: Vec<String>,
 }
 
 /// One result.
@@ -95,8 +101,9 @@ impl Hit {
     }
 }
 
-impl From<Found> for SearchResults {
-    fn from(Found { hits, more, elsewhere, unread }: Found) -> Self {
+impl SearchResults {
+    pub(super) fn new(found: Found, warnings: Vec<String>) -> Self {
+        let Found { hits, more, elsewhere, unread, unembedded, suggestion, .. } = found;
         let hit = |keepwell_search::Hit { subject, snippet, score }| Hit {
             item: subject.into(),
             snippet,
@@ -106,7 +113,7 @@ impl From<Found> for SearchResults {
         };
         Self {
             results: hits.into_iter().map(hit).collect(),
-            meta: SearchMeta { more, elsewhere, unread },
+            meta: SearchMeta { more, elsewhere, unread, unembedded, suggestion, warnings },
         }
     }
 }

@@ -1,0 +1,96 @@
+//! What a model adds to a query: words related to its words, and texts that lie near it.
+
+use foldhash::HashSet;
+use keepwell_inference::{Embedder, Table};
+
+use crate::Result;
+use crate::entry::Source;
+use crate::query::{Clause, Query, is_stop_word};
+use crate::scope::{Place, Scope};
+use crate::snapshot::Snapshot;
+use crate::terms::term;
+use crate::vectors::Vectors;
+use crate::words::{Pieces, Words, fold};
+
+/// The least cosine of two words that counts as a relation.
+const RELATED: f32 = 0.3;
+
+/// What a related word counts for at most, where the word itself counts 1.
+const RELATED_WORTH: f32 = 0.7;
+
+/// How many related words each word gets. A query with more words than the second needs none.
+const MOST_RELATED: usize = 32;
+const MOST_WORDS: usize = 12;
+
+/// Among few texts the mean says little, so it is taken as if there were so many more, all at 0.
+const PRIOR_TEXTS: f32 = 20.0;
+
+/// A turn or memory, and how near it is to the query.
+#[derive(Clone, Copy)]
+pub(crate) struct Near {
+    pub(crate) source: Source,
+    pub(crate) turn: u32,
+    /// 0 for the average text, and 1 for one with the query's very vector.
+    pub(crate) similarity: f32,
+}
+
+/// Gives each ordinary word of a query the words that a table holds to be like it.
+pub(crate) fn relate(query: &mut Query, table: &Table) {
+    let known = |clause: &&mut Clause| clause.exact.is_none() && table.knows(&fold(&clause.typed));
+    let clauses: Vec<_> = query.clauses.iter_mut().filter(known).collect();
+    if clauses.is_empty() || clauses.len() > MOST_WORDS {
+        return;
+    }
+    let words: Vec<_> = clauses.iter().map(|clause| fold(&clause.typed)).collect();
+    for (clause, related) in clauses.into_iter().zip(table.related(&words, RELATED)) {
+        let mut seen: HashSet<_> = clause.whole.iter().cloned().collect();
+        let related = related.into_iter().filter(|(word, _)| !is_stop_word(word));
+        let worth = |cosine| RELATED_WORTH * (cosine - RELATED) / (1.0 - RELATED);
+        let terms = related.map(|(word, cosine)| (term(word), worth(cosine)));
+        clause.related = terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect();
+    }
+}
+
+/// The text whose vector stands for a query, unless the query has no meaning to go by.
+///
+/// A table spells any word out of fragments, and the sum of those lies near other nonsense. So a
+/// word is left out if neither the table nor the index has it.
+pub(crate) fn sense(text: &str, query: &Query, embedder: &dyn Embedder, snapshot: &Snapshot) -> Result<Option<String>> {
+    let mut ordinary = query.clauses.iter().filter(|clause| clause.exact.is_none());
+    let Some(table) = embedder.table() else { return Ok(ordinary.next().map(|_| text.to_owned())) };
+    let known = |word: &str| !is_stop_word(word) && table.knows(&fold(word));
+    let by_parts = |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
+    if !ordinary.any(by_parts) {
+        return Ok(None);
+    }
+    let mut kept = Vec::new();
+    for word in Words::of(text).map(|word| &text[word.range]) {
+        if table.knows(&fold(word)) || snapshot.frequency(&term(word))? > 0 {
+            kept.push(word);
+        }
+    }
+    Ok(Some(kept.join(" ")))
+}
+
+/// The texts in scope that are nearer to `sense` than the average one.
+///
+/// Models differ in how alike they find unrelated texts. Counting from the mean evens that out.
+pub(crate) fn scan(sense: &str, embedder: &dyn Embedder, vectors: &Vectors, scope: &Scope<'_>) -> Result<Vec<Near>> {
+    let query = embedder.embed_query(sense)?;
+    let (mut near, mut memories) = (Vec::new(), HashSet::default());
+    for (entry, row) in vectors.newest_first() {
+        let owner = entry.source.owner();
+        if (!owner.is_memory() || memories.insert(owner))
+            && scope.place(entry.source, || entry) == Some(Place::Here)
+        {
+            near.push(Near { source: entry.source, turn: entry.turn, similarity: query.similarity(row) });
+        }
+    }
+    let sum: f64 = near.iter().map(|near| f64::from(near.similarity)).sum();
+    let mean = sum as f32 / (near.len() as f32 + PRIOR_TEXTS);
+    near.retain_mut(|near| {
+        near.similarity = (near.similarity - mean) / (1.0 - mean).max(f32::EPSILON);
+        near.similarity > 0.0
+    });
+    Ok(near)
+}
