@@ -1,5 +1,6 @@
 //! The `keepwell` command: it parses, calls one operation of the library and renders the result.
 
+mod bench;
 mod commands;
 mod context;
 mod filters;

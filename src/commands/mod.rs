@@ -3,6 +3,7 @@
 mod agents;
 mod assist;
 mod backup;
+mod bench;
 mod blame;
 mod capture;
 mod clients;
@@ -134,6 +135,7 @@ commands! {
     Assist: assist,
     Events: events,
     Webhooks: webhooks,
+    Bench: bench,
     Config: config,
     Demo: demo,
     #[command(hide = true)]
