@@ -5,12 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use keepwell_core::model::{MemoryId, Time};
-use keepwell_core::{Caller, Draft, Hit, Home, Item, Keepwell, Machine, Query};
+use keepwell_core::{Caller, Draft, Hit, Home, Item, Keepwell, Machine, Query, Score};
 use serde::Serialize;
 use serde_json::json;
 
-use super::metrics::DEPTH;
 use super::{Conversation, Haystack, Metrics, Mode, Question, Set};
+
+/// How many results are logged: more than are judged, to show how near a miss was.
+const LOGGED: usize = 30;
 
 /// What is done with each haystack.
 pub(crate) struct Trial<'a> {
@@ -28,6 +30,8 @@ pub(crate) struct Answer {
     question: String,
     evidence: Vec<String>,
     ranked: Vec<String>,
+    /// For each of those, why it ranks there.
+    scores: Vec<Score>,
     #[serde(flatten)]
     pub(crate) metrics: Metrics,
 }
@@ -60,6 +64,7 @@ impl Trial<'_> {
                     evidence: question.evidence.keys().cloned().collect(),
                     metrics: Metrics::of(question, &ranked),
                     ranked,
+                    scores: hits.iter().map(|hit| hit.score).collect(),
                 });
             }
         }
@@ -105,7 +110,7 @@ fn transcript(id: &str, session: &Conversation, cwd: &Path) -> String {
 
 fn ask(keepwell: &Keepwell, question: &Question, mode: Mode, each_turn: bool) -> Result<Vec<Hit>> {
     let found = keepwell.search(&Query {
-        limit: DEPTH,
+        limit: LOGGED,
         each_turn,
         deep: mode == Mode::Deep,
         now: question.at.unwrap_or_else(Time::now),

@@ -148,10 +148,15 @@ fn explanation(score: &Score) -> String {
         ("time", score.time),
         ("deep", score.deep),
     ];
-    let parts = parts.iter().filter(|(_, part)| *part > 0.0).map(|(name, part)| format!("{name} {part:.2}"));
+    let parts = parts
+        .iter()
+        .filter(|(_, part)| *part > 0.0)
+        .map(|(name, part)| format!("{name} {part:.2}"));
     let Score { exact, total, coverage, similarity, .. } = score;
     let parts = parts.collect::<Vec<_>>().join(" + ");
-    format!("{total:.2} = {parts}; coverage {coverage:.2}, similarity {similarity:.2}, exact {exact}")
+    format!(
+        "{total:.2} = {parts}; coverage {coverage:.2}, similarity {similarity:.2}, exact {exact}"
+    )
 }
 
 fn footer(

@@ -38,7 +38,9 @@ pub(crate) fn nearest<'a>(
                 let (values, scale) = with_inverse_length(row);
                 for (nearest, (other, other_scale)) in nearest.iter_mut().zip(&given) {
                     let cosine = dot(values, other) as f32 * scale * other_scale;
-                    if cosine >= least && let Ok(word) = str::from_utf8(spelling) {
+                    if cosine >= least
+                        && let Ok(word) = str::from_utf8(spelling)
+                    {
                         nearest.push((word.trim_end_matches('\0'), cosine));
                     }
                 }

@@ -33,7 +33,15 @@ impl Candidates {
     pub(crate) fn enter(&mut self, owner: Owner, place: Place) -> usize {
         let position = slot(&mut self.positions, owner.slot());
         if *position == 0 {
-            self.list.push(Candidate { owner, place, turn: 0.0, session: 0.0, meaning: 0.0, coverage: 0.0, promise: 0 });
+            self.list.push(Candidate {
+                owner,
+                place,
+                turn: 0.0,
+                session: 0.0,
+                meaning: 0.0,
+                coverage: 0.0,
+                promise: 0,
+            });
             *position = self.list.len() as u32;
         }
         *position as usize - 1

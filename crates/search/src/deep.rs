@@ -46,5 +46,8 @@ pub(crate) fn choose(passages: &[Passage], each_turn: bool) -> Vec<usize> {
 /// stays below what it has.
 pub(crate) fn scores(reranker: &Reranker, query: &str, excerpts: &[String]) -> Result<Vec<f32>> {
     let logits = reranker.score(query, &excerpts.iter().map(String::as_str).collect::<Vec<_>>())?;
-    Ok(logits.into_iter().map(|logit| WEIGHT * (0.5 + 0.5 * logit / LOGIT_RANGE).clamp(0.0, 1.0)).collect())
+    Ok(logits
+        .into_iter()
+        .map(|logit| WEIGHT * (0.5 + 0.5 * logit / LOGIT_RANGE).clamp(0.0, 1.0))
+        .collect())
 }

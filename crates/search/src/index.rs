@@ -287,7 +287,9 @@ fn writer(index: &tantivy::Index) -> Result<IndexWriter> {
 /// Removes a folder, if it is there. Whoever has its files mapped can go on reading them.
 pub(crate) fn remove_dir(dir: &Path) -> Result<()> {
     match fs::remove_dir_all(dir) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => Err(keepwell_store::Error::on(dir)(cause).into()),
+        Err(cause) if cause.kind() != ErrorKind::NotFound => {
+            Err(keepwell_store::Error::on(dir)(cause).into())
+        }
         _ => Ok(()),
     }
 }

@@ -97,7 +97,11 @@ pub(crate) struct Keywords<'a> {
 }
 
 impl<'a> Keywords<'a> {
-    pub(crate) fn find(query: &'a Query, snapshot: &Snapshot, scope: &Scope<'_>) -> Result<(Self, Candidates)> {
+    pub(crate) fn find(
+        query: &'a Query,
+        snapshot: &Snapshot,
+        scope: &Scope<'_>,
+    ) -> Result<(Self, Candidates)> {
         let clauses = rarest(query, snapshot)?;
         let mut tally = Tally::new(snapshot, scope);
         let (mut matches, mut frequencies) = (Vec::new(), Vec::new());
@@ -162,7 +166,13 @@ impl<'a> Tally<'a> {
     }
 
     /// Adds a clause that `frequency` texts have. Related words are as rare as the clause itself.
-    fn add(&mut self, clause: Clauses, direct: &Postings, related: &Postings, frequency: usize) -> Matches {
+    fn add(
+        &mut self,
+        clause: Clauses,
+        direct: &Postings,
+        related: &Postings,
+        frequency: usize,
+    ) -> Matches {
         let rarity = idf(frequency.max(1), self.snapshot.len() as usize);
         let direct = self.score(direct, rarity, clause, true);
         let sessions = self.counts.iter().filter(|&&count| count > 0.0).count();
@@ -170,24 +180,35 @@ impl<'a> Tally<'a> {
 
         let rarity = idf(sessions, self.scope.session_count);
         for (candidate, count) in self.candidates.list.iter_mut().zip(self.counts.drain(..)) {
-            candidate.session += rarity * saturated(count, self.scope.relative_length(candidate.owner));
+            candidate.session +=
+                rarity * saturated(count, self.scope.relative_length(candidate.owner));
         }
         Matches { direct, related }
     }
 
     /// Scores the texts in scope. Related words count only in prose that lacks the clause itself.
-    fn score(&mut self, postings: &Postings, rarity: f32, clause: Clauses, direct: bool) -> Vec<Match> {
+    fn score(
+        &mut self,
+        postings: &Postings,
+        rarity: f32,
+        clause: Clauses,
+        direct: bool,
+    ) -> Vec<Match> {
         let mut matches = Vec::with_capacity(postings.iter().map(Vec::len).sum());
         for (segment, postings) in self.snapshot.segments.iter().zip(postings) {
             for &(doc, count) in postings {
-                let Some(source) = segment.source(doc).filter(|it| direct || it.is_prose()) else { continue };
+                let Some(source) = segment.source(doc).filter(|it| direct || it.is_prose()) else {
+                    continue;
+                };
                 let Some(place) = self.scope.place(source, || segment.entry(doc)) else { continue };
                 let text = &mut self.texts[(segment.base + doc) as usize];
                 if text.1 & clause != 0 {
                     continue;
                 }
                 let voice = Voice::of(source.role());
-                let score = voice.turn * rarity * saturated(count, segment.length(doc) / voice.usual_length);
+                let score = voice.turn
+                    * rarity
+                    * saturated(count, segment.length(doc) / voice.usual_length);
                 *text = (text.0 + score, if direct { text.1 | clause } else { text.1 });
                 let candidate = self.candidates.enter(source.owner(), place);
                 *slot(&mut self.counts, candidate) += voice.session * count;
@@ -201,11 +222,14 @@ impl<'a> Tally<'a> {
     fn finish(mut self, keywords: &Keywords<'_>) -> Candidates {
         for found in keywords.matches.iter().flat_map(|it| [&it.direct, &it.related]).flatten() {
             let (score, clauses) = std::mem::take(&mut self.texts[found.doc as usize]);
-            if score > 0.0 && let Some(candidate) = self.candidates.get_mut(found.source.owner()) {
+            if score > 0.0
+                && let Some(candidate) = self.candidates.get_mut(found.source.owner())
+            {
                 let coverage = keywords.coverage(clauses);
                 candidate.turn = candidate.turn.max(covered(score, coverage));
                 candidate.coverage = candidate.coverage.max(coverage);
-                candidate.promise = candidate.promise.max(keywords.promising(clauses).count() as u32);
+                candidate.promise =
+                    candidate.promise.max(keywords.promising(clauses).count() as u32);
             }
         }
         self.candidates
@@ -288,7 +312,9 @@ fn related(clause: &Clause, snapshot: &Snapshot) -> Result<Postings> {
         let most = (segment.len() as usize / COMMON_RELATED).max(COMMON_RELATED);
         let mut postings = Vec::new();
         for (term, worth) in &clause.related {
-            postings.extend(segment.postings_if_rare(term, most)?.into_iter().map(|(doc, _)| (doc, *worth)));
+            postings.extend(
+                segment.postings_if_rare(term, most)?.into_iter().map(|(doc, _)| (doc, *worth)),
+            );
         }
         // The closest words come first, and the sort is stable.
         postings.sort_by_key(|(doc, _)| *doc);

@@ -47,7 +47,8 @@ pub(crate) fn relate(query: &mut Query, table: &Table) {
         let related = related.into_iter().filter(|(word, _)| !is_stop_word(word));
         let worth = |cosine| RELATED_WORTH * (cosine - RELATED) / (1.0 - RELATED);
         let terms = related.map(|(word, cosine)| (term(word), worth(cosine)));
-        clause.related = terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect();
+        clause.related =
+            terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect();
     }
 }
 
@@ -55,11 +56,17 @@ pub(crate) fn relate(query: &mut Query, table: &Table) {
 ///
 /// A table spells any word out of fragments, and the sum of those lies near other nonsense. So a
 /// word is left out if neither the table nor the index has it.
-pub(crate) fn sense(text: &str, query: &Query, embedder: &dyn Embedder, snapshot: &Snapshot) -> Result<Option<String>> {
+pub(crate) fn sense(
+    text: &str,
+    query: &Query,
+    embedder: &dyn Embedder,
+    snapshot: &Snapshot,
+) -> Result<Option<String>> {
     let mut ordinary = query.clauses.iter().filter(|clause| clause.exact.is_none());
     let Some(table) = embedder.table() else { return Ok(ordinary.next().map(|_| text.to_owned())) };
     let known = |word: &str| !is_stop_word(word) && table.knows(&fold(word));
-    let by_parts = |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
+    let by_parts =
+        |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
     if !ordinary.any(by_parts) {
         return Ok(None);
     }
@@ -75,7 +82,12 @@ pub(crate) fn sense(text: &str, query: &Query, embedder: &dyn Embedder, snapshot
 /// The texts in scope that are nearer to `sense` than the average one.
 ///
 /// Models differ in how alike they find unrelated texts. Counting from the mean evens that out.
-pub(crate) fn scan(sense: &str, embedder: &dyn Embedder, vectors: &Vectors, scope: &Scope<'_>) -> Result<Vec<Near>> {
+pub(crate) fn scan(
+    sense: &str,
+    embedder: &dyn Embedder,
+    vectors: &Vectors,
+    scope: &Scope<'_>,
+) -> Result<Vec<Near>> {
     let query = embedder.embed_query(sense)?;
     let (mut near, mut memories) = (Vec::new(), HashSet::default());
     for (entry, row) in vectors.newest_first() {
@@ -83,7 +95,11 @@ pub(crate) fn scan(sense: &str, embedder: &dyn Embedder, vectors: &Vectors, scop
         if (!owner.is_memory() || memories.insert(owner))
             && scope.place(entry.source, || entry) == Some(Place::Here)
         {
-            near.push(Near { source: entry.source, turn: entry.turn, similarity: query.similarity(row) });
+            near.push(Near {
+                source: entry.source,
+                turn: entry.turn,
+                similarity: query.similarity(row),
+            });
         }
     }
     let sum: f64 = near.iter().map(|near| f64::from(near.similarity)).sum();

@@ -149,13 +149,16 @@ impl<'a> Ranker<'a> {
         let best = |part: fn(&Candidate) -> f32| here().map(part).fold(f32::EPSILON, f32::max);
         // The best scores 1, unless even it has little of the query: meaning then counts for more.
         let trust = (best(|it| it.coverage) / STRONG).clamp(0.3, 1.0);
-        let (turn_scale, session_scale) = (trust / best(|it| it.turn), trust / best(|it| it.session));
+        let (turn_scale, session_scale) =
+            (trust / best(|it| it.turn), trust / best(|it| it.session));
         Self { keywords, near, snapshot, scope, candidates, turn_scale, session_scale }
     }
 
     /// The candidates that pass a test, the most promising first.
     pub(crate) fn shortlist(&self, wanted: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
-        let possible = |it: &&Candidate| wanted(it) && (it.coverage > 0.0 || it.meaning >= SIMILAR_IF_RELATED * MODELS_MEANING);
+        let possible = |it: &&Candidate| {
+            wanted(it) && (it.coverage > 0.0 || it.meaning >= SIMILAR_IF_RELATED * MODELS_MEANING)
+        };
         let rough = |it: &Candidate| (self.score(it, it.turn, it.turn, it.meaning).total, *it);
         let mut rough: Vec<_> = self.candidates.iter().filter(possible).map(rough).collect();
         rough.sort_unstable_by(|(a_total, a), (b_total, b)| {
@@ -171,7 +174,8 @@ impl<'a> Ranker<'a> {
         for owned in signs.chunk_by(|a, b| a.candidate == b.candidate) {
             let turns: Vec<_> = owned.chunk_by(|a, b| a.turn == b.turn).collect();
             for (index, own) in turns.iter().enumerate() {
-                let around = index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
+                let around =
+                    index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
                 passages.extend(self.passage(&candidates[own[0].candidate], own, &turns[around]));
             }
         }
@@ -190,13 +194,28 @@ impl<'a> Ranker<'a> {
         for (feature, matches) in self.keywords.matches.iter().enumerate() {
             for (matches, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)] {
                 signs.extend(matches.iter().filter_map(|found| {
-                    let (candidate, turn) = (position(found.source)?, self.snapshot.turn(found.doc));
-                    Some(Sign { candidate, turn, source: found.source, feature, clauses, value: found.score })
+                    let (candidate, turn) =
+                        (position(found.source)?, self.snapshot.turn(found.doc));
+                    Some(Sign {
+                        candidate,
+                        turn,
+                        source: found.source,
+                        feature,
+                        clauses,
+                        value: found.score,
+                    })
                 }));
             }
         }
         signs.extend(self.near.iter().filter_map(|&Near { source, turn, similarity: value }| {
-            Some(Sign { candidate: position(source)?, turn, source, feature: Sign::SIMILARITY, clauses: 0, value })
+            Some(Sign {
+                candidate: position(source)?,
+                turn,
+                source,
+                feature: Sign::SIMILARITY,
+                clauses: 0,
+                value,
+            })
         }));
         signs.sort_by_key(|sign| (sign.candidate, sign.turn));
         signs
@@ -218,10 +237,13 @@ impl<'a> Ranker<'a> {
 
         let (mut words, mut similarity, mut clauses) = (0.0, 0.0, 0);
         for sign in own {
-            *if sign.feature == Sign::SIMILARITY { &mut similarity } else { &mut words } += sign.value;
+            *if sign.feature == Sign::SIMILARITY { &mut similarity } else { &mut words } +=
+                sign.value;
             clauses |= sign.clauses;
         }
-        if nearby_clauses == 0 && similarity < if words > 0.0 { SIMILAR_IF_RELATED } else { SIMILAR } {
+        if nearby_clauses == 0
+            && similarity < if words > 0.0 { SIMILAR_IF_RELATED } else { SIMILAR }
+        {
             return None;
         }
         let coverage = self.keywords.coverage(nearby_clauses);
@@ -237,7 +259,12 @@ impl<'a> Ranker<'a> {
         } else {
             (candidate.session * self.session_scale, 1.0)
         };
-        let parts = [TURN * turn, NEARBY * nearby, SESSION * session, MEANING * (meaning + candidate.meaning)];
+        let parts = [
+            TURN * turn,
+            NEARBY * nearby,
+            SESSION * session,
+            MEANING * (meaning + candidate.meaning),
+        ];
         let [turn, nearby, session, meaning] = parts.map(|part| favour * part);
         let sum = turn + nearby + session + meaning;
         let time = if self.scope.is_timely(candidate.owner) { TIMELY * sum } else { 0.0 };

@@ -54,15 +54,18 @@ impl<'a> Scope<'a> {
         };
         let slots = outlines.iter().map(|session| session.num.0 as usize + 1).max();
         let mut sessions = vec![None; slots.unwrap_or(0)];
-        let days = request.now.as_ref().and_then(|(now, zone)| when::mentioned(request.text, *now, zone));
+        let days =
+            request.now.as_ref().and_then(|(now, zone)| when::mentioned(request.text, *now, zone));
         for session in &outlines {
             let place = if session.in_project { Place::Here } else { Place::Elsewhere };
             let timely = days.as_ref().is_some_and(|days| {
                 session.updated >= Some(days.start) && session.started < Some(days.end)
             });
-            sessions[session.num.0 as usize] = Some(Session { place, length: length(session), timely });
+            sessions[session.num.0 as usize] =
+                Some(Session { place, length: length(session), timely });
         }
-        let bounded = request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
+        let bounded =
+            request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
         let tag = |project: &ProjectId| entry::tag(project.as_str());
         Ok(Self {
             request,
@@ -102,7 +105,8 @@ impl<'a> Scope<'a> {
 
     /// Whether an owner belongs to the days that the query speaks of. A memory holds on any day.
     pub(crate) fn is_timely(&self, owner: Owner) -> bool {
-        self.dated && (owner.is_memory() || self.session(owner).is_some_and(|session| session.timely))
+        self.dated
+            && (owner.is_memory() || self.session(owner).is_some_and(|session| session.timely))
     }
 
     fn session(&self, owner: Owner) -> Option<Session> {

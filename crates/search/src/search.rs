@@ -16,7 +16,10 @@ use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::vectors::Vectors;
 use crate::words::{Words, fold};
-use crate::{Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning, snippet, spelling};
+use crate::{
+    Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning,
+    snippet, spelling,
+};
 
 /// How many candidates beyond the limit have their turns scored in context.
 const SHORTLIST_MARGIN: usize = 40;
@@ -35,7 +38,8 @@ impl Index {
     ///
     /// A model that fails is done without, and named in the answer.
     pub fn search(&self, store: &Store, request: &Request<'_>) -> Result<Found> {
-        let mut query = if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
+        let mut query =
+            if request.loose { Query::like(request.text) } else { Query::parse(request.text) };
         if query.clauses.is_empty() {
             return Ok(Found::default());
         }
@@ -50,14 +54,24 @@ impl Index {
                 let vectors = Vectors::open(self, store, embedder, LONGEST_TAIL)?;
                 found.unembedded = vectors.missing;
                 let scanned = meaning::scan(&sense, embedder, &vectors, &scope);
-                near = scanned.map_err(|error| found.embedder_failure = Some(error)).unwrap_or_default();
+                near = scanned
+                    .map_err(|error| found.embedder_failure = Some(error))
+                    .unwrap_or_default();
                 if let Some(table) = embedder.table() {
                     meaning::relate(&mut query, table);
                 }
             }
             let (keywords, candidates) = Keywords::find(&query, &snapshot, &scope)?;
             let ranker = Ranker::new(candidates, &keywords, &near, &snapshot, &scope);
-            let search = Search { store, request, query: &query, snapshot: &snapshot, scope: &scope, keywords: &keywords, ranker };
+            let search = Search {
+                store,
+                request,
+                query: &query,
+                snapshot: &snapshot,
+                scope: &scope,
+                keywords: &keywords,
+                ranker,
+            };
             store.read(|| search.run(found))
         })
     }
@@ -115,7 +129,9 @@ impl Search<'_> {
     }
 
     fn elsewhere(&self, filter: &MemoryFilter) -> Result<usize> {
-        let mut candidates = self.shortlist(|it| it.place == Place::Elsewhere && (it.coverage >= STRONG || it.promise > 0));
+        let mut candidates = self.shortlist(|it| {
+            it.place == Place::Elsewhere && (it.coverage >= STRONG || it.promise > 0)
+        });
         let count = candidates.len();
         if !self.query.has_quotes() {
             candidates.retain(|candidate| candidate.owner.is_memory());
@@ -137,11 +153,15 @@ impl Search<'_> {
     ) -> Result<Vec<Passage>> {
         let mut best = Vec::new();
         let mut batch = wanted.saturating_add(SHORTLIST_MARGIN);
-        while (if each_turn { best.len() } else { owners(&best) }) < wanted && !candidates.is_empty() {
+        while (if each_turn { best.len() } else { owners(&best) }) < wanted
+            && !candidates.is_empty()
+        {
             let (next, rest) = candidates.split_at(batch.min(candidates.len()));
             let mut passages = Vec::new();
             for passage in self.ranker.passages(next) {
-                if !passage.source.owner().is_memory() || self.read(passage.source, 0, filter)?.is_some() {
+                if !passage.source.owner().is_memory()
+                    || self.read(passage.source, 0, filter)?.is_some()
+                {
                     passages.push(passage);
                 }
             }
@@ -164,7 +184,9 @@ impl Search<'_> {
             let text = stored.as_ref().map(Stored::text).unwrap_or_default();
             excerpts.push(snippet::excerpt(&text, self.query, deep::EXCERPT_BYTES));
         }
-        for (position, deep) in chosen.into_iter().zip(deep::scores(reranker, self.request.text, &excerpts)?) {
+        for (position, deep) in
+            chosen.into_iter().zip(deep::scores(reranker, self.request.text, &excerpts)?)
+        {
             let score = &mut passages[position].score;
             (score.deep, score.total) = (deep, score.total + deep);
         }
@@ -178,9 +200,14 @@ impl Search<'_> {
         let unknown = self.keywords.unknown.iter().filter(|_| !self.request.loose);
         let unknown = unknown.map(|clause| fold(&clause.typed));
         let mut suggestion = self.request.text.to_owned();
-        for word in unknown.filter(|word| !table.is_some_and(|it| it.knows(word))).take(MOST_MISSPELT) {
-            let typed = Words::of(&suggestion).find(|typed| fold(&suggestion[typed.range.clone()]) == word);
-            if let Some(typed) = typed && let Some(meant) = self.meant(&word, filter)? {
+        for word in
+            unknown.filter(|word| !table.is_some_and(|it| it.knows(word))).take(MOST_MISSPELT)
+        {
+            let typed =
+                Words::of(&suggestion).find(|typed| fold(&suggestion[typed.range.clone()]) == word);
+            if let Some(typed) = typed
+                && let Some(meant) = self.meant(&word, filter)?
+            {
                 suggestion.replace_range(typed.range, &meant);
             }
         }
@@ -260,7 +287,9 @@ impl Search<'_> {
     }
 
     fn hit(&self, passage: &Passage, filter: &MemoryFilter) -> Result<Option<Hit>> {
-        let Some(stored) = self.read(passage.source, passage.turn, filter)? else { return Ok(None) };
+        let Some(stored) = self.read(passage.source, passage.turn, filter)? else {
+            return Ok(None);
+        };
         let text = match &stored {
             Stored::Memory(memory) => memory.note.text.as_str().into(),
             Stored::Turn(message) => message.readable(),

@@ -114,7 +114,8 @@ impl Segment {
     pub(crate) fn postings_if_rare(&self, term: &str, most: usize) -> Result<Vec<(DocId, f32)>> {
         let found = self.terms.terms().get(term)?.filter(|found| found.doc_freq as usize <= most);
         let Some(found) = found else { return Ok(Vec::new()) };
-        let mut blocks = self.terms.read_block_postings_from_terminfo(&found, IndexRecordOption::WithFreqs)?;
+        let mut blocks =
+            self.terms.read_block_postings_from_terminfo(&found, IndexRecordOption::WithFreqs)?;
         let mut postings = Vec::with_capacity(found.doc_freq as usize);
         while !blocks.docs().is_empty() {
             let counts = blocks.freqs().iter().map(|&count| count as f32);

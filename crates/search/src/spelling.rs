@@ -37,7 +37,10 @@ fn slips(word: &str) -> Vec<String> {
         if let Some((first, rest)) = tail.split_at_checked(1) {
             slips.push(format!("{head}{rest}"));
             slips.extend(('a'..='z').map(|letter| format!("{head}{letter}{rest}")));
-            slips.extend(rest.split_at_checked(1).map(|(second, rest)| format!("{head}{second}{first}{rest}")));
+            slips.extend(
+                rest.split_at_checked(1)
+                    .map(|(second, rest)| format!("{head}{second}{first}{rest}")),
+            );
         }
     }
     slips

@@ -45,7 +45,8 @@ impl Manifest {
     /// The manifest in `dir`, if its vectors are whole, of this store and in this embedder's space.
     fn usable(dir: &Path, store: &Store, embedder: &dyn Embedder) -> Result<Option<Self>> {
         let (manifest, now) = (Self::read(dir), Position::of(store)?);
-        let whole = |(path, size): &(PathBuf, u64)| path.metadata().is_ok_and(|file| file.len() >= *size);
+        let whole =
+            |(path, size): &(PathBuf, u64)| path.metadata().is_ok_and(|file| file.len() >= *size);
         Ok(manifest.filter(|it| {
             (it.model.as_str(), it.dimensions) == (embedder.name(), embedder.dimensions())
                 && it.position.leads_to(&now)
@@ -64,7 +65,8 @@ impl Manifest {
 
     /// Adds vectors, and then says so.
     fn commit(&mut self, dir: &Path, batch: &Batch) -> Result<()> {
-        for ((path, size), bytes) in self.files(dir).into_iter().zip([&batch.entries, &batch.rows]) {
+        for ((path, size), bytes) in self.files(dir).into_iter().zip([&batch.entries, &batch.rows])
+        {
             let mut file = private::open(&path)?;
             let appended = file.set_len(size).and_then(|()| file.write_all(bytes));
             appended.and_then(|()| file.sync_data()).map_err(keepwell_store::Error::on(path))?;
@@ -92,9 +94,12 @@ impl Batch {
         if texts.is_empty() {
             return Ok(batch);
         }
-        let passages = texts.iter().map(|(_, text)| &text[..text.floor_char_boundary(PASSAGE_BYTES)]);
+        let passages =
+            texts.iter().map(|(_, text)| &text[..text.floor_char_boundary(PASSAGE_BYTES)]);
         let vectors = embedder.embed_passages(&passages.collect::<Vec<_>>())?;
-        for ((entry, _), vector) in texts.iter().zip(vectors).filter(|(_, vector)| !vector.is_zero()) {
+        for ((entry, _), vector) in
+            texts.iter().zip(vectors).filter(|(_, vector)| !vector.is_zero())
+        {
             if vector.as_bytes().len() != Vector::size(embedder.dimensions()) {
                 let problem = format!("{} gave a vector of the wrong size", embedder.name());
                 return Err(keepwell_inference::Error::Provider(problem.into()).into());
@@ -138,10 +143,13 @@ impl Index {
         }
         manifest.position.change = now.change;
 
-        let shown = store.sessions().outlines(&SessionFilter { hidden: withheld.into(), ..Default::default() })?;
+        let shown = store
+            .sessions()
+            .outlines(&SessionFilter { hidden: withheld.into(), ..Default::default() })?;
         let shown: HashSet<_> = shown.iter().map(|session| session.num.0).collect();
         loop {
-            let (mut turns, reached) = turns_between(store, manifest.position.message, now.message, size)?;
+            let (mut turns, reached) =
+                turns_between(store, manifest.position.message, now.message, size)?;
             turns.retain(|(entry, _)| shown.contains(&entry.source.owner().num()));
             manifest.position.message = reached;
             manifest.commit(&dir, &Batch::embed(&turns, embedder)?)?;
@@ -192,7 +200,12 @@ pub(crate) struct Vectors {
 
 impl Vectors {
     /// The stored vectors. With a table, the newest `tail` turns and memories beyond them as well.
-    pub(crate) fn open(index: &Index, store: &Store, embedder: &dyn Embedder, tail: u64) -> Result<Self> {
+    pub(crate) fn open(
+        index: &Index,
+        store: &Store,
+        embedder: &dyn Embedder,
+        tail: u64,
+    ) -> Result<Self> {
         let dir = index.vectors_dir();
         let stored = Manifest::usable(&dir, store, embedder)?.and_then(|manifest| {
             let [entries, rows] = manifest.files(&dir).map(|(path, size)| {
@@ -226,17 +239,24 @@ impl Vectors {
         let parts = [(&self.tail.entries[..], &self.tail.rows[..])].into_iter().chain(stored);
         parts.flat_map(|(entries, rows)| {
             let entries = entries.as_chunks::<4>().0.as_chunks::<4>().0.iter();
-            let entries = entries.map(|columns| Entry::from_columns(columns.map(u32::from_le_bytes)));
+            let entries =
+                entries.map(|columns| Entry::from_columns(columns.map(u32::from_le_bytes)));
             entries.zip(rows.chunks_exact(self.row_bytes)).rev()
         })
     }
 }
 
-fn memories_after(store: &Store, change: u64, withheld: &[ProjectId]) -> Result<Vec<(Entry, String)>> {
+fn memories_after(
+    store: &Store,
+    change: u64,
+    withheld: &[ProjectId],
+) -> Result<Vec<(Entry, String)>> {
     let mut texts = Vec::new();
     store.memories().each_changed(change, |num, memory| {
         if !memory.note.project.as_ref().is_some_and(|project| withheld.contains(project)) {
-            texts.extend(Entry::of_memory(num, &memory).map(|entry| (entry, entry::memory_text(&memory))));
+            texts.extend(
+                Entry::of_memory(num, &memory).map(|entry| (entry, entry::memory_text(&memory))),
+            );
         }
         Ok::<_, Error>(())
     })?;
@@ -244,7 +264,12 @@ fn memories_after(store: &Store, change: u64, withheld: &[ProjectId]) -> Result<
 }
 
 /// Up to `most` turns of prose after the number `after` and up to `last`, and the number reached.
-fn turns_between(store: &Store, after: u64, last: u64, most: usize) -> Result<(Vec<(Entry, String)>, u64)> {
+fn turns_between(
+    store: &Store,
+    after: u64,
+    last: u64,
+    most: usize,
+) -> Result<(Vec<(Entry, String)>, u64)> {
     let (mut texts, mut reached) = (Vec::new(), last);
     store.messages().each_prose(MessageNum(after), MessageNum(last), |found| {
         let text = &found.turn.message.text;

@@ -9,8 +9,10 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use keepwell_model::Time;
 
-const NUMBERS: [&str; 12] =
-    ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+const NUMBERS: [&str; 12] = [
+    "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven",
+    "twelve",
+];
 
 /// What is said of a day is often said in the days after it.
 const AFTERMATH: i32 = 7;
@@ -18,9 +20,13 @@ const AFTERMATH: i32 = 7;
 /// The stretch of time that `text` mentions first, if it does.
 pub(crate) fn mentioned(text: &str, now: Time, zone: &TimeZone) -> Option<Range<Time>> {
     let text = text.to_lowercase();
-    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '-').filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split(|c: char| !c.is_alphanumeric() && c != '-')
+        .filter(|word| !word.is_empty())
+        .collect();
     let today = now.local(zone).date();
-    let (first, last) = (0..words.len()).find_map(|at| relative(&words[at..], today).or_else(|| absolute(&words[at..], today)))?;
+    let (first, last) = (0..words.len())
+        .find_map(|at| relative(&words[at..], today).or_else(|| absolute(&words[at..], today)))?;
     let midnight = |day: Date| Some(zone.to_timestamp(day.at(0, 0, 0, 0)).ok()?.into());
     Some(midnight(first)?..midnight(last.tomorrow().ok()?)?)
 }
@@ -41,7 +47,9 @@ fn relative(words: &[&str], today: Date) -> Option<(Date, Date)> {
         ["last" | "past", unit, ..] if days_in(unit).is_some() => (days_in(unit)? * 3 / 2, 0),
         ["last" | "past", name, ..] => {
             let name = if name == "weekend" { "saturday" } else { name };
-            let named = |back: &i32| today.checked_sub(back.days()).is_ok_and(|day| is_called(day, "%A", name));
+            let named = |back: &i32| {
+                today.checked_sub(back.days()).is_ok_and(|day| is_called(day, "%A", name))
+            };
             let back = (1..=7).find(named)?;
             (back + 1, back - 1)
         }
@@ -52,20 +60,29 @@ fn relative(words: &[&str], today: Date) -> Option<(Date, Date)> {
 
 /// The first and last day that words such as `in March` or `3 March 2026` may mean.
 fn absolute(words: &[&str], today: Date) -> Option<(Date, Date)> {
-    let around = |first: Date, last: Date| Some((first.yesterday().ok()?, last.checked_add(AFTERMATH.days()).ok()?));
+    let around = |first: Date, last: Date| {
+        Some((first.yesterday().ok()?, last.checked_add(AFTERMATH.days()).ok()?))
+    };
     if let Some(Ok(day)) = words.first().filter(|word| word.len() == 10).map(|word| word.parse()) {
         return around(day, day);
     }
     let [before, name, after @ ..] = words else { return None };
-    let month = (1..=12).find(|&month| Date::new(2000, month, 1).is_ok_and(|day| is_called(day, "%B", name)))?;
+    let month = (1..=12)
+        .find(|&month| Date::new(2000, month, 1).is_ok_and(|day| is_called(day, "%B", name)))?;
     let ordinal = |word: &&str| word.trim_end_matches(char::is_alphabetic).parse::<i8>().ok();
     let day = ordinal(before).or_else(|| after.first().and_then(ordinal));
-    let year = after.iter().take(2).find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= 1970));
+    let year =
+        after.iter().take(2).find_map(|word| word.parse::<i16>().ok().filter(|year| *year >= 1970));
     // `May` and `march` are ordinary words too.
     if day.is_none() && year.is_none() && !matches!(*before, "in" | "of" | "during" | "last") {
         return None;
     }
-    let first = Date::new(year.unwrap_or(today.year() - i16::from(month > today.month())), month, day.unwrap_or(1)).ok()?;
+    let first = Date::new(
+        year.unwrap_or(today.year() - i16::from(month > today.month())),
+        month,
+        day.unwrap_or(1),
+    )
+    .ok()?;
     around(first, if day.is_some() { first } else { first.last_of_month() })
 }
 
@@ -78,7 +95,10 @@ fn number(word: &str) -> Option<i32> {
         "a" => Some(1),
         "couple" => Some(2),
         "few" => Some(3),
-        _ => (1..).zip(NUMBERS).find_map(|(n, name)| (name == word).then_some(n)).or_else(|| word.parse::<u8>().ok().map(i32::from)),
+        _ => (1..)
+            .zip(NUMBERS)
+            .find_map(|(n, name)| (name == word).then_some(n))
+            .or_else(|| word.parse::<u8>().ok().map(i32::from)),
     }
 }
 
@@ -111,7 +131,8 @@ mod tests {
             ("on 31 February 9999, 99999 years ago", ""),
         ] {
             let day = |time: Time| time.to_string()[5..10].to_owned();
-            let found = mentioned(text, wednesday, &TimeZone::UTC).map(|days| format!("{} {}", day(days.start), day(days.end)));
+            let found = mentioned(text, wednesday, &TimeZone::UTC)
+                .map(|days| format!("{} {}", day(days.start), day(days.end)));
             assert_eq!(found.unwrap_or_default(), expected, "{text}");
         }
     }

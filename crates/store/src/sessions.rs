@@ -181,7 +181,8 @@ impl Sessions<'_> {
         );
         filter.bind(|params| {
             self.0.rows(&sql, params, |row| {
-                let (num, prose_bytes, tool_bytes, started, updated, in_project) = row.try_into()?;
+                let (num, prose_bytes, tool_bytes, started, updated, in_project) =
+                    row.try_into()?;
                 Ok(Outline { num, prose_bytes, tool_bytes, started, updated, in_project })
             })
         })

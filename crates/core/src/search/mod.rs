@@ -153,8 +153,10 @@ impl Keepwell {
             ..MemoryFilter::default()
         };
         let mut warnings = Vec::new();
-        let embedder = or_warn(self.embedder(query.hurried), KEYWORDS_ONLY, &mut warnings).flatten();
-        let reranker = query.deep.then(|| or_warn(self.reranker(), SHALLOW, &mut warnings)).flatten();
+        let embedder =
+            or_warn(self.embedder(query.hurried), KEYWORDS_ONLY, &mut warnings).flatten();
+        let reranker =
+            query.deep.then(|| or_warn(self.reranker(), SHALLOW, &mut warnings)).flatten();
         let request = Request {
             text,
             sessions: (layer != Some(Layer::Memories)).then_some(sessions),
@@ -176,7 +178,10 @@ impl Keepwell {
                 found = self.look_up(request, progress)?;
             }
         }
-        for (failure, instead) in [(found.embedder_failure.take(), KEYWORDS_ONLY), (found.reranker_failure.take(), SHALLOW)] {
+        for (failure, instead) in [
+            (found.embedder_failure.take(), KEYWORDS_ONLY),
+            (found.reranker_failure.take(), SHALLOW),
+        ] {
             or_warn(failure.map_or(Ok(()), Err), instead, &mut warnings);
         }
         Ok(SearchResults::new(found, warnings))
@@ -208,7 +213,9 @@ impl Keepwell {
         let (index, store) = (self.index(), &self.store);
         match index.search(store, &request) {
             Err(Behind) => index.update(store, true, indexing(progress))?,
-            Err(Damaged(_)) if !request.hurried => index.rebuild(store, true, indexing(progress))?,
+            Err(Damaged(_)) if !request.hurried => {
+                index.rebuild(store, true, indexing(progress))?
+            }
             found => return Ok(found?),
         };
         // An ingest may be running, and would keep a patient search waiting until it ends.

@@ -63,7 +63,8 @@ pub(crate) fn examine(keepwell: &Keepwell) -> Result<Vec<Check>> {
         && let Ok(Some(embedder)) = keepwell.embedder(false)
         && let behind @ 1.. = index.unembedded(&keepwell.store, embedder.as_ref())?.total()
     {
-        let detail = format!("{behind} turns and memories have not been through {}", embedder.name());
+        let detail =
+            format!("{behind} turns and memories have not been through {}", embedder.name());
         checks.push(Check::warn("vectors", detail, "`keepwell ingest` embeds them"));
     }
     Ok(checks)
