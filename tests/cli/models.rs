@@ -162,7 +162,7 @@ fn an_assisted_search_is_reordered_and_a_failure_keeps_the_order() {
 }
 
 /// The default models, fetched into the test cache unless they are there.
-fn fetched() -> Models {
+pub(crate) fn fetched() -> Models {
     let (sandbox, folder) = (Sandbox::new(), needs("KEEPWELL_TEST_CACHE").join("models"));
     let network = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE"];
     let network = std::env::vars().filter(|(name, _)| network.contains(&name.as_str()));
