@@ -17,8 +17,10 @@ const MATCH: Style = WARN;
 /// Search sessions and memories
 ///
 /// Any text is a query. Words match in any form and order; identifiers and paths match whole and
-/// by their parts; a phrase in double quotes must occur as it is.
+/// by their parts; a phrase in double quotes must occur as it is. Once `keepwell models fetch` has
+/// run, texts are also found by their meaning.
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell search \"why did the deploy fail\" --since 2w --deep")]
 pub(crate) struct Args {
     /// What to look for
     #[arg(allow_hyphen_values = true)]
@@ -80,7 +82,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     };
     let mut found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
     found.meta.warnings.iter().for_each(|warning| context.warn(warning));
-    if args.assist {
+    if found.results.is_empty() && !found.meta.more {
+        keepwell.note_miss(&query.text);
+    } else if args.assist {
         let provider = keepwell.decision_provider();
         if let Err(error) =
             provider.and_then(|it| keepwell.rerank(&it, &query.text, &mut found.results))

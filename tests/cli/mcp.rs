@@ -101,6 +101,16 @@ fn the_default_profile_is_six_small_tools_and_others_add_to_it() {
 }
 
 #[test]
+fn recall_says_when_it_cannot_go_deep_and_what_a_slip_meant() {
+    let sandbox = Sandbox::knowing(&["deploys run on Tuesdays"]);
+    let found = Server::start(&sandbox, "", &[])
+        .call("recall", json!({"query": "deploys tuesdyas", "deep": true}));
+    for part in ["run on Tuesdays", "Did you mean: deploys tuesdays", "keepwell models fetch"] {
+        assert!(found.contains(part), "{part}: {found}");
+    }
+}
+
+#[test]
 fn a_memory_is_saved_found_read_and_forgotten() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox, "", &[]);

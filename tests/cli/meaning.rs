@@ -55,7 +55,7 @@ const RESIZED: usize = 2;
 
 /// Chooses a provider without starting the worker, so that the test decides when to embed.
 fn choose(sandbox: &Sandbox, provider: &Mock, model: &str) {
-    for (key, value) in [("provider", "ollama"), ("url", provider.url()), ("model", model)] {
+    for (key, value) in [("url", provider.url()), ("model", model), ("provider", "ollama")] {
         sandbox.run(&["config", "set", &format!("embeddings.{key}"), value]);
     }
 }
@@ -141,7 +141,7 @@ fn a_change_of_model_embeds_again_and_never_mixes_spaces() {
     let (sandbox, (provider, _)) = (Sandbox::knowing(&NOTES), ollama());
     for model in ["a", "b"] {
         choose(&sandbox, &provider, model);
-        let before = sandbox.search("dog");
+        let before = sandbox.json(&["search", "dog", "--only", "memories"]);
         assert_eq!((&before["results"], &before["meta"]["unembedded"]), (&json!([]), &json!(3)));
         sandbox.run(&["ingest"]);
         assert_eq!(sandbox.recalled("dog"), [NOTES[0]]);

@@ -4,8 +4,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::models::fetched;
-use crate::sandbox::{Sandbox, needs, succeeds};
+use crate::sandbox::Sandbox;
 
 #[test]
 fn a_published_set_is_ingested_searched_and_logged() {
@@ -24,7 +23,8 @@ fn a_published_set_is_ingested_searched_and_logged() {
     let row = &sandbox.json(&["bench", "sets", "--log", "log"])["results"][0];
     assert_eq!((&row["mode"], &row["recall_5"]), (&json!("keywords"), &json!(0.5)));
     let log = fs::read_to_string(sandbox.home.join("log")).unwrap();
-    let ranked = log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["ranked"].take());
+    let ranked =
+        log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["ranked"].take());
     assert_eq!(ranked.collect::<Vec<_>>(), [json!(["a"]), json!(["b"])]);
     assert_eq!(sandbox.found("ledger"), [""; 0], "the user's own store is left alone");
 

@@ -81,6 +81,7 @@ fn a_poor_match_is_marked_weak_and_no_match_gives_nothing() {
     assert_eq!(sandbox.search(poor)["results"][0]["weak"], true);
     assert!(sandbox.run(&["search", poor]).contains("weak"));
     assert_eq!(sandbox.run(&["search", "kafka"]), "Nothing found.\n");
+    assert_eq!(sandbox.json(&["stats", "memory"])["misses"], json!(["kafka"]));
 }
 
 #[test]
@@ -89,7 +90,8 @@ fn a_misspelt_word_gets_a_suggestion_from_this_project_only() {
     sandbox.repository("shop", None);
     sandbox.repository("blog", None);
     sandbox.run_in("shop", &["remember", "Migrations are applied by the release job"]);
-    let suggestion = |cwd, query| sandbox.json_in(cwd, &["search", query])["meta"]["suggestion"].take();
+    let suggestion =
+        |cwd, query| sandbox.json_in(cwd, &["search", query])["meta"]["suggestion"].take();
     assert_eq!(suggestion("shop", "release migartions"), "release migrations");
     assert_eq!(suggestion("shop", "release migrations"), json!(null));
     assert_eq!(suggestion("blog", "migartions"), json!(null));

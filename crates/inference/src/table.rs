@@ -7,7 +7,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::simd::{quantise, vectorised};
 use crate::tensors::{Tensor, Tensors};
@@ -77,7 +77,7 @@ impl Table {
         }
         let vocabulary = wordpiece::hash_table(pieces);
         let words = thesaurus::spellings(pieces);
-        let name = format!("{label}{}", digest(&vocabulary, &rows));
+        let name = format!("{label}{}", digest([&vocabulary, &rows, &words]));
         let write = || -> io::Result<()> {
             let view =
                 |shape, bytes| TensorView::new(Dtype::U8, shape, bytes).map_err(io::Error::other);
@@ -103,10 +103,8 @@ impl Table {
 
     /// Reads the whole table and checks it against the digest that ends its name.
     pub fn verify(&self) -> Result<()> {
-        if self
-            .name
-            .ends_with(&digest(self.file.bytes(&self.vocabulary), self.file.bytes(&self.rows)))
-        {
+        let tensors = [&self.vocabulary, &self.rows, &self.words].map(|it| self.file.bytes(it));
+        if self.name.ends_with(&digest(tensors)) {
             Ok(())
         } else {
             Err(self.file.unusable("its content does not match its checksum"))
@@ -158,8 +156,9 @@ impl Table {
 }
 
 /// Ends a table's name, so that two tables share a name only if they give the same vectors.
-fn digest(vocabulary: &[u8], rows: &[u8]) -> String {
-    format!("-{:08x}", xxh3_64_with_seed(rows, xxh3_64(vocabulary)) as u32)
+fn digest(tensors: [&[u8]; 3]) -> String {
+    let hash = tensors.into_iter().fold(0, |seed, bytes| xxh3_64_with_seed(bytes, seed));
+    format!("-{:08x}", hash as u32)
 }
 
 impl Embedder for Table {

@@ -4,8 +4,8 @@
 
 use std::cmp::Ordering;
 
-use schemars::JsonSchema;
 use keepwell_model::Role;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::candidates::{Candidate, Candidates, slot};

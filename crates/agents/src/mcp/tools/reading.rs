@@ -21,6 +21,9 @@ pub(super) struct Recall {
     all_projects: bool,
     /// Like 2026-03-01 or 2w
     since: Option<String>,
+    /// Slower, ranks better
+    #[serde(default)]
+    deep: bool,
     limit: Option<usize>,
     #[serde(default)]
     cursor: usize,
@@ -37,6 +40,7 @@ impl Tool for Recall {
             filter: super::sessions(call, self.all_projects, self.since.as_deref())?,
             agent: call.memories().agent,
             limit: end,
+            deep: self.deep,
             ..Query::new(&self.query)
         })?;
         let items = found.results.iter().enumerate().skip(self.cursor);
@@ -53,6 +57,12 @@ impl Tool for Recall {
                 "\nMatches in other projects: {} (all_projects).",
                 found.meta.elsewhere
             );
+        }
+        if let Some(suggestion) = &found.meta.suggestion {
+            let _ = write!(text, "\nDid you mean: {}", one_line(suggestion, 120));
+        }
+        for warning in &found.meta.warnings {
+            let _ = write!(text, "\nWarning: {}", one_line(warning, 200));
         }
         Ok(text)
     }
