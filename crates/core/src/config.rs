@@ -34,6 +34,8 @@ pub struct Config {
     pub roots: BTreeMap<String, Vec<PathBuf>>,
     /// The projects, and the folders, of which nothing is stored or served.
     pub exclude: Vec<String>,
+    /// The remote to sync with. It is shown without its password.
+    pub remote: Option<keepwell_remotes::RemoteUrl>,
     /// How Devin is read.
     pub devin: DevinConfig,
     /// What a session is told as it starts.

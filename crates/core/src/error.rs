@@ -83,6 +83,12 @@ pub enum Error {
     /// The language model may not be asked any more today.
     #[error("that would pass the daily cap of {0} tokens")]
     DailyCap(u64),
+    /// A remote is needed, and none is in use.
+    #[error("no remote is in use")]
+    NoRemote,
+    /// The remote could not be used.
+    #[error(transparent)]
+    Remote(#[from] keepwell_remotes::Error),
     /// The store could not be used.
     #[error(transparent)]
     Store(#[from] keepwell_store::Error),
@@ -140,6 +146,7 @@ impl Error {
             Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
             Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
             Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",
+            Self::NoRemote => "`keepwell use URL` chooses one",
             Self::AssistOff => "`keepwell assist enable` turns it on",
             Self::CaptureOff => "`keepwell capture enable` turns it on",
             Self::DailyCap(_) => "the setting llm.daily_tokens raises it",

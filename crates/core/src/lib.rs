@@ -48,6 +48,7 @@ mod sessions;
 mod sql;
 mod stats;
 mod status;
+mod sync;
 mod transfer;
 mod watch;
 mod worker;
@@ -82,6 +83,7 @@ pub use keepwell_editors::{Quote, Rates};
 pub use keepwell_model as model;
 pub use keepwell_providers::Error as ProviderError;
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
+pub use keepwell_remotes as remotes;
 pub use keepwell_store::EventType;
 pub use keepwell_store::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
@@ -102,6 +104,7 @@ pub use sessions::{Excerpt, Window};
 pub use sql::SQL_NOTES;
 pub use stats::{By, Group, Spend, Stats, StatsQuery, ToolUsage, Unpriced};
 pub use status::Status;
+pub use sync::*;
 pub use transfer::{
     Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Undone, VaultOptions,
 };
