@@ -8,6 +8,7 @@
 pub mod conformance;
 mod error;
 mod filter;
+mod postgres;
 mod remote;
 #[cfg(any(test, feature = "conformance"))]
 pub mod rig;
@@ -44,6 +45,7 @@ type Open = fn(&RemoteUrl) -> Result<Box<dyn Remote>>;
 #[rustfmt::skip]
 const BACKENDS: &[(&[&str], Open)] = &[
     (&["sqlite"], sqlite::open),
+    (&["postgres", "postgresql"], postgres::open),
 ];
 
 /// Connects to the remote at `url`, and writes nothing.
