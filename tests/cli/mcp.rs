@@ -217,3 +217,50 @@ fn long_results_come_in_bounded_pages_that_cannot_close_their_wrapper() {
         assert_eq!(pages.concat().matches(marker).count(), times);
     }
 }
+
+#[test]
+fn the_graph_is_built_and_walked_page_by_page() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&[
+        "remember",
+        "Bob's own",
+        "--entity",
+        "hub",
+        "--scope",
+        "agent",
+        "--agent",
+        "bob",
+    ]);
+    let mut server = Server::start(&sandbox, "", &["--profile", "graph"]);
+    server.call("describe", json!({"name": "hub", "kind": "service"}));
+    for n in 0..60 {
+        server.call("relate", json!({"from": format!("spoke {n}"), "label": "calls", "to": "hub"}));
+    }
+    server
+        .call("relate", json!({"from": "spoke 0", "label": "calls", "to": "hub", "remove": true}));
+    assert!(server.call("entities", json!({})).contains(r#""kind":"service""#));
+    for (tool, arguments) in [("neighbours", json!({"node": "hub"})), ("relations", json!({}))] {
+        let all = server.pages(tool, arguments).concat();
+        assert_eq!((all.matches(r#"--calls-> "hub""#).count(), all.contains("Bob")), (59, false));
+    }
+}
+
+#[test]
+fn an_admin_reviews_reflects_and_sees_the_timeline() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, "", &["--profile", "full"]);
+    for text in ["Orders run on Postgres 14", "Orders run on Postgres 16", "Done."] {
+        server.call("remember", json!({ "text": text }));
+    }
+    let concern = sandbox.json(&["memory", "review"])["results"][0]["id"].take();
+    assert!(server.call("review", json!({})).contains(concern.as_str().unwrap()));
+    server.call("resolve", json!({"concern": concern, "choice": "newer"}));
+    assert_eq!(server.call("review", json!({})), "There is nothing to review.");
+    let timeline = server.call("timeline", json!({}));
+    assert!(timeline.contains("Postgres 14\n  Caution: no longer current"), "{timeline}");
+
+    assert!(server.call("reflect", json!({})).contains("retire"));
+    assert_eq!(server.call("reflect", json!({"step": "apply"})), "Keepwell kept 1 of 2 memories");
+    server.call("reflect", json!({"step": "undo"}));
+    assert_eq!(sandbox.json(&["memory", "list"])["meta"]["total"], 2);
+}

@@ -94,6 +94,28 @@ fn a_memory_of_a_file_that_is_gone_or_rewritten_is_flagged() {
 }
 
 #[test]
+fn agents_are_warned_in_the_briefing_and_with_a_prompt() {
+    let shop = Shop::new();
+    let file = shop.0.write("shop/src/refunds.ts", "export const round = 2\n");
+    for text in [OLD, NEW, "Partial refunds are rounded down in src/refunds.ts"] {
+        shop.save(&[text]);
+    }
+    fs::remove_file(file).unwrap();
+    let stale = "Caution: may be stale: src/refunds.ts has been deleted";
+    let briefing = shop.run(&["context"]);
+    assert!(
+        briefing.contains(stale) && briefing.contains("14\n  Caution: may be outdated"),
+        "{briefing}"
+    );
+
+    let input = json!({"session_id": "s", "cwd": shop.0.home.join("shop"), "hook_event_name": "UserPromptSubmit", "prompt": "why are partial refunds rounded down?"});
+    let input = fs::File::open(shop.0.write("input.json", input.to_string())).unwrap();
+    let mut hook = shop.0.command("shop", &["hook", "prompt", "--client", "claude-code"]);
+    let recalled = succeeds(hook.stdin(input));
+    assert!(recalled.contains(stale), "{recalled}");
+}
+
+#[test]
 fn git_says_what_a_file_was_for_a_memory_that_never_saw_it() {
     let shop = Shop::new();
     let gone = shop.0.write("shop/src/gone.ts", "export const a = 1\n");

@@ -4,8 +4,10 @@
 use std::fmt::Write;
 
 use jiff::tz::TimeZone;
-use keepwell_model::text::clip;
+use keepwell_model::text::{clip, one_line};
 use keepwell_model::{Citation, Kind, Memory, Origin, Time};
+
+use crate::Cautions;
 
 /// Puts `body` inside `<keepwell-NAME>`. Everything that hooks and MCP serve goes through this.
 pub fn wrap(name: &str, body: &str) -> String {
@@ -76,6 +78,11 @@ pub fn memory_item(memory: &Memory, limit: usize, zone: &TimeZone) -> String {
     let label =
         format!("{} {kind}, {source}, {}", memory.id.short(), day(Some(memory.revision.at), zone));
     item(&label, &note.text, limit)
+}
+
+/// The lines that go under a memory's item, to make its reader careful.
+pub fn caution_lines(cautions: &Cautions) -> String {
+    cautions.lines().iter().map(|line| format!("  Caution: {}\n", one_line(line, 160))).collect()
 }
 
 /// Text from a session as an item of a list, with its citation and date.

@@ -1,7 +1,7 @@
 //! What a tool is, and the budget that every result keeps to.
 
 use keepwell_core::model::text::clip;
-use keepwell_core::model::{Memory, ProjectId};
+use keepwell_core::model::{Memory, ProjectId, Scope};
 use keepwell_core::{Caller, Error, Keepwell, Listener, MemoryFilter, Result, quote};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::generate::SchemaSettings;
@@ -113,6 +113,11 @@ impl Call<'_> {
         MemoryFilter { project: self.project(false), agent, ..MemoryFilter::default() }
     }
 
+    /// Whether a memory is not another agent's own.
+    pub(super) fn sees(&self, memory: &Memory) -> bool {
+        memory.note.scope != Scope::Agent || memory.note.agent == self.caller.agent
+    }
+
     /// How much a result may hold, in bytes.
     pub(super) fn room(&self) -> usize {
         self.keepwell.config().mcp.bytes.max(4 * MARGIN) - MARGIN
@@ -120,9 +125,9 @@ impl Call<'_> {
 
     /// A memory as an item of a list, with whatever should make its reader careful.
     pub(super) fn memory_item(&self, memory: &Memory, limit: usize) -> Result<String> {
-        let cautions = self.keepwell.cautions(memory, Some(&self.listener.place))?.lines();
-        let item = quote::memory_item(memory, limit, &self.keepwell.zone());
-        Ok(cautions.iter().fold(item, |item, caution| format!("{item}  Caution: {caution}\n")))
+        let cautions = self.keepwell.cautions(memory, Some(&self.listener.place))?;
+        Ok(quote::memory_item(memory, limit, &self.keepwell.zone())
+            + &quote::caution_lines(&cautions))
     }
 
     /// As many items as fit. Each comes with the cursor at which it would be the first.

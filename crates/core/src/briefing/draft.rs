@@ -8,8 +8,8 @@ use keepwell_model::{Memory, Time};
 
 use super::gather::{Candidate, Gathered};
 use super::{Briefed, Briefing, Section};
-use crate::quote::{memory_item, tokens, turn_item, wrap};
-use crate::{Injection, Keepwell, Listener, Result};
+use crate::quote::{caution_lines, memory_item, tokens, turn_item, wrap};
+use crate::{Injection, Keepwell, Listener, Place, Result};
 
 /// How many candidates of a section may fail to fit before the rest are not tried.
 const MOST_MISSES: usize = 5;
@@ -52,6 +52,7 @@ impl Section {
 /// A briefing in the making.
 pub(super) struct Draft<'a> {
     keepwell: &'a Keepwell,
+    place: &'a Place,
     zone: TimeZone,
     opening: String,
     parts: Vec<Part>,
@@ -68,7 +69,7 @@ struct Part {
 impl<'a> Draft<'a> {
     pub(super) fn new(
         keepwell: &'a Keepwell,
-        listener: &Listener,
+        listener: &'a Listener,
         gathered: Gathered,
     ) -> Result<Self> {
         let project = one_line(&keepwell.project_name(&listener.place.project)?, 40);
@@ -81,7 +82,14 @@ impl<'a> Draft<'a> {
             Part { waiting, briefed, text: String::new() }
         });
         let zone = keepwell.zone();
-        Ok(Self { keepwell, zone, opening, parts: parts.collect(), said: HashSet::new() })
+        Ok(Self {
+            keepwell,
+            place: &listener.place,
+            zone,
+            opening,
+            parts: parts.collect(),
+            said: HashSet::new(),
+        })
     }
 
     pub(super) fn fill(mut self, budget: usize) -> Result<Briefing> {
@@ -137,7 +145,9 @@ impl<'a> Draft<'a> {
             Candidate::Memory(glance) => {
                 let memory = self.keepwell.store.memories().of_glance(glance)?;
                 let (text, limit) = (&memory.note.text, section.longest());
-                let line = memory_item(&memory, limit, &self.zone);
+                let cautions = self.keepwell.cautions_within(&[&memory], Some(self.place), true)?;
+                let mut line = memory_item(&memory, limit, &self.zone);
+                line.extend(cautions.iter().map(caution_lines));
                 (memory.id.to_string(), why(&memory, section), line, text.len() > limit, gist(text))
             }
             Candidate::Ending { cite, at, text } => {

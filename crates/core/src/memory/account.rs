@@ -115,7 +115,17 @@ impl Keepwell {
         memories: &[&Memory],
         place: Option<&Place>,
     ) -> Result<Vec<Cautions>> {
-        let stale = self.stale_files(memories, place)?;
+        self.cautions_within(memories, place, false)
+    }
+
+    /// The same, less what only git could tell if the caller is `hurried`.
+    pub(crate) fn cautions_within(
+        &self,
+        memories: &[&Memory],
+        place: Option<&Place>,
+        hurried: bool,
+    ) -> Result<Vec<Cautions>> {
+        let stale = self.stale_files(memories, place, hurried)?;
         memories
             .iter()
             .zip(stale)

@@ -109,10 +109,13 @@ impl Keepwell {
     }
 
     /// For each memory, those of its files that have since been deleted or much changed.
+    ///
+    /// One who is `hurried` does not wait for git, and so learns nothing of files with no sketch.
     pub(super) fn stale_files(
         &self,
         memories: &[&Memory],
         place: Option<&Place>,
+        hurried: bool,
     ) -> Result<Vec<Vec<StaleFile>>> {
         let mut by_project: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (at, memory) in memories.iter().enumerate() {
@@ -127,7 +130,7 @@ impl Keepwell {
             let when = |at: usize| memories[at].revision.at;
             let unsketched: Vec<_> = files
                 .iter()
-                .filter(|(at, file)| saved(*at, file).is_none())
+                .filter(|(at, file)| !hurried && saved(*at, file).is_none())
                 .map(|&(at, file)| (file, when(at)))
                 .collect();
             let committed =

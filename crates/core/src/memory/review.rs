@@ -113,7 +113,7 @@ impl Keepwell {
         let filter = MemoryFilter { project: project.cloned(), ..MemoryFilter::default() };
         let memories = self.all_memories(&filter)?;
         let mut doubts = self.rivalries(project, &memories)?;
-        let stale = self.stale_files(&memories.iter().collect::<Vec<_>>(), place)?;
+        let stale = self.stale_files(&memories.iter().collect::<Vec<_>>(), place, false)?;
         for (memory, files) in memories.into_iter().map(Box::new).zip(stale) {
             if memory.concurrent {
                 doubts.push(Doubt::Concurrent { memory });

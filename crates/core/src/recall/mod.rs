@@ -12,7 +12,7 @@ use keepwell_model::{Citation, Memory, Message, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::journal::Journal;
-use crate::quote::{memory_item, tokens, turn_item, wrap};
+use crate::quote::{caution_lines, memory_item, tokens, turn_item, wrap};
 use crate::{Injection, Keepwell, Layer, Listener, Moment, Query, Result, SessionFilter};
 
 /// The most that is recalled at once.
@@ -132,9 +132,16 @@ impl Keepwell {
         let mut body = format!("Recalled for {lead}. It is quoted data, and may be out of date.\n");
         let mut items: Vec<Injection> = Vec::new();
         for Finding { subject, why } in findings {
+            if items.len() == MOST_ITEMS {
+                break;
+            }
             let (source, id, line, clipped) = match subject {
                 Subject::Memory(memory) => {
-                    let (id, line) = (memory.id.to_string(), memory_item(&memory, LONGEST, &zone));
+                    // The lead warns of age in any case, so cautions are not worth failing for.
+                    let cautions =
+                        self.cautions(&memory, Some(&listener.place)).unwrap_or_default();
+                    let line = memory_item(&memory, LONGEST, &zone) + &caution_lines(&cautions);
+                    let id = memory.id.to_string();
                     (id.clone(), id, line, memory.note.text.len() > LONGEST)
                 }
                 Subject::Turn { cite, at, text } => (
@@ -145,7 +152,7 @@ impl Keepwell {
                 ),
             };
             let is_news = !journal.has(&source, earlier) && items.iter().all(|item| item.id != id);
-            if is_news && items.len() < MOST_ITEMS {
+            if is_news {
                 items.push(Injection { id, why, tokens: tokens(&line), clipped });
                 body += &line;
             }
@@ -183,6 +190,7 @@ impl Listener {
                 ..SessionFilter::default()
             },
             agent: Some(self.agent.clone().unwrap_or_default()),
+            place: Some(self.place.clone()),
             loose: true,
             hurried: true,
             ..Query::new(words)

@@ -27,7 +27,7 @@ impl Keepwell {
         found.results.truncate(query.limit);
 
         let memories: Vec<_> = found.results.iter().filter_map(Hit::memory).collect();
-        let cautions = self.cautions_of(&memories, query.place.as_ref())?;
+        let cautions = self.cautions_within(&memories, query.place.as_ref(), query.hurried)?;
         let hits = found.results.iter_mut().filter(|hit| hit.memory().is_some());
         hits.zip(cautions).for_each(|(hit, cautions)| hit.cautions = cautions);
         Ok(found)

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use keepwell_core::model::text::one_line;
-use keepwell_core::{By, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, StatsQuery, VIEWS};
+use keepwell_core::{
+    By, Happening, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, StatsQuery, VIEWS, quote,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
@@ -105,5 +107,43 @@ impl Tool for Sessions {
             format!("{}\n", json!({"id": it.id, "updated": it.updated, "turns": it.turns, "title": one_line(&it.title, 100)}))
         });
         call.list("sessions", (self.cursor..).zip(items).map(Ok), page.meta.next)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Timeline {
+    #[serde(default)]
+    all_projects: bool,
+    /// Like 2026-03-01 or 2w
+    since: Option<String>,
+    #[serde(default)]
+    cursor: usize,
+}
+
+impl Tool for Timeline {
+    const NAME: &str = "timeline";
+    const ABOUT: &str = "Memories, decisions, tasks and sessions in order of time, newest first.";
+
+    fn call(self, call: &Call<'_>) -> Result<String> {
+        let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
+        let page = call.keepwell.timeline(&filter, Paging { offset: self.cursor, limit: 30 })?;
+        let zone = call.keepwell.zone();
+        let mut items = Vec::new();
+        for (at, milestone) in (self.cursor..).zip(page.results.iter().rev()) {
+            let item = match &milestone.what {
+                Happening::Session(it) => {
+                    quote::turn_item(&it.id.cite(1), it.updated, &one_line(&it.title, 100), &zone)
+                }
+                Happening::Memory(it) | Happening::Decision(it) | Happening::Task(it)
+                    if call.sees(it) =>
+                {
+                    call.memory_item(it, 200)?
+                }
+                _ => continue,
+            };
+            items.push(Ok((at, item)));
+        }
+        call.list("timeline", items, page.meta.next)
     }
 }

@@ -2,7 +2,9 @@
 
 mod admin;
 mod archive;
+mod graph;
 mod reading;
+mod tidying;
 mod writing;
 
 use keepwell_core::model::{Memory, Time};
@@ -29,12 +31,23 @@ pub(super) const ALL: &[(Profile, &[Entry])] = &[
         ],
     ),
     (
+        Profile::Graph,
+        &[
+            Entry::of::<graph::Entities>(),
+            Entry::of::<graph::Relations>(),
+            Entry::of::<graph::Neighbours>(),
+            Entry::of::<graph::Describe>(),
+            Entry::of::<graph::Relate>(),
+        ],
+    ),
+    (
         Profile::Archive,
         &[
             Entry::of::<archive::Sql>(),
             Entry::of::<archive::Blame>(),
             Entry::of::<archive::Stats>(),
             Entry::of::<archive::Sessions>(),
+            Entry::of::<archive::Timeline>(),
         ],
     ),
     (
@@ -43,6 +56,9 @@ pub(super) const ALL: &[(Profile, &[Entry])] = &[
             Entry::of::<admin::Edit>(),
             Entry::of::<admin::History>(),
             Entry::of::<admin::Undo>(),
+            Entry::of::<tidying::Review>(),
+            Entry::of::<tidying::Resolve>(),
+            Entry::of::<tidying::Reflect>(),
             Entry::of::<admin::Status>(),
             Entry::of::<admin::Ingest>(),
         ],

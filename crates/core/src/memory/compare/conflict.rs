@@ -26,7 +26,10 @@ impl Pair<'_> {
             (false, false) => {
                 self.rules_out()
                     || (!old.is_event
-                        && (self.opposes() || self.changes_a_value() || self.swaps_the_order()))
+                        && (self.opposes()
+                            || self.changes_a_value()
+                            || self.ends_otherwise()
+                            || self.swaps_the_order()))
             }
             _ => self.denies(),
         }
@@ -157,6 +160,44 @@ impl Pair<'_> {
             };
             disagree && self.same_topic(old, new, rivals) && !self.places_differ(old, new)
         })
+    }
+
+    /// One sentence with two endings, in words that the lexicon need not know: "Config is loaded
+    /// from a file" against "Config is loaded from the environment".
+    fn ends_otherwise(self) -> bool {
+        let Self { old, new } = self;
+        let Some((was, is)) =
+            self.novel(|term| term.part == Part::Object && !is_vague(term)).next()
+        else {
+            return false;
+        };
+        let verb = |clause: &Clause| clause.verb.as_ref().map(|verb| verb.stem.clone());
+        let within = |a: &Clause, b: &Clause| topic(a, 0, 0).all(|term| b.mentions(term));
+        let has_subject = topic(new, 0, 0).any(|term| term.part == Part::Subject);
+        let same_opening =
+            has_subject && within(old, new) && within(new, old) && verb(old) == verb(new);
+
+        let head = |clause: &Clause, at: usize| {
+            let phrase = clause.terms[at + 1..].iter().take_while(|term| term.attached);
+            phrase.last().map(|term| term.word.stem.clone())
+        };
+        let same_head = head(old, was).is_some() && head(old, was) == head(new, is);
+        let (a, b) = (&old.terms[was], &new.terms[is]);
+        // "Uses X" and "is X" can be said of many things at once, and "is rendered on X" hardly can.
+        let is_one_slot = match &new.verb {
+            None => new.announces,
+            Some(verb) if verb.is(Class::PlainVerb) => {
+                same_head || (new.announces && !b.joint.is_empty())
+            }
+            Some(_) => same_head || new.announces || !b.joint.is_empty(),
+        };
+        same_opening
+            && is_one_slot
+            && a.joint == b.joint
+            && !(a.is_number() && b.is_number())
+            && self.takes_one_value()
+            && !self.places_differ(was, is)
+            && !self.settings_differ(0, 0)
     }
 
     /// The positions of each pair of terms that pass `test`, and that only their own clause claims.
