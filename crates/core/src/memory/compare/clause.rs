@@ -204,7 +204,7 @@ impl Clause {
                 continue;
             }
             let inflected = word.is_past()
-                || word.text.ends_with("ing")
+                || (word.text.ends_with("ing") && !word.text.contains('-'))
                 || word.is_any(&[Class::Removed, Class::Changed]);
             let is_verb = if after_be {
                 inflected && word.form == Form::Plain && word.entry.opposite.is_none()

@@ -69,7 +69,8 @@ impl Pair<'_> {
             let is_named = new.announces
                 && old.terms[held].word.is_name()
                 && !self.settings_differ(held, rejected);
-            self.same_topic(held, rejected, 0)
+            // What comes before "instead of" is the new value, not the topic.
+            self.same_topic(held, if new.announces { rejected } else { 0 }, 0)
                 || (is_named && same_family && old.terms[held].part != Part::Subject)
         });
         let by_old = claimed_though_rejected(old, new).is_some_and(|(rejected, held)| {
@@ -153,9 +154,8 @@ impl Pair<'_> {
                 {
                     false
                 }
-                (false, false) if rivals != 0 || differ_in_digits(was, is) => {
-                    self.verbs_agree() && self.takes_one_value()
-                }
+                (false, false) if differ_in_digits(was, is) => self.verbs_agree(),
+                (false, false) if rivals != 0 => self.verbs_agree() && self.takes_one_value(),
                 _ => rank == 0 && self.fill_one_slot(old, new),
             };
             disagree && self.same_topic(old, new, rivals) && !self.places_differ(old, new)

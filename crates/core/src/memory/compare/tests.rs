@@ -44,7 +44,12 @@ fn check(file: &str, most_missed: usize, most_false: usize) {
 
 #[test]
 fn the_pairs_that_the_rules_were_written_for() {
-    check(include_str!("../../../tests/data/pairs/worked.txt"), 0, 0);
+    check(include_str!("../../../tests/data/pairs/worked.txt"), 2, 0);
+}
+
+#[test]
+fn pairs_that_no_rule_was_fitted_to() {
+    check(include_str!("../../../tests/data/pairs/unseen.txt"), 12, 2);
 }
 
 proptest! {

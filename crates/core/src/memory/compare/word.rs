@@ -74,7 +74,7 @@ impl Word {
     /// Whether it only shares its stem with a verb, as "rotation" and "container" do.
     pub(super) fn is_derived(&self) -> bool {
         let endings =
-            ["ion", "ment", "ance", "ence", "ency", "encie", "er", "or", "al", "ful", "able", "ly"];
+            ["ion", "ment", "ance", "ence", "ency", "encie", "er", "or", "al", "ful", "ly"];
         let singular = self.text.trim_end_matches('s');
         singular != self.stem && endings.iter().any(|ending| singular.ends_with(ending))
     }
