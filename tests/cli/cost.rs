@@ -189,3 +189,33 @@ fn tool_calls_that_a_fork_copied_count_once() {
     let tools = &sandbox.json(&["stats", "--by", "tool"])["tools"];
     assert_eq!(tools, &json!([{"tool": "Bash", "sessions": 1, "calls": 1, "failed": 1}]));
 }
+
+#[test]
+fn an_hour_is_divided_by_a_day_by_the_period_and_by_the_rate_for_long_prompts() {
+    let input = |id, at, tokens| used(id, at, "claude-haiku-5-5", json!({"input_tokens": tokens}));
+    let sandbox = archived(&[
+        million("a", "2026-03-01T18:10:00Z"),
+        million("b", "2026-03-01T18:50:00Z"),
+        input("c", "2026-03-03T09:10:00Z", 100_000),
+        input("d", "2026-03-03T09:20:00Z", 300_000),
+        input("e", "2026-03-04T09:10:00Z", 100_000),
+        input("f", "2026-03-04T09:20:00Z", 100_000),
+    ]);
+    assert_eq!(
+        costs(&sandbox, &["day", "--timezone", "Asia/Kolkata"]),
+        json!([
+            ["2026-03-01", 15.0],
+            ["2026-03-02", 15.0],
+            ["2026-03-03", 0.16],
+            ["2026-03-04", 0.02]
+        ])
+    );
+    assert_eq!(sandbox.json(&["stats", "--until", "2026-03-01T18:30:00Z"])["cost_usd"], 15.0);
+}
+
+#[test]
+fn the_cache_saves_what_reading_saved_less_what_writing_cost() {
+    let usage = json!({"cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 40_000});
+    let sandbox = archived(&[used("a", "2026-03-01T18:10:00Z", "claude-sonnet-4-6", usage)]);
+    assert_eq!(sandbox.json(&["stats"])["cache_saved_usd"], 0.24);
+}

@@ -88,7 +88,7 @@ pub use keepwell_store::EventType;
 pub use keepwell_store::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
 pub use llm::LlmBackend;
-pub use lookup::Target;
+pub use lookup::{Target, editor_name};
 pub use memory::*;
 pub use models::{EmbeddingProvider, ModelState, ModelStatus};
 pub use page::{Meta, Page, Paging};
@@ -102,7 +102,9 @@ pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, Sess
 pub use services::Endpoint;
 pub use sessions::{Excerpt, Window};
 pub use sql::SQL_NOTES;
-pub use stats::{By, Group, Spend, Stats, StatsQuery, ToolUsage, Unpriced};
+pub use stats::{
+    Breakdown, By, Exchange, Group, Outline, Spend, Stats, StatsQuery, ToolUsage, Unpriced,
+};
 pub use status::Status;
 pub use sync::*;
 pub use transfer::{

@@ -80,6 +80,11 @@ impl Keepwell {
         })
     }
 
+    /// The ids of the editors whose sessions are archived.
+    pub fn archived_editors(&self) -> Result<Vec<String>> {
+        Ok(self.store.sessions().editors()?)
+    }
+
     /// Reads turns of a session.
     pub fn excerpt(&self, session: &Session, window: Window) -> Result<Excerpt> {
         self.refuse_excluded(session.project.as_ref())?;

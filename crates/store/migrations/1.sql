@@ -107,7 +107,8 @@ CREATE TABLE messages (
     UNIQUE (session, turn)
 ) STRICT;
 
--- Joins the turn that holds a tool's input to the one that holds its output.
+-- Joins the turn that holds a tool's input to the one that holds its output. It repeats what
+-- counting the calls needs of those turns, which are too large to read through.
 CREATE TABLE tool_calls (
     session     INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     turn        INTEGER NOT NULL,
@@ -115,6 +116,10 @@ CREATE TABLE tool_calls (
     name        TEXT NOT NULL,
     call_id     TEXT,
     result_turn INTEGER,
+    at          INTEGER,
+    identity    INTEGER,                    -- shared with a fork's copy, where that can be told
+    failed      INTEGER NOT NULL DEFAULT 0,
+    replaced    INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (session, turn)
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX tool_calls_unanswered ON tool_calls (session, call_id) WHERE result_turn IS NULL;
@@ -150,7 +155,61 @@ CREATE TABLE usage (
     summed         INTEGER NOT NULL,
     reported_usd   REAL
 ) STRICT;
-CREATE INDEX usage_by_session ON usage (session);
+CREATE INDEX usage_by_session ON usage (session, at);
+
+-- The counted requests, added up by the hour, so that totals need not read each one. The bounds on
+-- their times and prompts only ever widen. Requests without a time after 1970 have the hour -1.
+CREATE TABLE usage_sums (
+    session        INTEGER NOT NULL,
+    hour           INTEGER NOT NULL,
+    model          TEXT NOT NULL,
+    tier           TEXT NOT NULL,
+    region         TEXT NOT NULL,
+    summed         INTEGER NOT NULL,
+    requests       INTEGER NOT NULL,
+    first          INTEGER,
+    last           INTEGER,
+    least_prompt   INTEGER NOT NULL,
+    most_prompt    INTEGER NOT NULL,
+    input          INTEGER NOT NULL,
+    output         INTEGER NOT NULL,
+    cache_read     INTEGER NOT NULL,
+    cache_write    INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    reasoning      INTEGER NOT NULL,
+    web_searches   INTEGER NOT NULL,
+    reported_usd   REAL NOT NULL,
+    PRIMARY KEY (session, hour, model, tier, region, summed)
+) STRICT, WITHOUT ROWID;
+
+-- A row put into this view adds a request to its sum (sign 1) or takes it out again (sign -1).
+CREATE VIEW usage_changes (request, sign) AS SELECT NULL, NULL;
+CREATE TRIGGER sum_usage INSTEAD OF INSERT ON usage_changes BEGIN
+    INSERT INTO usage_sums
+    SELECT session, iif(at >= 0, at / 3600000, -1), coalesce(model, ''), coalesce(tier, ''),
+           coalesce(region, ''), summed, new.sign, at, at,
+           input + cache_read + cache_write, input + cache_read + cache_write,
+           new.sign * input, new.sign * output, new.sign * cache_read, new.sign * cache_write,
+           new.sign * min(cache_write_1h, cache_write), new.sign * reasoning,
+           new.sign * web_searches, new.sign * coalesce(reported_usd, 0)
+    FROM usage WHERE rowid = new.request AND counted
+    ON CONFLICT DO UPDATE SET
+        requests = requests + excluded.requests,
+        first = min(first, excluded.first), last = max(last, excluded.last),
+        least_prompt = min(least_prompt, excluded.least_prompt),
+        most_prompt = max(most_prompt, excluded.most_prompt),
+        input = input + excluded.input, output = output + excluded.output,
+        cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write,
+        cache_write_1h = cache_write_1h + excluded.cache_write_1h, reasoning = reasoning + excluded.reasoning,
+        web_searches = web_searches + excluded.web_searches, reported_usd = reported_usd + excluded.reported_usd;
+END;
+CREATE TRIGGER usage_added AFTER INSERT ON usage BEGIN INSERT INTO usage_changes VALUES (new.rowid, 1); END;
+CREATE TRIGGER usage_changing BEFORE UPDATE ON usage BEGIN INSERT INTO usage_changes VALUES (old.rowid, -1); END;
+CREATE TRIGGER usage_changed AFTER UPDATE ON usage BEGIN INSERT INTO usage_changes VALUES (new.rowid, 1); END;
+CREATE TRIGGER usage_removed BEFORE DELETE ON usage BEGIN INSERT INTO usage_changes VALUES (old.rowid, -1); END;
+CREATE TRIGGER usage_sum_emptied AFTER UPDATE ON usage_sums WHEN new.requests = 0 BEGIN
+    DELETE FROM usage_sums WHERE session = new.session AND hour = new.hour AND requests = 0;
+END;
 
 -- How editors' files looked when they were last read. `part` is empty for the file as a whole.
 CREATE TABLE stamps (

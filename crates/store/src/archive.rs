@@ -237,9 +237,14 @@ impl<'a> Writer<'a> {
             "UPDATE messages SET replaced_in = ? WHERE session = ? AND turn > ? AND strand = ? AND replaced_in IS NULL",
             params![self.epoch, self.num, shared, self.strand],
         )?;
+        self.store.execute(
+            "UPDATE tool_calls SET replaced = 1
+             WHERE session = ?1 AND turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?2)",
+            params![self.num, self.epoch],
+        )?;
         // A call that stays has lost its result if that was replaced.
         self.store.execute(
-            "UPDATE tool_calls SET result_turn = NULL
+            "UPDATE tool_calls SET result_turn = NULL, failed = 0
              WHERE session = ?1 AND turn <= ?2
                AND result_turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?3)",
             params![self.num, shared, self.epoch],
@@ -276,8 +281,17 @@ impl<'a> Writer<'a> {
         )?;
         if let (Role::ToolCall, Some(call)) = (message.role, &message.tool) {
             self.store.execute(
-                "INSERT INTO tool_calls (session, turn, host, name, call_id) VALUES (?, ?, ?, coalesce(?, ''), ?)",
-                params![self.num, self.last_turn, self.store.host_num, call.name, call.call_id],
+                "INSERT INTO tool_calls (session, turn, host, name, call_id, at, identity)
+                 VALUES (?, ?, ?, coalesce(?, ''), ?, ?, ?)",
+                params![
+                    self.num,
+                    self.last_turn,
+                    self.store.host_num,
+                    call.name,
+                    call.call_id,
+                    message.at,
+                    crate::usage::identity(call, *digest),
+                ],
             )?;
         }
         for touch in touches {
@@ -306,8 +320,10 @@ impl<'a> Writer<'a> {
             |row| Ok(row.try_into()?),
         )?;
         let Some((turn, name)) = call else { return Ok(None) };
-        let join = "UPDATE tool_calls SET result_turn = ? WHERE session = ? AND turn = ?";
-        self.store.execute(join, params![self.last_turn, self.num, turn])?;
+        let join =
+            "UPDATE tool_calls SET result_turn = ?, failed = ? WHERE session = ? AND turn = ?";
+        let failed = result.tool.as_ref().is_some_and(|tool| tool.failed);
+        self.store.execute(join, params![self.last_turn, failed, self.num, turn])?;
         Ok(Some(name))
     }
 

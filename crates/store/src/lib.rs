@@ -42,7 +42,7 @@ pub use files::{Files, Problem};
 pub use graph::{Graph, Stored};
 pub use imports::{ImportNum, Imports, Undone};
 pub use memories::{Glance, Memories, MemoryFilter, MemoryNum};
-pub use messages::{MessageNum, Messages, Numbered, Turn};
+pub use messages::{Marker, MessageNum, Messages, Numbered, Turn};
 pub use packed::{Packed, Packer, Prepared};
 pub use projects::{Folder, Project, Projects};
 pub use query::{Column, Cut, QueryLimits, Rows, VIEWS, View};
@@ -50,7 +50,7 @@ pub use revisions::{Absorbed, Revisions};
 pub use sessions::{Outline, Session, SessionFilter, SessionNum, Sessions};
 pub use sources::{Kept, Position, Provenance, SourceNum, Sources};
 pub use touches::{Touched, Touches};
-pub use usage::{Called, Usage, Used};
+pub use usage::{Called, Summed, Usage, Used};
 
 /// Declares the number of a row, which is local to one store and never used twice.
 macro_rules! row_number {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use keepwell_model::{Message, Role, ToolUse};
+use keepwell_model::{Message, Role, Time, ToolUse};
 use rusqlite::{Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -45,6 +45,23 @@ pub struct Numbered {
     pub turn: Turn,
 }
 
+/// Where a turn stands, without its text.
+#[derive(Debug, Clone)]
+pub struct Marker {
+    /// Its number in the session.
+    pub turn: u32,
+    /// Who wrote it.
+    pub role: Role,
+    /// When.
+    pub at: Option<Time>,
+    /// Whether it belongs to the epoch that was asked for.
+    pub in_epoch: bool,
+    /// How it begins, if it is a prompt.
+    pub opening: Option<String>,
+    /// The turn with its output, if it is a tool's input.
+    pub result: Option<u32>,
+}
+
 const SELECT: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed FROM messages";
 
 const IN_EPOCH: &str = "session = ?1 AND epoch <= ?2 AND (replaced_in IS NULL OR replaced_in > ?2)";
@@ -67,6 +84,18 @@ impl Messages<'_> {
     ) -> Result<()> {
         let sql = format!("{SELECT} WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn");
         self.until(&sql, params![session, epoch, from], |found| Ok::<_, Error>(visit(found.turn)))
+    }
+
+    /// The turns of every epoch of a session, in order.
+    pub fn markers(&self, session: SessionNum, epoch: u32) -> Result<Vec<Marker>> {
+        let sql = format!(
+            "SELECT turn, role, m.at, {IN_EPOCH}, iif(role = 'user', substr(text, 1, 200), NULL), result_turn
+             FROM messages m LEFT JOIN tool_calls USING (session, turn) WHERE session = ?1 ORDER BY turn"
+        );
+        self.0.rows(&sql, (session, epoch), |row| {
+            let (turn, role, at, in_epoch, opening, result) = row.try_into()?;
+            Ok(Marker { turn, role, at, in_epoch, opening, result })
+        })
     }
 
     /// The number of the turn that stands `back` turns before `turn` in an epoch, or of its first.

@@ -168,6 +168,11 @@ impl Sessions<'_> {
         self.0.column("SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL", [])
     }
 
+    /// The editors that have sessions here.
+    pub fn editors(&self) -> Result<Vec<String>> {
+        self.0.column("SELECT DISTINCT editor FROM sessions WHERE last_turn > 0 ORDER BY 1", [])
+    }
+
     /// How many sessions pass a filter.
     pub fn count(&self, filter: &SessionFilter) -> Result<usize> {
         let sql = format!("SELECT count(*) FROM sessions s WHERE {IN_PROJECT} AND {MATCHES}");

@@ -1,13 +1,23 @@
 //! Model requests, each counted once.
 
-use keepwell_model::{Billing, HostId, Request, SessionId, Time, Tokens};
-use rusqlite::params;
-use xxhash_rust::xxh3::xxh3_128;
+use std::ops::RangeInclusive;
+
+use keepwell_model::{Billing, HostId, Request, SessionId, Time, Tokens, ToolUse};
+use rusqlite::{Params, Row, params};
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use crate::{Result, SessionNum, SourceNum, view};
 
 /// No request is this large, and sums of figures up to it cannot overflow.
 const MOST_TOKENS: u64 = 1 << 40;
+
+/// A call's id is taken to be random, and so to mark a fork's copy, from this length on.
+const RANDOM_ID_BYTES: usize = 16;
+
+/// The columns that [`read`] takes, in `usage` and in `usage_sums`, but for the time.
+const USED: &str =
+    "session, nullif(model, ''), input, output, cache_read, cache_write, cache_write_1h, reasoning,
+    nullif(tier, ''), nullif(region, ''), web_searches, summed, reported_usd";
 
 view! {
     /// The model requests.
@@ -31,19 +41,30 @@ pub struct Used<'a> {
     pub reported_usd: Option<f64>,
 }
 
+/// The requests that a session made in one hour, to one model and on the same terms.
+#[derive(Debug, Clone)]
+pub struct Summed<'a> {
+    /// What they used together, as of the first of them.
+    pub used: Used<'a>,
+    /// How many there are.
+    pub requests: u64,
+    /// The hour, counted from 1970.
+    pub hour: i64,
+    /// No request is later.
+    pub last: Option<Time>,
+    /// The length of every prompt is within these bounds.
+    pub prompts: RangeInclusive<u64>,
+}
+
 /// One call of a tool.
 #[derive(Debug, Clone)]
 pub struct Called<'a> {
-    /// The session that holds it.
-    pub session: SessionNum,
     /// When.
     pub at: Option<Time>,
     /// The tool.
     pub name: &'a str,
-    /// The editor's id of the call.
-    pub call_id: Option<&'a str>,
-    /// A digest of its input.
-    pub digest: i64,
+    /// What it shares with its copies in forks, if they can be told.
+    pub identity: Option<i64>,
     /// Whether its output reports a failure.
     pub failed: bool,
 }
@@ -53,54 +74,70 @@ impl Usage<'_> {
     pub fn each_request(
         &self,
         session: Option<SessionNum>,
-        mut visit: impl FnMut(Used<'_>),
+        visit: impl FnMut(Used<'_>),
     ) -> Result<()> {
+        self.each_where(
+            if session.is_some() { "session = ?" } else { "? IS NULL" },
+            [session],
+            visit,
+        )
+    }
+
+    /// Calls `visit` for every sum. Requests without a time are in those of the hour -1.
+    pub fn each_sum(&self, mut visit: impl FnMut(Summed<'_>)) -> Result<()> {
         let sql = format!(
-            "SELECT session, at, model, input, output, cache_read, cache_write, cache_write_1h, reasoning,
-                    tier, region, web_searches, summed, reported_usd
-             FROM usage WHERE counted AND {}",
-            if session.is_some() { "session = ?" } else { "? IS NULL" }
+            "SELECT {USED}, first, requests, hour, last, least_prompt, most_prompt FROM usage_sums"
         );
-        self.0.each(&sql, [session], |row| {
-            visit(Used {
-                session: row.get(0)?,
-                at: row.get(1)?,
-                model: row.get_ref(2)?.as_str().ok(),
-                tokens: Tokens {
-                    input: row.get(3)?,
-                    output: row.get(4)?,
-                    cache_read: row.get(5)?,
-                    cache_write: row.get(6)?,
-                    cache_write_1h: row.get(7)?,
-                    reasoning: row.get(8)?,
-                },
-                billing: Billing {
-                    tier: row.get(9)?,
-                    region: row.get(10)?,
-                    web_searches: row.get(11)?,
-                    summed: row.get(12)?,
-                },
-                reported_usd: row.get(13)?,
+        self.0.each(&sql, [], |row| {
+            visit(Summed {
+                used: read(row)?,
+                requests: row.get(14)?,
+                hour: row.get(15)?,
+                last: row.get(16)?,
+                prompts: row.get(17)?..=row.get(18)?,
             });
             Ok(())
         })
     }
 
-    /// Calls `visit` for every tool call of a current epoch.
-    pub fn each_tool_call(&self, mut visit: impl FnMut(Called<'_>)) -> Result<()> {
-        let sql = "
-            SELECT c.session, m.at, c.name, c.call_id, m.digest, coalesce(result.failed, 0)
-            FROM tool_calls c JOIN messages m USING (session, turn)
-            LEFT JOIN messages result ON result.session = c.session AND result.turn = c.result_turn
-            WHERE m.replaced_in IS NULL";
-        self.0.each(sql, [], |row| {
+    /// Calls `visit` for each of the requests that make up a session's sums for an hour.
+    pub fn each_in_hour(
+        &self,
+        session: SessionNum,
+        hour: i64,
+        visit: impl FnMut(Used<'_>),
+    ) -> Result<()> {
+        let condition = match hour {
+            0.. => "session = ?1 AND at >= ?2 * 3600000 AND at < (?2 + 1) * 3600000",
+            _ => "session = ?1 AND coalesce(at, ?2) < 0",
+        };
+        self.each_where(condition, (session, hour), visit)
+    }
+
+    fn each_where(
+        &self,
+        condition: &str,
+        params: impl Params,
+        mut visit: impl FnMut(Used<'_>),
+    ) -> Result<()> {
+        let sql = format!("SELECT {USED}, at FROM usage WHERE counted AND {condition}");
+        self.0.each(&sql, params, |row| read(row).map(&mut visit))
+    }
+
+    /// Calls `visit` for every tool call in the current epoch of a session.
+    pub fn each_tool_call(
+        &self,
+        session: SessionNum,
+        mut visit: impl FnMut(Called<'_>),
+    ) -> Result<()> {
+        let sql =
+            "SELECT at, name, identity, failed FROM tool_calls WHERE session = ? AND NOT replaced";
+        self.0.each(sql, [session], |row| {
             visit(Called {
-                session: row.get(0)?,
-                at: row.get(1)?,
-                name: row.get_ref(2)?.as_str().unwrap_or_default(),
-                call_id: row.get_ref(3)?.as_str().ok(),
-                digest: row.get(4)?,
-                failed: row.get(5)?,
+                at: row.get(0)?,
+                name: row.get_ref(1)?.as_str().unwrap_or_default(),
+                identity: row.get(2)?,
+                failed: row.get(3)?,
             });
             Ok(())
         })
@@ -169,4 +206,33 @@ impl Usage<'_> {
         )?;
         Ok(())
     }
+}
+
+/// What a call with this digest of its input shares with its copies, and with no other call.
+pub(crate) fn identity(call: &ToolUse, digest: i64) -> Option<i64> {
+    let id = call.call_id.as_ref().filter(|id| id.len() >= RANDOM_ID_BYTES)?;
+    Some(xxh3_64_with_seed(id.as_bytes(), digest.cast_unsigned()).cast_signed())
+}
+
+fn read<'a>(row: &'a Row<'_>) -> Result<Used<'a>> {
+    Ok(Used {
+        session: row.get(0)?,
+        model: row.get_ref(1)?.as_str().ok(),
+        tokens: Tokens {
+            input: row.get(2)?,
+            output: row.get(3)?,
+            cache_read: row.get(4)?,
+            cache_write: row.get(5)?,
+            cache_write_1h: row.get(6)?,
+            reasoning: row.get(7)?,
+        },
+        billing: Billing {
+            tier: row.get(8)?,
+            region: row.get(9)?,
+            web_searches: row.get::<_, u64>(10)?.try_into().unwrap_or(u32::MAX),
+            summed: row.get(11)?,
+        },
+        reported_usd: row.get(12)?,
+        at: row.get(13)?,
+    })
 }

@@ -1,10 +1,11 @@
 //! Breaking a total down.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
-use keepwell_model::named_enum;
+use keepwell_model::{HostId, named_enum};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -36,9 +37,27 @@ named_enum! {
 }
 
 impl By {
+    /// This, with each group broken down again.
+    pub fn then(self, by: Self) -> Breakdown {
+        Breakdown { by: self, then: Some(by) }
+    }
+
     /// Whether its groups are stretches of time.
     pub fn is_period(self) -> bool {
         matches!(self, Self::Day | Self::Week | Self::Month)
+    }
+}
+
+/// A way to break a total down.
+#[derive(Debug, Clone, Copy)]
+pub struct Breakdown {
+    by: By,
+    then: Option<By>,
+}
+
+impl From<By> for Breakdown {
+    fn from(by: By) -> Self {
+        Self { by, then: None }
     }
 }
 
@@ -55,35 +74,35 @@ pub struct Group {
     /// What it used.
     #[serde(flatten)]
     pub spend: Spend,
+    /// Its own parts, where a second breakdown was asked for.
+    #[serde(skip)]
+    pub parts: Vec<Group>,
 }
 
 impl Keepwell {
     pub(super) fn groups<'a>(
         &self,
-        by: By,
-        cells: &[Cell<'a>],
+        Breakdown { by, then }: Breakdown,
+        cells: &[&Cell<'a>],
         selection: &Selection<'a>,
     ) -> Result<Vec<Group>> {
-        let mut parts: BTreeMap<_, (&Session, HashSet<_>, Spend)> = BTreeMap::new();
-        for cell in cells.iter().filter(|cell| by != By::Model || cell.spend.requests > 0) {
-            let top = selection.top(cell.session);
-            let apart = by != By::Session || selection.query.subagents_apart;
-            let session = if apart { cell.session } else { top };
-            let (_, sessions, spend) = parts.entry(key(by, session, cell)).or_insert((
-                session,
-                HashSet::new(),
-                Spend::default(),
-            ));
-            sessions.insert(top.num);
-            *spend += cell.spend;
+        let apart = by != By::Session || selection.query.subagents_apart;
+        let owner = |cell: &Cell<'a>| if apart { cell.session } else { cell.top };
+        let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for &cell in cells.iter().filter(|cell| by != By::Model || cell.spend.requests > 0) {
+            parts.entry(key(by, owner(cell), cell)).or_default().push(cell);
         }
         let mut groups = Vec::new();
-        for (key, (session, sessions, spend)) in parts {
+        for (key, cells) in parts {
+            let mut spend = Spend::default();
+            cells.iter().for_each(|cell| spend += cell.spend);
             groups.push(Group {
-                key,
-                name: self.group_name(by, session)?,
-                sessions: sessions.len(),
+                key: key.map(|key| key.spelled(by)),
+                name: self.group_name(by, owner(cells[0]))?,
+                sessions: cells.iter().map(|cell| cell.top.num).collect::<HashSet<_>>().len(),
                 spend,
+                parts: then
+                    .map_or(Ok(Vec::new()), |by| self.groups(by.into(), &cells, selection))?,
             });
         }
         if !by.is_period() {
@@ -105,17 +124,36 @@ impl Keepwell {
     }
 }
 
-fn key(by: By, session: &Session, cell: &Cell<'_>) -> Option<String> {
+/// What the cells of a group share. It is spelled out once for the group, not for each cell.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Key<'a> {
+    Date(Date),
+    Host(HostId),
+    Text(&'a str),
+}
+
+impl Key<'_> {
+    fn spelled(self, by: By) -> String {
+        match self {
+            Self::Date(date) if by == By::Month => date.strftime("%Y-%m").to_string(),
+            Self::Date(date) => date.to_string(),
+            Self::Host(host) => host.to_string(),
+            Self::Text(text) => text.to_owned(),
+        }
+    }
+}
+
+fn key<'a>(by: By, session: &'a Session, cell: &'a Cell<'_>) -> Option<Key<'a>> {
     let monday = |day: Date| day.saturating_sub(day.weekday().to_monday_zero_offset().days());
     Some(match by {
-        By::Day => cell.day?.to_string(),
-        By::Week => monday(cell.day?).to_string(),
-        By::Month => cell.day?.strftime("%Y-%m").to_string(),
-        By::Project => session.project.as_ref()?.to_string(),
-        By::Model => cell.model.clone()?,
-        By::Editor => session.editor.clone(),
-        By::Host => session.host.to_string(),
-        By::Session => session.id.to_string(),
+        By::Day => Key::Date(cell.day?),
+        By::Week => Key::Date(monday(cell.day?)),
+        By::Month => Key::Date(cell.day?.first_of_month()),
+        By::Project => Key::Text(session.project.as_ref()?.as_str()),
+        By::Model => Key::Text(cell.model.as_deref()?),
+        By::Editor => Key::Text(&session.editor),
+        By::Host => Key::Host(session.host),
+        By::Session => Key::Text(session.id.as_str()),
         By::Tool => return None,
     })
 }

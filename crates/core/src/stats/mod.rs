@@ -1,20 +1,25 @@
 //! What sessions used and cost. Money is worked out here, so a corrected price corrects the past.
 
+mod cells;
 mod groups;
+mod outline;
 mod spend;
 mod tools;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::rc::Rc;
 
+use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use keepwell_editors::Price;
 use keepwell_model::{SessionId, Time, Tokens};
 use keepwell_store::SessionNum;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::groups::{By, Group};
+use self::cells::Cell;
+pub use self::groups::{Breakdown, By, Group};
+pub use self::outline::{Exchange, Outline};
 pub use self::spend::Spend;
 pub use self::tools::ToolUsage;
 use crate::{Keepwell, Result, Session, SessionFilter};
@@ -103,17 +108,18 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// What one session spent on one model in one day: the finest part that any group is made of.
-struct Cell<'a> {
-    session: &'a Session,
-    model: Option<String>,
-    day: Option<Date>,
-    spend: Spend,
-}
-
 impl Keepwell {
     /// Adds up tokens and their cost at list prices.
     pub fn stats(&self, query: &StatsQuery) -> Result<Stats> {
+        Ok(self.breakdowns(query, [])?.0)
+    }
+
+    /// The [`stats`](Self::stats), and from the same reading their parts in several other ways.
+    pub fn breakdowns<const N: usize>(
+        &self,
+        query: &StatsQuery,
+        ways: [Breakdown; N],
+    ) -> Result<(Stats, [Vec<Group>; N])> {
         let filter = SessionFilter { since: None, until: None, ..self.visible(&query.filter)? };
         self.store.read(|| {
             let sessions = self.store.sessions().list(&filter, 0, usize::MAX)?;
@@ -125,8 +131,7 @@ impl Keepwell {
             };
             let mut cells = self.cells(&selection)?;
             let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
-            let paid_for: HashSet<_> =
-                cells.iter().map(|cell| selection.top(cell.session).num).collect();
+            let paid_for: HashSet<_> = cells.iter().map(|cell| cell.top.num).collect();
 
             let mut stats = Stats { unpriced: unpriced(&cells), ..Stats::default() };
             cells.iter().for_each(|cell| stats.spend += cell.spend);
@@ -145,6 +150,7 @@ impl Keepwell {
                     if let Some((_, at)) = selection.admit(session.num, None) {
                         cells.push(Cell {
                             session,
+                            top: session,
                             model: None,
                             day: selection.day(at),
                             spend: Spend::default(),
@@ -152,41 +158,18 @@ impl Keepwell {
                     }
                 }
             }
+            let cells: Vec<_> = cells.iter().collect();
             match query.by {
                 Some(By::Tool) => stats.tools = Some(self.tool_usage(&selection)?),
-                Some(by) => stats.groups = Some(self.groups(by, &cells, &selection)?),
+                Some(by) => stats.groups = Some(self.groups(by.into(), &cells, &selection)?),
                 None => {}
             }
-            Ok(stats)
+            let mut parts = ways.map(|_| Vec::new());
+            for (groups, way) in parts.iter_mut().zip(ways) {
+                *groups = self.groups(way, &cells, &selection)?;
+            }
+            Ok((stats, parts))
         })
-    }
-
-    /// Prices each request by itself, since its own length decides its rates.
-    fn cells<'a>(&self, selection: &Selection<'a>) -> Result<Vec<Cell<'a>>> {
-        let prices = self.prices()?;
-        let mut numbers: HashMap<String, usize> = HashMap::new();
-        let mut models: Vec<(String, Option<Price>)> = Vec::new();
-        let mut cells: BTreeMap<_, Spend> = BTreeMap::new();
-        self.store.usage().each_request(None, |used| {
-            let Some((session, at)) = selection.admit(used.session, used.at) else { return };
-            let model = used.model.map(|name| {
-                numbers.get(name).copied().unwrap_or_else(|| {
-                    numbers.insert(name.into(), models.len());
-                    models.push((name.into(), prices.quote(name).map(|quote| quote.price)));
-                    models.len() - 1
-                })
-            });
-            let price = model.and_then(|model| models[model].1.as_ref());
-            *cells.entry((session.num, model, selection.day(at))).or_default() +=
-                Spend::of(&used, price);
-        })?;
-        let cell = |((num, model, day), spend): ((_, Option<usize>, _), _)| Cell {
-            session: selection.by_num[&num],
-            model: model.map(|model| models[model].0.clone()),
-            day,
-            spend,
-        };
-        Ok(cells.into_iter().map(cell).collect())
     }
 }
 
@@ -195,8 +178,8 @@ fn unpriced(cells: &[Cell<'_>]) -> Vec<Unpriced> {
     for cell in cells.iter().filter(|cell| cell.spend.unpriced_requests > 0) {
         *models.entry(&cell.model).or_default() += cell.spend;
     }
-    let listed = |(model, spend): (&Option<String>, Spend)| Unpriced {
-        model: model.clone(),
+    let listed = |(model, spend): (&Option<Rc<str>>, Spend)| Unpriced {
+        model: model.as_deref().map(Into::into),
         requests: spend.requests,
         tokens: spend.tokens,
     };

@@ -19,6 +19,9 @@ pub struct Spend {
     /// What those that have a price cost, in dollars at list prices.
     #[serde(serialize_with = "rounded")]
     pub cost_usd: f64,
+    /// How much more they would have cost with no cache. Writes that were never read count against it.
+    #[serde(serialize_with = "rounded")]
+    pub cache_saved_usd: f64,
     /// How many have no price.
     pub unpriced_requests: u64,
     /// What their editors reckoned, in dollars, for those where they say. It is no part of the cost.
@@ -28,11 +31,27 @@ pub struct Spend {
 
 impl Spend {
     pub(super) fn of(used: &Used<'_>, price: Option<&Price>) -> Self {
+        Self::of_several(1, used.tokens.prompt(), used, price)
+    }
+
+    /// Of so many `requests`, which together `used` this, at the rates for a `prompt` of this length.
+    pub(super) fn of_several(
+        requests: u64,
+        prompt: u64,
+        used: &Used<'_>,
+        price: Option<&Price>,
+    ) -> Self {
+        let cost =
+            |tokens| price.map_or(0.0, |price| price.cost_at_length(prompt, tokens, &used.billing));
+        let uncached =
+            Tokens { input: used.tokens.prompt(), output: used.tokens.output, ..Tokens::default() };
+        let cost_usd = cost(&used.tokens);
         Self {
-            requests: 1,
+            requests,
             tokens: used.tokens,
-            cost_usd: price.map_or(0.0, |price| price.cost(&used.tokens, &used.billing)),
-            unpriced_requests: price.is_none().into(),
+            cost_usd,
+            cache_saved_usd: cost(&uncached) - cost_usd,
+            unpriced_requests: if price.is_none() { requests } else { 0 },
             reported_usd: used.reported_usd.unwrap_or(0.0),
         }
     }
@@ -48,6 +67,7 @@ impl AddAssign for Spend {
         self.requests += more.requests;
         self.tokens += more.tokens;
         self.cost_usd += more.cost_usd;
+        self.cache_saved_usd += more.cache_saved_usd;
         self.unpriced_requests += more.unpriced_requests;
         self.reported_usd += more.reported_usd;
     }

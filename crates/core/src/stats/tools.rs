@@ -1,17 +1,13 @@
 //! How often each tool was called.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
 
 use schemars::JsonSchema;
+use foldhash::{HashMap, HashSet};
 use serde::Serialize;
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::Selection;
 use crate::{Keepwell, Result};
-
-/// A call's id is taken to be random, and so to mark a fork's copy, from this length on.
-const RANDOM_ID_BYTES: usize = 16;
 
 /// The calls of one tool.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -29,18 +25,28 @@ pub struct ToolUsage {
 
 impl Keepwell {
     pub(super) fn tool_usage(&self, selection: &Selection<'_>) -> Result<Vec<ToolUsage>> {
-        let mut tools: BTreeMap<String, (HashSet<_>, u64, u64)> = BTreeMap::new();
-        let mut seen = HashSet::new();
-        self.store.usage().each_tool_call(|call| {
-            let Some((session, _)) = selection.admit(call.session, call.at) else { return };
-            let random = call.call_id.filter(|id| id.len() >= RANDOM_ID_BYTES);
-            if random.is_none_or(|id| seen.insert((xxh3_64(id.as_bytes()), call.digest))) {
-                let (sessions, calls, failed) = tools.entry(call.name.into()).or_default();
-                sessions.insert(selection.top(session).num);
+        let mut tools: HashMap<String, (HashSet<_>, u64, u64)> = HashMap::default();
+        let mut seen = HashSet::default();
+        // Oldest first, so that a call counts for the session that made it and not for a fork.
+        let mut sessions: Vec<_> = selection.by_num.values().collect();
+        sessions.retain(|session| selection.covers(session.started, session.updated));
+        sessions.sort_by_key(|session| session.num);
+        for session in sessions {
+            let top = selection.top(session).num;
+            self.store.usage().each_tool_call(session.num, |call| {
+                let at = call.at.or(session.updated);
+                if !selection.covers(at, at) || call.identity.is_some_and(|it| !seen.insert(it)) {
+                    return;
+                }
+                let (sessions, calls, failed) = match tools.get_mut(call.name) {
+                    Some(tally) => tally,
+                    None => tools.entry(call.name.into()).or_default(),
+                };
+                sessions.insert(top);
                 *calls += 1;
                 *failed += u64::from(call.failed);
-            }
-        })?;
+            })?;
+        }
         let mut tools: Vec<_> = tools
             .into_iter()
             .map(|(tool, (sessions, calls, failed))| ToolUsage {
@@ -50,7 +56,7 @@ impl Keepwell {
                 failed,
             })
             .collect();
-        tools.sort_by_key(|tool| Reverse(tool.calls));
+        tools.sort_by_cached_key(|tool| (Reverse(tool.calls), tool.tool.clone()));
         Ok(tools)
     }
 }

@@ -1,6 +1,7 @@
 //! One model's price, and the cost of a request at it.
 
 use std::cmp::Reverse;
+use std::ops::RangeInclusive;
 
 use keepwell_model::{Billing, Tokens};
 use serde::{Serialize, Serializer};
@@ -124,7 +125,18 @@ impl Price {
 
     /// What a request costs, in dollars. A long prompt raises the rates for all of it.
     pub fn cost(&self, tokens: &Tokens, billing: &Billing) -> f64 {
-        let prompt = if billing.summed { 0 } else { tokens.prompt() };
+        self.cost_at_length(tokens.prompt(), tokens, billing)
+    }
+
+    /// Whether prompts of all these lengths have the same rates.
+    pub fn is_level(&self, prompts: &RangeInclusive<u64>) -> bool {
+        let between = *prompts.start().max(&1)..*prompts.end();
+        !self.bands.iter().any(|(band, _)| between.contains(&band.above))
+    }
+
+    /// What `tokens` cost at the rates for a prompt of the length `prompt`.
+    pub fn cost_at_length(&self, prompt: u64, tokens: &Tokens, billing: &Billing) -> f64 {
+        let prompt = if billing.summed { 0 } else { prompt };
         let applies = |band: &Band| {
             (band.above == 0 || prompt > band.above)
                 && (band.tier.is_none() || band.tier == billing.tier.as_deref())
