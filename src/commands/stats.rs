@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Context as _, Result, ensure};
 use indicatif::HumanCount;
 use jiff::tz::TimeZone;
+use keepwell_core::model::figures::compact;
 use keepwell_core::model::text::one_line;
 use keepwell_core::{By, Group, Spend, Stats, StatsQuery, ToolUsage};
 use serde_json::{Value, json};
@@ -88,7 +89,7 @@ fn summary(out: &mut dyn Write, stats: &Stats) -> Result<()> {
     ] {
         table.row([label.into(), HumanCount(number).to_string()]);
     }
-    table.row(["Cost".styled(BOLD), cost(&stats.spend).styled(BOLD)]);
+    table.row(["Cost".styled(BOLD), stats.spend.price_tag().styled(BOLD)]);
     Ok(table.write(out)?)
 }
 
@@ -100,7 +101,7 @@ fn group_table(out: &mut dyn Write, by: By, groups: &[Group], stats: &Stats) -> 
         let tokens = spend.tokens;
         let tokens =
             [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write].map(compact);
-        [&[HumanCount(sessions as u64).to_string()], &tokens[..], &[cost(spend)]].concat()
+        [&[HumanCount(sessions as u64).to_string()], &tokens[..], &[spend.price_tag()]].concat()
     };
     // Where nothing has a price, the bars show tokens.
     let priced = stats.spend.cost_usd > 0.0;
@@ -217,25 +218,6 @@ fn write_csv(out: &mut dyn Write, by: Option<By>, stats: &Stats) -> Result<()> {
     ];
     csv::row(out, headings)?;
     Ok(rows.into_iter().try_for_each(|row| csv::row(out, row))?)
-}
-
-/// Dollars and cents. A `+` says that more was spent on models without a price.
-fn cost(spend: &Spend) -> String {
-    let Some(dollars) = spend.cost() else { return "unpriced".into() };
-    let more = if spend.unpriced_requests > 0 { "+" } else { "" };
-    match (dollars * 100.0).round() as u64 {
-        0 if dollars > 0.0 && more.is_empty() => "<$0.01".into(),
-        cents => format!("${}.{:02}{more}", HumanCount(cents / 100), cents % 100),
-    }
-}
-
-/// A count in at most six characters, such as `35.7k`.
-fn compact(count: u64) -> String {
-    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
-    match units.into_iter().find(|(unit, _)| count as f64 >= unit * 0.99995) {
-        Some((unit, letter)) => format!("{:.1}{letter}", count as f64 / unit),
-        None => count.to_string(),
-    }
 }
 
 fn bar(size: f64, largest: f64) -> String {

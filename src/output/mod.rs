@@ -8,10 +8,11 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use indicatif::HumanCount;
 use jiff::tz::TimeZone;
 use keepwell_core::model::{SessionId, Time};
 use keepwell_core::{Meta, Problem};
+
+pub(crate) use keepwell_core::model::figures::count;
 
 pub(crate) use self::progress::with_progress;
 pub(crate) use self::table::Table;
@@ -37,17 +38,6 @@ pub(crate) trait Styled: AsRef<str> {
 }
 
 impl<T: AsRef<str> + ?Sized> Styled for T {}
-
-/// A number of things, such as `1 session` or `1,200 memories`.
-pub(crate) fn count(number: impl TryInto<u64>, noun: &str) -> String {
-    match (number.try_into().unwrap_or(u64::MAX), noun.strip_suffix('y')) {
-        (1, _) => format!("1 {noun}"),
-        (number, Some(stem)) if !stem.ends_with(['a', 'e']) => {
-            format!("{} {stem}ies", HumanCount(number))
-        }
-        (number, _) => format!("{} {noun}s", HumanCount(number)),
-    }
-}
 
 /// A time to the minute, on the user's clocks.
 pub(crate) fn when(time: Option<Time>, zone: &TimeZone) -> String {

@@ -4,6 +4,7 @@
 //! edge, so that the layers above never handle a bare string where an id or a kind is meant.
 
 mod decay;
+pub mod figures;
 mod graph;
 mod id;
 mod key;

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use keepwell_editors::Price;
 use keepwell_model::Tokens;
+use keepwell_model::figures::dollars;
 use keepwell_store::Used;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
@@ -59,6 +60,15 @@ impl Spend {
     /// The cost, unless not one request has a price.
     pub fn cost(&self) -> Option<f64> {
         (self.requests > self.unpriced_requests).then_some(self.cost_usd)
+    }
+
+    /// The cost as it is shown. A `+` says that more was spent on models without a price.
+    pub fn price_tag(&self) -> String {
+        match self.cost() {
+            None => "unpriced".into(),
+            Some(cost) if self.unpriced_requests == 0 => dollars(cost),
+            Some(cost) => dollars((cost * 100.0).round() / 100.0) + "+",
+        }
     }
 }
 
