@@ -3,8 +3,9 @@
 import json
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from dashboard import page_times
 from lab import LARGE, MB, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
 
@@ -236,6 +237,13 @@ def idle_server(home: Home) -> int:
     return resident
 
 
+def dashboard(lab: Lab) -> Iterator[Row]:
+    home = Home(lab, lab.cache.large_corpus())
+    load_memories(home, 10_000)
+    for name, first, usual in page_times(home):
+        yield replace(timed(name, usual, 0.200), beside=f"the first time {duration(first)}")
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -254,5 +262,6 @@ SECTIONS = {
     "hooks": Section(
         "Hooks and MCP: 300 MB, 10,000 memories, models", hooks, [Cache.corpus, Cache.fetch_models]
     ),
+    "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, [Cache.large_corpus]),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }

@@ -30,6 +30,7 @@ pub(crate) fn router(app: App) -> Router {
     Router::new()
         .merge(sign_in::router())
         .merge(pages::router())
+        .layer(middleware::from_fn(pages::explain))
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
         .with_state(app)
 }

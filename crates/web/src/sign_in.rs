@@ -77,7 +77,7 @@ fn cookie_name(headers: &HeaderMap) -> String {
 }
 
 /// Whether a browser would take `path` for a page of this server.
-fn is_local(path: &str) -> bool {
+pub(crate) fn is_local(path: &str) -> bool {
     path.starts_with('/')
         && !path.starts_with("//")
         && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\')

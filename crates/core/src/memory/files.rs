@@ -151,7 +151,7 @@ impl Keepwell {
         place: Option<&Place>,
     ) -> Result<Option<PathBuf>> {
         let (Some(project), projects) = (project, self.store.projects()) else { return Ok(None) };
-        if let Some(place) = place.filter(|place| place.project == *project) {
+        if let Some(place) = place.filter(|place| place.project == *project && place.top.is_dir()) {
             return Ok(Some(place.top.clone()));
         }
         for folder in projects.folders()? {

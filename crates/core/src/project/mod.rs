@@ -101,6 +101,13 @@ impl Keepwell {
         }
     }
 
+    /// The projects that are not excluded, by name.
+    pub fn project_names(&self) -> Result<Vec<Project>> {
+        let (mut projects, hidden) = (self.store.projects().all()?, self.hidden_projects()?);
+        projects.retain(|project| !hidden.contains(&project.id));
+        Ok(projects)
+    }
+
     /// What people call a project.
     pub fn project_name(&self, id: &ProjectId) -> Result<String> {
         Ok(self.store.projects().get(id)?.map_or_else(|| id.last_part().into(), |it| it.name))

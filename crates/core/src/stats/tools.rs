@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
-use schemars::JsonSchema;
 use foldhash::{HashMap, HashSet};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Selection;

@@ -1,0 +1,8 @@
+//! The pages about sessions, and what they cost.
+
+pub(super) mod compare;
+pub(super) mod costs;
+pub(super) mod projects;
+pub(super) mod sessions;
+pub(super) mod transcript;
+mod turn;

@@ -1,0 +1,80 @@
+//! The projects, and a page for each.
+
+use std::collections::HashMap;
+
+use keepwell_core::model::figures::grouped;
+use keepwell_core::{By, SessionFilter, StatsQuery};
+use maud::html;
+
+use super::costs;
+use crate::pages::kit::charts::bar;
+use crate::pages::kit::{card, empty, table};
+use crate::pages::layout::Page;
+use crate::pages::link::Link;
+use crate::pages::overview;
+use crate::pages::visit::Visit;
+use crate::problem::Result;
+
+/// The pages that can be narrowed to a project.
+const NARROWED: [(&str, &str); 5] = [
+    ("Search", "/search"),
+    ("Tasks", "/tasks"),
+    ("Decisions", "/decisions"),
+    ("Timeline", "/timeline"),
+    ("Briefing", "/briefing"),
+];
+
+pub(in crate::pages) fn list(visit: &Visit<'_>) -> Result<Page> {
+    let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects()?);
+    projects.retain(|it| !it.excluded);
+    let (_, [groups]) = visit.keepwell.breakdowns(&StatsQuery::default(), [By::Project.into()])?;
+    let most = groups.first().map_or(0.0, |group| group.spend.cost_usd);
+    let spent: HashMap<_, _> = groups.iter().map(|it| (it.key.as_deref(), it.spend)).collect();
+    let rows = html! {
+        @for summary in projects.iter().skip(paging.offset).take(paging.limit) {
+            @let id = &summary.project.id;
+            @let spend = spent.get(&Some(id.as_str())).copied().unwrap_or_default();
+            tr {
+                th scope="row" { a.lead href=(Link::project(id)) { (summary.project.name) } small.muted { (id) } }
+                td { @if summary.active.is_some() { (visit.when(summary.active)) } }
+                td { (grouped(summary.sessions)) }
+                td { (grouped(summary.memories)) }
+                td { @if spend.requests > 0 { strong { (spend.price_tag()) } } }
+                td { (bar(spend.cost_usd, most)) }
+            }
+        }
+    };
+    let content = html! {
+        @if projects.is_empty() {
+            (empty("No projects yet", "A project appears with its first session or memory. Run `keepwell ingest`."))
+        } @else {
+            div.card { (table(&["Project", "Last active", "Sessions", "Memories", "Cost", ""], rows)) }
+            (visit.pager(paging, projects.len()))
+        }
+    };
+    Ok(visit.page("Projects", html! {}, content))
+}
+
+pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+    let project = visit.keepwell.find_project(&visit.id)?;
+    let filter = SessionFilter { project: Some(project.id.clone()), ..SessionFilter::default() };
+    let query = StatsQuery { filter, ..StatsQuery::default() };
+    let ways = [By::Day.then(By::Model), By::Session.into(), By::Model.into()];
+    let (stats, [days, sessions, models]) = visit.keepwell.breakdowns(&query, ways)?;
+    let link = |path| Link::to(path).with("project", &project.id);
+    let by = |by: By| Some(link("/costs").with("by", by));
+    let content = html! {
+        div.meta { span { (project.id) } }
+        @if stats.sessions > 0 {
+            (costs::tiles(&stats))
+            (overview::activity(visit, &days, link("/sessions"), link("/costs")))
+            div.side-by-side {
+                (card("Dearest sessions", by(By::Session), costs::ranking(visit, By::Session, &sessions)))
+                (card("Models", by(By::Model), costs::ranking(visit, By::Model, &models)))
+            }
+        }
+        (overview::recent(visit, &query.filter)?)
+    };
+    let tools = html! { @for (name, path) in NARROWED { a.button href=(link(path)) { (name) } } };
+    Ok(visit.page(&project.name, tools, content))
+}

@@ -1,0 +1,51 @@
+//! The list of sessions.
+
+use keepwell_core::model::figures::count;
+use keepwell_core::{Session, SessionFilter, editor_name};
+use maud::{Markup, html};
+
+use crate::pages::kit::empty;
+use crate::pages::kit::filters::filtered;
+use crate::pages::layout::Page;
+use crate::pages::link::Link;
+use crate::pages::visit::Visit;
+use crate::problem::Result;
+
+pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+    let filter = SessionFilter { top_level: true, ..visit.sessions()? };
+    let page = visit.keepwell.sessions(&filter, visit.paging()?)?;
+    let list = html! { div.card { (rows(visit, &page.results)?) } };
+    let results = visit.paged(page.meta, nothing(), list)?;
+    Ok(visit.page("Sessions", html! {}, filtered(visit.session_filters()?, results)))
+}
+
+pub(in crate::pages) fn nothing() -> Markup {
+    empty("No sessions here", "Widen the filters, or run `keepwell ingest` to archive the latest.")
+}
+
+pub(in crate::pages) fn rows(visit: &Visit<'_>, sessions: &[Session]) -> Result<Markup> {
+    Ok(html! { ol.rows { @for session in sessions { li { (row(visit, session)?) } } } })
+}
+
+pub(in crate::pages) fn row(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
+    Ok(html! {
+        a.lead href=(Link::session(&session.id)) { (title(&session.title)) }
+        (meta(visit, session)?)
+    })
+}
+
+pub(super) fn meta(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
+    Ok(html! {
+        div.meta {
+            span.badge { (editor_name(&session.editor)) }
+            @if let Some(project) = &session.project { (visit.project_link(project)?) }
+            @if let Some(branch) = &session.branch { span.branch { (branch) } }
+            span { (count(session.turns, "turn")) }
+            (visit.when(session.updated))
+        }
+    })
+}
+
+pub(in crate::pages) fn title(title: &str) -> &str {
+    if title.is_empty() { "Untitled session" } else { title }
+}

@@ -1,0 +1,108 @@
+//! Browsing memories.
+
+use keepwell_core::MemoryFilter;
+use keepwell_core::model::text::one_line;
+use keepwell_core::model::{Kind, Memory, Origin, Scope, State, Time, named_enum};
+use maud::{Markup, html};
+
+use crate::pages::kit::empty;
+use crate::pages::kit::filters::{filtered, named};
+use crate::pages::layout::Page;
+use crate::pages::link::Link;
+use crate::pages::visit::Visit;
+use crate::problem::Result;
+
+/// How much of a memory a list shows, in bytes.
+const LISTED_BYTES: usize = 320;
+
+named_enum! {
+    /// Which memories are listed, if not the current ones.
+    enum Shown as "selection" {
+        Pinned = "pinned",
+        History = "history",
+        Forgotten = "forgotten",
+    }
+}
+
+pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+    let shown = visit.get("show")?;
+    let filter = MemoryFilter {
+        project: visit.project()?,
+        kind: visit.get("kind")?,
+        scope: visit.get("scope")?,
+        origin: visit.get("origin")?,
+        tag: visit.get("tag")?,
+        pinned: shown == Some(Shown::Pinned),
+        history: shown == Some(Shown::History),
+        forgotten: shown == Some(Shown::Forgotten),
+        tasks: shown == Some(Shown::Forgotten),
+        ..MemoryFilter::default()
+    };
+    let page = visit.keepwell.memories(&filter, visit.paging()?)?;
+    let selections = [
+        (Shown::Pinned, "Pinned"),
+        (Shown::History, "With history"),
+        (Shown::Forgotten, "Forgotten"),
+    ];
+    let controls = html! {
+        (visit.project_filter()?)
+        (visit.select("kind", "Any kind", named(Kind::ALL)))
+        (visit.select("scope", "Any scope", named(Scope::ALL)))
+        (visit.select("origin", "Any origin", named(Origin::ALL)))
+        (visit.select("show", "Current", selections))
+        (visit.if_given("tag", "Any tag"))
+    };
+    let list = html! { div.card { (rows(visit, &page.results)?) } };
+    let results = visit.paged(page.meta, nothing_yet(), list)?;
+    Ok(visit.page("Memories", adder(visit, "memory", None), filtered(controls, results)))
+}
+
+pub(in crate::pages) fn nothing_yet() -> Markup {
+    empty(
+        "No memories here",
+        "Ask an agent to remember something, or run `keepwell remember \"We deploy on Tuesdays\"`.",
+    )
+}
+
+/// The button that leads to a blank form, for those who may write.
+pub(super) fn adder(visit: &Visit<'_>, noun: &str, kind: Option<Kind>) -> Markup {
+    let link = Link::to("/memories/new").with_any("project", visit.text("project"));
+    html! {
+        @if visit.caller.may_write() { a.button.primary #add href=(link.with_any("kind", kind)) { "Add a " (noun) } }
+    }
+}
+
+pub(in crate::pages) fn rows(visit: &Visit<'_>, memories: &[Memory]) -> Result<Markup> {
+    Ok(html! { ol.rows { @for memory in memories { li { (row(visit, memory)?) } } } })
+}
+
+pub(super) fn row(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
+    Ok(html! { (lead(memory)) (meta(visit, memory)?) })
+}
+
+/// The start of a memory, leading to all of it.
+pub(super) fn lead(memory: &Memory) -> Markup {
+    html! {
+        a.lead.claim.past[!memory.holds(Time::now())] href=(Link::memory(memory.id)) {
+            (one_line(&memory.note.text, LISTED_BYTES))
+        }
+    }
+}
+
+pub(in crate::pages) fn meta(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
+    let (note, state) = (&memory.note, memory.revision.state);
+    Ok(html! {
+        div.meta {
+            span.badge.accent { (note.kind) }
+            @if state != State::Current { span.badge.warn { (state) } }
+            @else if !memory.holds(Time::now()) { span.badge.warn { "expired" } }
+            @if note.pinned { span.badge { "pinned" } }
+            @match &note.project {
+                Some(project) => { (visit.project_link(project)?) }
+                None => { span { "everywhere" } }
+            }
+            @for tag in &note.tags { a href=(Link::to("/memories").with("tag", tag)) { "#" (tag) } }
+            (visit.when(Some(memory.revision.at)))
+        }
+    })
+}

@@ -1,0 +1,11 @@
+//! The pages about memories.
+
+pub(super) mod briefing;
+pub(super) mod decisions;
+pub(super) mod detail;
+pub(super) mod form;
+pub(super) mod graph;
+pub(super) mod list;
+pub(super) mod review;
+pub(super) mod tasks;
+pub(super) mod timeline;

@@ -1,0 +1,99 @@
+//! A console for read-only SQL.
+
+use keepwell_core::model::figures::count;
+use keepwell_core::model::text::clip;
+use keepwell_core::{QueryLimits, Rows, SQL_NOTES, VIEWS};
+use maud::{Markup, html};
+use serde_json::Value;
+
+use super::kit::card;
+use super::layout::Page;
+use super::link::Link;
+use super::visit::Visit;
+use crate::problem::{Code, Problem, Result};
+
+/// How much of a cell is shown, in bytes.
+const CELL_BYTES: usize = 600;
+
+const EXAMPLES: [(&str, &str); 3] = [
+    (
+        "The dearest sessions",
+        "SELECT title, round(sum(cost_usd), 2) AS dollars\nFROM usage JOIN sessions ON id = session\n\
+         GROUP BY id ORDER BY dollars DESC LIMIT 20",
+    ),
+    (
+        "The files changed most often",
+        "SELECT path, count(*) AS edits\nFROM touches WHERE changed\n\
+         GROUP BY path ORDER BY edits DESC LIMIT 20",
+    ),
+    (
+        "Sessions by the hour at which they began",
+        "SELECT strftime('%H', started) AS hour_utc, count(*) AS sessions\nFROM sessions GROUP BY 1",
+    ),
+];
+
+pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
+    let query = visit.text("q");
+    let ran = query.map(|it| visit.keepwell.sql(it, QueryLimits::default()).map_err(Problem::from));
+    let outcome = match ran {
+        Some(Ok(rows)) => table(&rows),
+        Some(Err(problem)) if problem.code == Code::Invalid => {
+            html! { p.notice.bad role="alert" { (problem.message) } }
+        }
+        Some(Err(problem)) => return Err(problem),
+        None => card(
+            "Try one of these",
+            None,
+            html! {
+                ul.rows { @for (name, query) in EXAMPLES {
+                    li { a.lead href=(Link::to("/sql").with("q", query)) { (name) } }
+                } }
+            },
+        ),
+    };
+    let content = html! {
+        div.with-aside {
+            div {
+                form.stack.console {
+                    textarea name="q" rows="7" required autofocus spellcheck="false" aria-label="Query"
+                        placeholder="SELECT title FROM sessions LIMIT 10" { (query.unwrap_or_default()) }
+                    div.tools { button.primary { "Run" } span.muted { kbd { "Ctrl" } " " kbd { "Enter" } } }
+                }
+                (outcome)
+            }
+            aside { (card("Views", None, schema())) }
+        }
+    };
+    Ok(visit.page("SQL", html! { span.badge { "read-only" } }, content))
+}
+
+fn table(found: &Rows) -> Markup {
+    let title = count(found.rows.len(), "row");
+    let content = html! {
+        div.scroll tabindex="0" { table.result {
+            thead { tr { @for column in &found.columns { th scope="col" { (column) } } } }
+            tbody { @for row in &found.rows { tr { @for cell in row {
+                @match cell {
+                    Value::Null => { td.muted { "NULL" } }
+                    Value::String(text) => { td { (clip(text, CELL_BYTES)) } }
+                    other => { td { (other) } }
+                }
+            } } } }
+        } }
+        @if let Some(cut) = found.cut { p.caution { "Cut short by the limit on " (cut) "." } }
+    };
+    card(&title, None, content)
+}
+
+fn schema() -> Markup {
+    html! {
+        @for view in VIEWS {
+            details.view {
+                summary title=(view.about) { code { (view.name) } }
+                p.muted { (view.about) }
+                ul { @for column in view.columns { li { code { (column.name) } " " span.muted { (column.about) } } } }
+            }
+        }
+        @for note in SQL_NOTES { p.muted.small { (note) } }
+    }
+}
