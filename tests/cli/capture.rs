@@ -298,18 +298,14 @@ fn the_hosted_apis_get_the_key_from_the_environment_and_their_facts_are_saved() 
 fn capture_runs_through_the_real_claude_and_the_fact_cites_the_right_turn() {
     let sandbox = Sandbox::new();
     sandbox.repository("shop", None);
-    sandbox.run(&["capture", "enable", "claude"]);
-    // The worker would not outlive the rig's namespaces, so the client's own hook runs the command.
-    let hook = json!({"type": "command", "command": "keepwell ingest && keepwell capture", "timeout": 200});
-    let settings = json!({"hooks": {"Stop": [{"hooks": [hook]}]}});
-    sandbox.write(".claude/settings.json", settings.to_string());
+    sandbox.run(&["init", "--yes", "--no-models", "--client", "claude", "--capture"]);
     let facts = json!({"facts": [fact(CENTS, 1, "money is kept in integer cents"), fact("Made up.", 1, "never said by anyone")]});
     let conversation = Client::new(&sandbox, "claude", "shop")
         .replies(json!([
             {"unless": "known_entities", "text": "Done."},
             {"when": "known_entities", "tools": [{"name": "StructuredOutput", "input": facts}]},
         ]))
-        .options(&["--timeout", "240"])
+        .options(&["--timeout", "240", "--linger", "240"])
         .ask("Note that money is kept in integer cents here.");
 
     let memories = sandbox.json_in("shop", &["memory", "list"])["results"].take();

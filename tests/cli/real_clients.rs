@@ -14,9 +14,25 @@ fn buried(start: &str, end: &str) -> String {
     format!("{start} {}{end}", "And so it goes on. ".repeat(18))
 }
 
+/// Settings of the user's own, in a file that Keepwell edits.
+fn own_settings(client: &str) -> (&'static str, &'static str) {
+    match client {
+        "claude" => (".claude/settings.json", "{\n    \"cleanupPeriodDays\": 90\n}\n"),
+        "codex" => (".codex/hooks.json", "{ \"hooks\": {} }\n"),
+        "gemini" => (".gemini/settings.json", "{\n\t// Mine.\n\t\"ui\": {\"hideTips\": true}\n}"),
+        "opencode" => (
+            ".config/opencode/opencode.json",
+            "{\"$schema\": \"https://opencode.ai/config.json\", \"share\": \"disabled\"}",
+        ),
+        _ => (".copilot/mcp-config.json", "{\"mcpServers\": {}}\n"),
+    }
+}
+
 fn wired(clients: &[&str]) -> Shop {
     let shop = Shop::new();
     for client in clients {
+        let (file, settings) = own_settings(client);
+        shop.0.write(file, settings);
         shop.run(&["init", "--yes", "--no-models", "--client", client]);
     }
     shop
@@ -35,7 +51,7 @@ fn ask(shop: &Shop, client: &str, prompt: &str, calls: &[Value]) -> Conversation
     let replies =
         calls.iter().map(|call| json!({"tools": [call]})).chain([json!({"text": "done"})]);
     let run = Client::new(&shop.0, client, "shop").replies(replies.collect()).args(args);
-    run.options(&["--timeout", "240", "--linger", "8"]).ask(prompt)
+    run.options(&["--timeout", "240", "--linger", "60"]).ask(prompt)
 }
 
 /// A call of one of Keepwell's tools, as the client's model names it.
@@ -59,7 +75,7 @@ fn shell(client: &str, command: &str) -> Value {
 }
 
 /// The client is briefed, gets recall with its prompt and its command, calls `recall` and
-/// `remember`, and is archived. Removal then leaves none of Keepwell in its settings.
+/// `remember`, and is archived. Removal then leaves its settings as they were.
 fn lives_with_keepwell(client: &str) {
     let shop = wired(&[client]);
     shop.save(&[RULE, "--kind", "convention"]);
@@ -72,13 +88,9 @@ fn lives_with_keepwell(client: &str) {
         shell(client, "npm --version"),
     ];
     let conversation = ask(&shop, client, "Handle the quokka Stripe webhooks", &calls);
-    for text in [
-        "<keepwell-briefing>",
-        RULE,
-        "Dedupe by event id.",
-        "Recalled for this action",
-        "farthings",
-    ] {
+    for text in
+        ["keepwell-briefing", RULE, "Dedupe by event id.", "Recalled for this action", "farthings"]
+    {
         assert!(conversation.model_received(text), "{client} was not given {text:?}");
     }
     assert!(shop.listed().contains(&"The zeppelin docks at noon.".into()));
@@ -89,7 +101,11 @@ fn lives_with_keepwell(client: &str) {
     assert_eq!(sessions("pnpm dedupe"), json!([]), "injected text was taken for the user's");
     assert!(!shop.run(&["doctor"]).contains("last failed"));
 
+    let (file, settings) = own_settings(client);
+    let read = || fs::read_to_string(shop.0.home.join(file)).unwrap();
+    assert_ne!(read(), settings);
     shop.run(&["clients", "remove", "--yes"]);
+    assert_eq!(read(), settings);
     for status in shop.json(&["clients", "list"])["results"].as_array().unwrap() {
         for file in status["files"].as_array().unwrap() {
             let text = fs::read_to_string(file.as_str().unwrap()).unwrap_or_default();

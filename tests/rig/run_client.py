@@ -13,6 +13,7 @@ TUI). Exit status: the client's own, 124 on timeout, 77 if namespaces are unavai
 """
 
 import argparse
+import contextlib
 import fcntl
 import json
 import os
@@ -128,6 +129,15 @@ def replace_system_config() -> None:
         Path(path).write_text(text)
 
 
+def await_orphans(seconds: float) -> None:
+    """Wait at most so long for what the client left running, which falls to the first process."""
+    deadline = time.monotonic() + seconds
+    with contextlib.suppress(ChildProcessError):
+        while time.monotonic() < deadline:
+            os.waitpid(-1, os.WNOHANG)
+            time.sleep(0.05)
+
+
 def inside(job: Job) -> int:
     """Serve the mock and run the client, as the first process of the new namespaces."""
     try:
@@ -147,7 +157,7 @@ def inside(job: Job) -> int:
         ).returncode
     except subprocess.TimeoutExpired:
         status = TIMED_OUT
-    time.sleep(job.linger)
+    await_orphans(job.linger)
     if mock.unused:
         print(f"run_client: replies never used: {list(mock.unused)}", file=sys.stderr)
     return status
@@ -165,7 +175,7 @@ def plan(argv: list[str]) -> Job:
     parser.add_argument("--path", action="append", default=[], help="a folder for the PATH")
     parser.add_argument("--env", action="append", default=[], metavar="K=V", help="a variable")
     parser.add_argument("--timeout", type=float, default=120)
-    parser.add_argument("--linger", type=float, default=0, help="seconds for detached children")
+    parser.add_argument("--linger", type=float, default=0, help="longest wait for orphans")
     args = parser.parse_args(argv[:split])
 
     home, project = Path(args.home).resolve(), Path(args.project).resolve()
