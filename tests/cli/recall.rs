@@ -66,7 +66,7 @@ macro_rules! each_set {
     )+};
 }
 
-each_set!(shop, telemetry, mobile, compiler);
+each_set!(shop, telemetry, mobile, compiler, clinic);
 
 #[test]
 fn nothing_is_said_twice_in_a_session_and_the_user_can_see_why() {
