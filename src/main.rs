@@ -4,6 +4,7 @@ mod bench;
 mod commands;
 mod context;
 mod filters;
+mod help;
 mod output;
 
 use std::env;
@@ -38,7 +39,9 @@ fn main() -> ExitCode {
         parsed.map_or_else(|error| hook.refuse(&error), |cli| _ = run(cli));
         return ExitCode::SUCCESS;
     }
-    run(parsed.unwrap_or_else(|error| error.exit()))
+    // What did not parse may be a call for help, and so is parsed again with the help laid out.
+    run(parsed
+        .unwrap_or_else(|error| help::command().try_get_matches().err().unwrap_or(error).exit()))
 }
 
 fn run(Cli { command, json, home }: Cli) -> ExitCode {

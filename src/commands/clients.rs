@@ -119,7 +119,7 @@ impl<'a> Rewiring<'a> {
         Self { setup, plans, is_removal: false, was_previewed: false, was_applied: false }
     }
 
-    fn remove(named: &[&'static dyn Client], setup: &'a Setup) -> Self {
+    pub(super) fn remove(named: &[&'static dyn Client], setup: &'a Setup) -> Self {
         let clients = among(if named.is_empty() { CLIENTS } else { named });
         let mut plans: Vec<_> = clients.map(|client| Plan::remove(client, setup)).collect();
         plans.retain(|plan| !(plan.changes.is_empty() && plan.refused.is_empty()));
@@ -140,6 +140,11 @@ impl<'a> Rewiring<'a> {
             self.was_applied = true;
         }
         Ok(self)
+    }
+
+    /// The files that change.
+    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.plans.iter().flat_map(|plan| &plan.changes).map(|change| &change.path)
     }
 
     pub(super) fn is_pending(&self) -> bool {

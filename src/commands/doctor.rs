@@ -2,21 +2,34 @@
 
 use anyhow::{Result, ensure};
 use keepwell_agents::install::{Setup, examine};
-use keepwell_core::{Verdict, diagnose};
+use keepwell_core::{Verdict, diagnose, repair};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::output::{BAD, DIM, GOOD, Styled, Table, WARN, count};
+use crate::output::{BAD, DIM, GOOD, Styled, Table, WARN, count, with_progress};
 
 /// Check the installation, and say how to mend what is wrong
 #[derive(clap::Args)]
-pub(crate) struct Args;
+#[command(after_help = "Example: keepwell doctor --fix")]
+pub(crate) struct Args {
+    /// Make the mends that are safe: permissions, the index, an ingest that failed
+    #[arg(long)]
+    fix: bool,
+}
 
-pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut checks = diagnose(&context.home);
+    let mut fixed = Vec::new();
+    if args.fix {
+        fixed = with_progress(|progress| repair(&context.home, &checks, progress))?;
+    }
+    if !fixed.is_empty() {
+        context.note(format!("Mended: {}.", fixed.join(", ")));
+        checks = diagnose(&context.home);
+    }
     checks.extend(examine(&Setup::current(&context.home)?));
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail).count();
-    context.print(&json!({ "ok": failed == 0, "checks": checks }), |out| {
+    context.print(&json!({ "ok": failed == 0, "checks": checks, "fixed": fixed }), |out| {
         let mut table = Table::default();
         for check in &checks {
             let style = match check.verdict {

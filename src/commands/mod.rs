@@ -7,6 +7,7 @@ mod bench;
 mod blame;
 mod capture;
 mod clients;
+mod completions;
 mod config;
 mod context;
 mod demo;
@@ -22,6 +23,7 @@ pub(crate) mod hook;
 mod import;
 mod ingest;
 mod init;
+mod man;
 mod mcp;
 mod memory;
 mod models;
@@ -48,6 +50,8 @@ mod statusline;
 mod stop;
 mod task;
 mod timeline;
+mod uninstall;
+mod update;
 mod vault;
 mod webhooks;
 mod worker;
@@ -55,17 +59,20 @@ mod worker;
 use crate::context::Context;
 
 macro_rules! commands {
-    ($($(#[$meta:meta])* $name:ident: $module:ident,)+) => {
+    ($($heading:literal $($(#[$meta:meta])* $name:ident: $module:ident,)+)+) => {
+        /// Each heading of `--help`, with its commands.
+        pub(crate) const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($name)),+])),+];
+
         #[derive(clap::Subcommand)]
         pub(crate) enum Command {
-            $($(#[$meta])* $name(Box<$module::Args>),)+
+            $($($(#[$meta])* $name(Box<$module::Args>),)+)+
         }
 
         impl Command {
             pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
                 let is_worker = matches!(self, Self::Worker(_));
                 let result = match self {
-                    $(Self::$name(args) => $module::run(*args, context),)+
+                    $($(Self::$name(args) => $module::run(*args, context),)+)+
                 };
                 if !is_worker {
                     context.dispatch_events();
@@ -78,29 +85,29 @@ macro_rules! commands {
 
 // In the order of `--help`.
 commands! {
-    // Every day
+    "Every day"
     Init: init,
     Search: search,
-    Show: show,
     Resume: resume,
     Remember: remember,
-    Forget: forget,
     Serve: serve,
 
-    // The archive
+    "The archive"
     Discover: discover,
     Ingest: ingest,
     Start: start,
     Stop: stop,
     Service: service,
     Sessions: sessions,
+    Show: show,
     Blame: blame,
     Sql: sql,
     Stats: stats,
     Prices: prices,
 
-    // Memory
+    "Memory"
     Memory: memory,
+    Forget: forget,
     Task: task,
     Capture: capture,
     Graph: graph,
@@ -110,7 +117,7 @@ commands! {
     Projects: projects,
     Agents: agents,
 
-    // Agents
+    "Agents"
     Clients: clients,
     Context: context,
     Prompt: prompt,
@@ -118,12 +125,12 @@ commands! {
     Hook: hook,
     Mcp: mcp,
 
-    // Moving in and out
+    "Moving in and out"
     Import: import,
     Export: export,
     Vault: vault,
 
-    // Upkeep
+    "Upkeep"
     Status: status,
     Doctor: doctor,
     Backup: backup,
@@ -131,6 +138,8 @@ commands! {
     Exclude: exclude,
     Purge: purge,
     Redact: redact,
+
+    "Setting up"
     Models: models,
     Assist: assist,
     Events: events,
@@ -138,6 +147,10 @@ commands! {
     Bench: bench,
     Config: config,
     Demo: demo,
+    Completions: completions,
+    Man: man,
+    Update: update,
+    Uninstall: uninstall,
     #[command(hide = true)]
     Worker: worker,
 }

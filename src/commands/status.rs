@@ -13,11 +13,15 @@ pub(crate) struct Args;
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let status = keepwell.status()?;
-    context.print(&status, |out| {
+    let (binary, version) = (context.binary()?, env!("CARGO_PKG_VERSION"));
+    let mut json = serde_json::to_value(&status)?;
+    (json["binary"], json["version"]) = (binary.to_string_lossy().into(), version.into());
+    context.print(&json, |out| {
         let mut table = Table::default();
         let mut line =
             |name: &str, value: String| table.row([name.styled(BOLD), value.safe().into()]);
         line("Home", format!("{} ({})", status.home.display(), DecimalBytes(status.bytes)));
+        line("Binary", format!("{} ({version})", binary.display()));
         line(
             "Archive",
             format!(

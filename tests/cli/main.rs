@@ -33,6 +33,7 @@ mod sql;
 mod tidying;
 mod transcript;
 mod truth;
+mod upkeep;
 mod vault;
 #[cfg(target_os = "linux")]
 mod watching;

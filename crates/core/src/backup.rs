@@ -87,6 +87,11 @@ impl Home {
         copies_in(&self.backup_folder(), PREFIX)
     }
 
+    /// The backups in the usual folder, and the stores that were set aside there.
+    pub(crate) fn copies(&self) -> Vec<PathBuf> {
+        [self.backups(), copies_in(&self.backup_folder(), SET_ASIDE)].concat()
+    }
+
     /// Puts a backup in the place of the store, which is set aside and may be damaged or missing.
     ///
     /// What was purged or redacted since the backup stays so. A store in use is refused.
@@ -145,7 +150,7 @@ impl Home {
     }
 
     /// The store, with everyone else kept out; nothing if it is missing or damaged.
-    fn claim_store(&self) -> Result<Option<Store>> {
+    pub(crate) fn claim_store(&self) -> Result<Option<Store>> {
         if !self.store().exists() {
             return Ok(None);
         }

@@ -58,6 +58,8 @@ pub struct Config {
     pub assist: crate::assist::AssistConfig,
     /// The server.
     pub server: crate::hosting::ServerConfig,
+    /// Where updates come from.
+    pub update: crate::update::UpdateConfig,
     /// The language model.
     pub llm: crate::llm::LlmConfig,
     /// Capture.

@@ -6,8 +6,10 @@ use keepwell_model::named_enum;
 use keepwell_store::private;
 use schemars::JsonSchema;
 use serde::Serialize;
+use walkdir::WalkDir;
 
-use crate::{Error, Home, Keepwell, Result};
+use crate::home::CONTENTS;
+use crate::{Error, Home, Keepwell, Progress, Result};
 
 /// Looks into one concern.
 type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
@@ -22,6 +24,17 @@ const CHECKS: &[(&str, Examination)] = &[
     ("models", crate::models::examine),
     (crate::capture::TASK, crate::capture::examine),
     (crate::events::TASK, crate::events::examine),
+];
+
+/// Mends one concern.
+type Repair = fn(&Keepwell, &dyn Fn(Progress)) -> Result<()>;
+
+/// The mends that lose nothing, download nothing and touch nothing outside the home, each under the
+/// name of the finding that calls for it.
+const REPAIRS: &[(&str, Repair)] = &[
+    ("permissions", |keepwell, _| make_private(&keepwell.home)),
+    ("index", |keepwell, progress| keepwell.rebuild_index(progress)),
+    ("ingest", |keepwell, _| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
 ];
 
 named_enum! {
@@ -94,6 +107,31 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
     checks
 }
 
+/// Makes those mends of `checks` that are safe to make unasked, and names them.
+pub fn repair(
+    home: &Home,
+    checks: &[Check],
+    progress: &dyn Fn(Progress),
+) -> Result<Vec<&'static str>> {
+    let is_due = |name| checks.iter().any(|it| it.name == name && it.verdict != Verdict::Pass);
+    let mut made = Vec::new();
+    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
+        mend(&Keepwell::open(home.clone())?, progress)?;
+        home.clear_failure(name);
+        made.push(name);
+    }
+    Ok(made)
+}
+
+fn make_private(home: &Home) -> Result<()> {
+    let trees =
+        CONTENTS.iter().flat_map(|name| WalkDir::new(home.join(name)).follow_root_links(false));
+    let files = trees.flatten().filter(|file| !file.path_is_symlink()).map(|file| file.into_path());
+    files
+        .chain([home.path().to_owned()])
+        .try_for_each(|path| private::restrict(&path).map_err(Error::on(path)))
+}
+
 fn integrity(keepwell: &Keepwell) -> Result<Vec<Check>> {
     let store = &keepwell.store;
     if let Some(fault) = store.faults()?.into_iter().next() {
@@ -116,10 +154,7 @@ fn permissions(keepwell: &Keepwell) -> Result<Vec<Check>> {
         Some(path) => Check::warn(
             "permissions",
             format!("others may open {}", path.display()),
-            format!(
-                "chmod -R go= {}",
-                shlex::try_quote(&home.to_string_lossy()).unwrap_or_default()
-            ),
+            "`keepwell doctor --fix`",
         ),
     }])
 }

@@ -8,6 +8,22 @@ use keepwell_store::private;
 
 use crate::{Error, Machine, Result};
 
+/// All that Keepwell puts in a home.
+#[rustfmt::skip]
+pub(crate) const CONTENTS: &[&str] = &[
+    // The store, and what is derived from it
+    "keepwell.db", "keepwell.db-wal", "keepwell.db-shm", "keepwell.lock", "tombstones.json",
+    "restoring", "index", "ingested", "ingest.lock",
+    // Settings
+    "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
+    "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
+    // Agents
+    "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
+    // Work in the background
+    "failures", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",
+    "watcher.json", "watcher.log", "watcher.lock", "service.bak",
+];
+
 /// The folder that holds a store, on the machine whose editors it archives.
 #[derive(Debug, Clone)]
 pub struct Home {

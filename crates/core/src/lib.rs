@@ -41,6 +41,7 @@ mod project;
 mod purge;
 pub mod quote;
 mod recall;
+mod removal;
 mod resume;
 mod search;
 mod services;
@@ -50,6 +51,7 @@ mod stats;
 mod status;
 mod sync;
 mod transfer;
+mod update;
 mod watch;
 mod worker;
 
@@ -67,7 +69,7 @@ pub use briefing::{Briefed, Briefing, Gauge, Section};
 pub use capture::{Backfill, CaptureStatus, Captured, Pause, Suggestion};
 pub use config::Config;
 pub use discover::{Discovered, Root};
-pub use doctor::{Check, Verdict, diagnose};
+pub use doctor::{Check, Verdict, diagnose, repair};
 pub use document::{Document, printable};
 pub use error::{Error, Result};
 pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
@@ -97,6 +99,7 @@ pub use prices::{MergedPrices, PriceRow};
 pub use project::{Place, ProjectSummary};
 pub use purge::{Holders, Purge};
 pub use recall::Recalled;
+pub use removal::Loss;
 pub use resume::{Resumption, TranscriptState};
 pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
 pub use services::Endpoint;
@@ -110,6 +113,7 @@ pub use sync::*;
 pub use transfer::{
     Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Undone, VaultOptions,
 };
+pub use update::{Release, Updated, refuse_built_binary};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
 
 /// An open store, with the settings that go with it. Any number of processes may have one.

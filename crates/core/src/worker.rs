@@ -12,7 +12,7 @@ use keepwell_store::private::{self, Lock};
 
 use crate::{Error, Home, Keepwell, Result};
 
-const LOCK: &str = "worker.lock";
+pub(crate) const LOCK: &str = "worker.lock";
 const MARK: &str = "worker.wanted";
 
 /// Something that the worker does in each round, if there is any of it to do.

@@ -3,15 +3,13 @@
 //! A file is one GET of its public address. The `hf-hub` crate would add a second HTTP stack and
 //! a cache of its own, and cannot check a file against a digest that was fixed beforehand.
 
-use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::fs;
 use std::path::Path;
-use std::time::Duration;
 
 use keepwell_inference::{Models, Reranker, Table};
-use ring::digest::SHA256;
 
-use crate::{Error, Result, http};
+use crate::download::{Expected, Site};
+use crate::{Error, Result};
 
 /// A model on the hub, and the files of it that are needed.
 pub struct Model {
@@ -74,19 +72,12 @@ pub enum Step {
 pub type Progress<'a> = &'a (dyn Fn(Step, u64, u64) + Sync);
 
 /// Hugging Face, or a mirror of it.
-pub struct Hub {
-    endpoint: String,
-    agent: ureq::Agent,
-}
+pub struct Hub(Site);
 
 impl Hub {
     /// The hub at `endpoint`, which is the value of `HF_ENDPOINT` if the user has set that.
     pub fn new(endpoint: Option<&str>) -> Self {
-        let endpoint =
-            endpoint.unwrap_or("https://huggingface.co").trim_end_matches('/').to_owned();
-        // A slow line may take as long as it needs, but not fall silent.
-        let agent = http::config().timeout_per_read(Some(Duration::from_secs(120))).build().into();
-        Self { endpoint, agent }
+        Self(Site::new(endpoint.unwrap_or("https://huggingface.co")))
     }
 
     /// Downloads the [`ENCODER`], distils it into the table of `models`, and deletes it again.
@@ -113,49 +104,15 @@ impl Hub {
         let (mut before, total) = (0, model.files.iter().map(|file| file.bytes).sum());
         for file in model.files {
             if file.sha256.is_none() || !file.is_intact(folder) {
-                self.download_file(model, file, folder, &|done| {
+                let address = format!("{}/resolve/main/{}", model.name, file.name);
+                let whole = self.0.file(&address, file.expected(), folder, &|done, _| {
                     progress(Step::Downloading, before + done, total)
                 })?;
+                let path = folder.join(file.name);
+                whole.persist(&path).map_err(|failed| Error::write(&path)(failed.error))?;
             }
             before += file.bytes;
         }
-        Ok(())
-    }
-
-    /// Gives the file its name only once it is whole and verified.
-    fn download_file(
-        &self,
-        model: &Model,
-        file: &ModelFile,
-        folder: &Path,
-        progress: &dyn Fn(u64),
-    ) -> Result<()> {
-        let (host, path) = (http::host(&self.endpoint), folder.join(file.name));
-        let what = format!("{} of {}", file.name, model.name);
-        let url = format!("{}/{}/resolve/main/{}", self.endpoint, model.name, file.name);
-        let response =
-            self.agent.get(url).call().map_err(|error| Error::unreachable(host, error))?;
-        if !response.status().is_success() {
-            return Err(Error::refused(host, &format!("{} for {what}", response.status())));
-        }
-        let mut body = response.into_body().into_reader().take(file.bytes + 1);
-        let mut partial = tempfile::NamedTempFile::new_in(folder).map_err(Error::write(folder))?;
-        let (mut buffer, mut done) = (vec![0; 1 << 16], 0);
-        loop {
-            let cut_off = |error| Error::unreachable(host, format!("{what} was cut off ({error})"));
-            let count = body.read(&mut buffer).map_err(cut_off)?;
-            if count == 0 {
-                break;
-            }
-            partial.write_all(&buffer[..count]).map_err(Error::write(&path))?;
-            done += count as u64;
-            progress(done);
-        }
-        if !file.matches(partial.path()) {
-            return Err(Error::unusable(host, format!("{what} does not match its checksum")));
-        }
-        partial.as_file().sync_all().map_err(Error::write(&path))?;
-        partial.persist(&path).map_err(|error| Error::write(&path)(error.error))?;
         Ok(())
     }
 }
@@ -169,20 +126,12 @@ impl Model {
 
 impl ModelFile {
     fn is_intact(&self, folder: &Path) -> bool {
-        self.matches(&folder.join(self.name))
+        self.expected().matches(&folder.join(self.name))
     }
 
-    fn matches(&self, path: &Path) -> bool {
-        let Ok(bytes) = File::open(path).and_then(|file| keepwell_inference::map(&file)) else {
-            return false;
-        };
-        bytes.len() as u64 <= self.bytes
-            && self.sha256.is_none_or(|expected| sha256(&bytes) == expected)
+    fn expected(&self) -> Expected<'static> {
+        Expected { bytes: self.bytes, sha256: self.sha256 }
     }
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    ring::digest::digest(&SHA256, bytes).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]
@@ -206,7 +155,10 @@ mod tests {
             (Reply::bytes("abc").cut_at(2), "was cut off"),
             (Reply::bytes("abd"), "does not match its checksum"),
             (Reply::bytes("abc and more"), "does not match its checksum"),
-            (Reply::bytes("").status(404), "404 Not Found for model.safetensors of owner/abc"),
+            (
+                Reply::bytes("").status(404),
+                "404 Not Found for owner/abc/resolve/main/model.safetensors",
+            ),
         ] {
             let error = download(&Mock::answering([reply]), folder.path()).unwrap_err().to_string();
             assert!(error.contains(expected), "{error}");

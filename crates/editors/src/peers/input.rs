@@ -40,7 +40,7 @@ impl<'a> Input<'a> {
             return Ok(Self { path, content: Content::Database(database) });
         }
         let (mut sample, mut seen, mut is_document) = (Vec::new(), 0, false);
-        lines(path, |_, line| {
+        let _enough = lines(path, |_, line| {
             is_document = seen == 0 && matches!(line, Some("[" | "{"));
             let record = line.and_then(|line| json::parse::<Value>(line).ok());
             sample.extend(record.filter(|record| record.is_object() || record.is_array()));

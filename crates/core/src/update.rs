@@ -1,0 +1,164 @@
+//! Replacing the running binary by a newer release. Nothing here runs unasked.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use keepwell_model::text::one_line;
+use keepwell_providers::releases::{Releases, Version};
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::{Error, Home, Keepwell, Progress, Result, Stage};
+
+/// Where updates come from.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct UpdateConfig {
+    /// The address under which releases are published.
+    pub url: Option<String>,
+    /// The line of releases to follow.
+    pub channel: String,
+}
+
+impl Default for UpdateConfig {
+    fn default() -> Self {
+        Self { url: None, channel: "stable".into() }
+    }
+}
+
+/// How this binary stands to the newest release of a channel.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Release {
+    /// The version that is running.
+    pub current: Version,
+    /// The newest version of the channel.
+    pub latest: Version,
+    /// The channel.
+    pub channel: String,
+    /// Whether `latest` is newer. An older version is never installed.
+    pub newer: bool,
+}
+
+/// An update that was installed.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Updated {
+    /// The file that was replaced.
+    pub binary: PathBuf,
+    /// The store as it was before the new version opened it, if there is one.
+    pub backup: Option<PathBuf>,
+    /// Whether a watcher runs. It hands over to the new binary by itself.
+    pub watcher: bool,
+}
+
+impl Home {
+    /// Asks the release address for the newest version of `channel`, or of the configured one.
+    pub fn newest_release(&self, channel: Option<&str>) -> Result<Release> {
+        let config = self.config()?.update;
+        let channel = channel.unwrap_or(&config.channel).to_owned();
+        if channel.is_empty() || !channel.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
+        {
+            return Err(Error::Invalid(format!("{channel:?} is no channel; try stable or beta")));
+        }
+        let latest = releases(&config)?.newest(&channel)?;
+        let current: Version = env!("CARGO_PKG_VERSION").parse().expect("cargo has checked it");
+        Ok(Release { newer: latest > current, current, latest, channel })
+    }
+
+    /// Puts a release in the place of the running binary, backs the store up, and has the new
+    /// binary migrate it. Until the download is verified and has been seen to run, nothing changes.
+    pub fn update(&self, release: &Release, progress: &dyn Fn(Progress)) -> Result<Updated> {
+        let binary = running_binary()?;
+        refuse_built_binary()?;
+        let folder = binary.parent().unwrap_or(&binary);
+        let new = releases(&self.config()?.update)?.download(
+            &release.latest,
+            folder,
+            &|done, total| {
+                progress(Progress {
+                    stage: Stage::Downloading,
+                    done,
+                    total: total.unwrap_or(done),
+                });
+            },
+        )?;
+        let permissions = binary.metadata().map_err(Error::on(&binary))?.permissions();
+        fs::set_permissions(&new, permissions).map_err(Error::on(&new))?;
+        let said = run(Command::new(&new).arg("--version"), "the download does not run here")?;
+        if said.trim() != format!("keepwell {}", release.latest) {
+            let said = one_line(&said, 100);
+            return Err(Error::Invalid(format!(
+                "the download is {said:?}, not {}",
+                release.latest
+            )));
+        }
+
+        let backup =
+            self.store().exists().then(|| Keepwell::open(self.clone())?.backup(None, None));
+        let backup = backup.transpose()?.map(|backup| backup.path);
+        self_replace::self_replace(&new).map_err(Error::on(&binary))?;
+        if let Some(backup) = &backup {
+            let failure = format!(
+                "the new version cannot open the store, which is backed up in {}",
+                backup.display()
+            );
+            run(Command::new(&binary).args(["status", "--home"]).arg(self.path()), &failure)?;
+        }
+        Ok(Updated { binary, backup, watcher: self.watcher()?.is_some() })
+    }
+}
+
+/// Fails, with the command to use instead, if cargo built the running binary.
+pub fn refuse_built_binary() -> Result<()> {
+    let binary = running_binary()?;
+    let above = |name| binary.ancestors().skip(2).take(2).map(move |folder| folder.join(name));
+    let says = |words| move |path| fs::read_to_string(path).is_ok_and(|it| it.contains(words));
+    let instead = if above(".crates.toml").take(1).any(says("\"keepwell ")) {
+        "cargo installed this binary; run that `cargo install --locked` command again"
+    } else if above("CACHEDIR.TAG").any(says("created by cargo")) {
+        "this binary was built from source; run `git pull`, then `cargo build --release`"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Invalid(format!("{instead}, after `keepwell backup`")))
+}
+
+fn running_binary() -> Result<PathBuf> {
+    env::current_exe().and_then(dunce::canonicalize).map_err(Error::on(Path::new("keepwell")))
+}
+
+fn releases(config: &UpdateConfig) -> Result<Releases> {
+    let Some(url) = &config.url else {
+        return Err(Error::Invalid(
+            "no release address is set; `keepwell config set update.url URL` sets one".into(),
+        ));
+    };
+    // The checksum comes by the same road as the binary, so the road must be safe.
+    let is_safe = Url::parse(url).is_ok_and(|url| match (url.scheme(), url.host()) {
+        ("https", _) | ("http", Some(Host::Domain("localhost"))) => true,
+        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
+        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
+        _ => false,
+    });
+    if !is_safe {
+        return Err(Error::Invalid(
+            "update.url must be an https:// address, or on loopback".into(),
+        ));
+    }
+    Ok(Releases::at(url))
+}
+
+/// What a command prints, or else an error that begins with `failure`.
+fn run(command: &mut Command, failure: &str) -> Result<String> {
+    let why = match command.stdin(Stdio::null()).output() {
+        Ok(output) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).into());
+        }
+        Ok(output) => format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr)),
+        Err(cause) => cause.to_string(),
+    };
+    Err(Error::Invalid(format!("{failure}: {}", one_line(&why, 400))))
+}

@@ -1,0 +1,88 @@
+//! `keepwell uninstall`
+
+use anyhow::Result;
+use keepwell_agents::install::Setup;
+use keepwell_core::Loss;
+use serde_json::json;
+
+use super::clients::{Consent, Rewiring};
+use crate::context::Context;
+use crate::output::{Styled, count};
+
+/// Stop Keepwell and take it out of every agent; your archive stays unless you say otherwise
+///
+/// The binary itself is left for `cargo uninstall keepwell`, or for you to delete.
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell uninstall --dry-run")]
+pub(crate) struct Args {
+    /// Also forget the remote, its password and the server's sign-in
+    #[arg(long)]
+    credentials: bool,
+    /// Also delete the archive, the memories, the settings and the backups; this cannot be undone
+    #[arg(long)]
+    everything: bool,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let (home, setup) = (&context.home, Setup::current(&context.home)?);
+    let (service, mut rewiring) = (home.plan_service_removal(), Rewiring::remove(&[], &setup));
+    let forgets = args.credentials || args.everything;
+    // A store that will not open may be the very reason for uninstalling.
+    let loss = (args.everything && home.store().exists())
+        .then(|| context.open()?.loss().map_err(anyhow::Error::from));
+
+    let mut steps = vec!["Stop the watcher.".to_owned()];
+    steps.extend(service.iter().map(|plan| format!("Remove {}.", plan.file.display())));
+    steps.extend(rewiring.files().map(|file| format!("Take Keepwell out of {}.", file.display())));
+    steps.extend(forgets.then(|| "Forget the remote and every credential.".into()));
+    if args.everything {
+        let (folder, backups) = (home.path().display(), home.backup_folder());
+        steps.push(format!("Delete Keepwell's files in {folder} and {}.", backups.display()));
+        steps.extend(loss.iter().map(warning));
+    }
+    let (plan, loss) = (steps.join("\n"), loss.and_then(Result::ok));
+    if args.consent.dry_run {
+        let result = json!({ "changed": false, "steps": steps, "loss": loss });
+        return context.print(&result, |out| Ok(writeln!(out, "{}", plan.safe())?));
+    }
+    context.note(plan);
+    context.confirm(args.consent.yes, "Go ahead?")?;
+
+    match &service {
+        Some(plan) => home.change_service(plan)?,
+        None => drop(home.stop_watcher()?),
+    }
+    rewiring = rewiring.carry_out(Consent { yes: true, dry_run: false }, context)?;
+    // The backups of clients' settings are in the home, and may yet be needed.
+    rewiring.ensure_complete()?;
+    if forgets {
+        home.forget_credentials()?;
+    }
+    let left = if args.everything { home.delete()? } else { vec![home.path().to_owned()] };
+    context.print(&json!({ "changed": true, "steps": steps, "loss": loss, "left": left }), |out| {
+        writeln!(out, "Uninstalled.")?;
+        let why = if args.everything {
+            "has files that are not Keepwell's"
+        } else {
+            "still has your archive"
+        };
+        for folder in left.iter().filter(|folder| folder.exists()) {
+            writeln!(out, "{} {why}.", folder.display().to_string().safe())?;
+        }
+        Ok(())
+    })
+}
+
+fn warning(loss: &Result<Loss>) -> String {
+    match loss {
+        Ok(Loss { sessions, only_here, memories, .. }) => format!(
+            "That is {} and {}. At least {} no longer in any editor's files: this may be the only copy.",
+            count(*memories, "memory"),
+            count(*sessions, "session"),
+            count(*only_here, "session") + if *only_here == 1 { " is" } else { " are" },
+        ),
+        Err(error) => format!("What would be lost is unknown: {error}"),
+    }
+}
