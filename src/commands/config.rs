@@ -8,6 +8,7 @@ use crate::output::{DIM, Styled, Table};
 
 /// Read and change settings
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell config set timezone Europe/Paris")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

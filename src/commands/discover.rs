@@ -12,6 +12,7 @@ use crate::output::{BOLD, DIM, ID, Styled, WARN, count};
 
 /// Show each editor's folders and sessions, and why anything is skipped
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell discover")]
 pub(crate) struct Args {
     /// Show also the editors and folders that are not there
     #[arg(long)]

@@ -11,6 +11,7 @@ use crate::output::{Styled, count, with_progress};
 
 /// Switch a project off: nothing of it is archived, saved or served
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell exclude ~/work/client-project")]
 pub(crate) struct Args {
     /// The project's name, remote or folder; a folder outside a repository covers all below it
     #[arg(default_value = ".")]

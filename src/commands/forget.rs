@@ -8,6 +8,7 @@ use crate::output::{DIM, Styled};
 
 /// Stop serving a memory or a task; this can be undone
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell forget 3fa85f64")]
 pub(crate) struct Args {
     /// Its id, or any prefix that only one has
     id: String,

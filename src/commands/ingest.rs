@@ -13,6 +13,7 @@ use crate::output::{count, problems, with_progress};
 
 /// Archive what is new in every editor's sessions
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell ingest --watch")]
 pub(crate) struct Args {
     /// Read everything again and rebuild the index; nothing is lost
     #[arg(long)]

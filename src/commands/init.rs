@@ -20,6 +20,7 @@ use crate::output::{count, with_progress};
 /// Claude Code's memory each need their own flag, or their own answer.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell init --dry-run")]
+#[command(after_help = "Example: keepwell init")]
 pub(crate) struct Args {
     #[command(flatten)]
     consent: Consent,

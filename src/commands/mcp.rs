@@ -8,6 +8,7 @@ use crate::context::Context;
 
 /// Serve memory to an agent over MCP, on stdin and stdout
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell mcp --profile archive")]
 pub(crate) struct Args {
     /// More tools: graph, archive, admin or full; may be repeated
     #[arg(long, value_delimiter = ',', env = "KEEPWELL_PROFILE")]

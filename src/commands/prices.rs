@@ -13,6 +13,7 @@ use crate::output::{Styled, Table, WARN, count};
 /// Show, set or update the prices that `stats` uses
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
+#[command(after_help = "Example: keepwell prices")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

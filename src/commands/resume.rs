@@ -10,6 +10,7 @@ use crate::output::{Styled, count, short_id};
 
 /// Print the command that reopens a session in its editor
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell resume 5f2c91ab --restore")]
 pub(crate) struct Args {
     /// The session's id, or the start of it
     id: String,

@@ -21,6 +21,7 @@ const MATCH: Style = WARN;
 /// run, texts are also found by their meaning.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell search \"why did the deploy fail\" --since 2w --deep")]
+#[command(after_help = "Example: keepwell search why was the card charged twice")]
 pub(crate) struct Args {
     /// What to look for
     #[arg(allow_hyphen_values = true)]

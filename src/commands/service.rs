@@ -9,6 +9,7 @@ use crate::output::Styled;
 
 /// Have systemd or launchd keep the watcher running
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell service install")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,

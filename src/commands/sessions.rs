@@ -10,6 +10,7 @@ use crate::output::{DIM, ID, Styled, Table, more, short_id, when};
 
 /// List sessions, newest first
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell sessions --since 2w")]
 pub(crate) struct Args {
     #[command(flatten)]
     project: ProjectArgs,

@@ -6,6 +6,7 @@ use crate::context::Context;
 
 /// Archive sessions as they change, in the background
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell start")]
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {

@@ -19,6 +19,7 @@ const BAR: f64 = 16.0;
 
 /// Add up tokens and their cost at list prices, over all projects unless one is named
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell stats --by week")]
 pub(crate) struct Args {
     /// `memory` for how memories have grown and been read instead
     #[arg(value_parser = ["memory"], conflicts_with_all = ["by", "csv", "SessionArgs"])]

@@ -8,6 +8,7 @@ use crate::output::{BOLD, Styled, Table, WARN, count, problems, when};
 
 /// Say what is in the store, and whether anything needs attention
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell status")]
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::output::count;
 /// Print one line for Claude Code's status bar, given its JSON on stdin
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell statusline </dev/null")]
+#[command(after_help = "Example: keepwell statusline")]
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {

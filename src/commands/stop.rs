@@ -7,6 +7,7 @@ use crate::context::Context;
 
 /// Stop the watcher
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell stop")]
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {

@@ -14,6 +14,7 @@ use crate::output::{DIM, ID, Styled, Table, more};
 /// Keep track of what is to be done
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
+#[command(after_help = "Example: keepwell task add \"Rotate the signing key\"")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Option<Action>,

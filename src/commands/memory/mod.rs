@@ -16,6 +16,7 @@ use crate::context::Context;
 
 /// List, change and review memories
 #[derive(clap::Args)]
+#[command(after_help = "Example: keepwell memory list --kind decision")]
 pub(crate) struct Args {
     #[command(subcommand)]
     action: Action,
