@@ -2,8 +2,6 @@
 
 use std::fs;
 use std::io::{Seek, SeekFrom, Write};
-use std::process::Stdio;
-use std::time::Duration;
 
 use serde_json::json;
 
@@ -126,30 +124,6 @@ fn a_secret_in_a_tools_metadata_is_in_no_file() {
     for secret in [&token[4..], &token[4..].to_lowercase(), "diary"] {
         assert_eq!(sandbox.files_holding(secret).len(), 0, "{secret}");
     }
-}
-
-#[test]
-fn kills_at_any_moment_lose_nothing_and_double_nothing() {
-    let sandbox = Sandbox::new();
-    for session in 0..8 {
-        let turn = |n| {
-            prompt(SHOP, &format!("step {n} {}", "padding ".repeat(400)))
-                + &answer(SHOP, &format!("m{session}-{n}"), "ok", 1)
-        };
-        sandbox.transcript(&format!("s{session}"), (0..350).map(turn).collect::<String>());
-    }
-    for delay in [5, 20, 40, 60, 90, 120, 150, 200, 300] {
-        let mut ingest = sandbox.command("", &["ingest"]).stdout(Stdio::null()).spawn().unwrap();
-        std::thread::sleep(Duration::from_millis(delay));
-        ingest.kill().unwrap();
-        ingest.wait().unwrap();
-    }
-    sandbox.run(&["ingest"]);
-    for session in sandbox.json(&["sessions"])["results"].as_array().unwrap() {
-        assert_eq!((&session["turns"], &session["epoch"]), (&json!(700), &json!(1)));
-    }
-    assert_eq!(output_tokens(&sandbox), 8 * 350);
-    assert_eq!(sandbox.found("padding").len(), 8);
 }
 
 #[test]

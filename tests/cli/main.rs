@@ -9,6 +9,7 @@ mod discover;
 mod documents;
 mod events;
 mod graph;
+mod faults;
 mod history;
 mod hooks;
 mod init;

@@ -151,6 +151,7 @@ impl Error {
             Self::CaptureOff => "`keepwell capture enable` turns it on",
             Self::DailyCap(_) => "the setting llm.daily_tokens raises it",
             Self::Store(Store::Busy) => "try again when the other process has finished",
+            Self::Store(Store::Disk(_)) => "make room, and run it again; nothing is lost",
             Self::Store(Store::TooNew { .. }) => "install a newer Keepwell",
             Self::Store(Store::Damaged(_)) => "`keepwell restore` puts a backup in its place",
             Self::Index(keepwell_search::Error::Damaged(_)) => {

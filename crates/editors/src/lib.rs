@@ -28,6 +28,8 @@ mod gemini_cli;
 mod goose;
 mod kiro;
 mod machine;
+#[cfg(test)]
+mod mangling;
 mod opencode;
 mod parser;
 pub mod peers;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use keepwell_model::{Fidelity, Request, Role, SkipKind, Tokens, Transcript};
 use tempfile::TempDir;
 
-use crate::{Editor, Machine, Os, Part, Result, Scan, Sink, Stamp, open_log};
+use crate::{Editor, Machine, Os, Part, Result, Scan, Sink, Stamp, mangling, open_log};
 
 /// A Linux home folder that is deleted when the test ends.
 pub(crate) struct Home {
@@ -134,7 +134,9 @@ impl Sink for Found {
         let mut bytes = Vec::new();
         open_log(path)?.read_to_end(&mut bytes)?;
         let (mut reader, mut transcript) = (part.reader, Transcript::default());
-        for line in String::from_utf8_lossy(&bytes).split_inclusive('\n') {
+        let text = String::from_utf8_lossy(&bytes);
+        mangling::survive(&reader, &text);
+        for line in text.split_inclusive('\n') {
             reader = reader.format().reader(&reader.state()?)?;
             reader.parse(line, &mut transcript);
         }
@@ -151,7 +153,10 @@ impl Sink for Found {
         let listed = crate::format(part.reader.format().name).expect("the editor lists the format");
         let mut transcript = Transcript::default();
         match text() {
-            Ok(text) => listed.reader(&part.reader.state()?)?.parse(&text, &mut transcript),
+            Ok(text) => {
+                mangling::survive(&part.reader, &text);
+                listed.reader(&part.reader.state()?)?.parse(&text, &mut transcript);
+            }
             Err(error) => self.skip(error.kind(), &error.to_string()),
         }
         self.add(part.native, part.strand, transcript);

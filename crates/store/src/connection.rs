@@ -8,6 +8,7 @@ use rusqlite::types::FromSql;
 use rusqlite::{
     Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior,
 };
+use url::Url;
 
 use crate::private::{self, Lock};
 use crate::{Error, Result};
@@ -42,7 +43,7 @@ impl Store {
                 private::open(path)?;
             }
         }
-        let connection = Connection::open(path)?;
+        let connection = connect(path)?;
         connection.busy_timeout(patience)?;
         connection.set_prepared_statement_cache_capacity(64);
         if format_of(&connection, path)? < Self::FORMAT {
@@ -115,7 +116,7 @@ impl Store {
     /// Fails as a write would, if the file is locked or read-only, but writes nothing.
     pub fn try_writing(&self) -> Result<()> {
         if self.connection.is_readonly(rusqlite::MAIN_DB)? {
-            return Err(Error::on(&self.path)(std::io::Error::other("it is read-only")));
+            return Err(Error::ReadOnly);
         }
         self.write(|| Ok(()))
     }
@@ -196,6 +197,18 @@ impl Store {
     pub(crate) fn value<T: FromSql>(&self, sql: &str, params: impl Params) -> Result<Option<T>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         Ok(statement.query_row(params, |row| row.get(0)).optional()?.flatten())
+    }
+}
+
+fn connect(path: &Path) -> Result<Connection> {
+    let connection = Connection::open(path)?;
+    // Even a reader makes a log. Where none can be made and none is there, the file is all there is.
+    let is_frozen = connection.is_readonly(rusqlite::MAIN_DB)?
+        && !path.with_extension("db-wal").exists()
+        && private::open(&path.with_extension("lock")).is_err();
+    match Url::from_file_path(path) {
+        Ok(url) if is_frozen => Ok(Connection::open(format!("{url}?immutable=1"))?),
+        _ => Ok(connection),
     }
 }
 

@@ -46,7 +46,13 @@ pub enum Error {
         /// Why.
         cause: io::Error,
     },
-    /// Anything else that SQLite reports, such as a full disk.
+    /// The file, or the disk that it is on, may not be written.
+    #[error("the store is read-only")]
+    ReadOnly,
+    /// A read or write failed. SQLite does not always learn that this was for lack of room.
+    #[error("the store's disk is full or failing: {0}")]
+    Disk(rusqlite::Error),
+    /// Anything else that SQLite reports.
     #[error("the store failed: {0}")]
     Sqlite(rusqlite::Error),
 }
@@ -67,6 +73,8 @@ impl From<rusqlite::Error> for Error {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
+            Some(ErrorCode::ReadOnly) => Self::ReadOnly,
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::Disk(error),
             _ => Self::Sqlite(error),
         }
     }

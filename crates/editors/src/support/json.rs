@@ -4,7 +4,6 @@ use std::borrow::Cow;
 
 use keepwell_model::{SkipKind, Time, Transcript};
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::error::Category;
 
@@ -47,16 +46,6 @@ pub(crate) fn lines<T: DeserializeOwned>(
             skip.line = Some(number);
         }
     }
-}
-
-/// A field that is its default when it has any other shape than expected, such as `null`.
-///
-/// For use as `#[serde(default, deserialize_with = "json::lenient")]`, so that one odd field does
-/// not cost a whole record.
-pub(crate) fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(
-    from: D,
-) -> Result<T, D::Error> {
-    Ok(serde_json::from_value(Value::deserialize(from)?).unwrap_or_default())
 }
 
 /// A time written as RFC 3339, or as seconds or milliseconds since 1970.
