@@ -57,7 +57,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     rewiring = rewiring.carry_out(Consent { yes: true, dry_run: false }, context)?;
     // The backups of clients' settings are in the home, and may yet be needed.
     rewiring.ensure_complete()?;
-    if forgets {
+    if args.credentials && !args.everything {
         home.forget_credentials()?;
     }
     let left = if args.everything { home.delete()? } else { vec![home.path().to_owned()] };

@@ -158,6 +158,16 @@ fn uninstalling_goes_only_as_far_as_it_is_told() {
     assert_eq!(fs::read_to_string(&settings).unwrap(), "{ \"model\": \"opus\" }\n");
     assert_eq!(sandbox.json(&["stats"])["sessions"], 2);
 
+    sandbox.run(&["config", "set", "remote", "postgres://ann@db.invalid/keepwell"]);
+    sandbox.write(
+        ".keepwell/remotes.json",
+        r#"{"postgres://ann@db.invalid/keepwell": {"password": "hunter2"}}"#,
+    );
+    sandbox.run(&["uninstall", "--credentials", "--yes"]);
+    assert_eq!(sandbox.files_holding("hunter2"), [] as [PathBuf; 0]);
+    assert_eq!(sandbox.json(&["config", "get", "remote"]), Value::Null);
+    assert_eq!(sandbox.json(&["stats"])["sessions"], 2);
+
     assert_eq!(sandbox.json(&["uninstall", "--everything", "--yes"])["left"], json!([]));
     assert!(
         !sandbox.home.join(".keepwell").exists()

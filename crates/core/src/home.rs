@@ -17,6 +17,8 @@ pub(crate) const CONTENTS: &[&str] = &[
     // Settings
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
     "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
+    // Sharing
+    "remotes.json",
     // Agents
     "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
     // Work in the background

@@ -44,6 +44,7 @@ impl Keepwell {
 impl Home {
     /// Forgets the remote, its password, and the secret that signs browsers in.
     pub fn forget_credentials(&self) -> Result<()> {
+        self.forget_remotes()?;
         remove(&self.join("server.secret"))
     }
 
@@ -65,7 +66,7 @@ impl Home {
 }
 
 /// Deletes a file or folder, if it is there. A link goes, and what it leads to stays.
-fn remove(path: &Path) -> Result<()> {
+pub(crate) fn remove(path: &Path) -> Result<()> {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => fs::remove_dir_all(path),
         Ok(_) => fs::remove_file(path),

@@ -54,6 +54,14 @@ impl Home {
         self.change_saved(url, |saved| saved.password = url.password().map(Into::into))
     }
 
+    /// Leaves the remote in use, and forgets the password of every remote.
+    pub(crate) fn forget_remotes(&self) -> Result<()> {
+        if self.config_file().exists() {
+            self.set("remote", serde_json::Value::Null)?;
+        }
+        crate::removal::remove(&self.join(FILE))
+    }
+
     pub(super) fn saved(&self, url: &RemoteUrl) -> Result<Saved> {
         Ok(self.all_saved()?.remove(&url.to_string()).unwrap_or_default())
     }
