@@ -9,7 +9,7 @@ use axum::response::{Html, Response};
 use maud::{DOCTYPE, Markup, html};
 
 use super::assets::address;
-use super::kit::advice;
+use super::kit::inline;
 use super::link::Link;
 use super::visit::Visit;
 use crate::problem::{Code, Problem};
@@ -131,8 +131,8 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
 
 fn refusal(problem: &Problem) -> Markup {
     html! {
-        p #problem { (advice(&problem.message)) }
-        @if let Some(hint) = problem.hint { p.muted { (advice(hint)) } }
+        p #problem { (inline(&problem.message)) }
+        @if let Some(hint) = problem.hint { p.muted { (inline(hint)) } }
         p { a.button href="/" { "Go to the overview" } }
     }
 }
@@ -141,7 +141,7 @@ fn refusal(problem: &Problem) -> Markup {
 fn sign_in(wanted: Option<String>) -> Markup {
     html! {
         @if wanted.is_none() { p.notice.warn { "That key or link is unknown, or was revoked." } }
-        p.muted { (advice("Open the link that `keepwell serve` prints, or paste your key.")) }
+        p.muted { (inline("Open the link that `keepwell serve` prints, or paste your key.")) }
         form.stack method="post" action="/sign-in" {
             input type="hidden" name="next" value=[wanted];
             label { "Key" input type="password" name="key" required autofocus autocomplete="current-password"; }

@@ -24,6 +24,7 @@ pub(crate) use self::layout::explain;
 use self::memory::{briefing, decisions, detail, form, graph, list, review, tasks, timeline};
 use self::visit::{action, page};
 use crate::app::App;
+use crate::problem::{Code, Problem};
 
 pub(crate) fn router() -> Router<App> {
     Router::new()
@@ -48,4 +49,5 @@ pub(crate) fn router() -> Router<App> {
         .route("/briefing", page(briefing::show))
         .route("/sql", page(sql::show))
         .route("/assets/{name}", get(assets::serve))
+        .fallback(async || Problem::new(Code::NotFound, "there is no such page"))
 }

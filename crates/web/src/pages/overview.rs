@@ -8,7 +8,7 @@ use maud::{Markup, html};
 
 use super::archive::{costs, sessions};
 use super::kit::charts::Days;
-use super::kit::{advice, card, empty};
+use super::kit::{card, empty, inline};
 use super::layout::Page;
 use super::link::Link;
 use super::memory::list;
@@ -78,7 +78,7 @@ fn health(visit: &Visit<'_>) -> Result<Markup> {
     let line = |verdict: &str, name: &str, detail: Markup| {
         html! { li class=(verdict) { strong { (name) } span { (detail) } } }
     };
-    let said = |verdict, name, detail: &str| line(verdict, name, advice(detail));
+    let said = |verdict, name, detail: &str| line(verdict, name, inline(detail));
     let skipped: u64 = status.problems.iter().map(|problem| problem.count).sum();
     let capture = &status.capture;
     Ok(html! {
@@ -107,7 +107,7 @@ fn health(visit: &Visit<'_>) -> Result<Markup> {
                 (said("warn", "Editors' files", &format!("{} skipped; `keepwell doctor` says why", count(skipped, "record"))))
             }
             @for failure in &status.failures {
-                (line("bad", &failure.task, html! { (advice(&failure.message)) " (" (visit.when(Some(failure.at))) ")" }))
+                (line("bad", &failure.task, html! { (inline(&failure.message)) " (" (visit.when(Some(failure.at))) ")" }))
             }
         }
     })

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::archive::sessions::title;
 use super::kit::filters::{filtered, named};
-use super::kit::{advice, empty};
+use super::kit::{empty, inline};
 use super::layout::Page;
 use super::link::Link;
 use super::memory::list;
@@ -42,7 +42,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
 
 fn results(visit: &Visit<'_>, text: &str) -> Result<Markup> {
     let is_long = visit.text("more").is_some();
-    let found = visit.keepwell.search(&Query {
+    let query = Query {
         filter: visit.sessions()?,
         only: visit.get("only")?,
         roles: visit.get("role")?.into_iter().collect(),
@@ -50,12 +50,21 @@ fn results(visit: &Visit<'_>, text: &str) -> Result<Markup> {
         kind: visit.get("kind")?,
         limit: if is_long { LIMITS.1 } else { LIMITS.0 },
         ..Query::new(text)
-    })?;
+    };
+    let mut found = visit.keepwell.search(&query)?;
+    let suggestion = found.meta.suggestion.take();
+    let instead = suggestion.clone().filter(|_| found.results.is_empty());
+    if let Some(text) = instead.clone() {
+        found = visit.keepwell.search(&Query { text, ..query })?;
+    }
     Ok(html! {
-        @if let Some(better) = &found.meta.suggestion {
-            p { "Did you mean " a href=(visit.here().with("q", better)) { (better) } "?" }
+        @if let Some(better) = &suggestion {
+            p.muted {
+                @if instead.is_some() { "Showing results for " } @else { "Did you mean " }
+                a href=(visit.here().with("q", better)) { (better) }
+            }
         }
-        @for warning in &found.meta.warnings { p.notice.warn { (advice(warning)) } }
+        @for warning in &found.meta.warnings { p.notice.warn { (inline(warning)) } }
         @if found.results.is_empty() {
             (empty("Nothing matches", "Try whole words or fewer filters. `keepwell ingest` archives the latest sessions."))
         } @else {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::sessions::{self, title};
 use crate::pages::kit::charts::{Days, bar};
 use crate::pages::kit::filters::filtered;
-use crate::pages::kit::{advice, card, percent, table, tile};
+use crate::pages::kit::{card, inline, percent, table, tile};
 use crate::pages::layout::Page;
 use crate::pages::link::Link;
 use crate::pages::visit::Visit;
@@ -122,7 +122,7 @@ fn unpriced(stats: &Stats) -> Markup {
         stats.unpriced.iter().map(|it| it.model.as_deref().unwrap_or("an unnamed model")).collect();
     html! {
         @if !models.is_empty() {
-            p.notice.warn { "No price is known for " (models.join(", ")) (advice(". `keepwell prices --help` says how to add one.")) }
+            p.notice.warn { "No price is known for " (models.join(", ")) (inline(". `keepwell prices --help` says how to add one.")) }
         }
         @if stats.sessions_without_usage > 0 {
             p.notice { "No usage was recorded for " (count(stats.sessions_without_usage, "session")) ", so the cost leaves that out." }

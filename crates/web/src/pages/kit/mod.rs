@@ -34,11 +34,11 @@ pub(super) fn tile(name: &str, figure: impl Display, remark: impl Display) -> Ma
 
 /// Says that there is nothing here, and what to do about it.
 pub(super) fn empty(what: &str, next: &str) -> Markup {
-    html! { div.empty { strong { (what) } p { (advice(next)) } } }
+    html! { div.empty { strong { (what) } p { (inline(next)) } } }
 }
 
-/// A sentence with commands between backticks.
-pub(super) fn advice(sentence: &str) -> Markup {
+/// A sentence with code between backticks.
+pub(super) fn inline(sentence: &str) -> Markup {
     html! {
         @for (at, part) in sentence.split('`').enumerate() {
             @if at % 2 == 1 { code { (part) } } @else { (part) }
@@ -128,9 +128,9 @@ impl Visit<'_> {
     pub(super) fn tabs(&self, name: &str, tabs: &[(&str, &str)]) -> Markup {
         let chosen = self.text(name).or(tabs.first().map(|tab| tab.0));
         html! {
-            nav.tabs {
+            nav.tabs id=(name) {
                 @for &(value, label) in tabs {
-                    a href=(self.here().without("offset").with(name, value))
+                    a href={ (self.here().without("offset").with(name, value)) "#" (name) }
                         aria-current=[(chosen == Some(value)).then_some("true")] { (label) }
                 }
             }

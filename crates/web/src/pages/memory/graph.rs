@@ -2,10 +2,12 @@
 //!
 //! Nodes stand in two arcs, a line apart, so that no label can cover another.
 
+use std::collections::HashSet;
+
 use keepwell_core::model::figures::count;
 use keepwell_core::model::text::one_line;
-use keepwell_core::model::{Node, Relation};
-use keepwell_core::{Edge, End, Paging};
+use keepwell_core::model::{Node, ProjectId, Relation};
+use keepwell_core::{Edge, End, Keepwell, Paging, Subject};
 use maud::{Markup, html};
 
 use crate::pages::kit::filters::filtered;
@@ -21,9 +23,13 @@ const EDGES: usize = 30;
 /// How many of the best known entities are drawn with their memories when no node is chosen.
 const HUBS: usize = 3;
 
-/// The drawing's width, the distance between its lines, and the room for a label.
+/// The drawing's width.
 const WIDTH: f64 = 900.0;
+
+/// The distance between its lines.
 const LINE: f64 = 44.0;
+
+/// The room for a label.
 const LABEL_BYTES: usize = 38;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
@@ -34,21 +40,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let around = centre.map(|node| keepwell.neighbours(project, &node, 2, EDGES)).transpose()?;
     let edges = match &around {
         Some(around) => around.results.clone(),
-        None => {
-            let mut edges = keepwell.relations(project, None, Paging::first(EDGES / 2))?.results;
-            for hub in entities.results.iter().take(HUBS) {
-                let node = Node::Entity(hub.name.clone());
-                for edge in keepwell.neighbours(project, &node, 1, EDGES / 2 / HUBS)?.results {
-                    let same = |it: &Edge| {
-                        (&it.from, &it.label, &it.to) == (&edge.from, &edge.label, &edge.to)
-                    };
-                    if !edges.iter().any(same) {
-                        edges.push(edge);
-                    }
-                }
-            }
-            edges
-        }
+        None => sample(keepwell, project, &entities.results)?,
     };
     let centre = around.as_ref().map(|around| &around.centre);
     let title = centre.map_or("The latest relations".into(), |end| one_line(&end.text, 100));
@@ -76,6 +68,23 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let tools =
         html! { @if centre.is_some() { a.button href=(visit.across("/graph")) { "Whole graph" } } };
     Ok(visit.page("Graph", tools, filtered(visit.project_filter()?, results)))
+}
+
+/// The latest relations, and some of those of the best known `entities`.
+fn sample(
+    keepwell: &Keepwell,
+    project: Option<&ProjectId>,
+    entities: &[Subject],
+) -> Result<Vec<Edge>> {
+    let mut edges = keepwell.relations(project, None, Paging::first(EDGES / 2))?.results;
+    for hub in entities.iter().take(HUBS) {
+        let node = Node::Entity(hub.name.clone());
+        edges.extend(keepwell.neighbours(project, &node, 1, EDGES / 2 / HUBS)?.results);
+    }
+    let mut seen = HashSet::new();
+    edges
+        .retain(|it| seen.insert((it.from.node.address(), it.label.clone(), it.to.node.address())));
+    Ok(edges)
 }
 
 /// This page, around another node.

@@ -5,8 +5,8 @@ use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Kind, Memory, Origin, Scope, State, Time, named_enum};
 use maud::{Markup, html};
 
-use crate::pages::kit::empty;
 use crate::pages::kit::filters::{filtered, named};
+use crate::pages::kit::{empty, inline};
 use crate::pages::layout::Page;
 use crate::pages::link::Link;
 use crate::pages::visit::Visit;
@@ -84,7 +84,7 @@ pub(super) fn row(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
 pub(super) fn lead(memory: &Memory) -> Markup {
     html! {
         a.lead.claim.past[!memory.holds(Time::now())] href=(Link::memory(memory.id)) {
-            (one_line(&memory.note.text, LISTED_BYTES))
+            (inline(&one_line(&memory.note.text, LISTED_BYTES)))
         }
     }
 }
