@@ -101,7 +101,8 @@ impl<'a> Draft<'a> {
         let room = budget.saturating_sub(tokens(&self.text(subsystems)));
         let (mut parts, mut left) = (std::mem::take(&mut self.parts), room);
         for part in &mut parts {
-            left -= self.take(part, left.min(room * part.briefed.section.share() / 100))?;
+            left -=
+                self.take(part, left.min(room.saturating_mul(part.briefed.section.share()) / 100))?;
         }
         for part in &mut parts {
             left -= self.take(part, left)?;
