@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from dashboard import page_times
 from lab import LARGE, MB, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
+from server import load
 
 RUNS = 21
 
@@ -244,6 +245,20 @@ def dashboard(lab: Lab) -> Iterator[Row]:
         yield replace(timed(name, usual, 0.200), beside=f"the first time {duration(first)}")
 
 
+def server(lab: Lab) -> Iterator[Row]:
+    """A home of its own, since this one is written to."""
+    home, seconds = Home(lab, lab.cache.large_corpus(), models=True), 30
+    home.keepwell("ingest")
+    tally, lost = load(home, 32, seconds, phrases(3))
+    for name, times in (("Searches", sorted(tally.searches)), ("Saves", sorted(tally.saves))):
+        if not times:
+            raise Failure(f"no call succeeded: {tally.errors[:1]}")
+        middle, slow = (duration(times[len(times) * rank // 100]) for rank in (50, 99))
+        yield Row(name, f"{len(times) / seconds:.0f} a second; median {middle}, 99% in {slow}")
+    yield Row("Errors", str(len(tally.errors)), "".join(tally.errors[:1]), "0", not tally.errors)
+    yield Row("Saves lost", f"{lost} of {len(tally.saved)}", "", "0", lost == 0)
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -263,5 +278,8 @@ SECTIONS = {
         "Hooks and MCP: 300 MB, 10,000 memories, models", hooks, [Cache.corpus, Cache.fetch_models]
     ),
     "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, [Cache.large_corpus]),
+    "server": Section(
+        "32 clients for 30 s: 3 GB, models", server, [Cache.large_corpus, Cache.fetch_models]
+    ),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }

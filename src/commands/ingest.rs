@@ -21,12 +21,15 @@ pub(crate) struct Args {
     /// Go on archiving whatever changes, until stopped
     #[arg(long)]
     watch: bool,
+    /// While watching, run the server too
+    #[arg(long, requires = "watch")]
+    serve: bool,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let options = IngestOptions { full: args.full };
     if args.watch {
-        return watch(options, context);
+        return watch(options, args.serve, context);
     }
     let keepwell = context.open()?;
     let ingested = with_progress(|progress| keepwell.ingest(options, progress))?;
@@ -34,26 +37,28 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 /// Reports the first ingest and each that finds anything new. No problem is named twice.
-fn watch(options: IngestOptions, context: &Context) -> Result<()> {
+fn watch(options: IngestOptions, serve: bool, context: &Context) -> Result<()> {
     let binary = context.binary()?;
+    let url = serve.then(|| super::serve::in_background(context)).transpose()?;
     let (mut named, mut first) = (HashSet::new(), true);
-    let ended = context.home.watch(&binary, options, &mut |outcome| match outcome {
-        Ok(mut ingested) => {
-            ingested.problems.retain(|it| named.insert(format!("{} {}", it.path, it.detail)));
-            if mem::take(&mut first) || ingested.turns + ingested.problems.len() > 0 {
-                // Archiving goes on though nobody reads of it.
-                let _ = context.print(&ingested, |out| summary(out, &ingested));
+    let ended =
+        context.home.watch(&binary, options, url.as_deref(), &mut |outcome| match outcome {
+            Ok(mut ingested) => {
+                ingested.problems.retain(|it| named.insert(format!("{} {}", it.path, it.detail)));
+                if mem::take(&mut first) || ingested.turns + ingested.problems.len() > 0 {
+                    // Archiving goes on though nobody reads of it.
+                    let _ = context.print(&ingested, |out| summary(out, &ingested));
+                }
             }
-        }
-        Err(error) if named.insert(error.to_string()) => context.warn(error.to_string()),
-        Err(_) => {}
-    })?;
+            Err(error) if named.insert(error.to_string()) => context.warn(error.to_string()),
+            Err(_) => {}
+        })?;
     if ended == WatchEnd::Stopped {
         return Ok(());
     }
     let mut successor = Command::new(binary);
     successor.args(["ingest", "--watch", "--home"]).arg(context.home.path());
-    successor.args(context.json.then_some("--json"));
+    successor.args(context.json.then_some("--json")).args(serve.then_some("--serve"));
     // In the same process, so that a service manager or a shell sees no change.
     #[cfg(unix)]
     return Err(std::os::unix::process::CommandExt::exec(&mut successor).into());

@@ -1,7 +1,7 @@
 //! `keepwell mcp`
 
 use anyhow::Result;
-use keepwell_agents::mcp::{Profile, Server};
+use keepwell_agents::mcp::{Profile, Server, Workplace};
 use keepwell_core::Caller;
 
 use crate::context::Context;
@@ -20,6 +20,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let caller = Caller::of(context.home.machine(), args.agent.as_deref());
-    let server = Server::new(context.home.clone(), context.folder.clone(), caller, args.profile);
+    let here = Workplace::Folder(context.folder.clone());
+    let server = Server::new(context.home.clone(), here, caller, args.profile);
     Ok(server.serve_stdio()?)
 }

@@ -23,6 +23,7 @@ pub(crate) mod hook;
 mod import;
 mod ingest;
 mod init;
+mod keys;
 mod man;
 mod mcp;
 mod memory;
@@ -142,6 +143,7 @@ commands! {
     "Setting up"
     Models: models,
     Assist: assist,
+    Keys: keys,
     Events: events,
     Webhooks: webhooks,
     Bench: bench,

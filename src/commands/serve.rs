@@ -1,8 +1,10 @@
 //! `keepwell serve`
 
 use std::net::IpAddr;
+use std::thread;
 
 use anyhow::Result;
+use keepwell_core::ServerConfig;
 use keepwell_web::Server;
 use serde_json::json;
 
@@ -22,18 +24,43 @@ pub(crate) struct Args {
     /// A name by which the server may be called, besides localhost and its addresses
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
+    #[command(flatten)]
+    database: DatabaseArgs,
     /// Print the link without opening it
     #[arg(long)]
     no_open: bool,
+    /// Only print the OpenAPI document
+    #[arg(long)]
+    openapi: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct DatabaseArgs {
+    /// Where keys and members' data are kept [default: the setting server.database, else a file]
+    #[arg(long, value_name = "URL", global = true)]
+    database: Option<String>,
+}
+
+impl DatabaseArgs {
+    pub(super) fn config(self, context: &Context) -> Result<ServerConfig> {
+        let mut config = context.home.config()?.server;
+        config.database = self.database.or(config.database);
+        Ok(config)
+    }
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let mut config = context.home.config()?.server;
+    if args.openapi {
+        let document = keepwell_web::openapi();
+        return context.print(&document, |out| Ok(writeln!(out, "{document:#}")?));
+    }
+    let mut config = args.database.config(context)?;
     config.port = args.port.unwrap_or(config.port);
     config.bind = args.bind.unwrap_or(config.bind);
     config.hosts.extend(args.allow_host);
-    let server = Server::bind(context.home.clone(), config)?;
-    let (url, link) = (server.url(), server.link());
+    let server = bind(config, context)?;
+    let url = server.url();
+    let link = link(&url, context)?;
     context.print(&json!({ "url": url, "link": link }), |out| {
         writeln!(out, "Serving on {url} until Ctrl-C. This link signs you in:")?;
         Ok(writeln!(out, "{}", link.styled(ID))?)
@@ -43,4 +70,29 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         let _ = open::that_detached(&link);
     }
     Ok(server.run()?)
+}
+
+/// Serves on another thread for as long as the process lives, and says where.
+pub(super) fn in_background(context: &Context) -> Result<String> {
+    let server = bind(context.home.config()?.server, context)?;
+    let (url, context) = (server.url(), context.clone());
+    thread::spawn(move || server.run().map_err(|why| context.warn(format!("cannot serve: {why}"))));
+    Ok(url)
+}
+
+/// Fails now for whatever would keep a watcher from serving, where nobody would see it.
+pub(super) fn rehearse(context: &Context) -> Result<()> {
+    if context.home.watcher()?.is_none_or(|watcher| watcher.url.is_none()) {
+        bind(context.home.config()?.server, context)?;
+    }
+    Ok(())
+}
+
+/// The link that signs a browser in as the owner of the server at `url`.
+pub(super) fn link(url: &str, context: &Context) -> Result<String> {
+    Ok(format!("{url}/sign-in?key={}", context.home.sign_in_secret()?))
+}
+
+fn bind(config: ServerConfig, context: &Context) -> Result<Server> {
+    Ok(Server::bind(context.home.clone(), config, context.binary()?)?)
 }

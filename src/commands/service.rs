@@ -24,14 +24,23 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Action {
     /// Start the watcher now and at every login
-    Install,
+    Install {
+        /// Run the server too, as the settings under `server` say
+        #[arg(long)]
+        serve: bool,
+    },
     /// Stop the watcher and remove its service
     Uninstall,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let plan = match args.action {
-        Action::Install => Some(context.open()?.plan_service(&context.binary()?)?),
+        Action::Install { serve } => {
+            if serve {
+                super::serve::rehearse(context)?;
+            }
+            Some(context.open()?.plan_service(&context.binary()?, serve)?)
+        }
         Action::Uninstall => context.home.plan_service_removal(),
     };
     let said = match &plan {

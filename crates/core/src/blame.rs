@@ -57,6 +57,7 @@ impl Keepwell {
         filter: &SessionFilter,
         paging: Paging,
     ) -> Result<Page<Blamed>> {
+        self.home.owner_only("look at its files")?;
         let mut file = File::at(self, file)?;
         let sessions = self.store.sessions().list(&self.visible(filter)?, 0, usize::MAX)?;
         let sessions: HashMap<_, _> = sessions.iter().map(|it| (it.num, it)).collect();

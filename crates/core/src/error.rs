@@ -43,6 +43,9 @@ pub enum Error {
     /// The project is switched off.
     #[error("the project {0} is excluded")]
     Excluded(String),
+    /// A member of a server asked for something that concerns the server's own machine.
+    #[error("only the server's owner may {0}")]
+    OwnerOnly(&'static str),
     /// A setting is wrong.
     #[error("bad setting in {origin}: {problem}")]
     Config {
@@ -143,6 +146,7 @@ impl Error {
             Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
             Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
             Self::NotFound { what: "webhook", .. } => "`keepwell webhooks list` lists them",
+            Self::NotFound { what: "key", .. } => "`keepwell keys list` lists them",
             Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
             Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
             Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
+use keepwell_remotes::MemberName;
 use keepwell_store::private;
 
 use crate::{Error, Machine, Result};
@@ -31,6 +32,7 @@ pub(crate) const CONTENTS: &[&str] = &[
 pub struct Home {
     path: PathBuf,
     machine: Machine,
+    member: Option<MemberName>,
 }
 
 impl Home {
@@ -42,7 +44,16 @@ impl Home {
     /// The folder at `path`.
     pub fn at(path: &Path, machine: Machine) -> Self {
         let path = machine.expand(path);
-        Self { path: path::absolute(&path).unwrap_or(path), machine }
+        Self { path: path::absolute(&path).unwrap_or(path), machine, member: None }
+    }
+
+    pub(crate) fn kept_for(self, member: &MemberName) -> Self {
+        Self { member: Some(member.clone()), ..self }
+    }
+
+    /// Whose it is, if it is one that a server keeps for a member.
+    pub fn member(&self) -> Option<&MemberName> {
+        self.member.as_ref()
     }
 
     /// The folder.

@@ -3,13 +3,67 @@
 //! Open a [`Keepwell`] and call its methods. Each module adds those of one concern. Nothing here
 //! prints, exits or asks the process for its environment: that comes in as a [`Machine`].
 //!
+//! A program that runs for a user passes [`Machine::current`]. These examples make one up, so that
+//! they touch nothing of yours.
+//!
+//! # Saving and finding a memory
+//!
+//! A save happens at a [`Place`], which gives it its project, and is by a [`Caller`]: the user or an
+//! agent. A second save under one key revises the first.
+//!
 //! ```
-//! use keepwell_core::{Home, Keepwell, Machine, Paging, SessionFilter};
+//! use keepwell_core::{Caller, Draft, Home, Keepwell, Machine, Outcome, Query};
 //!
 //! # let folder = tempfile::tempdir()?;
 //! let keepwell = Keepwell::open(Home::of(Machine::at(folder.path())))?;
-//! let newest = keepwell.sessions(&SessionFilter::default(), Paging::first(10))?;
-//! assert_eq!(newest.meta.total, 0);
+//! let shop = keepwell.place_named(Some("git@example.com:acme/shop.git"))?;
+//! let key = Some("package-manager".parse()?);
+//! let draft = |text| Draft { key: key.clone(), ..Draft::saying(text) };
+//!
+//! let first = keepwell.remember(&shop, &Caller::default(), draft("Install with npm"))?;
+//! let second = keepwell.remember(&shop, &Caller::default(), draft("Install with pnpm"))?;
+//! assert_eq!((second.id, second.outcome), (first.id, Outcome::Updated));
+//!
+//! let found = keepwell.search(&Query::new("installing"))?;
+//! assert_eq!(found.results[0].memory().unwrap().note.text, "Install with pnpm");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Archiving sessions, and reading one at the turn that matches
+//!
+//! ```
+//! use keepwell_core::{Home, IngestOptions, Item, Keepwell, Machine, Query, Window};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let project = folder.path().join(".claude/projects/shop");
+//! # std::fs::create_dir_all(&project)?;
+//! # let prompt = r#"{"type":"user","uuid":"u","sessionId":"s","cwd":"/shop","message":{"role":"user","content":"Why are we charging twice?"}}"#;
+//! # std::fs::write(project.join("s.jsonl"), format!("{prompt}\n"))?;
+//! // This machine has one session of Claude Code.
+//! let keepwell = Keepwell::open(Home::of(Machine::at(folder.path())))?;
+//! let ingested = keepwell.ingest(IngestOptions::default(), &|_progress| {})?;
+//! assert_eq!(ingested.new_sessions, 1);
+//!
+//! let found = keepwell.search(&Query::new("charged twice"))?;
+//! let Item::Session(hit) = &found.results[0].item else { panic!("there are no memories") };
+//! let session = keepwell.find_session(&hit.id.to_string())?;
+//! let excerpt = keepwell.excerpt(&session, Window::around(hit.cite.turn, 2))?;
+//! assert_eq!(excerpt.turns[0].message.text, "Why are we charging twice?");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Briefing an agent of your own
+//!
+//! ```
+//! use keepwell_core::{Caller, Draft, Home, Keepwell, Listener, Machine};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! let keepwell = Keepwell::open(Home::of(Machine::at(folder.path())))?;
+//! let place = keepwell.place(folder.path())?;
+//! keepwell.remember(&place, &Caller::default(), Draft::saying("Never push to main"))?;
+//!
+//! let briefing = keepwell.briefing(&Listener { place, agent: None, session: None }, Some(500))?;
+//! assert!(briefing.text.contains("Never push to main") && briefing.tokens <= 500);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -76,7 +130,7 @@ pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
 pub use failures::Failure;
 pub use habits::{Habits, Served};
 pub use home::Home;
-pub use hosting::{Access, ServerConfig};
+pub use hosting::{Access, ApiKey, Database, NewKey, ServerConfig};
 pub use ingest::paused::Paused;
 pub use ingest::{IngestOptions, Ingested, Progress, Stage};
 pub use journal::{Delivery, Injection, Listener, Moment};

@@ -13,6 +13,7 @@ mod remote;
 #[cfg(any(test, feature = "conformance"))]
 pub mod rig;
 pub mod rows;
+mod server;
 mod sqlite;
 mod table;
 mod team;
@@ -22,6 +23,7 @@ mod value;
 pub use error::{Error, Result};
 pub use filter::{Condition, Filter, Test};
 pub use remote::{Digest, Entry, Greeting, Remote, Schema, Search, Total};
+pub use server::Call;
 pub use table::{Column, Columns, Row, Table, Type, Typed, Visibility};
 pub use team::{Member, MemberName, Share, Team};
 pub use url::RemoteUrl;
@@ -46,6 +48,7 @@ type Open = fn(&RemoteUrl) -> Result<Box<dyn Remote>>;
 const BACKENDS: &[(&[&str], Open)] = &[
     (&["sqlite"], sqlite::open),
     (&["postgres", "postgresql"], postgres::open),
+    (&["http", "https"], server::open),
 ];
 
 /// Connects to the remote at `url`, and writes nothing.

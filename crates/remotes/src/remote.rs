@@ -55,6 +55,13 @@ pub trait Remote: Send {
         }
     }
 
+    /// Whether the login is known to be one person's, whatever git email they have where they are.
+    ///
+    /// It is answered from the last greeting.
+    fn is_personal(&self) -> bool {
+        false
+    }
+
     /// Its members and shares, if it can keep members apart.
     fn team(&mut self) -> Option<&mut dyn Team> {
         None

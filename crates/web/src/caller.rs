@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
+use keepwell_core::remotes::MemberName;
 use keepwell_core::{Access, Keepwell};
 use sha2::{Digest, Sha256};
 
@@ -17,8 +18,6 @@ use crate::sign_in;
 #[derive(Clone)]
 pub(crate) struct Caller {
     pool: Arc<Pool>,
-    /// Their name, unless they are the store's owner.
-    member: Option<String>,
     access: Access,
 }
 
@@ -27,18 +26,42 @@ impl Caller {
     pub(crate) async fn with(app: &App, credential: &str) -> Result<Self> {
         // Comparing digests takes a time that says nothing of the secret.
         if Sha256::digest(credential) == Sha256::digest(&app.secret) {
-            return Ok(Self { pool: app.owner.clone(), member: None, access: Access::Write });
+            app.count_request("signed in")?;
+            return Ok(Self { pool: app.owner.clone(), access: Access::Write });
         }
-        Err(Problem::new(Code::Unauthorized, "the key is unknown or revoked"))
+        let (database, text) = (app.database.clone(), credential.to_owned());
+        let key = tokio::task::spawn_blocking(move || database.find_key(&text)).await??;
+        let key =
+            key.ok_or_else(|| Problem::new(Code::Unauthorized, "the key is unknown or revoked"))?;
+        app.count_request(&key.id)?;
+        let pool = match &key.member {
+            Some(member) => app.store_of(member).await?,
+            None => app.owner.clone(),
+        };
+        Ok(Self { pool, access: key.access })
+    }
+
+    /// Their name, unless they are the store's owner.
+    pub(crate) fn member(&self) -> Option<&MemberName> {
+        self.pool.home().member()
+    }
+
+    pub(crate) fn access(&self) -> Access {
+        self.access
     }
 
     /// Whether this is the store's owner, who alone may touch the server's own machine.
     pub(crate) fn is_owner(&self) -> bool {
-        self.member.is_none()
+        self.member().is_none()
     }
 
     pub(crate) fn may_write(&self) -> bool {
         self.access == Access::Write
+    }
+
+    pub(crate) fn check_write(&self) -> Result<()> {
+        let read_only = || Problem::new(Code::Forbidden, "the key is read-only");
+        self.may_write().then_some(()).ok_or_else(read_only)
     }
 
     /// Runs `work`, which changes nothing, on the caller's store.
@@ -54,10 +77,13 @@ impl Caller {
         &self,
         work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        if !self.may_write() {
-            return Err(Problem::new(Code::Forbidden, "the key is read-only"));
-        }
+        self.check_write()?;
         self.pool.write(work).await
+    }
+
+    /// Does what follows a change that was made without [`write`](Self::write).
+    pub(crate) fn changed(&self, keepwell: &Keepwell) -> keepwell_core::Result<()> {
+        self.pool.changed(keepwell)
     }
 }
 

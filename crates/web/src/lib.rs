@@ -4,12 +4,17 @@
 //! only way to any data, and calls one operation of the library.
 
 mod app;
+mod body;
 mod caller;
 mod guard;
+mod mcp;
 mod pages;
 mod pool;
 mod problem;
+mod remote;
+mod rest;
 mod server;
 mod sign_in;
 
+pub use rest::openapi;
 pub use server::{Error, Server};

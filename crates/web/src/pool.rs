@@ -1,6 +1,7 @@
 //! Connections to one store, kept between requests and used off the async threads.
 
 use std::fs;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
@@ -13,6 +14,8 @@ type Stamp = Option<SystemTime>;
 
 pub(crate) struct Pool {
     home: Home,
+    /// The program that does the background work, which only the owner's store has.
+    worker: Option<PathBuf>,
     idle: Mutex<Vec<(Keepwell, Stamp)>>,
     /// SQLite's own waiting is not fair: under load one writer could be passed over for long.
     writing: Arc<tokio::sync::Mutex<()>>,
@@ -20,11 +23,15 @@ pub(crate) struct Pool {
 
 impl Pool {
     /// Opens one connection now, so that a store that cannot be used is found out at once.
-    pub(crate) fn open(home: Home) -> keepwell_core::Result<Self> {
-        let pool = Self { home, idle: Mutex::default(), writing: Arc::default() };
+    pub(crate) fn open(home: Home, worker: Option<PathBuf>) -> keepwell_core::Result<Self> {
+        let pool = Self { home, worker, idle: Mutex::default(), writing: Arc::default() };
         let first = pool.take()?;
         pool.idle().push(first);
         Ok(pool)
+    }
+
+    pub(crate) fn home(&self) -> &Home {
+        &self.home
     }
 
     pub(crate) async fn read<T: Send + 'static>(
@@ -46,12 +53,22 @@ impl Pool {
         self: &Arc<Self>,
         work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let turn = self.writing.clone().lock_owned().await;
+        let (pool, turn) = (self.clone(), self.writing.clone().lock_owned().await);
         self.read(move |keepwell| {
-            let _turn = turn;
-            work(keepwell)
+            let outcome = work(keepwell)?;
+            drop(turn);
+            pool.changed(keepwell)?;
+            Ok(outcome)
         })
         .await
+    }
+
+    /// Passes a change on to whoever waits for one.
+    pub(crate) fn changed(&self, _keepwell: &Keepwell) -> keepwell_core::Result<()> {
+        if let Some(worker) = &self.worker {
+            self.home.dispatch_events(worker);
+        }
+        Ok(())
     }
 
     fn take(&self) -> keepwell_core::Result<(Keepwell, Stamp)> {

@@ -6,6 +6,8 @@ use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use keepwell_core::Error;
+use keepwell_core::model::text::clip;
+use keepwell_core::remotes::Error as RemoteError;
 use keepwell_store::Error as StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,6 +16,7 @@ pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 
 /// Why a request failed.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
 pub(crate) struct Problem {
     pub(crate) code: Code,
     /// What failed, and on what.
@@ -40,13 +43,15 @@ pub(crate) enum Code {
 
 /// The body of every response that is not a success.
 #[derive(Serialize, JsonSchema)]
+#[schemars(rename = "ErrorBody")]
 pub(crate) struct Failure<'a> {
     error: &'a Problem,
 }
 
 impl Problem {
     pub(crate) fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into(), hint: None }
+        // A message may quote a request, which can be far longer than anyone would read.
+        Self { code, message: clip(&message.into(), 2000).into_owned(), hint: None }
     }
 
     pub(crate) fn invalid(message: impl ToString) -> Self {
@@ -97,11 +102,14 @@ impl From<Error> for Problem {
                 StoreError::Invalid(_) | StoreError::Query(_) | StoreError::TimedOut(_),
             ) => Code::Invalid,
             Error::NotFound { .. } => Code::NotFound,
-            Error::Excluded(_) => Code::Forbidden,
+            Error::Excluded(_) | Error::OwnerOnly(_) => Code::Forbidden,
             Error::Ambiguous { .. } | Error::NoReranker | Error::AssistOff => Code::Conflict,
+            Error::Remote(RemoteError::Malformed(_)) => Code::Invalid,
+            Error::Remote(RemoteError::Unsupported(_)) => Code::Conflict,
+            Error::Remote(RemoteError::Denied(why)) => return Self::new(Code::Forbidden, why),
             _ => Code::Unavailable,
         };
-        Self { code, message: error.to_string(), hint: error.hint() }
+        Self { hint: error.hint(), ..Self::new(code, error.to_string()) }
     }
 }
 

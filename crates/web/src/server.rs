@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::path::PathBuf;
 
 use axum::serve::ListenerExt;
 use keepwell_core::{Home, ServerConfig};
@@ -16,7 +17,7 @@ const WORKERS: usize = 16;
 #[non_exhaustive]
 pub enum Error {
     /// Another program has the port.
-    #[error("port {0} is taken; --port chooses another")]
+    #[error("port {0} is taken; `serve --port` or the setting server.port chooses another")]
     Taken(u16),
     /// Other machines could connect, but none could come in.
     #[error("{0} is open to other machines, and there is no key yet; run `keepwell keys create`")]
@@ -24,7 +25,7 @@ pub enum Error {
     /// The system refused.
     #[error("cannot listen on {0}: {1}")]
     Listen(SocketAddr, io::Error),
-    /// The store could not be opened.
+    /// The store or the database could not be opened.
     #[error(transparent)]
     Store(#[from] keepwell_core::Error),
 }
@@ -37,11 +38,13 @@ pub struct Server {
 }
 
 impl Server {
-    /// Opens the store in `home` and takes the port.
-    pub fn bind(home: Home, config: ServerConfig) -> Result<Self, Error> {
+    /// Opens the store in `home`, reaches the database and takes the port.
+    ///
+    /// `binary` is Keepwell's, which is run for the background work that follows a change.
+    pub fn bind(home: Home, config: ServerConfig, binary: PathBuf) -> Result<Self, Error> {
         let wanted = SocketAddr::new(config.bind, config.port);
-        let app = Shared::new(home, config)?;
-        if !wanted.ip().is_loopback() {
+        let app = Shared::new(home, config, binary)?;
+        if app.database.keys()?.is_empty() && !wanted.ip().is_loopback() {
             return Err(Error::NoKey(wanted));
         }
         let refused = |cause: io::Error| match cause.kind() {
@@ -60,11 +63,6 @@ impl Server {
             address.set_ip(Ipv4Addr::LOCALHOST.into());
         }
         format!("http://{address}")
-    }
-
-    /// The link that signs a browser in as the owner.
-    pub fn link(&self) -> String {
-        format!("{}/sign-in?key={}", self.url(), self.app.secret)
     }
 
     /// Answers requests for as long as the process lives.

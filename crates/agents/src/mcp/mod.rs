@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use keepwell_core::model::{Origin, SessionId, named_enum};
-use keepwell_core::{Caller, Error, Home, Keepwell, Listener};
+use keepwell_core::{Access, Caller, Error, Home, Keepwell, Listener};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
@@ -52,11 +52,24 @@ named_enum! {
     }
 }
 
-/// An MCP server for the agents that work in one folder.
+/// Where the agents of a server work.
+#[derive(Debug, Clone)]
+pub enum Workplace {
+    /// A folder of this machine.
+    Folder(PathBuf),
+    /// A project, by its name or remote, or none: they are on another machine.
+    Project(Option<String>),
+}
+
+type AfterWrite = dyn Fn(&Keepwell) -> keepwell_core::Result<()> + Send + Sync;
+
+/// An MCP server for the agents that work in one place.
 #[derive(Clone)]
 pub struct Server {
     home: Home,
-    folder: PathBuf,
+    workplace: Workplace,
+    access: Access,
+    after_write: Arc<AfterWrite>,
     caller: Caller,
     profiles: Vec<Profile>,
     /// The connection of the last call. While it is open, a restore sees that the store is in use.
@@ -65,9 +78,30 @@ pub struct Server {
 
 impl Server {
     /// A server with the default tools and those of `profiles`. Whoever calls it is an agent.
-    pub fn new(home: Home, folder: PathBuf, mut caller: Caller, profiles: Vec<Profile>) -> Self {
+    pub fn new(
+        home: Home,
+        workplace: Workplace,
+        mut caller: Caller,
+        profiles: Vec<Profile>,
+    ) -> Self {
         caller.origin = Origin::Agent;
-        Self { home, folder, caller, profiles, idle: Arc::default() }
+        let (access, after_write) = (Access::Write, Arc::new(|_: &Keepwell| Ok(())));
+        Self { home, workplace, access, after_write, caller, profiles, idle: Arc::default() }
+    }
+
+    /// Offers only the tools that `access` allows.
+    #[must_use]
+    pub fn with_access(self, access: Access) -> Self {
+        Self { access, ..self }
+    }
+
+    /// Calls `then` when a tool has changed the store, before its result is given.
+    #[must_use]
+    pub fn after_write(
+        self,
+        then: impl Fn(&Keepwell) -> keepwell_core::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { after_write: Arc::new(then), ..self }
     }
 
     /// Serves one client on stdin and stdout, until it closes them.
@@ -91,7 +125,9 @@ impl Server {
         let chosen = |profile| self.profiles.iter().any(|&it| it == profile || it == Profile::Full);
         let offered =
             tools::ALL.iter().filter(move |(it, _)| *it == Profile::Default || chosen(*it));
-        offered.flat_map(|(_, tools)| *tools)
+        offered
+            .flat_map(|(_, tools)| *tools)
+            .filter(|it| !it.writes || self.access == Access::Write)
     }
 
     /// Runs `work` off the protocol's thread, with the store and the settings as they are now.
@@ -106,7 +142,10 @@ impl Server {
         }
         let run = move || {
             let keepwell = Keepwell::open(server.home.clone())?;
-            let place = keepwell.place(&server.folder)?;
+            let place = match &server.workplace {
+                Workplace::Folder(folder) => keepwell.place(folder)?,
+                Workplace::Project(name) => keepwell.place_named(name.as_deref())?,
+            };
             if place.excluded {
                 return Err(Error::Invalid("Keepwell is switched off in this project".into()));
             }
@@ -153,7 +192,12 @@ impl ServerHandler for Server {
             return Err(ErrorData::invalid_params(message, None));
         };
         let arguments = request.arguments.unwrap_or_default();
-        Ok(match self.answer(&context, move |call| tool.run(call, arguments)).await {
+        let after_write = self.after_write.clone();
+        let run = move |call: &Call<'_>| {
+            let text = tool.run(call, arguments)?;
+            if tool.writes { after_write(call.keepwell).map(|()| text) } else { Ok(text) }
+        };
+        Ok(match self.answer(&context, run).await {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(why) => CallToolResult::error(vec![ContentBlock::text(tool::brief(&why))]),
         }

@@ -29,7 +29,7 @@ pub(super) trait Tool: DeserializeOwned + JsonSchema {
 pub(super) struct Entry {
     pub(super) name: &'static str,
     about: &'static str,
-    writes: bool,
+    pub(super) writes: bool,
     schema: fn() -> JsonObject,
     call: fn(&Call<'_>, Value) -> Result<String>,
 }

@@ -110,6 +110,7 @@ impl Keepwell {
         options: IngestOptions,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Ingested> {
+        self.home.owner_only("archive its files")?;
         let _alone = self.lock_ingest(progress)?;
         self.sweep(progress)?;
         if options.full {

@@ -39,7 +39,7 @@ named_enum! {
 
 /// A memory to save, or changes to one. What is left out keeps its value, or gets its default.
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Draft {
     /// The claim. An edit that leaves it empty keeps the old one.
     pub text: String,

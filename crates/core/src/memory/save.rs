@@ -57,8 +57,12 @@ pub(super) struct Change<'a> {
 impl Keepwell {
     /// Saves a memory or a task, in the project of `place` unless the draft says otherwise.
     ///
-    /// It searches for what the draft repeats or contradicts, so it must not run inside a write.
-    pub fn remember(&self, place: &Place, caller: &Caller, draft: Draft) -> Result<Saved> {
+    /// At a place with no project it is global. It searches for what the draft repeats or
+    /// contradicts, so it must not run inside a write.
+    pub fn remember(&self, place: &Place, caller: &Caller, mut draft: Draft) -> Result<Saved> {
+        if self.is_nowhere(place) && draft.project.is_none() && draft.replaces.is_none() {
+            draft.scope.get_or_insert(Scope::Global);
+        }
         let change = self.prepare(place, caller, &draft, draft.project.as_ref())?;
         let fresh = self.changed(&change, Note::default())?;
         let findings = self.resembling(&fresh)?;

@@ -42,6 +42,7 @@ pub struct Place {
 impl Keepwell {
     /// The project of a folder.
     pub fn place(&self, folder: &Path) -> Result<Place> {
+        self.home.owner_only("look at its folders")?;
         let folder = self.machine().expand(folder);
         self.locator().place(&path::absolute(&folder).map_err(Error::on(&folder))?, None)
     }
@@ -71,6 +72,25 @@ impl Keepwell {
         })
     }
 
+    /// Like [`place_of`](Self::place_of), for a project as [`find_project`](Self::find_project)
+    /// takes it. One that the store does not know yet can be named by its remote.
+    pub fn place_named(&self, project: Option<&str>) -> Result<Place> {
+        let Some(given) = project else { return self.place_of(None) };
+        let is_bare =
+            given.split_once('/').is_some_and(|(host, _)| host.trim_matches('.').contains('.'));
+        let new = ProjectId::from_remote(given)
+            .or_else(|| ProjectId::from_remote(&format!("https://{given}")).filter(|_| is_bare));
+        match (self.find_project(given), new) {
+            (Err(Error::NotFound { .. }), Some(new)) => self.place_of(Some(&new)),
+            (known, _) => self.place_of(Some(&known?.id)),
+        }
+    }
+
+    /// Whether a place is that of a caller who named no project.
+    pub(crate) fn is_nowhere(&self, place: &Place) -> bool {
+        place.project == ProjectId::from_path(&self.home.join(NOWHERE))
+    }
+
     /// The branch that is checked out at a place.
     pub fn branch(&self, place: &Place) -> Option<String> {
         self.repository(place)?.branch()
@@ -89,7 +109,8 @@ impl Keepwell {
         match named[..] {
             [only] => Ok(only.clone()),
             [] => {
-                let place = folder.is_dir().then(|| self.place(&folder)).transpose()?;
+                let is_folder = self.home.member().is_none() && folder.is_dir();
+                let place = is_folder.then(|| self.place(&folder)).transpose()?;
                 let known = place.map(|place| projects.get(&place.project)).transpose()?;
                 let names = all.iter().map(|project| project.name.as_str());
                 known.flatten().ok_or_else(|| Error::not_found("project", name, names))
@@ -117,6 +138,9 @@ impl Keepwell {
     pub(crate) fn settle(&self, place: &Place) -> Result<ProjectId> {
         if place.excluded {
             return Err(Error::Excluded(place.project.to_string()));
+        }
+        if self.is_nowhere(place) {
+            return Err(Error::Invalid("this belongs to a project, and none is named".into()));
         }
         if place.top == self.home.join(NOWHERE) {
             return Ok(self

@@ -83,6 +83,8 @@ impl Keepwell {
             thinking_left_out: 0,
         };
         match editor.restore() {
+            _ if self.home.member().is_some() && !restore => {}
+            _ if self.home.member().is_some() => self.home.owner_only("restore a session")?,
             Some(way) => Shelf::of(self, editor, way)?.check(session, restore, &mut resumption)?,
             None if restore => return Err(cannot_restore(editor)),
             None => {}

@@ -30,6 +30,8 @@ pub struct Watcher {
     pub version: String,
     /// The binary that it follows.
     pub binary: String,
+    /// Where it serves, if it runs the server too.
+    pub url: Option<String>,
 }
 
 impl Home {
@@ -57,7 +59,7 @@ impl Home {
     }
 
     /// Makes this process the watcher, for as long as the lock is held.
-    pub(super) fn become_watcher(&self, binary: &Path) -> Result<Lock> {
+    pub(super) fn become_watcher(&self, binary: &Path, url: Option<&str>) -> Result<Lock> {
         self.create()?;
         // Whoever looks for a watcher holds the lock for a moment.
         let Some(lock) =
@@ -72,6 +74,7 @@ impl Home {
             since: Time::now(),
             version: env!("CARGO_PKG_VERSION").into(),
             binary: binary.display().to_string(),
+            url: url.map(Into::into),
         };
         write_whole(&self.watcher_record(), serde_json::json!(watcher).to_string().as_bytes())?;
         Ok(lock)
@@ -97,7 +100,9 @@ impl Home {
 
 impl Keepwell {
     /// Starts a watcher in the background, as a service if one is installed, unless one is running.
-    pub fn start_watcher(&self, binary: &Path) -> Result<Watcher> {
+    ///
+    /// With `serve` it runs the server too. A service does whichever it was installed to do.
+    pub fn start_watcher(&self, binary: &Path, serve: bool) -> Result<Watcher> {
         let home = &self.home;
         if let Some(running) = home.watcher()? {
             return Ok(running);
@@ -110,6 +115,7 @@ impl Keepwell {
             write_whole(&home.watcher_log(), b"")?;
             let mut command = Command::new(binary);
             command.args(["ingest", "--watch", "--home"]).arg(home.path()).current_dir(home.path());
+            command.args(serve.then_some("--serve"));
             worker::detach(&mut command).stderr(private::open(&home.watcher_log())?);
             worker::spawn(&mut command)?;
         }

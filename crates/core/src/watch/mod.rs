@@ -56,14 +56,16 @@ pub enum WatchEnd {
 impl Home {
     /// Runs `binary ingest` now and after every change, and tells `report` how each went.
     ///
-    /// A failure of the first ingest is returned. Later ones are recorded and outlived.
+    /// A failure of the first ingest is returned. Later ones are recorded and outlived. `url` is
+    /// where this process serves, if it does.
     pub fn watch(
         &self,
         binary: &Path,
         options: IngestOptions,
+        url: Option<&str>,
         report: &mut dyn FnMut(Result<Ingested>),
     ) -> Result<WatchEnd> {
-        let _alone = self.become_watcher(binary)?;
+        let _alone = self.become_watcher(binary, url)?;
         let mut watch =
             Watch { home: self, binary, events: Events::new(), seen: None, retry: false };
         let running = identity(binary);

@@ -88,11 +88,13 @@ impl Service {
 }
 
 impl Keepwell {
-    /// Plans to have `binary` watch from now on, and after every login.
-    pub fn plan_service(&self, binary: &Path) -> Result<ServicePlan> {
+    /// Plans to have `binary` watch, and with `serve` run the server, now and after every login.
+    pub fn plan_service(&self, binary: &Path, serve: bool) -> Result<ServicePlan> {
         self.check_roots()?;
         let (home, service) = (&self.home, Service::of(&self.home)?);
-        let program = [spelled(binary)?, "ingest", "--watch", "--home", spelled(home.path())?];
+        let mut program =
+            vec![spelled(binary)?, "ingest", "--watch", "--home", spelled(home.path())?];
+        program.extend(serve.then_some("--serve"));
 
         let settings = self.config.values().into_keys();
         let settings =
@@ -322,8 +324,10 @@ mod tests {
         machine.os = Os::Mac;
         let (home, user) = (Home::of(machine), owner(bin).unwrap());
 
-        let plan =
-            Keepwell::open(home.clone()).unwrap().plan_service("/<opt>/keepwell".as_ref()).unwrap();
+        let plan = Keepwell::open(home.clone())
+            .unwrap()
+            .plan_service("/<opt>/keepwell".as_ref(), false)
+            .unwrap();
         home.change_service(&plan).unwrap();
         let file = bin.join("Library/LaunchAgents/keepwell.plist");
         let agent = fs::read_to_string(&file).unwrap();

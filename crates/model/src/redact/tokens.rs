@@ -58,6 +58,7 @@ pub(super) const PREFIXES: &[(&str, Shape)] = &[
     ("lin_api_", Unbroken(30)),
     ("ntn_", Unbroken(30)),  // Notion
     ("hvs.", Dotted(1, 24)), // Vault
+    ("kwk_", Unbroken(40)),  // Keepwell
     ("AGE-SECRET-KEY-", Unbroken(40)),
     ("eyJ", Dotted(3, 30)), // JWT: `{"` in Base64
     ("Bearer ", Bearer),

@@ -1,0 +1,31 @@
+//! `/v1/remote`: the server as the remote of other machines.
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::CONTENT_TYPE;
+use axum::response::IntoResponse;
+use axum::routing::post;
+use keepwell_core::remotes::Call;
+use tokio::task::spawn_blocking;
+
+use crate::app::App;
+use crate::body;
+use crate::caller::Caller;
+use crate::problem::Result;
+
+pub(crate) fn router() -> Router<App> {
+    Router::new().route("/v1/remote", post(answer))
+}
+
+async fn answer(State(app): State<App>, caller: Caller, body: Body) -> Result<impl IntoResponse> {
+    let body = body::read(body, Call::BYTES).await?;
+    let answer = spawn_blocking(move || -> Result<_> {
+        let call: Call = body::parse(&body)?;
+        if call.writes() {
+            caller.check_write()?;
+        }
+        Ok(app.database.answer(caller.member(), &call)?)
+    });
+    Ok(([(CONTENT_TYPE, "application/json")], answer.await??))
+}

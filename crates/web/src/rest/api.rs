@@ -1,0 +1,158 @@
+//! Routes and their OpenAPI description, made together.
+
+use std::mem;
+
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use axum::http::Uri;
+use axum::routing::{MethodFilter, MethodRouter, get, on};
+use axum::{Json, Router};
+use keepwell_core::Keepwell;
+use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::input::{Description, Input, Raw};
+use crate::app::{App, Shared};
+use crate::body;
+use crate::caller::Caller;
+use crate::problem::{Failure, Result};
+
+/// The id under which requests without a credential are counted.
+pub(super) const ANYONE: &str = "anyone";
+
+/// What an operation answers.
+pub(super) trait Output: Serialize + JsonSchema + Send + 'static {}
+
+impl<T: Serialize + JsonSchema + Send + 'static> Output for T {}
+
+/// An operation's method, and with it whether a read-only key may call it.
+#[derive(Clone, Copy)]
+pub(super) struct Verb {
+    name: &'static str,
+    filter: MethodFilter,
+    writes: bool,
+}
+
+pub(super) const GET: Verb = Verb { name: "get", filter: MethodFilter::GET, writes: false };
+pub(super) const POST: Verb = Verb { name: "post", filter: MethodFilter::POST, writes: true };
+pub(super) const PATCH: Verb = Verb { name: "patch", filter: MethodFilter::PATCH, writes: true };
+pub(super) const DELETE: Verb = Verb { name: "delete", filter: MethodFilter::DELETE, writes: true };
+/// A `POST` that only reads, for a question too long for a URL.
+pub(super) const ASK: Verb = Verb { writes: false, ..POST };
+
+pub(super) struct Api {
+    router: Router<App>,
+    paths: Value,
+    schemas: SchemaGenerator,
+}
+
+impl Api {
+    pub(super) fn new() -> Self {
+        let mut settings = SchemaSettings::draft2020_12().for_serialize();
+        settings.definitions_path = "/components/schemas".into();
+        Self { router: Router::new(), paths: json!({}), schemas: settings.into_generator() }
+    }
+
+    /// Adds an operation on the caller's store. It goes by the name of its function.
+    pub(super) fn add<I: Input, O: Output>(
+        &mut self,
+        verb: Verb,
+        path: &str,
+        operation: impl Fn(&Keepwell, I) -> Result<O> + Copy + Send + Sync + 'static,
+        summary: &str,
+    ) {
+        let mut description = Description::default();
+        I::describe(&mut description);
+        let known = description.query_names();
+        let handler = move |caller: Caller,
+                            id: Result<Option<Path<String>>, PathRejection>,
+                            uri: Uri,
+                            body: axum::body::Body| async move {
+            let body = body::read(body, body::BYTES).await?;
+            if verb.writes {
+                caller.check_write()?;
+            }
+            let raw = Raw { id: id?.map(|id| id.0), uri, body };
+            raw.refuse_others(&known)?;
+            let input = I::parse(&raw)?;
+            let work = move |keepwell: &Keepwell| operation(keepwell, input).map(Json);
+            if verb.writes { caller.write(work).await } else { caller.read(work).await }
+        };
+        let described = self.route::<O>(verb, path, on(verb.filter, handler), summary);
+        described["operationId"] = name_of(&operation).into();
+        described["parameters"] = description.parameters.into();
+        if let Some(schema) = description.body {
+            described["requestBody"] = json!({ "required": true, "content": as_json(schema) });
+        }
+    }
+
+    /// Adds a `GET` that needs no key, and so tells nothing of what is stored.
+    pub(super) fn add_open<O: Output>(
+        &mut self,
+        path: &str,
+        operation: impl Fn(&Shared) -> Result<O> + Copy + Send + Sync + 'static,
+        summary: &str,
+    ) {
+        let handler = move |State(app): State<App>| async move {
+            app.count_request(ANYONE)?;
+            tokio::task::spawn_blocking(move || operation(&app).map(Json)).await?
+        };
+        let described = self.route::<O>(GET, path, get(handler), summary);
+        described["operationId"] = name_of(&operation).into();
+        described["security"] = json!([]);
+    }
+
+    /// The routes, and the document that describes them.
+    pub(super) fn finish(mut self) -> (Router<App>, Value) {
+        let failure = as_json(self.schemas.subschema_for::<Failure<'_>>());
+        let document = json!({
+            "openapi": "3.1.0",
+            "info": {
+                "title": "Keepwell",
+                "version": env!("CARGO_PKG_VERSION"),
+                "description": "One archive and one memory for every coding agent.",
+            },
+            "security": [{ "key": [] }],
+            "paths": self.paths,
+            "components": {
+                "securitySchemes": { "key": { "type": "http", "scheme": "bearer" } },
+                "responses": { "Failure": { "description": "A failure.", "content": failure } },
+                "schemas": self.schemas.take_definitions(true),
+            },
+        });
+        (self.router, document)
+    }
+
+    /// Adds a route, and gives its description to be completed.
+    fn route<O: Output>(
+        &mut self,
+        verb: Verb,
+        path: &str,
+        route: MethodRouter<App>,
+        summary: &str,
+    ) -> &mut Value {
+        self.router = mem::take(&mut self.router).route(path, route);
+        let content = as_json(self.schemas.subschema_for::<O>());
+        let failure = json!({ "$ref": "#/components/responses/Failure" });
+        let described = &mut self.paths[path][verb.name];
+        *described = json!({
+            "summary": summary,
+            "responses": {
+                "200": { "description": "Success.", "content": content },
+                "4XX": failure,
+                "503": failure,
+            },
+        });
+        described
+    }
+}
+
+fn name_of<F>(function: &F) -> &'static str {
+    std::any::type_name_of_val(function).rsplit("::").next().unwrap_or_default()
+}
+
+fn as_json(schema: impl Serialize) -> Value {
+    json!({ "application/json": { "schema": schema } })
+}

@@ -1,0 +1,82 @@
+//! `keepwell keys`
+
+use anyhow::Result;
+use keepwell_core::model::Name;
+use keepwell_core::remotes::MemberName;
+use keepwell_core::{Access, ApiKey};
+use serde_json::json;
+
+use super::serve::DatabaseArgs;
+use crate::context::Context;
+use crate::output::{ID, Styled, Table, when};
+
+/// Make and revoke the keys to this machine's server
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  keepwell keys create ci --read-only
+  keepwell keys create ann-laptop --member ann")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Option<Action>,
+    #[command(flatten)]
+    database: DatabaseArgs,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a key and show it, once
+    Create {
+        /// What to call it
+        name: Name,
+        /// Whose it is; without this it is yours, and opens all of your store
+        #[arg(long, value_name = "NAME")]
+        member: Option<MemberName>,
+        /// Let it change nothing
+        #[arg(long)]
+        read_only: bool,
+    },
+    /// List the keys
+    List,
+    /// End a key at once, on every server of this database
+    Revoke {
+        /// What it is called
+        name: String,
+    },
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let database = context.home.database(&args.database.config(context)?)?;
+    match args.action.unwrap_or(Action::List) {
+        Action::Create { name, member, read_only } => {
+            let access = if read_only { Access::Read } else { Access::Write };
+            let new = database.create_key(&name, member.as_ref(), access)?;
+            context.print(&new, |out| {
+                context.note(format!("A {access} key for {}, shown only now:", holder(&new.kept)));
+                Ok(writeln!(out, "{}", new.key.styled(ID))?)
+            })
+        }
+        Action::Revoke { name } => {
+            let key = database.revoke_key(&name)?;
+            context.print(&key, |out| Ok(writeln!(out, "Revoked {}.", key.name.safe())?))
+        }
+        Action::List => {
+            let keys = database.keys()?;
+            context.print(&json!({ "results": keys }), |out| {
+                if keys.is_empty() {
+                    return Ok(writeln!(out, "No keys; `keepwell keys create NAME` makes one.")?);
+                }
+                let mut table = Table::headed(&["Key", "For", "Access", "Made"]);
+                for key in &keys {
+                    let made = when(key.created, &keepwell.zone());
+                    table.row([key.name.styled(ID), holder(key), key.access.to_string(), made]);
+                }
+                Ok(table.write(out)?)
+            })
+        }
+    }
+}
+
+fn holder(key: &ApiKey) -> String {
+    key.member.as_ref().map_or("the owner".into(), MemberName::to_string)
+}
