@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Question;
 
 /// How many results of each search are judged.
-const DEPTH: usize = 10;
+pub(super) const DEPTH: usize = 10;
 
 /// The marks of one ranking, or the mean of many. Each lies between 0 and 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]

@@ -9,10 +9,8 @@ use keepwell_core::{Caller, Draft, Hit, Home, Item, Keepwell, Machine, Query, Sc
 use serde::Serialize;
 use serde_json::json;
 
+use super::metrics::DEPTH;
 use super::{Conversation, Haystack, Metrics, Mode, Question, Set};
-
-/// How many results are logged: more than are judged, to show how near a miss was.
-const LOGGED: usize = 30;
 
 /// What is done with each haystack.
 pub(crate) struct Trial<'a> {
@@ -110,7 +108,7 @@ fn transcript(id: &str, session: &Conversation, cwd: &Path) -> String {
 
 fn ask(keepwell: &Keepwell, question: &Question, mode: Mode, each_turn: bool) -> Result<Vec<Hit>> {
     let found = keepwell.search(&Query {
-        limit: LOGGED,
+        limit: DEPTH,
         each_turn,
         deep: mode == Mode::Deep,
         now: question.at.unwrap_or_else(Time::now),

@@ -149,6 +149,7 @@ fn explanation(score: &Score) -> String {
         ("turn", score.turn),
         ("nearby", score.nearby),
         ("session", score.session),
+        ("phrasing", score.phrasing),
         ("meaning", score.meaning),
         ("time", score.time),
         ("deep", score.deep),

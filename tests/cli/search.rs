@@ -102,7 +102,7 @@ fn the_parts_of_a_score_add_up_and_are_shown() {
     let sandbox = Sandbox::new();
     Transcript::new("one", &sandbox.home, 1).prompt("the ledger drifts").ingest(&sandbox);
     let score = &sandbox.search("ledger")["results"][0]["score"];
-    let parts = ["turn", "nearby", "session", "meaning", "time", "deep"];
+    let parts = ["turn", "nearby", "session", "phrasing", "meaning", "time", "deep"];
     let sum: f64 = parts.iter().map(|part| score[part].as_f64().unwrap()).sum();
     assert!(sum > 0.0 && (sum - score["total"].as_f64().unwrap()).abs() < 1e-5, "{score}");
     let explained = sandbox.run(&["search", "ledger", "--explain"]);
@@ -119,6 +119,13 @@ fn words_in_neighbouring_turns_count_for_more_than_words_far_apart() {
     session("near", 1, ["ledger", "rounding", "one", "two", "three", "four"]);
     session("far", 2, ["ledger", "one", "two", "three", "four", "rounding"]);
     assert_eq!(sandbox.found("ledger rounding"), ["claude-code:near", "claude-code:far"]);
+}
+
+#[test]
+fn words_side_by_side_count_for_more() {
+    let [paired, apart] = ["Staging holds the release key", "The key holds staging release"];
+    let sandbox = Sandbox::knowing(&[paired, apart]);
+    assert_eq!(sandbox.recalled("release key"), [paired, apart]);
 }
 
 #[test]

@@ -10,17 +10,17 @@ use crate::rank::Passage;
 const OWNERS: usize = 24;
 const TURNS: usize = 3;
 
-/// How many passages are read in all. It bounds the time, which is about 15 ms for each.
+/// How many passages are read in all. It bounds the time.
 const PASSAGES: usize = 60;
 
 /// How much of a turn the model is given: about what fits its window beside a query.
 pub(crate) const EXCERPT_BYTES: usize = 640;
 
-/// The default model's logits lie between plus and minus this.
-const LOGIT_RANGE: f32 = 12.0;
+/// About the lowest logit that the default model gives.
+const FLOOR: f32 = -12.0;
 
-/// What the best possible logit adds to a score.
-const WEIGHT: f32 = 2.0;
+/// The weight of the model's opinion. The best possible one then adds about 1.6 to a score.
+const WEIGHT: f32 = 0.5;
 
 /// The positions of the passages that are worth the model's time, given all in order.
 pub(crate) fn choose(passages: &[Passage], each_turn: bool) -> Vec<usize> {
@@ -44,10 +44,10 @@ pub(crate) fn choose(passages: &[Passage], each_turn: bool) -> Vec<usize> {
 
 /// What the model adds to each excerpt's score. It is never negative, so what it has not read
 /// stays below what it has.
+///
+/// The model puts all that is no direct answer just above its floor, but still in a telling order.
+/// A logarithm spreads those out.
 pub(crate) fn scores(reranker: &Reranker, query: &str, excerpts: &[String]) -> Result<Vec<f32>> {
     let logits = reranker.score(query, &excerpts.iter().map(String::as_str).collect::<Vec<_>>())?;
-    Ok(logits
-        .into_iter()
-        .map(|logit| WEIGHT * (0.5 + 0.5 * logit / LOGIT_RANGE).clamp(0.0, 1.0))
-        .collect())
+    Ok(logits.into_iter().map(|logit| WEIGHT * (logit - FLOOR).max(0.0).ln_1p()).collect())
 }

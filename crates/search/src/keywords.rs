@@ -20,7 +20,7 @@ pub(crate) type Clauses = u32;
 pub(crate) const MOST_CLAUSES: usize = Clauses::BITS as usize;
 
 /// How slowly repeating a word stops adding to the score: BM25's `k1`.
-const SATURATION: f32 = 1.2;
+const SATURATION: f32 = 0.9;
 
 /// How much the length of a turn or session counts against it: BM25's `b`.
 const LENGTH: f32 = 0.6;
@@ -30,6 +30,9 @@ const COMMON_RELATED: usize = 50;
 
 /// What having all the parts of a name is worth, beside having it whole.
 const BY_PARTS: f32 = 0.5;
+
+/// What a word counts for if it only says when.
+const TIME_WORD: f32 = 0.3;
 
 /// A name in more texts than this is ordinary vocabulary, unless it is the rarest thing asked for.
 const COMMON_NAME: usize = 20;
@@ -45,14 +48,19 @@ struct Voice {
     usual_length: f32,
 }
 
+/// How much the words of a text count, for who wrote it.
+pub(crate) fn loudness(source: Source) -> f32 {
+    Voice::of(source.role()).turn
+}
+
 impl Voice {
     fn of(role: Option<Role>) -> Self {
         let (turn, session, usual_length) = match role {
             None => (1.0, 0.0, 60.0),
             Some(Role::User) => (1.0, 1.0, 120.0),
-            Some(Role::Assistant | Role::Summary) => (0.6, 0.1, 120.0),
-            Some(Role::Thinking | Role::ToolCall) => (0.4, 0.07, 120.0),
-            Some(Role::ToolResult) => (0.3, 0.05, 240.0),
+            Some(Role::Assistant | Role::Summary) => (0.6, 0.07, 120.0),
+            Some(Role::Thinking | Role::ToolCall) => (0.4, 0.05, 120.0),
+            Some(Role::ToolResult) => (0.3, 0.04, 240.0),
             Some(Role::Injected) => (0.2, 0.02, 240.0),
         };
         Self { turn, session, usual_length }
@@ -87,6 +95,8 @@ pub(crate) struct Check<'a> {
 
 /// All that the index knows of a query's words.
 pub(crate) struct Keywords<'a> {
+    /// The clauses that count.
+    pub(crate) clauses: Vec<&'a Clause>,
     /// For each clause, what it matches.
     pub(crate) matches: Vec<Matches>,
     /// For each clause, its share of the query. Rare words have more.
@@ -104,24 +114,33 @@ impl<'a> Keywords<'a> {
     ) -> Result<(Self, Candidates)> {
         let clauses = rarest(query, snapshot)?;
         let mut tally = Tally::new(snapshot, scope);
-        let (mut matches, mut frequencies) = (Vec::new(), Vec::new());
+        let (mut matches, mut frequencies, mut worths) = (Vec::new(), Vec::new(), Vec::new());
         for (bit, clause) in clauses.iter().enumerate() {
             let postings = snapshot.segments.iter().map(|segment| postings(clause, segment));
             let postings = postings.collect::<Result<Vec<_>>>()?;
-            let frequency = postings.iter().map(Vec::len).sum();
-            matches.push(tally.add(1 << bit, &postings, &related(clause, snapshot)?, frequency));
+            let frequency: usize = postings.iter().map(Vec::len).sum();
+            let weight = if clause.tells_time { TIME_WORD } else { 1.0 };
+            // A word that no text has says no more of the query than the rarest that one has.
+            let worth = weight * idf(frequency.max(1), snapshot.len() as usize);
+            matches.push(tally.add(
+                1 << bit,
+                &postings,
+                &related(clause, snapshot)?,
+                worth,
+                weight,
+            ));
             frequencies.push(frequency);
+            worths.push(worth);
         }
 
-        // A word that no text has says no more of the query than the rarest that one has.
-        let rarity = |&frequency: &usize| idf(frequency.max(1), snapshot.len() as usize);
-        let total: f32 = frequencies.iter().map(rarity).sum();
+        let total: f32 = worths.iter().sum();
         let unknown = clauses.iter().zip(&frequencies).filter(|(_, frequency)| **frequency == 0);
         let keywords = Self {
             matches,
-            shares: frequencies.iter().map(|frequency| rarity(frequency) / total).collect(),
+            shares: worths.iter().map(|worth| worth / total).collect(),
             checks: checks(query, &clauses, &frequencies),
             unknown: unknown.map(|(clause, _)| *clause).collect(),
+            clauses,
         };
         let candidates = tally.finish(&keywords);
         Ok((keywords, candidates))
@@ -165,20 +184,20 @@ impl<'a> Tally<'a> {
         Self { snapshot, scope, texts, candidates: Candidates::default(), counts: Vec::new() }
     }
 
-    /// Adds a clause that `frequency` texts have. Related words are as rare as the clause itself.
+    /// Adds a clause with its `worth` in a text, which its related words share, and its `weight`.
     fn add(
         &mut self,
         clause: Clauses,
         direct: &Postings,
         related: &Postings,
-        frequency: usize,
+        worth: f32,
+        weight: f32,
     ) -> Matches {
-        let rarity = idf(frequency.max(1), self.snapshot.len() as usize);
-        let direct = self.score(direct, rarity, clause, true);
+        let direct = self.score(direct, worth, clause, true);
         let sessions = self.counts.iter().filter(|&&count| count > 0.0).count();
-        let related = self.score(related, rarity, clause, false);
+        let related = self.score(related, worth, clause, false);
 
-        let rarity = idf(sessions, self.scope.session_count);
+        let rarity = weight * idf(sessions, self.scope.session_count);
         for (candidate, count) in self.candidates.list.iter_mut().zip(self.counts.drain(..)) {
             candidate.session +=
                 rarity * saturated(count, self.scope.relative_length(candidate.owner));

@@ -6,8 +6,8 @@
 //!
 //! A search narrows in steps. Every turn and memory gets a cheap score for its words (`keywords`)
 //! and its vector (`meaning`). The turns of the best sessions are then scored in their context
-//! (`rank`). Only the best of those are read from the store (`search`): to verify phrases, to be
-//! shown to the reranker (`deep`) and to have snippets cut.
+//! (`rank`). Only the best of those are read from the store (`search`): to verify exact matches, to
+//! find words side by side (`phrasing`), to be reranked (`deep`) and to have snippets cut.
 
 mod candidates;
 mod deep;
@@ -16,6 +16,7 @@ mod error;
 mod index;
 mod keywords;
 mod meaning;
+mod phrasing;
 mod query;
 mod rank;
 mod request;

@@ -34,6 +34,14 @@ pub(crate) struct Near {
     pub(crate) similarity: f32,
 }
 
+/// The similarity past which more of it says little.
+///
+/// A table's vectors tell what a text is about, and no more. A large archive has many texts about
+/// anything, and among those the words know better. A provider's model has read the sentences.
+pub(crate) fn ceiling(embedder: &dyn Embedder) -> f32 {
+    if embedder.table().is_some() { 0.25 } else { 0.75 }
+}
+
 /// Gives each ordinary word of a query the words that a table holds to be like it.
 pub(crate) fn relate(query: &mut Query, table: &Table) {
     let known = |clause: &&mut Clause| clause.exact.is_none() && table.knows(&fold(&clause.typed));

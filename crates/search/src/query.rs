@@ -22,6 +22,8 @@ pub(crate) struct Clause {
     pub(crate) exact: Option<Exact>,
     /// Terms that may stand in for it, and what each counts for.
     pub(crate) related: Vec<(String, f32)>,
+    /// Whether it says when, as in `two weeks ago`, and so is hardly in the text that is sought.
+    pub(crate) tells_time: bool,
     /// As it was typed.
     pub(crate) typed: String,
 }
@@ -76,6 +78,13 @@ impl Query {
     /// Whether only texts with a quoted phrase are wanted.
     pub(crate) fn has_quotes(&self) -> bool {
         self.clauses.iter().any(Clause::is_quoted)
+    }
+
+    /// Marks the clauses that are among these lower-case words as telling the time.
+    pub(crate) fn mark_time(&mut self, words: &[String]) {
+        for clause in &mut self.clauses {
+            clause.tells_time = clause.exact.is_none() && words.contains(&fold(&clause.typed));
+        }
     }
 
     fn add(&mut self, clause: Option<Clause>) {

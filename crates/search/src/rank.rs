@@ -16,12 +16,13 @@ use crate::scope::{Place, Scope};
 use crate::snapshot::Snapshot;
 
 /// The weights of the words in a turn, around it and in its session.
-const TURN: f32 = 0.2;
-const NEARBY: f32 = 0.55;
+const TURN: f32 = 0.3;
+const NEARBY: f32 = 0.45;
 const SESSION: f32 = 0.25;
 
-/// The weight of a turn's similarity to the query, and again of the best in its session.
-const MEANING: f32 = 0.6;
+/// The weights of the best similarity to the query around a turn, and in its session.
+const NEARBY_MEANING: f32 = 0.4;
+const SESSION_MEANING: f32 = 0.9;
 
 /// What a word is worth to a turn, by how many turns away it is.
 const REACH: [f32; 3] = [1.0, 0.6, 0.45];
@@ -35,8 +36,9 @@ const MODELS_MEANING: f32 = 0.7;
 /// A memory was chosen to be kept, so it goes before a turn that says the same.
 const MEMORY: f32 = 1.15;
 
-/// What a score gains, as a share of itself, in the days that the query speaks of.
-const TIMELY: f32 = 0.4;
+/// What a score gains in the days that the query speaks of: so much, and this share of itself.
+const TIMELY: f32 = 0.35;
+const TIMELY_SHARE: f32 = 0.2;
 
 /// A hit is strong if it has this share of the query's words, or this similarity to it.
 pub(crate) const STRONG: f32 = 0.5;
@@ -51,7 +53,7 @@ const SIMILAR_IF_RELATED: f32 = 0.15;
 pub struct Score {
     /// How many identifiers, codes and phrases of the query it has to the letter.
     pub exact: u32,
-    /// The sum of the six parts that follow. It compares the hits of one search, and no others.
+    /// The sum of the seven parts that follow. It compares the hits of one search, and no others.
     pub total: f32,
     /// For the query's words, and related ones, in the text itself.
     pub turn: f32,
@@ -59,6 +61,8 @@ pub struct Score {
     pub nearby: f32,
     /// For those anywhere in its session.
     pub session: f32,
+    /// For having those words side by side, as the query has them.
+    pub phrasing: f32,
     /// For the likeness of its vector, and its session's best, to the query's.
     pub meaning: f32,
     /// For lying in the days that the query speaks of.
@@ -125,6 +129,8 @@ pub(crate) struct Ranker<'a> {
     /// What the BM25 scores of turns, and of sessions, are multiplied by.
     turn_scale: f32,
     session_scale: f32,
+    /// What similarities level off at.
+    ceiling: f32,
 }
 
 impl<'a> Ranker<'a> {
@@ -132,6 +138,7 @@ impl<'a> Ranker<'a> {
         mut candidates: Candidates,
         keywords: &'a Keywords<'a>,
         near: &'a [Near],
+        ceiling: f32,
         snapshot: &'a Snapshot,
         scope: &'a Scope<'a>,
     ) -> Self {
@@ -151,7 +158,7 @@ impl<'a> Ranker<'a> {
         let trust = (best(|it| it.coverage) / STRONG).clamp(0.3, 1.0);
         let (turn_scale, session_scale) =
             (trust / best(|it| it.turn), trust / best(|it| it.session));
-        Self { keywords, near, snapshot, scope, candidates, turn_scale, session_scale }
+        Self { keywords, near, snapshot, scope, candidates, turn_scale, session_scale, ceiling }
     }
 
     /// The candidates that pass a test, the most promising first.
@@ -259,15 +266,17 @@ impl<'a> Ranker<'a> {
         } else {
             (candidate.session * self.session_scale, 1.0)
         };
+        let level = |similarity: f32| self.ceiling * (similarity / self.ceiling).tanh();
         let parts = [
             TURN * turn,
             NEARBY * nearby,
             SESSION * session,
-            MEANING * (meaning + candidate.meaning),
+            NEARBY_MEANING * level(meaning) + SESSION_MEANING * level(candidate.meaning),
         ];
         let [turn, nearby, session, meaning] = parts.map(|part| favour * part);
         let sum = turn + nearby + session + meaning;
-        let time = if self.scope.is_timely(candidate.owner) { TIMELY * sum } else { 0.0 };
+        let time =
+            if self.scope.is_timely(candidate.owner) { TIMELY + TIMELY_SHARE * sum } else { 0.0 };
         Score { total: sum + time, turn, nearby, session, meaning, time, ..Score::default() }
     }
 }

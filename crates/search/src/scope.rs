@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use keepwell_model::ProjectId;
+use keepwell_model::{ProjectId, Time};
 use keepwell_store::{Outline, Store};
 
 use crate::entry::{self, Entry, Owner, Source};
-use crate::{Request, Result, when};
+use crate::{Request, Result};
 
 /// How much a byte from a tool adds to the length of its session, beside a byte of prose.
 const TOOL_BYTE: f32 = 0.2;
@@ -44,7 +44,12 @@ pub(crate) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    pub(crate) fn of(request: &'a Request<'a>, store: &Store) -> Result<Self> {
+    /// `days` are those that the query speaks of.
+    pub(crate) fn of(
+        request: &'a Request<'a>,
+        days: Option<Range<Time>>,
+        store: &Store,
+    ) -> Result<Self> {
         let outlines = match &request.sessions {
             Some(filter) => store.sessions().outlines(filter)?,
             None => Vec::new(),
@@ -54,8 +59,6 @@ impl<'a> Scope<'a> {
         };
         let slots = outlines.iter().map(|session| session.num.0 as usize + 1).max();
         let mut sessions = vec![None; slots.unwrap_or(0)];
-        let days =
-            request.now.as_ref().and_then(|(now, zone)| when::mentioned(request.text, *now, zone));
         for session in &outlines {
             let place = if session.in_project { Place::Here } else { Place::Elsewhere };
             let timely = days.as_ref().is_some_and(|days| {

@@ -9,7 +9,7 @@ use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
 use crate::candidates::Candidate;
 use crate::entry::{Owner, Source, memory_text};
 use crate::index::guarded;
-use crate::keywords::Keywords;
+use crate::keywords::{Keywords, loudness};
 use crate::query::Query;
 use crate::rank::{Passage, Ranker, STRONG};
 use crate::scope::{Place, Scope};
@@ -18,7 +18,7 @@ use crate::vectors::Vectors;
 use crate::words::{Words, fold};
 use crate::{
     Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning,
-    snippet, spelling,
+    phrasing, snippet, spelling, when,
 };
 
 /// How many candidates beyond the limit have their turns scored in context.
@@ -43,9 +43,14 @@ impl Index {
         if query.clauses.is_empty() {
             return Ok(Found::default());
         }
+        let now = request.now.as_ref();
+        let mention = now.and_then(|(now, zone)| when::mentioned(request.text, *now, zone));
+        if let Some(mention) = &mention {
+            query.mark_time(&mention.words);
+        }
         guarded(|| {
             let snapshot = Snapshot::open(self, store, request.hurried)?;
-            let scope = Scope::of(request, store)?;
+            let scope = Scope::of(request, mention.map(|it| it.days), store)?;
             let mut found = Found { unread: snapshot.unread, ..Found::default() };
             let mut near = Vec::new();
             if let Some(embedder) = request.embedder
@@ -62,7 +67,8 @@ impl Index {
                 }
             }
             let (keywords, candidates) = Keywords::find(&query, &snapshot, &scope)?;
-            let ranker = Ranker::new(candidates, &keywords, &near, &snapshot, &scope);
+            let ceiling = request.embedder.map_or(1.0, meaning::ceiling);
+            let ranker = Ranker::new(candidates, &keywords, &near, ceiling, &snapshot, &scope);
             let search = Search {
                 store,
                 request,
@@ -108,6 +114,7 @@ impl Search<'_> {
         let filter = self.request.memories.clone().unwrap_or_default();
         let candidates = self.shortlist(|candidate| candidate.place == Place::Here);
         let mut passages = self.best(&candidates, &filter, limit.saturating_add(1), each_turn)?;
+        self.weigh_phrasing(&mut passages, &filter)?;
         match self.deepen(&mut passages, &filter) {
             Err(error @ Error::Model(_)) => found.reranker_failure = Some(error),
             other => other?,
@@ -172,6 +179,21 @@ impl Search<'_> {
         }
         best.sort_unstable_by(Passage::order);
         Ok(best)
+    }
+
+    /// Adds to the best passages what the order of their words is worth, and sorts them again.
+    fn weigh_phrasing(&self, passages: &mut [Passage], filter: &MemoryFilter) -> Result<()> {
+        for Passage { source, turn, clauses, score } in passages.iter_mut().take(phrasing::PASSAGES)
+        {
+            if phrasing::is_possible(*clauses)
+                && let Some(stored) = self.read(*source, *turn, filter)?
+            {
+                score.phrasing = loudness(*source) * phrasing::score(&stored.text(), self.keywords);
+                score.total += score.phrasing;
+            }
+        }
+        passages.sort_by(Passage::order);
+        Ok(())
     }
 
     /// Adds the reranker's opinion of the best passages, if there is one, and sorts them again.

@@ -32,10 +32,10 @@ pub struct Snippet {
 }
 
 /// A piece of a text that is a term of the query.
-struct Mark {
-    range: Range<usize>,
+pub(crate) struct Mark {
+    pub(crate) range: Range<usize>,
     /// Which term.
-    term: usize,
+    pub(crate) term: usize,
 }
 
 impl Snippet {
@@ -72,7 +72,7 @@ fn terms(query: &Query) -> Vec<&str> {
     query.clauses.iter().flat_map(|clause| clause.terms()).collect()
 }
 
-fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
+pub(crate) fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     // Stemming is slow, and changes no more than the end of a word.
     let opening = |term: &'_ str| term.bytes().take(term.len().saturating_sub(2).max(1)).collect();
     let openings: Vec<Vec<u8>> = terms.iter().copied().map(opening).collect();

@@ -17,45 +17,57 @@ const NUMBERS: [&str; 12] = [
 /// What is said of a day is often said in the days after it.
 const AFTERMATH: i32 = 7;
 
+/// A stretch of time that a query speaks of.
+pub(crate) struct Mention {
+    pub(crate) days: Range<Time>,
+    /// The words that count back from today, in lower case. They would mean other days in any text.
+    pub(crate) words: Vec<String>,
+}
+
 /// The stretch of time that `text` mentions first, if it does.
-pub(crate) fn mentioned(text: &str, now: Time, zone: &TimeZone) -> Option<Range<Time>> {
+pub(crate) fn mentioned(text: &str, now: Time, zone: &TimeZone) -> Option<Mention> {
     let text = text.to_lowercase();
     let words: Vec<_> = text
         .split(|c: char| !c.is_alphanumeric() && c != '-')
         .filter(|word| !word.is_empty())
         .collect();
     let today = now.local(zone).date();
-    let (first, last) = (0..words.len())
-        .find_map(|at| relative(&words[at..], today).or_else(|| absolute(&words[at..], today)))?;
+    let (words, (first, last)) = (0..words.len()).map(|at| &words[at..]).find_map(|rest| {
+        relative(rest, today).or_else(|| Some((&rest[..0], absolute(rest, today)?)))
+    })?;
     let midnight = |day: Date| Some(zone.to_timestamp(day.at(0, 0, 0, 0)).ok()?.into());
-    Some(midnight(first)?..midnight(last.tomorrow().ok()?)?)
+    Some(Mention {
+        days: midnight(first)?..midnight(last.tomorrow().ok()?)?,
+        words: words.iter().map(|&word| word.into()).collect(),
+    })
 }
 
-/// The first and last day that words such as `two weeks ago` may mean.
-fn relative(words: &[&str], today: Date) -> Option<(Date, Date)> {
-    let (oldest, newest) = match *words {
-        ["today", ..] => (0, 0),
-        ["yesterday", ..] => (1, 1),
+/// Opening words such as `two weeks ago`, and the first and last day that they may mean.
+fn relative<'a>(words: &'a [&'a str], today: Date) -> Option<(&'a [&'a str], (Date, Date))> {
+    let (length, oldest, newest) = match *words {
+        ["today", ..] => (1, 0, 0),
+        ["yesterday", ..] => (1, 1, 1),
         [count, unit, "ago", ..] | [count, "of", unit, "ago", ..] => {
             let (unit, count) = (days_in(unit)?, number(count)?);
             let slack = (unit / 2).max(1);
-            (count * unit + slack, count * unit - slack)
+            (if words[1] == "of" { 4 } else { 3 }, count * unit + slack, count * unit - slack)
         }
         ["last" | "past", count, unit, ..] if number(count).and(days_in(unit)).is_some() => {
-            (number(count)? * days_in(unit)? + days_in(unit)? / 2, 0)
+            (3, number(count)? * days_in(unit)? + days_in(unit)? / 2, 0)
         }
-        ["last" | "past", unit, ..] if days_in(unit).is_some() => (days_in(unit)? * 3 / 2, 0),
+        ["last" | "past", unit, ..] if days_in(unit).is_some() => (2, days_in(unit)? * 3 / 2, 0),
         ["last" | "past", name, ..] => {
             let name = if name == "weekend" { "saturday" } else { name };
             let named = |back: &i32| {
                 today.checked_sub(back.days()).is_ok_and(|day| is_called(day, "%A", name))
             };
             let back = (1..=7).find(named)?;
-            (back + 1, back - 1)
+            (2, back + 1, back - 1)
         }
         _ => return None,
     };
-    Some((today.checked_sub(oldest.days()).ok()?, today.checked_sub(newest.days()).ok()?))
+    let back = |days: i32| today.checked_sub(days.days()).ok();
+    Some((&words[..length], (back(oldest)?, back(newest)?)))
 }
 
 /// The first and last day that words such as `in March` or `3 March 2026` may mean.
@@ -132,8 +144,10 @@ mod tests {
         ] {
             let day = |time: Time| time.to_string()[5..10].to_owned();
             let found = mentioned(text, wednesday, &TimeZone::UTC)
-                .map(|days| format!("{} {}", day(days.start), day(days.end)));
+                .map(|Mention { days, .. }| format!("{} {}", day(days.start), day(days.end)));
             assert_eq!(found.unwrap_or_default(), expected, "{text}");
         }
+        let found = mentioned("five bugs a couple of days ago", wednesday, &TimeZone::UTC);
+        assert_eq!(found.unwrap().words, ["couple", "of", "days", "ago"]);
     }
 }
