@@ -4,7 +4,8 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::models::fetched;
+use crate::sandbox::{Sandbox, needs, succeeds};
 
 #[test]
 fn a_published_set_is_ingested_searched_and_logged() {
@@ -31,4 +32,68 @@ fn a_published_set_is_ingested_searched_and_logged() {
     fs::write(file, "[{").unwrap();
     assert!(sandbox.error(&["bench", "sets"]).contains("queries.json"));
     assert!(sandbox.error(&["bench", "elsewhere"]).contains("no known set"));
+}
+
+/// A set, a mode, and the least R@5 and NDCG@10 that it may give.
+type Floor = (&'static str, &'static str, f64, f64);
+
+/// Runs `bench --deep` with the real models. The floors lie a little under what it last measured.
+fn holds(args: &[&str], floors: &[Floor]) {
+    let args = [&["bench", "--deep", "--json"], args].concat();
+    let sandbox = Sandbox::new();
+    let printed = succeeds(sandbox.command("", &args).env("KEEPWELL_MODELS", fetched().folder()));
+    let report: Value = serde_json::from_str(&printed).unwrap();
+    for &(set, mode, recall, ndcg) in floors {
+        let mut rows = report["results"].as_array().unwrap().iter();
+        let row = rows.find(|row| row["set"] == set && row["mode"] == mode).unwrap();
+        let mark = |name: &str| row[name].as_f64().unwrap();
+        assert!(mark("recall_5") >= recall && mark("ndcg_10") >= ndcg, "{row}");
+    }
+}
+
+fn published_sets_hold(sets: &str, every: &str, floors: &[Floor]) {
+    let folder = needs("KEEPWELL_SHARED").join("eval");
+    holds(&[folder.to_str().unwrap(), "--set", sets, "--every", every], floors);
+}
+
+#[test]
+#[ignore = "needs the models from Hugging Face"]
+fn the_built_in_set_holds_its_floors() {
+    holds(&[], &[("built-in", "default", 0.54, 0.43), ("built-in", "deep", 0.60, 0.45)]);
+}
+
+#[test]
+#[ignore = "needs the models from Hugging Face"]
+fn a_question_finds_the_rule_that_shares_no_word_with_it() {
+    let rule = "always pnpm, never npm";
+    let sandbox = Sandbox::knowing(&[rule, "orders live in Postgres 16", "indent with tabs"]);
+    let mut search = sandbox.command("", &["search", "which package manager do we use?", "--json"]);
+    let found = succeeds(search.env("KEEPWELL_MODELS", fetched().folder()));
+    assert_eq!(serde_json::from_str::<Value>(&found).unwrap()["results"][0]["text"], rule);
+}
+
+#[test]
+#[ignore = "needs the models and the shared evaluation sets"]
+fn the_coding_sets_hold_their_floors() {
+    let floors = [
+        ("dev-facts", "default", 1.0, 0.98),
+        ("agent-memory-engine", "default", 0.91, 0.91),
+        ("agent-memory-engine", "deep", 0.91, 0.92),
+        ("coding-agent-life", "default", 1.0, 0.98),
+    ];
+    published_sets_hold("dev-facts,agent-memory-engine,coding-agent-life", "1", &floors);
+}
+
+#[test]
+#[ignore = "needs the models and the shared evaluation sets"]
+fn a_part_of_longmemeval_holds_its_floors() {
+    let floors = [("longmemeval", "default", 0.95, 0.87), ("longmemeval", "deep", 0.95, 0.87)];
+    published_sets_hold("longmemeval", "12", &floors);
+}
+
+#[test]
+#[ignore = "needs the models and the shared evaluation sets"]
+fn a_part_of_locomo_holds_its_floors() {
+    let floors = [("locomo", "default", 0.63, 0.55), ("locomo", "deep", 0.70, 0.58)];
+    published_sets_hold("locomo", "16", &floors);
 }

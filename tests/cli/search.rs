@@ -94,6 +94,7 @@ fn a_misspelt_word_gets_a_suggestion_from_this_project_only() {
         |cwd, query| sandbox.json_in(cwd, &["search", query])["meta"]["suggestion"].take();
     assert_eq!(suggestion("shop", "release migartions"), "release migrations");
     assert_eq!(suggestion("shop", "release migrations"), json!(null));
+    assert_eq!(suggestion("shop", "migr"), "migrations");
     assert_eq!(suggestion("blog", "migartions"), json!(null));
 }
 

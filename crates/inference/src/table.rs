@@ -117,8 +117,8 @@ impl Table {
     }
 
     /// For each lower-case word, the words with a cosine of at least `least` to it, nearest first.
-    pub fn related(&self, words: &[impl AsRef<str>], least: f32) -> Vec<Vec<(&str, f32)>> {
-        let given = words.iter().map(|word| self.row_of(word.as_ref()).unwrap_or_default());
+    pub fn related(&self, words: &[String], least: f32) -> Vec<Vec<(&str, f32)>> {
+        let given = words.iter().map(|word| self.row_of(word).unwrap_or_default());
         let spellings = self.file.bytes(&self.words).chunks_exact(thesaurus::WIDTH);
         thesaurus::nearest(&given.collect::<Vec<_>>(), spellings.zip(self.each_row()), least)
     }

@@ -92,6 +92,22 @@ impl Snapshot {
         self.segments.iter().map(|segment| Ok(segment.terms.doc_freq(&term)?)).sum()
     }
 
+    /// Terms that begin with `start`: the first `most` of each segment.
+    pub(crate) fn completions(&self, start: &str, most: usize) -> Result<Vec<String>> {
+        let mut found = Vec::new();
+        for segment in &self.segments {
+            let mut terms = segment.terms.terms().range().ge(start).into_stream()?;
+            let enough = found.len() + most;
+            while found.len() < enough
+                && terms.advance()
+                && terms.key().starts_with(start.as_bytes())
+            {
+                found.push(String::from_utf8_lossy(terms.key()).into_owned());
+            }
+        }
+        Ok(found)
+    }
+
     /// The turn that a document is, given its unique number.
     pub(crate) fn turn(&self, doc: u32) -> u32 {
         let segment = &self.segments[self.segments.partition_point(|it| it.base <= doc) - 1];

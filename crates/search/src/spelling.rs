@@ -10,13 +10,18 @@ use crate::words::{Pieces, fold};
 /// A shorter word is one slip away from too many others. A longer one is a name.
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
 
-/// The terms that lie one slip of the fingers away from a word, the commonest first.
+/// How many ways to finish a word are looked at in each segment.
+const MOST_COMPLETIONS: usize = 50;
+
+/// The terms that finish a word or lie one slip of the fingers away from it, the commonest first.
 pub(crate) fn near_terms(word: &str, snapshot: &Snapshot) -> Result<Vec<String>> {
     if !LENGTHS.contains(&word.len()) || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
         return Ok(Vec::new());
     }
+    let mut terms: BTreeSet<_> = slips(word).iter().map(|slip| term(slip)).collect();
+    terms.extend(snapshot.completions(word, MOST_COMPLETIONS)?);
     let mut found = Vec::new();
-    for term in slips(word).iter().map(|slip| term(slip)).collect::<BTreeSet<_>>() {
+    for term in terms {
         let frequency = snapshot.frequency(&term)?;
         found.extend((frequency > 0).then_some((std::cmp::Reverse(frequency), term)));
     }
