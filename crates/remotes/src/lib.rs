@@ -4,14 +4,18 @@
 //! described once, as data ([`Table`]), and a backend derives its schema and its few statements
 //! from that. To add one, write a module, add a line to `BACKENDS` and run `conformance` on it.
 
+mod clickhouse;
 #[cfg(any(test, feature = "conformance"))]
 pub mod conformance;
 mod error;
 mod filter;
+pub mod memhouse;
+mod mongo;
 mod postgres;
 mod remote;
 #[cfg(any(test, feature = "conformance"))]
 pub mod rig;
+mod roster;
 pub mod rows;
 mod server;
 mod sqlite;
@@ -49,6 +53,8 @@ const BACKENDS: &[(&[&str], Open)] = &[
     (&["sqlite"], sqlite::open),
     (&["postgres", "postgresql"], postgres::open),
     (&["http", "https"], server::open),
+    (&["mongodb", "mongodb+srv"], mongo::open),
+    (&["clickhouse+http", "clickhouse+https"], clickhouse::open),
 ];
 
 /// Connects to the remote at `url`, and writes nothing.

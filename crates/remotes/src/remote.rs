@@ -62,6 +62,11 @@ pub trait Remote: Send {
         false
     }
 
+    /// The command that makes an index for searching by vector, where an administrator must run one.
+    fn vector_index(&self, _dimensions: usize) -> Option<String> {
+        None
+    }
+
     /// Its members and shares, if it can keep members apart.
     fn team(&mut self) -> Option<&mut dyn Team> {
         None
