@@ -41,8 +41,7 @@ fn a_cut_off_download_is_named_and_leaves_no_model() {
     let output = with_vars(&sandbox, &[("HF_ENDPOINT", hub.url())], &["models", "fetch"]);
     assert!(!output.status.success());
     assert!(
-        text(&output.stderr)
-            .contains("vocab.txt of sentence-transformers/all-MiniLM-L6-v2 was cut off"),
+        text(&output.stderr).contains("all-MiniLM-L6-v2/resolve/main/vocab.txt was cut off"),
         "{output:?}"
     );
     assert_eq!(sandbox.json(&["models", "status"])["embeddings"]["state"], "missing");
