@@ -91,6 +91,8 @@ class Home:
         self.env = {"HOME": str(self.path), "PATH": PATH, "TZ": "UTC"}
         if models:
             self.env["KEEPWELL_MODELS"] = str(lab.cache.models)
+        # False while a server runs beside it, whose end is not to be waited for.
+        self.is_alone = True
         self.truth: dict[str, Any] = {}
         if corpus:
             shutil.copytree(corpus / ".claude", self.path / ".claude", copy_function=os.link)
@@ -131,7 +133,7 @@ class Home:
                 name = " ".join([Path(command[0]).name, *map(str, command[1:3])])
                 said = " ".join(err.read().split())[:200]
                 raise Failure(f"`{name}` exited with {child.returncode}: {said}")
-            if not all_ended():
+            if self.is_alone and not all_ended():
                 raise Failure(f"`{Path(command[0]).name}` left a process running")
             return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, out.read())
 

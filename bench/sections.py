@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from dashboard import page_times
-from lab import LARGE, MB, Cache, Failure, Home, Lab, all_ended, idle, median
+from lab import LARGE, MB, SMALL, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
 from server import load
+from servers import Meter, install_servers, server
 
 RUNS = 21
 
@@ -259,6 +260,61 @@ def server(lab: Lab) -> Iterator[Row]:
     yield Row("Saves lost", f"{lost} of {len(tally.saved)}", "", "0", lost == 0)
 
 
+def sync_with(lab: Lab, kind: str, megabytes: int, count: int) -> Iterator[Row]:
+    """The whole life of one home with one server, from the first push on."""
+    home = Home(lab, lab.cache.corpus(megabytes))
+    ingested = home.keepwell("ingest")
+    home.env["KEEPWELL_SYNC_MANUAL"] = "true"
+    home.is_alone = False
+    with server(kind) as database:
+        empty = database.size()
+        home.keepwell("use", database.url, "--yes")
+        push = home.keepwell("sync", "--json")
+        theirs, ours = (home.keepwell("stats", "--json", *where) for where in (["--remote"], []))
+        if json.loads(theirs.output)["tokens"] != json.loads(ours.output)["tokens"]:
+            raise Failure(f"{kind} does not add up to what was pushed")
+        name = f"{kind}: first push"
+        if kind == "mongodb":
+            yield Row(name, duration(push.wall), f"ingest {duration(ingested.wall)}")
+        else:
+            yield ratio(name, push.wall, "ingest", ingested.wall, 3)
+        yield sized(f"{name}, peak memory", push.peak, 300)
+        yield Row(f"{name}, on disk with its logs", f"{(database.size() - empty) / MB:.0f} MB")
+
+        load_memories(home, count)
+        push = home.keepwell("sync", "--json")
+        if json.loads(push.output)["sent"]["revisions"] < count:
+            raise Failure(f"not all memories were sent to {kind}")
+        figure = f"{duration(push.wall)}, {push.peak / MB:.0f} MB"
+        yield Row(f"{kind}: push of {count:,} memories", figure)
+
+        meter = Meter(database.url)
+        home.keepwell("sync", meter.url)  # Another URL is another remote, and is read through.
+        meter.bytes = meter.round_trips = 0
+        idle_sync = home.keepwell("sync", meter.url, "--json")
+        done = json.loads(idle_sync.output)
+        if any([*done["sent"].values(), *done["received"].values()]):
+            raise Failure(f"a sync with {kind} still had something to do")
+        name, trips, size = f"{kind}: nothing to sync", meter.round_trips, meter.bytes
+        yield Row(f"{name}, round trips", str(trips), "", "10", trips <= 10)
+        yield Row(f"{name}, both ways", f"{size / 1000:.0f} KB", "", "100 KB", size <= 100_000)
+        yield Row(name, duration(median(home.keepwell("sync") for _ in range(6))))
+
+        rare = [needle["term"] for needle in home.truth["needles"][:6]]
+        for name, queries in (("a rare word", rare), ("four common words", phrases(4)[:6])):
+            runs = (home.keepwell("search", query, "--remote", "-A") for query in queries)
+            yield timed(f"{kind}: `search --remote` for {name}", median(runs), 1)
+        for by in ("member", "day"):
+            runs = (home.keepwell("stats", "--remote", "--by", by) for _ in range(6))
+            yield timed(f"{kind}: `stats --remote --by {by}`", median(runs), 1)
+    all_ended()
+
+
+def sync(lab: Lab) -> Iterator[Row]:
+    for kind in ("postgres", "clickhouse", "mongodb"):
+        yield from sync_with(lab, kind, SMALL, 100_000)
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -281,5 +337,6 @@ SECTIONS = {
     "server": Section(
         "32 clients for 30 s: 3 GB, models", server, [Cache.large_corpus, Cache.fetch_models]
     ),
+    "sync": Section("Sync of 300 MB and 100,000 memories", sync, [Cache.corpus, install_servers]),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }

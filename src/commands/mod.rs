@@ -20,6 +20,7 @@ mod forget;
 mod graph;
 mod habits;
 pub(crate) mod hook;
+mod hosts;
 mod import;
 mod ingest;
 mod init;
@@ -36,6 +37,7 @@ mod purge;
 mod redact;
 mod reflect;
 mod remember;
+mod remote;
 mod restore;
 mod resume;
 mod search;
@@ -49,10 +51,12 @@ mod stats;
 mod status;
 mod statusline;
 mod stop;
+mod sync;
 mod task;
 mod timeline;
 mod uninstall;
 mod update;
+mod r#use;
 mod vault;
 mod webhooks;
 mod worker;
@@ -130,6 +134,12 @@ commands! {
     Import: import,
     Export: export,
     Vault: vault,
+
+    "Machines and teams"
+    Use: r#use,
+    Sync: sync,
+    Hosts: hosts,
+    Remote: remote,
 
     "Upkeep"
     Status: status,

@@ -57,6 +57,9 @@ pub(crate) struct Args {
     /// Have the reranker read the best results again; it takes about a second
     #[arg(long)]
     deep: bool,
+    /// Search all that you may read on the remote, instead of this machine
+    #[arg(long)]
+    remote: bool,
     /// Have the decision model reorder the results; see `keepwell assist`
     #[arg(long)]
     assist: bool,
@@ -81,7 +84,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         deep: args.deep,
         ..Query::new([vec![args.query], args.words].concat().join(" "))
     };
-    let mut found = with_progress(|progress| keepwell.search_patiently(&query, progress))?;
+    let mut found = if args.remote {
+        keepwell.search_remote(&query)?
+    } else {
+        with_progress(|progress| keepwell.search_patiently(&query, progress))?
+    };
     found.meta.warnings.iter().for_each(|warning| context.warn(warning));
     if found.results.is_empty() && !found.meta.more {
         keepwell.note_miss(&query.text);
@@ -123,8 +130,19 @@ fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
             (it.id.short(), Some(it.revision.at), project, it.note.kind.to_string(), "")
         }
     };
-    let facts =
-        [Some(when(at, &keepwell.zone())), project, Some(what), hit.weak.then(|| "weak".into())];
+    let teammate = match &hit.item {
+        Item::Session(it) => it.teammate.clone(),
+        Item::Memory(it) | Item::Task(it) => {
+            it.revision.teammate.then(|| it.revision.author.clone())
+        }
+    };
+    let facts = [
+        Some(when(at, &keepwell.zone())),
+        project,
+        Some(what),
+        teammate,
+        hit.weak.then(|| "weak".into()),
+    ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");
     let title = if title.is_empty() {
         String::new()

@@ -26,7 +26,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let filter = args.sessions.filter(&keepwell, args.project.or_here(context, &keepwell)?)?;
-    let filter = SessionFilter { top_level: !args.subagents, ..filter };
+    let filter = SessionFilter { top_level: !args.subagents, elsewhere: true, ..filter };
     let page = keepwell.sessions(&filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
@@ -44,12 +44,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 session.project.as_ref().map(|id| keepwell.project_name(id)).transpose()?;
             let partial =
                 if session.partial { " (prompts only)".styled(DIM) } else { String::new() };
+            let whose = session.teammate.as_ref().map(|name| format!(" ({name})").styled(DIM));
             table.row([
                 short_id(&session.id).styled(ID),
                 when(session.updated, &zone),
                 one_line(&project.unwrap_or_default().safe(), 24),
                 session.turns.to_string(),
-                one_line(&session.title.safe(), 60) + &partial,
+                one_line(&session.title.safe(), 60) + &partial + &whose.unwrap_or_default(),
             ]);
         }
         table.write(out)?;

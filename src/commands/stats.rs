@@ -24,7 +24,7 @@ pub(crate) struct Args {
     /// `memory` for how memories have grown and been read instead
     #[arg(value_parser = ["memory"], conflicts_with_all = ["by", "csv", "SessionArgs"])]
     of: Option<String>,
-    /// Break it down by day, week, month, project, model, editor, tool, host or session
+    /// Break it down by day, week, month, project, model, editor, tool, host, member or session
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
     #[command(flatten)]
@@ -37,6 +37,9 @@ pub(crate) struct Args {
     /// With --by session, list subagents apart from the sessions that started them
     #[arg(long)]
     subagents: bool,
+    /// Have the remote add up all that you may read there
+    #[arg(long, conflicts_with_all = ["branch", "timezone"])]
+    remote: bool,
     /// Print CSV
     #[arg(long)]
     csv: bool,
@@ -54,12 +57,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             .with_context(|| format!("{name:?} is no time zone; expected one like Europe/Paris"))?,
         None => keepwell.zone(),
     };
-    let stats = keepwell.stats(&StatsQuery {
+    let query = StatsQuery {
         filter: args.sessions.filter_in(&zone, args.project.named(&keepwell)?)?,
         by: args.by,
         zone: Some(zone),
         subagents_apart: args.subagents,
-    })?;
+    };
+    let stats =
+        if args.remote { keepwell.remote_stats(&query)? } else { keepwell.stats(&query)? };
     context.print(&stats, |out| {
         if args.csv {
             return write_csv(out, args.by, &stats);

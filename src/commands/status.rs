@@ -40,6 +40,9 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
             line(name, value);
         }
         line("Capture", super::capture::summary(&status.capture));
+        for (name, value) in status.sync.iter().flat_map(|it| super::sync::lines(it, &keepwell)) {
+            line(name, value);
+        }
         if !status.excluded.is_empty() {
             line("Excluded", status.excluded.join(", "));
         }

@@ -21,7 +21,7 @@ pub(crate) fn with_progress<T>(work: impl FnOnce(&(dyn Fn(Progress) + Sync)) -> 
 
 fn bar_for(stage: Stage) -> ProgressBar {
     let template = match stage {
-        Stage::Waiting => "waiting for another ingest to finish",
+        Stage::Waiting => "waiting for another ingest or sync to finish",
         Stage::Reading | Stage::Downloading => {
             "{msg:10} {bar:30} {decimal_bytes} of {decimal_total_bytes}"
         }

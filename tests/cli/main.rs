@@ -33,6 +33,7 @@ mod search;
 mod served;
 mod settings;
 mod sql;
+mod sync;
 mod tidying;
 mod transcript;
 mod truth;

@@ -36,6 +36,8 @@ pub struct Config {
     pub exclude: Vec<String>,
     /// The remote to sync with. It is shown without its password.
     pub remote: Option<keepwell_remotes::RemoteUrl>,
+    /// When it is synced with.
+    pub sync: SyncConfig,
     /// How Devin is read.
     pub devin: DevinConfig,
     /// What a session is told as it starts.
@@ -73,6 +75,15 @@ pub struct Config {
 pub struct DevinConfig {
     /// Whether to ask the running app, with its own token, for the conversations that it encrypts.
     pub rpc: bool,
+}
+
+/// When the remote is synced with.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SyncConfig {
+    /// Whether that happens only on `keepwell sync`, and never in the background.
+    pub manual: bool,
 }
 
 /// How projects are told apart.

@@ -24,6 +24,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("models", crate::models::examine),
     (crate::capture::TASK, crate::capture::examine),
     (crate::events::TASK, crate::events::examine),
+    (crate::sync::TASK, crate::sync::examine),
 ];
 
 /// Mends one concern.

@@ -150,6 +150,7 @@ impl Error {
             Self::Excluded(_) => "`keepwell exclude --remove` switches it back on",
             Self::Model(keepwell_inference::Error::Provider(_)) => "`keepwell doctor` says more",
             Self::Model(_) | Self::NoReranker => "`keepwell models fetch` mends that",
+            Self::NotFound { what: "host", .. } => "`keepwell hosts` lists them",
             Self::NoRemote => "`keepwell use URL` chooses one",
             Self::AssistOff => "`keepwell assist enable` turns it on",
             Self::CaptureOff => "`keepwell capture enable` turns it on",

@@ -19,7 +19,7 @@ pub(crate) const CONTENTS: &[&str] = &[
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
     "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
     // Sharing
-    "remotes.json",
+    "remotes.json", "sync.json", "sync.lock",
     // Agents
     "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
     // Work in the background

@@ -85,9 +85,11 @@ impl Keepwell {
         Ok(self.store.sessions().editors()?)
     }
 
-    /// Reads turns of a session.
+    /// Reads turns of a session. One from another machine is fetched first, if it has not been.
     pub fn excerpt(&self, session: &Session, window: Window) -> Result<Excerpt> {
         self.refuse_excluded(session.project.as_ref())?;
+        self.fetch_bodies(std::slice::from_ref(session))?;
+        let session = &self.store.sessions().by_num(session.num)?.unwrap_or(session.clone());
         let (messages, num) = (self.store.messages(), session.num);
         let mut epoch = session.epoch;
         if window.cited {

@@ -31,6 +31,8 @@ pub struct Status {
     pub models: crate::ModelStatus,
     /// How capture stands.
     pub capture: crate::CaptureStatus,
+    /// How sync stands, if a remote is in use.
+    pub sync: Option<crate::SyncStatus>,
     /// When every editor was last looked through.
     pub last_ingest: Option<Time>,
     /// What could not be read of editors' files.
@@ -54,6 +56,7 @@ impl Keepwell {
             excluded: self.config.exclude.clone(),
             models: self.models(),
             capture: self.capture_status()?,
+            sync: self.sync_status()?,
             last_ingest: self.last_ingest(),
             problems: self.problems()?,
             failures: self.home.failures(),

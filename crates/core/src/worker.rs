@@ -25,6 +25,7 @@ const JOBS: &[(&str, Job)] = &[
     ("journals", crate::journal::sweep),
     ("models", crate::models::fetch_if_wanted),
     (crate::capture::TASK, crate::capture::work),
+    (crate::sync::TASK, crate::sync::work),
     (crate::events::TASK, crate::events::work),
 ];
 

@@ -30,6 +30,12 @@ impl Vector {
         &self.0
     }
 
+    /// The unit vector itself.
+    pub fn values(&self) -> Vec<f32> {
+        let (steps, scale) = split(&self.0);
+        steps.iter().map(|step| f32::from(step.cast_signed()) * scale).collect()
+    }
+
     /// Whether the text had nothing to embed. Such a vector is similar to none.
     pub fn is_zero(&self) -> bool {
         split(&self.0).1 == 0.0

@@ -87,6 +87,8 @@ named_enum! {
         Captured = "captured",
         /// It came from another tool.
         Imported = "imported",
+        /// A teammate typed it, and the user has not accepted it.
+        Teammate = "teammate",
     }
 }
 

@@ -85,6 +85,12 @@ pub struct Note {
 }
 
 impl Note {
+    /// Whether it is a standing rule: one that the user typed or accepted.
+    pub fn is_rule(&self) -> bool {
+        let binds = self.pinned || matches!(self.kind, Kind::Convention | Kind::Preference);
+        binds && self.origin == Origin::User && !matches!(self.kind, Kind::Task | Kind::Handoff)
+    }
+
     /// The status of a task or a decision, by name.
     pub fn status(&self) -> Option<&'static str> {
         match self.kind {

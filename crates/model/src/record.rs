@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Audience, Entity, Node, Note, ParseError, ProjectId, RecordId, Redactor, Relation, Revision,
-    limits, text,
+    State, limits, text,
 };
 
 /// One revision of one record, with all that it says.
@@ -23,10 +23,41 @@ pub struct Version {
 
 impl Version {
     /// The version that counts among those of one record; see [`Revision::current`].
+    ///
+    /// One of the user's standing rules holds against teammates' revisions, until one of the
+    /// user's own follows them.
     pub fn current(history: &[Self]) -> Option<&Self> {
-        let revisions: Vec<_> = history.iter().map(|version| version.revision.clone()).collect();
-        let current = Revision::current(&revisions)?.id;
-        history.iter().find(|version| version.revision.id == current)
+        let among = |revisions: &[Revision]| {
+            let current = Revision::current(revisions)?.id;
+            history.iter().find(|version| version.revision.id == current)
+        };
+        let revisions = Self::revisions(history);
+        let is_rule =
+            |own: &&Self| own.gist().0 == State::Current && own.note().is_some_and(Note::is_rule);
+        among(&Revision::acknowledged(&revisions)).filter(is_rule).or_else(|| among(&revisions))
+    }
+
+    /// Whether this, the current version, has a rival: a concurrent one, or a teammate's that
+    /// says otherwise and has not been accepted.
+    pub fn is_contested(&self, history: &[Self]) -> bool {
+        match Revision::latest(&Self::revisions(history))[..] {
+            [last] => {
+                history.iter().any(|it| it.revision.id == last.id && it.gist() != self.gist())
+            }
+            _ => true,
+        }
+    }
+
+    fn revisions(history: &[Self]) -> Vec<Revision> {
+        history.iter().map(|version| version.revision.clone()).collect()
+    }
+
+    fn note(&self) -> Option<&Note> {
+        if let Body::Memory(note) = &self.body { Some(note) } else { None }
+    }
+
+    fn gist(&self) -> (State, Option<&str>) {
+        (self.revision.state, self.note().map(|note| &*note.text))
     }
 }
 

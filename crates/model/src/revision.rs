@@ -35,6 +35,9 @@ pub struct Revision {
     pub state: State,
     /// Who wrote it.
     pub author: String,
+    /// Whether that is another member of the team.
+    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    pub teammate: bool,
     /// On which machine.
     pub host: HostId,
     /// When, by that machine's clock.
@@ -54,6 +57,7 @@ impl Revision {
             parents: Self::latest(history).iter().map(|latest| latest.id).collect(),
             state,
             author: author.to_owned(),
+            teammate: false,
             host,
             at: Time::now(),
         }
@@ -76,6 +80,18 @@ impl Revision {
             history.iter().filter(|revision| !followed.contains(&revision.id)).collect();
         // Only a damaged file can make revisions follow each other in a ring.
         if latest.is_empty() { history.iter().collect() } else { latest }
+    }
+
+    /// The user's own revisions, and all that those follow.
+    pub(crate) fn acknowledged(history: &[Self]) -> Vec<Self> {
+        let (mut own, mut others): (Vec<_>, Vec<_>) =
+            history.iter().cloned().partition(|revision| !revision.teammate);
+        let mut next = 0;
+        while let Some(parents) = own.get(next).map(|revision| revision.parents.clone()) {
+            own.extend(others.extract_if(.., |other| parents.contains(&other.id)));
+            next += 1;
+        }
+        own
     }
 
     /// The revision that counts: among the latest, a forget, else the highest counter and id.

@@ -245,6 +245,10 @@ columns! {
         lines: i64,
         /// The last turn that it was lined up with.
         turn: u32,
+        /// Whether it was imported after a better copy.
+        aside: bool,
+        /// The sum of the hashes of its chunks.
+        seal: i64,
     }
 }
 

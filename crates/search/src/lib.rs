@@ -32,6 +32,7 @@ mod words;
 
 pub use error::{Error, Result};
 pub use index::{Backlog, Index};
+pub use query::plain_words;
 pub use rank::Score;
 pub use request::{Found, Hit, Request, SessionHit, Subject};
 pub use snippet::Snippet;

@@ -231,6 +231,18 @@ fn is_code(word: &str) -> bool {
         || (word.len() >= 5 && capitals == word.len() && word.starts_with('E'))
 }
 
+/// The words of a query as another engine's index would have them: lower-case letters and digits.
+pub fn plain_words(text: &str) -> Vec<String> {
+    const MOST: usize = 32;
+    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let mut words: Vec<_> = words.map(str::to_lowercase).collect();
+    if !words.iter().all(|word| is_stop_word(word)) {
+        words.retain(|word| !is_stop_word(word));
+    }
+    words.truncate(MOST);
+    words
+}
+
 /// Whether a word says too little to search by.
 pub(crate) fn is_stop_word(word: &str) -> bool {
     STOP_WORDS.split_ascii_whitespace().any(|stop| stop.eq_ignore_ascii_case(word))

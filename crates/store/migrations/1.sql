@@ -8,9 +8,11 @@ CREATE TABLE meta (
 
 -- The installations that wrote rows here. `meta.host` names this one.
 CREATE TABLE hosts (
-    num  INTEGER PRIMARY KEY,
-    id   TEXT NOT NULL UNIQUE,
-    name TEXT
+    num      INTEGER PRIMARY KEY,
+    id       TEXT NOT NULL UNIQUE,
+    name     TEXT,
+    teammate TEXT,                          -- whose it is, unless it is the user's own
+    renamed  INTEGER NOT NULL DEFAULT 0     -- and no remote has been told
 ) STRICT;
 
 CREATE TABLE projects (
@@ -45,8 +47,15 @@ CREATE TABLE sessions (
     branch      TEXT,
     cwd         TEXT,
     title       TEXT,                       -- the editor's
-    opening     TEXT                        -- the start of the first prompt
+    opening     TEXT,                       -- the start of the first prompt
+    copy        TEXT NOT NULL DEFAULT 'original', -- or from a remote: header, stale or whole
+    teammate    TEXT,                       -- whose it is, unless it is the user's own
+    version     INTEGER NOT NULL DEFAULT 0, -- rises whenever anything of it changes
+    censored    INTEGER NOT NULL DEFAULT 0  -- the version in which words were last taken out
 ) STRICT;
+CREATE TRIGGER sessions_count_changes AFTER UPDATE ON sessions WHEN new.version = old.version BEGIN
+    UPDATE sessions SET version = version + 1 WHERE num = new.num;
+END;
 CREATE INDEX sessions_by_project ON sessions (project, updated);
 CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent IS NOT NULL;
 
@@ -210,6 +219,9 @@ CREATE TRIGGER usage_removed BEFORE DELETE ON usage BEGIN INSERT INTO usage_chan
 CREATE TRIGGER usage_sum_emptied AFTER UPDATE ON usage_sums WHEN new.requests = 0 BEGIN
     DELETE FROM usage_sums WHERE session = new.session AND hour = new.hour AND requests = 0;
 END;
+CREATE TRIGGER sessions_follow_usage AFTER UPDATE OF session ON usage BEGIN
+    UPDATE sessions SET version = version + 1 WHERE num = old.session;
+END;
 
 -- How editors' files looked when they were last read. `part` is empty for the file as a whole.
 CREATE TABLE stamps (
@@ -251,6 +263,7 @@ CREATE TABLE revisions (
     parents  TEXT NOT NULL,                 -- a JSON list of revision ids
     state    TEXT NOT NULL,
     author   TEXT NOT NULL,
+    teammate INTEGER NOT NULL DEFAULT 0,
     host     INTEGER NOT NULL REFERENCES hosts,
     at       INTEGER NOT NULL,
     audience TEXT NOT NULL,
@@ -345,6 +358,36 @@ CREATE TABLE relations (
 CREATE INDEX relations_by_source ON relations (source);
 CREATE INDEX relations_by_target ON relations (target);
 
+-- The remotes that this store has synced with.
+CREATE TABLE remotes (
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    name     TEXT NOT NULL UNIQUE,          -- its URL, without a password
+    identity TEXT NOT NULL,                 -- who the user was there
+    settings TEXT NOT NULL,                 -- those that decide which rows are passed over
+    others   INTEGER NOT NULL DEFAULT 0     -- whether it has other members
+) STRICT;
+
+-- The rows that each held when it was last looked at; see `ledger.rs`.
+CREATE TABLE ledger (
+    remote  INTEGER NOT NULL REFERENCES remotes ON DELETE CASCADE,
+    source  TEXT NOT NULL,                  -- the table there
+    id      TEXT NOT NULL,
+    author  TEXT NOT NULL,
+    bucket  INTEGER NOT NULL,
+    hash    INTEGER NOT NULL,
+    mine    INTEGER NOT NULL,
+    subject TEXT NOT NULL,
+    record  TEXT,
+    turns   INTEGER NOT NULL,
+    passed  INTEGER NOT NULL,
+    problem TEXT,
+    settled INTEGER,                        -- of a session, the version that was sent
+    UNIQUE (remote, source, id, author)
+) STRICT;
+CREATE INDEX ledger_by_bucket ON ledger (remote, source, bucket, hash);
+CREATE INDEX ledger_by_subject ON ledger (subject, remote, source, mine);
+CREATE INDEX ledger_problems ON ledger (remote) WHERE problem IS NOT NULL;
+
 -- The agents that were registered. Any other is known only by the memories that it saved.
 CREATE TABLE agents (
     name TEXT PRIMARY KEY,
@@ -395,7 +438,7 @@ CREATE TRIGGER events_follow_revisions AFTER INSERT ON revisions WHEN new.type =
 END;
 
 CREATE TRIGGER events_follow_sessions AFTER UPDATE OF last_turn ON sessions
-WHEN new.last_turn > old.last_turn BEGIN
+WHEN new.last_turn > old.last_turn AND new.copy = 'original' BEGIN
     DELETE FROM events WHERE session = new.num AND type = 'session.updated';
     INSERT INTO events (session, type)
     VALUES (new.num, iif(old.last_turn = 0, 'session.created', 'session.updated'));

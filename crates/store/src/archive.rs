@@ -195,6 +195,7 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn open(store: &'a Store, from: &'a Provenance) -> Result<Self> {
+        store.copies().take_over(&from.session)?;
         let select = "SELECT num, epoch, last_turn, fidelity FROM sessions WHERE id = ?";
         let (num, epoch, last_turn, fidelity) =
             match store.row(select, [&from.session], |row| Ok(row.try_into()?))? {

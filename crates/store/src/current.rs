@@ -1,7 +1,7 @@
 //! Keeps `memories`, `entities` and `relations` showing the current revision of each record.
 
 use keepwell_model::{
-    Body, DecisionStatus, Key, MemoryId, Note, ProjectId, RecordId, Revision, State, Version,
+    Body, DecisionStatus, Key, MemoryId, Note, ProjectId, RecordId, State, Version,
 };
 use rusqlite::named_params;
 
@@ -23,7 +23,7 @@ impl Current<'_> {
         let history = self.0.revisions().history(record)?;
         let old_key: Option<Key> =
             self.0.value("SELECT key FROM memories WHERE id = ?", [record])?;
-        let Some(Version { revision, body, .. }) = Version::current(&history) else {
+        let Some(current @ Version { revision, body, .. }) = Version::current(&history) else {
             for table in ["memories", "entities", "relations"] {
                 self.0.execute(&format!("DELETE FROM {table} WHERE id = ?"), [record])?;
             }
@@ -34,7 +34,7 @@ impl Current<'_> {
         let (id, state) = (revision.id, revision.state);
         match body {
             Body::Memory(note) => {
-                self.put_memory(&history, revision, note, project.as_ref())?;
+                self.put_memory(&history, current, note, project.as_ref())?;
                 let old_key = old_key.filter(|old| Some(old) != note.key.as_ref());
                 old_key.iter().chain(&note.key).try_for_each(|key| self.settle(key))?;
             }
@@ -78,11 +78,11 @@ impl Current<'_> {
     fn put_memory(
         &self,
         history: &[Version],
-        current: &Revision,
+        version: &Version,
         note: &Note,
         project: Option<&ProjectId>,
     ) -> Result<()> {
-        let revisions: Vec<_> = history.iter().map(|version| version.revision.clone()).collect();
+        let current = &version.revision;
         let superseded = note.status() == Some(DecisionStatus::Superseded.as_str());
         self.0.execute(
             "INSERT OR REPLACE INTO memories (
@@ -97,7 +97,7 @@ impl Current<'_> {
             named_params! {
                 ":revision": current.id,
                 ":change": self.next_change()?,
-                ":concurrent": Revision::latest(&revisions).len() > 1,
+                ":concurrent": version.is_contested(history),
                 ":state": if superseded && current.state == State::Current { State::Replaced } else { current.state },
                 ":replaced_by": note.replaced_by,
                 ":project": project,
@@ -114,7 +114,7 @@ impl Current<'_> {
                 ":subsystem": note.subsystem,
                 ":tags": serde_json::json!(note.tags).to_string(),
                 ":files": serde_json::json!(note.files).to_string(),
-                ":created": revisions.first().unwrap_or(current).at,
+                ":created": history.first().unwrap_or(version).revision.at,
                 ":expires": note.expires,
                 ":digest": digest(&note.text),
                 ":text": note.text,
@@ -125,7 +125,8 @@ impl Current<'_> {
 
     /// Makes one memory of those that were saved under `key`, in one place, unknown to each other.
     ///
-    /// The highest revision leads and shadows the rest. No revision is written, so stores that hold
+    /// The highest revision leads and shadows the rest, but a standing rule goes before any
+    /// other memory, so that no teammate displaces it. No revision is written, so stores that hold
     /// the same ones agree without a further exchange. Audiences are kept apart: a personal note
     /// must not retire the team's, nor the other way round.
     fn settle(&self, key: &Key) -> Result<()> {
@@ -133,7 +134,9 @@ impl Current<'_> {
             "SELECT id, leader FROM (
                  SELECT m.id, iif(m.shadowed, m.replaced_by, m.id) AS was, first_value(m.id) OVER (
                      PARTITION BY m.project, m.scope, m.audience, iif(m.scope = 'agent', m.agent, NULL), m.kind = 'task'
-                     ORDER BY r.counter DESC, r.id DESC) AS leader
+                     ORDER BY m.origin = 'user' AND (m.pinned OR m.kind IN ('convention', 'preference'))
+                                  AND m.kind NOT IN ('task', 'handoff') DESC,
+                              r.counter DESC, r.id DESC) AS leader
                  FROM memories m JOIN revisions r ON r.num = m.revision
                  WHERE m.key = ? AND (m.state = 'current' OR m.shadowed))
              WHERE leader != was",

@@ -13,6 +13,9 @@ use crate::{Error, Packer, Result, SessionNum, view};
 /// How many rows are rewritten in one transaction.
 const ROWS_AT_ONCE: u32 = 64;
 
+/// Has the next sync erase a session from the remote and send it anew.
+const CENSORED: &str = "UPDATE sessions SET censored = version + 1 WHERE num = ?";
+
 /// Columns besides turns and kept sources that may hold a transcript's words, and whether as JSON.
 const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("sessions", "title", false),
@@ -134,6 +137,12 @@ impl Erasure<'_> {
                 format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
             for old in self.0.column::<String>(&values, [])? {
                 if let Some(new) = censor.apply(&old, json) {
+                    if table == "sessions" {
+                        let mark = format!(
+                            "UPDATE sessions SET censored = version + 1 WHERE {column} = ?"
+                        );
+                        self.0.execute(&mark, [&old])?;
+                    }
                     self.0.execute(
                         &format!("UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"),
                         (new, &old),
@@ -145,6 +154,7 @@ impl Erasure<'_> {
         // An opening that was cut short may end in the first half of what was looked for.
         let first = "SELECT text FROM messages WHERE session = ? AND role = 'user' AND replaced_in IS NULL ORDER BY turn";
         for session in touched {
+            self.0.execute(CENSORED, [session])?;
             let opening =
                 self.0.value::<String>(first, [session])?.map(|text| one_line(&text, TITLE_BYTES));
             self.0.execute(
@@ -199,6 +209,7 @@ impl Pass<'_> {
                     let Some(session) = visit(self, row)? else { continue };
                     self.touched.push(session);
                     if apply {
+                        store.execute(CENSORED, [session])?;
                         store.renew_generation()?;
                     }
                 }

@@ -102,7 +102,7 @@ fn select(condition: &str) -> String {
     format!(
         "SELECT {REVISION}, m.id, m.project, m.created,
                 m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
-                m.num, m.state, m.replaced_by
+                m.num, m.state, m.replaced_by, r.teammate
          FROM memories m JOIN revisions r ON r.num = m.revision WHERE {condition}"
     )
 }

@@ -31,7 +31,7 @@ pub struct Absorbed {
 pub(crate) const REVISION: &str = "r.id, r.counter, r.parents, r.state, r.author, (SELECT id FROM hosts WHERE num = r.host), r.at, r.body";
 
 fn select(rest: &str) -> String {
-    format!("SELECT {REVISION}, r.record, r.type FROM revisions r {rest}")
+    format!("SELECT {REVISION}, r.record, r.type, r.teammate FROM revisions r {rest}")
 }
 
 impl Revisions<'_> {
@@ -148,6 +148,21 @@ impl Revisions<'_> {
         })
     }
 
+    /// Deletes a teammate's own revisions of the record, or the single one, that they have purged.
+    ///
+    /// Says how many went. No tombstone is left: the user has purged nothing.
+    pub fn withdraw(&self, id: &str, teammate: &str) -> Result<usize> {
+        self.0.write(|| {
+            let sql = "DELETE FROM revisions WHERE (record = ?1 OR id = ?1) AND teammate AND author = ?2 RETURNING record";
+            let records: Vec<RecordId> = self.0.column(sql, (id, teammate))?;
+            if let Some(record) = records.first() {
+                self.0.current().refresh(*record)?;
+                self.0.renew_generation()?;
+            }
+            Ok(records.len())
+        })
+    }
+
     /// The revisions of a record that were stored before row `num`, oldest first.
     pub(crate) fn history_before(&self, record: RecordId, num: i64) -> Result<Vec<Version>> {
         self.0.rows(
@@ -183,8 +198,8 @@ impl Revisions<'_> {
         }
         self.0.execute("INSERT OR IGNORE INTO hosts (id) VALUES (?)", [revision.host])?;
         self.0.execute(
-            "INSERT INTO revisions (id, record, type, counter, parents, state, author, host, at, audience, project, body)
-             VALUES (?, ?, ?, ?, ?, ?, ?, (SELECT num FROM hosts WHERE id = ?), ?, ?, ?, ?)",
+            "INSERT INTO revisions (id, record, type, counter, parents, state, author, teammate, host, at, audience, project, body)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, (SELECT num FROM hosts WHERE id = ?), ?, ?, ?, ?)",
             params![
                 revision.id,
                 record,
@@ -193,6 +208,7 @@ impl Revisions<'_> {
                 serde_json::json!(revision.parents).to_string(),
                 revision.state,
                 revision.author,
+                revision.teammate,
                 revision.host,
                 revision.at,
                 body.audience(),
@@ -204,7 +220,7 @@ impl Revisions<'_> {
     }
 }
 
-/// Reads the columns of [`REVISION`] but the last, which is the body.
+/// Reads the columns of [`REVISION`] but the last, which is the body, and one called `teammate`.
 pub(crate) fn read_revision(row: &Row<'_>) -> Result<Revision> {
     Ok(Revision {
         id: row.get(0)?,
@@ -212,6 +228,7 @@ pub(crate) fn read_revision(row: &Row<'_>) -> Result<Revision> {
         parents: read_json(row, 2)?,
         state: row.get(3)?,
         author: row.get(4)?,
+        teammate: row.get("teammate")?,
         host: row.get(5)?,
         at: row.get(6)?,
     })

@@ -5,7 +5,7 @@ use rusqlite::{Row, ToSql};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Result, row_number, view};
+use crate::{Holding, Result, row_number, view};
 
 row_number! {
     /// A session's number in this store.
@@ -54,6 +54,11 @@ pub struct Session {
     pub partial: bool,
     /// The installation that archived it.
     pub host: HostId,
+    /// Whose it is, unless it is the user's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teammate: Option<String>,
+    /// How much of it this store has.
+    pub holding: Holding,
 }
 
 /// The little that ranking needs to know of every session.
@@ -90,6 +95,8 @@ pub struct SessionFilter {
     pub until: Option<Time>,
     /// No subagents, but for those whose parent is not archived.
     pub top_level: bool,
+    /// Teammates' as well, and those of which only the header is here.
+    pub elsewhere: bool,
 }
 
 const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project)";
@@ -97,6 +104,7 @@ const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project)";
 /// Every condition of a filter but its project. A session that has only a title is none yet.
 const MATCHES: &str = "
     (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
+    AND (:elsewhere OR (s.teammate IS NULL AND s.copy != 'header'))
     AND (:hidden = '[]' OR coalesce(s.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
     AND (:editors = '[]' OR s.editor IN (SELECT value FROM json_each(:editors)))
     AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
@@ -106,7 +114,7 @@ const MATCHES: &str = "
 
 const SELECT: &str = "
     SELECT s.num, s.id, s.parent, s.forked_from, s.agent, s.editor, coalesce(s.title, s.opening, ''), s.project,
-           s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id
+           s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id, s.teammate, s.copy
     FROM sessions s JOIN hosts h ON h.num = s.host";
 
 impl Sessions<'_> {
@@ -158,14 +166,21 @@ impl Sessions<'_> {
         filter.bind(|params| self.0.rows(&sql, params, read))
     }
 
-    /// Every session, even one with nothing to show yet, in the order in which they were archived.
+    /// Every session of the user's that is here, even one with nothing to show yet, oldest first.
     pub fn all(&self) -> Result<Vec<Session>> {
-        self.0.rows(&format!("{SELECT} ORDER BY s.num"), [], read)
+        self.0.rows(
+            &format!("{SELECT} WHERE s.teammate IS NULL AND s.copy != 'header' ORDER BY s.num"),
+            [],
+            read,
+        )
     }
 
     /// The folders that sessions began in.
     pub fn folders(&self) -> Result<Vec<String>> {
-        self.0.column("SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL", [])
+        self.0.column(
+            "SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL AND copy = 'original'",
+            [],
+        )
     }
 
     /// The editors that have sessions here.
@@ -204,6 +219,7 @@ impl SessionFilter {
             ":since": self.since,
             ":until": self.until,
             ":top_level": self.top_level,
+            ":elsewhere": self.elsewhere,
         })
     }
 }
@@ -226,5 +242,7 @@ fn read(row: &Row<'_>) -> Result<Session> {
         epoch: row.get(13)?,
         partial: row.get::<_, Fidelity>(14)? == Fidelity::Partial,
         host: row.get(15)?,
+        teammate: row.get(16)?,
+        holding: row.get(17)?,
     })
 }

@@ -100,8 +100,12 @@ impl Sources<'_> {
     }
 
     /// The sources of a format that an earlier version of its parser read, oldest first.
+    ///
+    /// Those that were fetched from a remote are left to the machine that sent them.
     pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<Kept>> {
-        let sql = format!("{SELECT} WHERE k.format = ? AND k.version < ? ORDER BY k.num");
+        let sql = format!(
+            "{SELECT} WHERE k.format = ? AND k.version < ? AND s.copy = 'original' ORDER BY k.num"
+        );
         self.0.rows(&sql, (format, version), read)
     }
 

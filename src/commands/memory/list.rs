@@ -98,6 +98,9 @@ pub(super) fn run(
             };
             let state = match memory.revision.state {
                 State::Current if !memory.holds(now) => " (expired)".into(),
+                State::Current if memory.revision.teammate => {
+                    format!(" ({})", memory.revision.author)
+                }
                 State::Current if note.pinned => " (pinned)".into(),
                 State::Current => String::new(),
                 state => format!(" ({state})"),

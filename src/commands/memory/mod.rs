@@ -73,6 +73,9 @@ enum Action {
     #[command(alias = "accept")]
     Confirm {
         id: String,
+        /// Take the change that a teammate has made to one of your standing rules
+        #[arg(long)]
+        theirs: bool,
     },
     Review(review::Args),
     History(history::Args),
@@ -109,7 +112,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             edit(&id, None, Draft { audience: Some(audience), ..same })
         }
         Action::Replace { old, new } => done("Replaced", keepwell.replace(&old, &new)?),
-        Action::Confirm { id } => done("Confirmed", keepwell.confirm(&here()?, &caller, &id)?),
+        Action::Confirm { id, theirs: true } => {
+            done("Accepted", keepwell.accept_theirs(&caller, &id)?)
+        }
+        Action::Confirm { id, .. } => done("Confirmed", keepwell.confirm(&here()?, &caller, &id)?),
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {

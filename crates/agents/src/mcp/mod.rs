@@ -153,6 +153,9 @@ impl Server {
                 Listener { place, agent: caller.agent.clone(), session: caller.session.clone() };
             let text = work(&Call { keepwell: &keepwell, listener, caller });
             server.park(Some(keepwell));
+            if let Ok(binary) = std::env::current_exe() {
+                server.home.dispatch_events(&binary);
+            }
             text
         };
         match tokio::task::spawn_blocking(run).await {

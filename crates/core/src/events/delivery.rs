@@ -27,10 +27,11 @@ fn backoff(tries: u32) -> Duration {
 }
 
 impl Home {
-    /// Starts `binary worker` if a webhook has events that are due. Call it after a write.
+    /// Starts `binary worker` if a webhook or the remote has something due. Call it after a write.
     ///
     /// It waits for nothing. Whatever goes wrong is recorded, and the events stay queued.
     pub fn dispatch_events(&self, binary: &Path) {
+        self.dispatch_sync(binary);
         let dispatch = || {
             if Keepwell::open_within(self.clone(), Duration::ZERO)?.has_deliveries_due()? {
                 self.wake_worker(binary)?;

@@ -28,7 +28,7 @@ pub(crate) const LOCK: &str = "ingest.lock";
 named_enum! {
     /// A part of a long operation.
     pub enum Stage as "stage" {
-        /// Another ingest is running.
+        /// Another ingest or sync is running.
         Waiting = "waiting",
         /// Kept sources are parsed again; counted in sources.
         Rereading = "rereading",
@@ -44,6 +44,12 @@ named_enum! {
         Distilling = "distilling",
         /// A language model reads sessions; counted in those.
         Capturing = "capturing",
+        /// A remote's changes are taken in; counted in buckets.
+        Receiving = "receiving",
+        /// Revisions or sessions go to a remote; counted in those.
+        Sending = "sending",
+        /// The bodies of sessions come from a remote; counted in sessions.
+        Fetching = "fetching",
     }
 }
 
@@ -150,11 +156,16 @@ impl Keepwell {
 
     /// Waits until no ingest is running, and keeps any from starting.
     pub(crate) fn lock_ingest(&self, progress: &dyn Fn(Progress)) -> Result<Lock> {
-        if let Some(lock) = Lock::try_take(&self.home.join(LOCK))? {
+        self.take_turn(LOCK, progress)
+    }
+
+    /// Takes one of the home's locks, and says so if that means waiting.
+    pub(crate) fn take_turn(&self, lock: &str, progress: &dyn Fn(Progress)) -> Result<Lock> {
+        if let Some(lock) = Lock::try_take(&self.home.join(lock))? {
             return Ok(lock);
         }
         progress(Progress { stage: Stage::Waiting, done: 0, total: 0 });
-        Ok(Lock::wait(&self.home.join(LOCK))?)
+        Ok(Lock::wait(&self.home.join(lock))?)
     }
 
     /// Fails if nothing could be saved now. The writes of an ingest are short, and do not count.

@@ -81,7 +81,10 @@ impl Cautions {
                     .map(|it| format!("conflicts with the older {}", it.id.short())),
             )
             .chain(self.stale.iter().map(stale))
-            .chain(self.concurrent.then(|| "was changed in two places at once".to_owned()))
+            .chain(
+                self.concurrent
+                    .then(|| "was changed in two places at once, or by a teammate".to_owned()),
+            )
             .collect()
     }
 }

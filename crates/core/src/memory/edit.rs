@@ -1,6 +1,6 @@
 //! Changing a memory that exists. Every change is a new revision, and can be undone.
 
-use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Scope, State};
+use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Revision, Scope, State};
 
 use crate::{Caller, Draft, Error, Keepwell, Outcome, Place, Result, Saved};
 
@@ -85,6 +85,26 @@ impl Keepwell {
                 self.look_again(&mut note, place)?;
             }
             self.revise(id, &note, State::Current)
+        })
+    }
+
+    /// Accepts the change that a teammate has made to one of the user's standing rules.
+    pub fn accept_theirs(&self, caller: &Caller, id: &str) -> Result<Memory> {
+        if caller.origin != Origin::User {
+            return Err(Error::Invalid("only the user can change a standing rule so".into()));
+        }
+        self.revising(|| {
+            let memory = self.find_memory(id)?;
+            let (revisions, notes): (Vec<_>, Vec<_>) =
+                self.store.memories().history(memory.id)?.into_iter().unzip();
+            let latest = Revision::latest(&revisions);
+            let waits =
+                |it: &Revision| it.teammate && *it != memory.revision && latest.contains(&it);
+            let Some((theirs, note)) = revisions.iter().zip(notes).rfind(|(it, _)| waits(it))
+            else {
+                return Err(Error::Invalid(format!("no teammate's change to {id} is waiting")));
+            };
+            self.restore(memory.id, Note { origin: Origin::User, ..note }, theirs.state)
         })
     }
 

@@ -63,6 +63,13 @@ impl Keepwell {
     pub fn resume(&self, session: &Session, restore: bool) -> Result<Resumption> {
         self.refuse_excluded(session.project.as_ref())?;
         let session = &self.top_session(session)?;
+        if let Some(teammate) = &session.teammate {
+            let id = &session.id;
+            return Err(Error::Invalid(format!("{id} is {teammate}'s; `keepwell show` prints it")));
+        }
+        let family = self.store.erasure().family(&session.id)?;
+        let family = family.iter().filter_map(|id| self.store.sessions().get(id).transpose());
+        self.fetch_bodies(&family.collect::<Result<Vec<_>, _>>()?)?;
         let editor = lookup::editor(&session.editor)?;
         let sources = self.store.sources().fullest(&session.id)?;
         let format = sources.first().map_or("", |main| &main.provenance.format);

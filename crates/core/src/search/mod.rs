@@ -88,7 +88,7 @@ impl Query {
         }
     }
 
-    fn checked_text(&self) -> Result<&str> {
+    pub(crate) fn checked_text(&self) -> Result<&str> {
         let (text, limit) = (self.text.trim(), limits::QUERY_BYTES);
         match text.len() {
             _ if self.loose => Ok(opening(text)),
@@ -101,7 +101,7 @@ impl Query {
     }
 
     /// The one layer that can pass the filters, unless both can.
-    fn layer(&self) -> Result<Option<Layer>> {
+    pub(crate) fn layer(&self) -> Result<Option<Layer>> {
         let sessions = self.only == Some(Layer::Sessions)
             || !(self.roles.is_empty() && self.filter.editors.is_empty())
             || self.tool.is_some()

@@ -83,6 +83,9 @@ pub struct SessionHit {
     pub project: Option<ProjectId>,
     /// The branch that it was last on.
     pub branch: Option<String>,
+    /// Whose session it is, unless it is the user's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub teammate: Option<String>,
     /// Who wrote the turn.
     pub role: Role,
     /// The tool, for its input or output.
@@ -132,6 +135,7 @@ impl From<Subject> for Item {
                     title: session.title,
                     project: session.project,
                     branch: session.branch,
+                    teammate: session.teammate,
                     role,
                     tool,
                     at: at.or(session.updated),

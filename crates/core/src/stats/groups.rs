@@ -31,6 +31,8 @@ named_enum! {
         Tool = "tool",
         /// The installation that archived the session.
         Host = "host",
+        /// The member of the team.
+        Member = "member",
         /// The session.
         Session = "session",
     }
@@ -45,6 +47,29 @@ impl By {
     /// Whether its groups are stretches of time.
     pub fn is_period(self) -> bool {
         matches!(self, Self::Day | Self::Week | Self::Month)
+    }
+
+    /// The key of the stretch of time that has this day.
+    pub(super) fn period_of(self, day: Date) -> String {
+        Key::Date(self.first_day(day)).spelled(self)
+    }
+
+    fn first_day(self, day: Date) -> Date {
+        match self {
+            Self::Week => day.saturating_sub(day.weekday().to_monday_zero_offset().days()),
+            Self::Month => day.first_of_month(),
+            _ => day,
+        }
+    }
+
+    /// Puts groups that are in the order of their keys by cost instead, unless they are periods.
+    pub(super) fn sort(self, groups: &mut [Group]) {
+        if !self.is_period() {
+            let tokens = |group: &Group| group.spend.tokens.total();
+            groups.sort_by(|a, b| {
+                b.spend.cost_usd.total_cmp(&a.spend.cost_usd).then(tokens(b).cmp(&tokens(a)))
+            });
+        }
     }
 }
 
@@ -88,9 +113,10 @@ impl Keepwell {
     ) -> Result<Vec<Group>> {
         let apart = by != By::Session || selection.query.subagents_apart;
         let owner = |cell: &Cell<'a>| if apart { cell.session } else { cell.top };
+        let author = if by == By::Member { self.author() } else { "" };
         let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for &cell in cells.iter().filter(|cell| by != By::Model || cell.spend.requests > 0) {
-            parts.entry(key(by, owner(cell), cell)).or_default().push(cell);
+            parts.entry(key(by, owner(cell), cell, author)).or_default().push(cell);
         }
         let mut groups = Vec::new();
         for (key, cells) in parts {
@@ -105,19 +131,14 @@ impl Keepwell {
                     .map_or(Ok(Vec::new()), |by| self.groups(by.into(), &cells, selection))?,
             });
         }
-        if !by.is_period() {
-            let tokens = |group: &Group| group.spend.tokens.total();
-            groups.sort_by(|a, b| {
-                b.spend.cost_usd.total_cmp(&a.spend.cost_usd).then(tokens(b).cmp(&tokens(a)))
-            });
-        }
+        by.sort(&mut groups);
         Ok(groups)
     }
 
     fn group_name(&self, by: By, member: &Session) -> Result<Option<String>> {
         match by {
             By::Project => member.project.as_ref().map(|id| self.project_name(id)).transpose(),
-            By::Host => Ok(self.store.usage().host_name(member.host)?),
+            By::Host => self.host_name(member.host),
             By::Session => Ok(Some(member.title.clone())),
             _ => Ok(None),
         }
@@ -143,17 +164,15 @@ impl Key<'_> {
     }
 }
 
-fn key<'a>(by: By, session: &'a Session, cell: &'a Cell<'_>) -> Option<Key<'a>> {
-    let monday = |day: Date| day.saturating_sub(day.weekday().to_monday_zero_offset().days());
+fn key<'a>(by: By, session: &'a Session, cell: &'a Cell<'_>, author: &'a str) -> Option<Key<'a>> {
     Some(match by {
-        By::Day => Key::Date(cell.day?),
-        By::Week => Key::Date(monday(cell.day?)),
-        By::Month => Key::Date(cell.day?.first_of_month()),
+        By::Day | By::Week | By::Month => Key::Date(by.first_day(cell.day?)),
         By::Project => Key::Text(session.project.as_ref()?.as_str()),
         By::Model => Key::Text(cell.model.as_deref()?),
         By::Editor => Key::Text(&session.editor),
         By::Host => Key::Host(session.host),
         By::Session => Key::Text(session.id.as_str()),
+        By::Member => Key::Text(author),
         By::Tool => return None,
     })
 }

@@ -3,11 +3,11 @@
 mod cells;
 mod groups;
 mod outline;
+mod remote;
 mod spend;
 mod tools;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
@@ -133,7 +133,8 @@ impl Keepwell {
             let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
             let paid_for: HashSet<_> = cells.iter().map(|cell| cell.top.num).collect();
 
-            let mut stats = Stats { unpriced: unpriced(&cells), ..Stats::default() };
+            let unpriced = unpriced(cells.iter().map(|cell| (cell.model.as_deref(), cell.spend)));
+            let mut stats = Stats { unpriced, ..Stats::default() };
             cells.iter().for_each(|cell| stats.spend += cell.spend);
             for session in &sessions {
                 if !paying.contains(&session.num)
@@ -173,13 +174,13 @@ impl Keepwell {
     }
 }
 
-fn unpriced(cells: &[Cell<'_>]) -> Vec<Unpriced> {
+fn unpriced<'a>(spent: impl Iterator<Item = (Option<&'a str>, Spend)>) -> Vec<Unpriced> {
     let mut models: BTreeMap<_, Spend> = BTreeMap::new();
-    for cell in cells.iter().filter(|cell| cell.spend.unpriced_requests > 0) {
-        *models.entry(&cell.model).or_default() += cell.spend;
+    for (model, spend) in spent.filter(|(_, spend)| spend.unpriced_requests > 0) {
+        *models.entry(model).or_default() += spend;
     }
-    let listed = |(model, spend): (&Option<Rc<str>>, Spend)| Unpriced {
-        model: model.as_deref().map(Into::into),
+    let listed = |(model, spend): (Option<&str>, Spend)| Unpriced {
+        model: model.map(Into::into),
         requests: spend.requests,
         tokens: spend.tokens,
     };

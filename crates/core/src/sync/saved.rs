@@ -18,10 +18,11 @@ use crate::{Error, Home, Keepwell, Result};
 const FILE: &str = "remotes.json";
 
 /// What a remote is limited to. The default is no limit.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(default)]
 pub struct Limits {
-    /// The only projects that travel. Unless some are picked, a remote with other members gets none.
+    /// The only projects that are sent. Without this, a remote that has other members gets only
+    /// those that were sent there before.
     pub projects: Option<BTreeSet<ProjectId>>,
     /// Whether sessions stay out of it.
     pub memories_only: bool,
@@ -97,7 +98,12 @@ impl Keepwell {
 
     /// Connects to the remote in use. Its schema is not looked at.
     pub fn open_remote(&self) -> Result<Box<dyn Remote>> {
-        Ok(keepwell_remotes::open(&self.remote_url()?)?)
+        self.connect(&self.remote_url()?)
+    }
+
+    /// Connects to any remote, with its saved password if the URL has none.
+    pub fn connect(&self, url: &RemoteUrl) -> Result<Box<dyn Remote>> {
+        Ok(keepwell_remotes::open(&self.home.resolve_remote(url)?)?)
     }
 
     /// Makes `url` the remote in use, without trying it.

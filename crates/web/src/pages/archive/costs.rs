@@ -88,7 +88,7 @@ pub(super) fn name(visit: &Visit<'_>, by: By, group: &Group) -> Markup {
         By::Editor => html! { a href=(sessions.with("editor", key)) { (editor_name(key)) } },
         By::Project => html! { a href=(Link::to("/projects").join(key)) title=(key) { (name) } },
         By::Session => html! { a href=(Link::to("/sessions").join(key)) { (title(name)) } },
-        By::Week | By::Model | By::Host | By::Tool => html! { (name) },
+        By::Week | By::Model | By::Host | By::Member | By::Tool => html! { (name) },
     }
 }
 

@@ -12,7 +12,7 @@ use crate::pages::visit::Visit;
 use crate::problem::Result;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let filter = SessionFilter { top_level: true, ..visit.sessions()? };
+    let filter = SessionFilter { top_level: true, elsewhere: true, ..visit.sessions()? };
     let page = visit.keepwell.sessions(&filter, visit.paging()?)?;
     let list = html! { div.card { (rows(visit, &page.results)?) } };
     let results = visit.paged(page.meta, nothing(), list)?;

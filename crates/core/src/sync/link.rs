@@ -1,0 +1,161 @@
+//! A connection to a remote during one sync, and who the user is there.
+
+use keepwell_model::text::one_line;
+use keepwell_model::{ProjectId, Time};
+use keepwell_remotes::rows::Head;
+use keepwell_remotes::{Entry, Filter, Remote, Row, Table};
+use keepwell_store::{Ledger, Line};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Synced;
+use crate::{Keepwell, Progress, Result, Stage};
+
+/// The most values that one filter lists.
+pub(super) const PAGE: usize = 500;
+
+/// Who the user is on a remote.
+#[derive(Debug, Clone)]
+pub(super) struct Identity {
+    /// The login, which the remote vouches for.
+    pub(super) member: String,
+    /// The git email, which tells apart those who share the login.
+    pub(super) person: String,
+}
+
+impl Identity {
+    pub(super) fn new(member: String, person: &str) -> Self {
+        Self { member, person: person.trim().to_lowercase() }
+    }
+
+    /// The rows that are the user's own.
+    pub(super) fn own(&self) -> Filter {
+        Filter::all().is("author", &*self.member).is("person", &*self.person)
+    }
+
+    /// The rows that are meant for the user.
+    pub(super) fn addressed(&self) -> Filter {
+        Filter::all().any("reader", ["", &self.person])
+    }
+
+    /// What to call whoever wrote a row, unless that is the user. It opens with the login, which
+    /// is the part that cannot be forged.
+    pub(super) fn teammate(&self, Head { author, person, .. }: &Head) -> Option<String> {
+        let name = match (*author == self.member, *person == self.person) {
+            (true, true) => return None,
+            (true, false) => person.clone(),
+            (false, _) => format!("{author} <{person}>"),
+        };
+        Some(one_line(&name, 120))
+    }
+
+    /// Whether a session is that of another person who shares the login, and so was never shared.
+    pub(super) fn overlooks(&self, head: &Head) -> bool {
+        head.author == self.member && head.person != self.person
+    }
+}
+
+/// The id of a person's row about something. Those who share a login never overwrite each other.
+pub(super) fn row_id(person: &str, subject: &str) -> String {
+    format!("{:032x}", xxh3_128(format!("{person}\n{subject}").as_bytes()))
+}
+
+/// What the steps of a sync share.
+pub(super) struct Link<'a> {
+    pub(super) keepwell: &'a Keepwell,
+    pub(super) remote: &'a mut dyn Remote,
+    pub(super) ledger: Ledger<'a>,
+    pub(super) me: Identity,
+    /// Whether the remote can search by vector.
+    pub(super) vectors: bool,
+    /// The projects that are excluded here.
+    pub(super) hidden: Vec<ProjectId>,
+    pub(super) report: Synced,
+    progress: &'a dyn Fn(Progress),
+}
+
+impl<'a> Link<'a> {
+    /// Greets the remote, and refuses it unless it has the tables of this release.
+    pub(super) fn open(
+        keepwell: &'a Keepwell,
+        remote: &'a mut dyn Remote,
+        name: &str,
+        person: Option<&str>,
+        progress: &'a dyn Fn(Progress),
+    ) -> Result<Self> {
+        let greeting = remote.greet()?;
+        greeting.schema.check()?;
+        let me = Identity::new(greeting.member, person.unwrap_or_else(|| keepwell.author()));
+        let hidden = keepwell.hidden_projects()?;
+        let identity = format!("{}\n{}", me.member, me.person);
+        let settings = serde_json::json!(hidden).to_string();
+        let ledger = keepwell.store.open_ledger(name, &identity, &settings)?;
+        ledger.set_others(greeting.others)?;
+        let (vectors, report) = (greeting.vectors, Synced::default());
+        Ok(Self { keepwell, remote, ledger, me, vectors, hidden, report, progress })
+    }
+
+    pub(super) fn advance(&self, stage: Stage, done: usize, total: usize) {
+        (self.progress)(Progress { stage, done: done as u64, total: total as u64 });
+    }
+
+    /// Keeps any ingest from running, which would not expect its sessions to change under it.
+    pub(super) fn pause_ingest(&self) -> Result<keepwell_store::private::Lock> {
+        self.keepwell.lock_ingest(self.progress)
+    }
+
+    /// The head of the user's row about `subject`, made on this machine for the whole team.
+    pub(super) fn head(&self, subject: &str, at: Option<Time>) -> Head {
+        Head {
+            author: self.me.member.clone(),
+            id: row_id(&self.me.person, subject),
+            person: self.me.person.clone(),
+            host: self.keepwell.store.host().to_string(),
+            at,
+            ..Head::default()
+        }
+    }
+
+    /// Stores rows of the user's, then notes them. Each comes with its line, as far as that
+    /// cannot be read from the row.
+    pub(super) fn send(&mut self, table: Table, rows: Vec<(Row, Line)>) -> Result<Vec<Line>> {
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (rows, lines): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        self.remote.put(table, &rows)?;
+        let whole = |(row, line): (&Row, Line)| listed(row.entry(), Line { mine: true, ..line });
+        let lines: Vec<_> = rows.iter().zip(lines).map(whole).collect();
+        let note = |line| self.ledger.note(table.as_str(), line);
+        self.keepwell.store.write(|| lines.iter().try_for_each(note))?;
+        Ok(lines)
+    }
+}
+
+/// A line that says only what its row is about.
+pub(super) fn about(subject: impl ToString) -> Line {
+    Line { subject: subject.to_string(), ..Line::default() }
+}
+
+/// A line, completed with what a listing says of its row.
+pub(super) fn listed(Entry { author, id, bucket, hash }: Entry, line: Line) -> Line {
+    Line { author, id, bucket, hash, ..line }
+}
+
+/// Cuts a list into runs of at most `PAGE` items that weigh about `most` at most.
+pub(super) fn runs<T>(
+    mut items: &[T],
+    most: usize,
+    weight: impl Fn(&T) -> usize,
+) -> impl Iterator<Item = &[T]> {
+    std::iter::from_fn(move || {
+        let mut sum = 0;
+        let has_room = |item: &&T| {
+            let before = sum;
+            sum += weight(item);
+            before < most
+        };
+        let (run, rest) = items.split_at(items.iter().take(PAGE).take_while(has_room).count());
+        items = rest;
+        (!run.is_empty()).then_some(run)
+    })
+}

@@ -1,0 +1,110 @@
+//! Moving to another remote: copy, verify, and only then repoint.
+
+use std::collections::HashSet;
+
+use keepwell_remotes::{BATCH_BYTES, Entry, Filter, Remote, Row, Table};
+use serde::Serialize;
+
+use super::Adoption;
+use super::fetch::CHUNKS_AT_ONCE;
+use super::link::{PAGE, runs};
+use crate::{Error, Keepwell, Picks, Progress, Result, Stage};
+
+/// What a move copied.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Moved {
+    /// How many rows the new remote was found to have afterwards.
+    pub rows: usize,
+    /// The rows that could not be read, and were left behind.
+    pub skipped: Vec<String>,
+}
+
+/// A remote, and the rows there that its login wrote.
+struct Side {
+    remote: Box<dyn Remote>,
+    own: Filter,
+}
+
+impl Side {
+    fn new(mut remote: Box<dyn Remote>) -> Result<Self> {
+        let greeting = remote.greet()?;
+        greeting.schema.check()?;
+        Ok(Self { remote, own: Filter::all().is("author", greeting.member) })
+    }
+
+    fn list(&mut self, table: Table) -> Result<HashSet<(String, i64)>> {
+        let entries = self.remote.list(table, &self.own)?;
+        Ok(entries.into_iter().map(|Entry { id, hash, .. }| (id, hash)).collect())
+    }
+}
+
+impl Keepwell {
+    /// What moving from the remote in use to the one at `url` would mean. Nothing is written.
+    pub fn plan_move(&self, url: &keepwell_remotes::RemoteUrl) -> Result<Adoption> {
+        let old = self.remote_url()?;
+        let plan = self.plan_remote(url, &Picks::default())?;
+        if plan.url.to_string() == old.to_string() {
+            return Err(Error::Invalid(format!("{old} is the remote in use already")));
+        }
+        Ok(Adoption { limits: self.home.saved(&old)?.limits, ..plan })
+    }
+
+    /// Copies all that the login has written to the remote in use, and then uses the new one.
+    ///
+    /// The old remote is left as it is. Others' rows are theirs to move, since nobody can write
+    /// under another's name.
+    pub fn move_remote(&mut self, plan: &Adoption, progress: &dyn Fn(Progress)) -> Result<Moved> {
+        self.sync(None, false, progress)?;
+        let alone = self.lock_sync(progress)?;
+        let mut new = self.connect(&plan.url)?;
+        if plan.creates {
+            new.migrate(false)?;
+        }
+        let (mut old, mut new) = (Side::new(self.open_remote()?)?, Side::new(new)?);
+        let mut moved = Moved::default();
+        let (records, headers) = Table::COMPARED.split_at(Table::COMPARED.len() - 1);
+        for &table in records.iter().chain(Table::BODIES).chain(headers) {
+            copy(table, &mut old, &mut new, &mut moved, progress)?;
+        }
+        self.save_remote(&plan.url, &plan.limits)?;
+        drop(alone);
+        self.sync(None, false, progress)?;
+        Ok(moved)
+    }
+}
+
+fn copy(
+    table: Table,
+    old: &mut Side,
+    new: &mut Side,
+    moved: &mut Moved,
+    progress: &dyn Fn(Progress),
+) -> Result<()> {
+    let mut wanted = old.list(table)?;
+    let mut ids: Vec<_> = wanted.difference(&new.list(table)?).map(|(id, _)| id.clone()).collect();
+    ids.sort_unstable();
+    let mut done = 0;
+    for page in ids.chunks(if table == Table::Chunks { CHUNKS_AT_ONCE } else { PAGE }) {
+        progress(Progress { stage: Stage::Sending, done, total: ids.len() as u64 });
+        let mut rows = old.remote.get(table, &old.own.clone().any("id", page.to_vec()))?;
+        rows.retain(|row| {
+            let Err(why) = row.check(table) else { return true };
+            let Entry { id, hash, .. } = row.entry();
+            wanted.remove(&(id, hash));
+            moved.skipped.push(why.to_string());
+            false
+        });
+        runs(&rows, BATCH_BYTES, Row::size).try_for_each(|batch| new.remote.put(table, batch))?;
+        done += page.len() as u64;
+    }
+    match wanted.difference(&new.list(table)?).count() {
+        0 => moved.rows += wanted.len(),
+        missing => {
+            return Err(Error::Invalid(format!(
+                "{missing} rows of {table} did not arrive, so the old remote stays in use; try again"
+            )));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! `keepwell remote`
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::sync::{parse, skipped};
+use crate::context::Context;
+use crate::output::{Styled, count, with_progress};
+
+/// Look after the remote database
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell remote move --to postgres://ana@db.example.com/keepwell")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make its tables, or bring them up to date; nothing is destroyed
+    Migrate {
+        /// Another remote, or the same with an administrator's login [default: the one in use]
+        url: Option<String>,
+        /// Only print the steps
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Copy all your rows to another remote, verify them, then use that one
+    Move {
+        /// The new remote
+        #[arg(long, value_name = "URL")]
+        to: String,
+        /// Go ahead without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    match args.action {
+        Action::Migrate { url, dry_run } => migrate(url, dry_run, context),
+        Action::Move { to, yes } => relocate(&to, yes, context),
+    }
+}
+
+fn migrate(url: Option<String>, dry_run: bool, context: &Context) -> Result<()> {
+    let steps = context.open()?.migrate_remote(parse(url)?.as_ref(), dry_run)?;
+    context.print(&json!({ "steps": steps, "applied": !dry_run }), |out| {
+        match steps.len() {
+            0 => writeln!(out, "The remote is up to date.")?,
+            _ if dry_run => steps.iter().try_for_each(|step| writeln!(out, "{}", step.safe()))?,
+            taken => writeln!(out, "The remote is up to date, after {}.", count(taken, "step"))?,
+        }
+        Ok(())
+    })
+}
+
+fn relocate(to: &str, yes: bool, context: &Context) -> Result<()> {
+    let mut keepwell = context.open()?;
+    let (old, plan) = (keepwell.remote_url()?, keepwell.plan_move(&to.parse()?)?);
+    let others = if plan.others { ", which has other members" } else { "" };
+    let question = format!("Copy all that you have on {old} to {}{others}?", plan.url);
+    context.confirm(yes, &question)?;
+    let moved = with_progress(|progress| keepwell.move_remote(&plan, progress))?;
+    skipped(context, &moved.skipped);
+    context.print(&moved, |out| {
+        let said = format!(
+            "Copied and verified {}. {} is now in use; {old} is left as it was.",
+            count(moved.rows, "row"),
+            plan.url
+        );
+        Ok(writeln!(out, "{}", said.safe())?)
+    })
+}

@@ -1,0 +1,94 @@
+//! `keepwell sync`
+
+use anyhow::Result;
+use keepwell_core::model::ProjectId;
+use keepwell_core::remotes::RemoteUrl;
+use keepwell_core::{Keepwell, SyncStatus, Traffic};
+
+use crate::context::Context;
+use crate::output::{DIM, Styled, count, when, with_progress};
+
+/// How many projects, or skipped rows, are named. The rest are counted.
+const NAMED: usize = 10;
+
+/// Merge both ways with the remote now
+///
+/// This also happens by itself, in the background, after saves and sessions.
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell sync --archive")]
+pub(crate) struct Args {
+    /// Another remote, for this once [default: the one in use]
+    url: Option<String>,
+    /// Fetch all your own sessions whole, as for a new laptop
+    #[arg(long)]
+    archive: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let keepwell = context.open()?;
+    let url = parse(args.url)?;
+    let synced = with_progress(|progress| keepwell.sync(url.as_ref(), args.archive, progress))?;
+    skipped(context, &synced.skipped);
+    context.print(&synced, |out| {
+        writeln!(out, "Sent {}. Received {}.", traffic(synced.sent), traffic(synced.received))?;
+        if synced.fetched > 0 {
+            writeln!(out, "Fetched {} whole.", count(synced.fetched, "session"))?;
+        }
+        if !synced.held_back.is_empty() {
+            let projects = names(&synced.held_back, &keepwell);
+            let note = format!("Stay local: {projects}. `keepwell use --project NAME` sends one.");
+            writeln!(out, "{}", note.styled(DIM))?;
+        }
+        Ok(())
+    })
+}
+
+/// Were clap to parse a URL, a mistake would be printed with its password.
+pub(super) fn parse(url: Option<String>) -> Result<Option<RemoteUrl>> {
+    Ok(url.map(|url| url.parse()).transpose()?)
+}
+
+pub(super) fn skipped(context: &Context, rows: &[String]) {
+    rows.iter().take(NAMED).for_each(|row| context.warn(format!("skipped {row}")));
+    if rows.len() > NAMED {
+        context.warn(format!("skipped {} more; --json lists all", rows.len() - NAMED));
+    }
+}
+
+/// What `status` says of sync.
+pub(super) fn lines(status: &SyncStatus, keepwell: &Keepwell) -> Vec<(&'static str, String)> {
+    let last = status.last_sync.map_or("never".into(), |at| when(Some(at), &keepwell.zone()));
+    let mut lines = vec![
+        ("Remote", status.remote.clone()),
+        ("Last sync", last),
+        ("Waiting", traffic(status.waiting)),
+    ];
+    if !status.held_back.is_empty() {
+        lines.push(("Stay local", names(&status.held_back, keepwell)));
+    }
+    lines.extend(status.error.clone().map(|error| ("Last error", error)));
+    if let Some(first) = status.skipped.first() {
+        lines.push(("Skipped", format!("{}, first {first}", count(status.skipped.len(), "row"))));
+    }
+    lines
+}
+
+pub(super) fn traffic(Traffic { revisions, sessions, tombstones, .. }: Traffic) -> String {
+    let parts = [(revisions, "revision"), (sessions, "session"), (tombstones, "purge")];
+    let parts = parts.into_iter().filter(|(number, _)| *number > 0);
+    let parts: Vec<_> = parts.map(|(number, noun)| count(number, noun)).collect();
+    if parts.is_empty() { "nothing".into() } else { parts.join(", ") }
+}
+
+pub(super) fn names<'a>(
+    projects: impl IntoIterator<Item = &'a ProjectId>,
+    keepwell: &Keepwell,
+) -> String {
+    let mut projects = projects.into_iter();
+    let name = |id: &ProjectId| keepwell.project_name(id).unwrap_or_else(|_| id.to_string());
+    let named = projects.by_ref().take(NAMED).map(name).collect::<Vec<_>>().join(", ");
+    match projects.count() {
+        0 => named,
+        more => format!("{named} and {more} more"),
+    }
+}

@@ -1,0 +1,143 @@
+//! `keepwell use`
+
+use std::io::Write;
+
+use anyhow::Result;
+use indicatif::DecimalBytes;
+use keepwell_core::model::ProjectId;
+use keepwell_core::remotes::RemoteUrl;
+use keepwell_core::{Adoption, Keepwell, Picks};
+use serde_json::json;
+
+use super::sync::{names, traffic};
+use crate::context::Context;
+use crate::output::{BOLD, Styled, Table};
+
+/// Choose the database to sync with, and what goes there
+///
+/// The URL is sqlite:PATH, postgres://, mongodb://, mongodb+srv://, clickhouse+http(s):// or the
+/// http(s):// of a Keepwell server. Its password is kept apart, in a file that only you can read.
+#[derive(clap::Args)]
+#[command(after_help = "Example: keepwell use postgres://ana:PASSWORD@db.example.com/keepwell")]
+pub(crate) struct Args {
+    /// The remote [default: the one in use]
+    url: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
+    /// Only say what would be sent
+    #[arg(long, conflicts_with = "yes")]
+    dry_run: bool,
+    /// Stop syncing, and forget the password; nothing is erased
+    #[arg(long, conflicts_with_all = ["url", "dry_run", "Choice"])]
+    none: bool,
+}
+
+#[derive(clap::Args, Default)]
+pub(crate) struct Choice {
+    /// Send this project, besides any that were picked before; may be repeated
+    #[arg(long, short)]
+    project: Vec<String>,
+    /// Stop sending this project; may be repeated
+    #[arg(long, value_name = "PROJECT")]
+    without: Vec<String>,
+    /// Send every project; to a team, every one that is known now
+    #[arg(long, short = 'A', conflicts_with = "project")]
+    all_projects: bool,
+    /// Send no sessions
+    #[arg(long)]
+    memories_only: bool,
+    /// Send sessions again
+    #[arg(long, conflicts_with = "memories_only")]
+    with_sessions: bool,
+    /// Go ahead without asking
+    #[arg(long, short)]
+    pub(super) yes: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let mut keepwell = context.open()?;
+    if args.none {
+        let url = keepwell.leave_remote()?;
+        let said = format!("No longer syncing with {url}.");
+        return context.print(&json!({ "left": url }), |out| Ok(writeln!(out, "{}", said.safe())?));
+    }
+    // Were clap to parse it, a mistake would be printed with its password.
+    let url = args.url.map_or_else(|| keepwell.remote_url(), |url| Ok(url.parse()?))?;
+    if args.dry_run {
+        let plan = keepwell.plan_remote(&url, &args.choice.picks(context, &keepwell)?)?;
+        return context.print(&plan, |out| describe(out, &plan, &keepwell));
+    }
+    adopt(context, &url, &args.choice)
+}
+
+/// Shows what would be sent to a remote, asks, and makes it the one in use.
+pub(super) fn adopt(context: &Context, url: &RemoteUrl, choice: &Choice) -> Result<()> {
+    let mut keepwell = context.open()?;
+    let plan = keepwell.plan_remote(url, &choice.picks(context, &keepwell)?)?;
+    if !choice.yes {
+        describe(&mut anstream::stderr(), &plan, &keepwell)?;
+    }
+    context.confirm(choice.yes, "Use this remote?")?;
+    keepwell.adopt_remote(&plan)?;
+    context.print(&plan, |out| {
+        if choice.yes {
+            describe(out, &plan, &keepwell)?;
+        }
+        Ok(writeln!(out, "It is now in use. `keepwell sync` starts the first exchange.")?)
+    })
+}
+
+impl Choice {
+    fn picks(&self, context: &Context, keepwell: &Keepwell) -> Result<Picks> {
+        let here = context.here(keepwell)?;
+        // The project that the user is in may have nothing stored yet.
+        let find = |name: &String| -> Result<ProjectId> {
+            match keepwell.find_project(name) {
+                Err(_)
+                    if [".", here.project.last_part(), here.project.as_str()]
+                        .contains(&&**name) =>
+                {
+                    Ok(here.project.clone())
+                }
+                found => Ok(found?.id),
+            }
+        };
+        Ok(Picks {
+            projects: self.project.iter().map(find).collect::<Result<_>>()?,
+            without: self.without.iter().map(find).collect::<Result<_>>()?,
+            all_projects: self.all_projects,
+            memories_only: (self.memories_only || self.with_sessions).then_some(self.memories_only),
+            here: (here.in_repository && !here.excluded).then(|| here.project.clone()),
+        })
+    }
+}
+
+fn describe(out: &mut dyn Write, plan: &Adoption, keepwell: &Keepwell) -> Result<()> {
+    let mut table = Table::default();
+    let mut line = |name: &str, value: String| table.row([name.styled(BOLD), value.safe().into()]);
+    let state = match plan {
+        Adoption { creates: true, .. } => " (new)",
+        Adoption { others: true, .. } => " (has other members)",
+        _ => "",
+    };
+    line("Remote", format!("{}{state}", plan.url));
+    line("You are", plan.person.clone());
+    let size = match plan.bytes {
+        _ if plan.limits.memories_only => "; no sessions".into(),
+        0 => String::new(),
+        bytes => format!(" ({} of text)", DecimalBytes(bytes)),
+    };
+    line("To send", traffic(plan.waiting) + &size);
+    line(
+        "Projects",
+        match &plan.limits.projects {
+            None => "all, and new ones".into(),
+            Some(_) if plan.projects.is_empty() => "none; --project picks one".into(),
+            Some(_) => format!("{}; new ones stay local", names(&plan.projects, keepwell)),
+        },
+    );
+    if !plan.held_back.is_empty() {
+        line("Stay local", names(&plan.held_back, keepwell));
+    }
+    Ok(table.write(out)?)
+}
