@@ -23,7 +23,8 @@ use crate::{
 };
 
 /// What any login can learn of any database. It also turns off the compiling of statements, which
-/// the policies' subqueries would set off, and which takes longer than the statements themselves.
+/// the policies' subqueries would set off, and which takes longer than the statements themselves;
+/// and it makes room to merge a text index's pending entries in one go.
 const SURVEY: &str = r"
     SELECT session_user::text, obj_description(own.oid, 'pg_namespace'),
         own.oid IS NOT NULL OR EXISTS (
@@ -34,7 +35,7 @@ const SURVEY: &str = r"
         coalesce(pg_has_role(session_user, own.nspowner, 'USAGE'), true),
         (SELECT extnamespace::regnamespace::text FROM pg_extension
             WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')),
-        set_config('jit', 'off', false)
+        set_config('jit', 'off', false), set_config('work_mem', '32MB', false)
     FROM (SELECT) one LEFT JOIN pg_namespace own ON own.nspname = 'keepwell'";
 
 struct Postgres {

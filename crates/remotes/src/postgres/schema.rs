@@ -48,9 +48,10 @@ fn table(table: Table) -> Vec<String> {
     parts.push(format!("PRIMARY KEY ({})", if for_team { "id, author" } else { "author, id" }));
     let mut steps = vec![format!("CREATE TABLE keepwell.{table} (\n  {}\n)", parts.join(",\n  "))];
     for name in table.indexed() {
-        // With these, the digests never read a row.
-        let more = if *name == "bucket" { " INCLUDE (reader, author, hash)" } else { "" };
-        steps.push(format!("CREATE INDEX ON keepwell.{table} ({name}){more}"));
+        // Without `author`, a planner that has no statistics yet reads the whole primary key too.
+        // With the rest, the digests never read a row.
+        let more = if *name == "bucket" { " INCLUDE (reader, hash)" } else { "" };
+        steps.push(format!("CREATE INDEX ON keepwell.{table} ({name}, author){more}"));
     }
     for Column { name, .. } in table.columns().iter().filter(|it| it.kind == Type::Blob) {
         // It is compressed already.
@@ -100,7 +101,9 @@ fn policies(table: Table) -> [String; 3] {
 fn text_index(table: Table) -> [String; 3] {
     let text = table.searched().unwrap_or_default();
     [
-        format!("CREATE INDEX ON keepwell.{table} USING gin (words)"),
+        format!(
+            "CREATE INDEX ON keepwell.{table} USING gin (words) WITH (gin_pending_list_limit = 16384)"
+        ),
         format!(
             "CREATE FUNCTION keepwell.{table}_with(asker text, stems text[])
 RETURNS TABLE (place tid, score double precision) LANGUAGE sql STABLE SECURITY DEFINER
