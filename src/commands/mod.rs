@@ -44,6 +44,7 @@ mod search;
 mod serve;
 mod service;
 mod sessions;
+mod share;
 mod show;
 mod sql;
 mod start;
@@ -53,12 +54,14 @@ mod statusline;
 mod stop;
 mod sync;
 mod task;
+mod team;
 mod timeline;
 mod uninstall;
 mod update;
 mod r#use;
 mod vault;
 mod webhooks;
+mod whoami;
 mod worker;
 
 use crate::context::Context;
@@ -140,6 +143,9 @@ commands! {
     Sync: sync,
     Hosts: hosts,
     Remote: remote,
+    Team: team,
+    Share: share,
+    Whoami: whoami,
 
     "Upkeep"
     Status: status,

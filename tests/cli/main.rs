@@ -34,6 +34,7 @@ mod served;
 mod settings;
 mod sql;
 mod sync;
+mod teams;
 mod tidying;
 mod transcript;
 mod truth;

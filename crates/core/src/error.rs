@@ -144,6 +144,7 @@ impl Error {
             Self::NotFound { what: "entity", .. } => "`keepwell graph` lists them",
             Self::NotFound { what: "concern", .. } => "`keepwell memory review` lists them",
             Self::NotFound { what: "editor", .. } => "`keepwell discover` lists them",
+            Self::NotFound { what: "member", .. } => "`keepwell team members` lists them",
             Self::NotFound { what: "setting", .. } => "`keepwell config get` lists them",
             Self::NotFound { what: "webhook", .. } => "`keepwell webhooks list` lists them",
             Self::NotFound { what: "key", .. } => "`keepwell keys list` lists them",

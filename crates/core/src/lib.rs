@@ -104,6 +104,7 @@ mod sql;
 mod stats;
 mod status;
 mod sync;
+mod team;
 mod transfer;
 mod update;
 mod watch;
@@ -164,6 +165,7 @@ pub use stats::{
 };
 pub use status::Status;
 pub use sync::*;
+pub use team::{Handover, Invited, ShareLimit, Whoami};
 pub use transfer::{
     Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Undone, VaultOptions,
 };
