@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from crowd import load
 from dashboard import page_times
 from lab import LARGE, MB, SMALL, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
-from server import load
 from servers import Meter, install_servers, server
 
 RUNS = 21
@@ -246,7 +246,7 @@ def dashboard(lab: Lab) -> Iterator[Row]:
         yield replace(timed(name, usual, 0.200), beside=f"the first time {duration(first)}")
 
 
-def server(lab: Lab) -> Iterator[Row]:
+def crowd(lab: Lab) -> Iterator[Row]:
     """A home of its own, since this one is written to."""
     home, seconds = Home(lab, lab.cache.large_corpus(), models=True), 30
     home.keepwell("ingest")
@@ -335,7 +335,7 @@ SECTIONS = {
     ),
     "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, [Cache.large_corpus]),
     "server": Section(
-        "32 clients for 30 s: 3 GB, models", server, [Cache.large_corpus, Cache.fetch_models]
+        "32 clients for 30 s: 3 GB, models", crowd, [Cache.large_corpus, Cache.fetch_models]
     ),
     "sync": Section("Sync of 300 MB and 100,000 memories", sync, [Cache.corpus, install_servers]),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),

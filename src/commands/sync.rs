@@ -22,12 +22,27 @@ pub(crate) struct Args {
     /// Fetch all your own sessions whole, as for a new laptop
     #[arg(long)]
     archive: bool,
+    #[command(flatten)]
+    key: KeyArgs,
+}
+
+#[derive(clap::Args)]
+pub(super) struct KeyArgs {
+    /// The key to a Keepwell server [default: $KEEPWELL_KEY, the keychain's, or the saved one]
+    #[arg(long)]
+    key: Option<String>,
+}
+
+impl KeyArgs {
+    pub(super) fn add_to(&self, url: RemoteUrl) -> RemoteUrl {
+        url.with_password(self.key.as_deref().or(url.password()))
+    }
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let url = parse(args.url)?;
-    let synced = with_progress(|progress| keepwell.sync(url.as_ref(), args.archive, progress))?;
+    let url = args.key.add_to(parse(args.url)?.map_or_else(|| keepwell.remote_url(), Ok)?);
+    let synced = with_progress(|progress| keepwell.sync(Some(&url), args.archive, progress))?;
     skipped(context, &synced.skipped);
     context.print(&synced, |out| {
         writeln!(out, "Sent {}. Received {}.", traffic(synced.sent), traffic(synced.received))?;

@@ -9,7 +9,7 @@ use keepwell_core::remotes::RemoteUrl;
 use keepwell_core::{Adoption, Keepwell, Picks};
 use serde_json::json;
 
-use super::sync::{names, traffic};
+use super::sync::{KeyArgs, names, traffic};
 use crate::context::Context;
 use crate::output::{BOLD, Styled, Table};
 
@@ -22,6 +22,8 @@ use crate::output::{BOLD, Styled, Table};
 pub(crate) struct Args {
     /// The remote [default: the one in use]
     url: Option<String>,
+    #[command(flatten)]
+    key: KeyArgs,
     #[command(flatten)]
     choice: Choice,
     /// Only say what would be sent
@@ -63,6 +65,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     }
     // Were clap to parse it, a mistake would be printed with its password.
     let url = args.url.map_or_else(|| keepwell.remote_url(), |url| Ok(url.parse()?))?;
+    let url = args.key.add_to(url);
     if args.dry_run {
         let plan = keepwell.plan_remote(&url, &args.choice.picks(context, &keepwell)?)?;
         return context.print(&plan, |out| describe(out, &plan, &keepwell));

@@ -12,6 +12,8 @@ mod faults;
 mod graph;
 mod history;
 mod hooks;
+#[cfg(target_os = "linux")]
+mod hosting;
 mod init;
 mod mcp;
 mod meaning;

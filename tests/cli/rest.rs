@@ -310,13 +310,14 @@ fn schemathesis_finds_no_server_error_and_no_mismatch() {
         ids[0]
     );
     sandbox.write("schemathesis.toml", settings);
-    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,\
-                  response_schema_conformance,unsupported_method";
+    // No schema can say which SQL is valid, or which period, so some valid data is rightly refused.
+    let unfit = ["--exclude-checks", "positive_data_acceptance"];
     let report = sandbox
         .program(needs("KEEPWELL_TEST_SCHEMATHESIS"), "")
-        .args(["run", &format!("{}/openapi.json", server.url), "--checks", checks])
+        .args(["run", &format!("{}/openapi.json", server.url)])
+        .args(unfit)
         .args(["--header", &format!("Authorization: Bearer {}", sandbox.key(&["fuzz"]))])
-        .args(["--phases", "coverage,fuzzing", "--max-examples", "15", "--seed", "1"])
+        .args(["--phases", "examples,coverage,fuzzing", "--max-examples", "15", "--seed", "1"])
         .args(["--suppress-health-check", "all", "--request-timeout", "120"])
         .output()
         .unwrap();

@@ -36,7 +36,7 @@ impl Sandbox {
     }
 
     /// Puts a script into `bin`. Another process makes it, so that no thread has it open as it runs.
-    fn script(&self, name: &str, body: &str) {
+    pub(crate) fn script(&self, name: &str, body: &str) {
         self.write("bin/draft", format!("#!/bin/sh\n{body}\n"));
         succeeds(self.program("install", "bin").args(["draft", name]));
     }

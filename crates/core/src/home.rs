@@ -4,9 +4,9 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
-use keepwell_remotes::MemberName;
 use keepwell_store::private;
 
+use crate::hosting::Membership;
 use crate::{Error, Machine, Result};
 
 /// All that Keepwell puts in a home.
@@ -32,7 +32,7 @@ pub(crate) const CONTENTS: &[&str] = &[
 pub struct Home {
     path: PathBuf,
     machine: Machine,
-    member: Option<MemberName>,
+    membership: Option<Membership>,
 }
 
 impl Home {
@@ -44,16 +44,15 @@ impl Home {
     /// The folder at `path`.
     pub fn at(path: &Path, machine: Machine) -> Self {
         let path = machine.expand(path);
-        Self { path: path::absolute(&path).unwrap_or(path), machine, member: None }
+        Self { path: path::absolute(&path).unwrap_or(path), machine, membership: None }
     }
 
-    pub(crate) fn kept_for(self, member: &MemberName) -> Self {
-        Self { member: Some(member.clone()), ..self }
+    pub(crate) fn kept_for(self, membership: Membership) -> Self {
+        Self { membership: Some(membership), ..self }
     }
 
-    /// Whose it is, if it is one that a server keeps for a member.
-    pub fn member(&self) -> Option<&MemberName> {
-        self.member.as_ref()
+    pub(crate) fn membership(&self) -> Option<&Membership> {
+        self.membership.as_ref()
     }
 
     /// The folder.

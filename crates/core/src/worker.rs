@@ -86,7 +86,7 @@ impl Home {
         Ok(())
     }
 
-    fn attempt<T>(&self, task: &str, result: Result<T>) -> Result<Option<T>> {
+    pub(crate) fn attempt<T>(&self, task: &str, result: Result<T>) -> Result<Option<T>> {
         match &result {
             Ok(_) => self.clear_failure(task),
             Err(error) => self.record_failure(task, error)?,

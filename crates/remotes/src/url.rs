@@ -42,6 +42,11 @@ impl RemoteUrl {
         (self.scheme == "sqlite").then_some(&self.rest)
     }
 
+    /// Whether it is a Keepwell server, which takes a key where a database takes a login.
+    pub fn is_server(&self) -> bool {
+        matches!(&*self.scheme, "http" | "https")
+    }
+
     /// The host and port, or several with commas between.
     pub fn hosts(&self) -> &str {
         self.rest.split(['/', '?']).next().unwrap_or_default()
@@ -133,12 +138,10 @@ impl FromStr for RemoteUrl {
         (url.user, url.password) = match login.split_once(':') {
             Some((user, password)) => (decode(user), Some(decode(password))),
             // A server takes a key and no name.
-            None if url.scheme.starts_with("http") && !login.is_empty() => {
-                (String::new(), Some(decode(login)))
-            }
+            None if url.is_server() && !login.is_empty() => (String::new(), Some(decode(login))),
             None => (decode(login), None),
         };
-        url.rest = rest.into();
+        url.rest = if url.is_server() { rest.trim_end_matches('/') } else { rest }.into();
         url.lift_password();
         Ok(url)
     }

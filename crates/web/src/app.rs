@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use axum::{Router, middleware};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use keepwell_core::remotes::MemberName;
-use keepwell_core::{Database, Home, ServerConfig};
+use keepwell_core::{Database, Home, Keepwell, ServerConfig};
 
 use crate::pool::Pool;
 use crate::problem::{Code, Problem, Result};
 use crate::{guard, mcp, pages, remote, rest, sign_in};
+
+/// How often a store that nobody asks for is synced.
+const ROUND: Duration = Duration::from_secs(30);
 
 /// The state of every route.
 pub(crate) type App = Arc<Shared>;
@@ -22,7 +26,7 @@ pub(crate) struct Shared {
     pub(crate) secret: String,
     /// The owner's store.
     pub(crate) owner: Arc<Pool>,
-    pub(crate) database: Arc<Database>,
+    pub(crate) database: Database,
     /// The stores of the members who have called.
     members: Mutex<HashMap<MemberName, Arc<Pool>>>,
     /// What each credential has lately asked, by its id.
@@ -35,10 +39,10 @@ impl Shared {
         config: ServerConfig,
         binary: PathBuf,
     ) -> keepwell_core::Result<App> {
-        let database = Arc::new(home.database(&config)?);
+        let database = home.database(&config)?;
         Ok(Arc::new(Self {
             secret: home.sign_in_secret()?,
-            owner: Arc::new(Pool::open(home, Some(binary))?),
+            owner: Arc::new(Pool::open(home, database.clone(), Some(binary))?),
             database,
             members: Mutex::default(),
             rates: RateLimiter::keyed(Quota::per_second(config.rate)),
@@ -51,10 +55,26 @@ impl Shared {
         if let Some(pool) = self.members().get(member) {
             return Ok(pool.clone());
         }
-        let name = member.clone();
-        let pool =
-            self.owner.read(move |owner| Ok(Pool::open(owner.replica(&name), None)?)).await?;
+        let (database, name) = (self.database.clone(), member.clone());
+        let open = move |owner: &Keepwell| {
+            Ok(Pool::open(owner.replica(&database, &name), database, None)?)
+        };
+        let pool = self.owner.run(open).await?;
         Ok(self.members().entry(member.clone()).or_insert(pool.into()).clone())
+    }
+
+    /// Syncs every store now and then, so that what is purged or no longer shared leaves the disk.
+    pub(crate) async fn keep_current(self: App) {
+        loop {
+            tokio::time::sleep(ROUND).await;
+            // A failure is told to whoever next asks for that store.
+            let _ = self.owner.refresh(ROUND).await;
+            for member in self.owner.home().replicas() {
+                if let Ok(store) = self.store_of(&member).await {
+                    let _ = store.refresh(ROUND).await;
+                }
+            }
+        }
     }
 
     /// Counts a request of the credential `id`, and refuses one too many.

@@ -1,13 +1,20 @@
 //! Connections to one store, kept between requests and used off the async threads.
+//!
+//! A member's store is a copy of what the database has for them. It is synced before a read,
+//! unless that was just done, and after each write, before anyone is told that it succeeded.
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
-use keepwell_core::{Home, Keepwell};
+use keepwell_core::{Database, Home, Keepwell};
 
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
+
+/// How long it may take for what another server wrote to be read through this one.
+const LAG: Duration = Duration::from_secs(2);
 
 /// When the settings were last changed. A connection holds them as they were when it was opened.
 type Stamp = Option<SystemTime>;
@@ -19,13 +26,26 @@ pub(crate) struct Pool {
     idle: Mutex<Vec<(Keepwell, Stamp)>>,
     /// SQLite's own waiting is not fair: under load one writer could be passed over for long.
     writing: Arc<tokio::sync::Mutex<()>>,
+    database: Database,
+    /// Whether the store is synced with the database. The owner's is not until they ask.
+    follows: AtomicBool,
+    /// When the last sync ended, and the database's count of changes as it began.
+    synced: tokio::sync::Mutex<Option<(Instant, u64)>>,
 }
 
 impl Pool {
     /// Opens one connection now, so that a store that cannot be used is found out at once.
-    pub(crate) fn open(home: Home, worker: Option<PathBuf>) -> keepwell_core::Result<Self> {
-        let pool = Self { home, worker, idle: Mutex::default(), writing: Arc::default() };
+    pub(crate) fn open(
+        home: Home,
+        database: Database,
+        worker: Option<PathBuf>,
+    ) -> keepwell_core::Result<Self> {
+        let (idle, writing, follows, synced) = Default::default();
+        let pool = Self { home, worker, idle, writing, database, follows, synced };
         let first = pool.take()?;
+        if pool.home.member().is_some() || pool.database.knows(&first.0)? {
+            pool.follow();
+        }
         pool.idle().push(first);
         Ok(pool)
     }
@@ -38,6 +58,64 @@ impl Pool {
         self: &Arc<Self>,
         work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.refresh(LAG).await?;
+        self.run(work).await
+    }
+
+    /// Runs `work` after the writes that were asked for before it.
+    pub(crate) async fn write<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.refresh(LAG).await?;
+        let (pool, turn) = (self.clone(), self.writing.clone().lock_owned().await);
+        self.run(move |keepwell| {
+            let _turn = turn;
+            let outcome = work(keepwell)?;
+            let kept = "the change is kept on this server, and will be sent";
+            pool.changed(keepwell).map_err(|error| Problem::from(error).hint(kept))?;
+            Ok(outcome)
+        })
+        .await
+    }
+
+    /// Passes a change on to the database, and to the owner's webhooks and remote.
+    pub(crate) fn changed(&self, keepwell: &Keepwell) -> keepwell_core::Result<()> {
+        if self.follows.load(Ordering::Relaxed) {
+            self.database.sync(keepwell)?;
+        }
+        if let Some(worker) = &self.worker {
+            self.home.dispatch_events(worker);
+        }
+        Ok(())
+    }
+
+    /// Has the store synced with the database from now on.
+    pub(crate) fn follow(&self) {
+        self.follows.store(true, Ordering::Relaxed);
+    }
+
+    /// Syncs the store, unless that was done within `lag` and this server has written nothing since.
+    pub(crate) async fn refresh(self: &Arc<Self>, lag: Duration) -> Result<()> {
+        if !self.follows.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        // Counted before waiting, so that one sync serves all who have waited for it.
+        let wanted = self.database.changes();
+        let mut synced = self.synced.lock().await;
+        if synced.is_none_or(|(at, changes)| at.elapsed() >= lag || changes < wanted) {
+            let (database, changes) = (self.database.clone(), self.database.changes());
+            let done = self.run(move |keepwell| Ok(database.sync(keepwell)?)).await?;
+            *synced = done.then(|| (Instant::now(), changes));
+        }
+        Ok(())
+    }
+
+    /// Runs `work` on the store as it is.
+    pub(crate) async fn run<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let pool = self.clone();
         tokio::task::spawn_blocking(move || {
             let (keepwell, stamp) = pool.take()?;
@@ -46,29 +124,6 @@ impl Pool {
             outcome
         })
         .await?
-    }
-
-    /// Runs `work` after the writes that were asked for before it.
-    pub(crate) async fn write<T: Send + 'static>(
-        self: &Arc<Self>,
-        work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (pool, turn) = (self.clone(), self.writing.clone().lock_owned().await);
-        self.read(move |keepwell| {
-            let outcome = work(keepwell)?;
-            drop(turn);
-            pool.changed(keepwell)?;
-            Ok(outcome)
-        })
-        .await
-    }
-
-    /// Passes a change on to whoever waits for one.
-    pub(crate) fn changed(&self, _keepwell: &Keepwell) -> keepwell_core::Result<()> {
-        if let Some(worker) = &self.worker {
-            self.home.dispatch_events(worker);
-        }
-        Ok(())
     }
 
     fn take(&self) -> keepwell_core::Result<(Keepwell, Stamp)> {

@@ -1,5 +1,7 @@
 //! `/v1/remote`: the server as the remote of other machines.
 
+use std::time::Duration;
+
 use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
@@ -20,12 +22,16 @@ pub(crate) fn router() -> Router<App> {
 
 async fn answer(State(app): State<App>, caller: Caller, body: Body) -> Result<impl IntoResponse> {
     let body = body::read(body, Call::BYTES).await?;
-    let answer = spawn_blocking(move || -> Result<_> {
-        let call: Call = body::parse(&body)?;
-        if call.writes() {
-            caller.check_write()?;
-        }
-        Ok(app.database.answer(caller.member(), &call)?)
-    });
-    Ok(([(CONTENT_TYPE, "application/json")], answer.await??))
+    let call: Call = spawn_blocking(move || body::parse(&body)).await??;
+    if call.writes() {
+        caller.check_write()?;
+    }
+    // A sync begins by asking for digests. Another machine of the owner's expects to find this
+    // one's store among them.
+    if caller.is_owner() && matches!(call, Call::Digests { .. }) {
+        app.owner.follow();
+        app.owner.refresh(Duration::ZERO).await?;
+    }
+    let answer = spawn_blocking(move || app.database.answer(caller.member(), &call)).await??;
+    Ok(([(CONTENT_TYPE, "application/json")], answer))
 }

@@ -72,6 +72,7 @@ impl Server {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
             // A connection that cannot be told not to wait is only slower.
             let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+            tokio::spawn(self.app.clone().keep_current());
             axum::serve(listener, app::router(self.app)).await
         })
     }

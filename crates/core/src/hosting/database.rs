@@ -1,6 +1,8 @@
 //! The database behind a server, which holds its keys and all that members sync.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use keepwell_remotes::{Call, Error as RemoteError, MemberName, Remote, RemoteUrl};
 
@@ -9,9 +11,17 @@ use crate::{Home, Result, ServerConfig};
 /// The database of a server. It has one privileged login, and acts for each member in turn.
 ///
 /// Nothing of it is cached, so any number of servers can front the same one.
+#[derive(Clone)]
 pub struct Database {
     url: RemoteUrl,
-    idle: Mutex<Vec<Box<dyn Remote>>>,
+    idle: Arc<Mutex<Vec<Box<dyn Remote>>>>,
+    changes: Arc<AtomicU64>,
+}
+
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.url.fmt(f)
+    }
 }
 
 impl Home {
@@ -19,17 +29,43 @@ impl Home {
     pub fn database(&self, config: &ServerConfig) -> Result<Database> {
         let own = || format!("sqlite:{}", self.join("hosted.db").display());
         let url: RemoteUrl = config.database.clone().unwrap_or_else(own).parse()?;
-        if url.scheme().starts_with("http") {
+        if url.is_server() {
             return Err(RemoteError::Url("a server needs a database, not a server".into()).into());
         }
-        Ok(Database { url, idle: Mutex::default() })
+        Ok(Database {
+            url: self.resolve_remote(&url)?,
+            idle: Arc::default(),
+            changes: Arc::default(),
+        })
     }
 }
 
 impl Database {
     /// Answers a client's call as `member`, or as the owner, in JSON.
     pub fn answer(&self, member: Option<&MemberName>, call: &Call) -> Result<Vec<u8>> {
-        self.acting_as(member, |remote| Ok(call.answer(remote, member.is_some())?))
+        let answer = self.acting_as(member, |remote| Ok(call.answer(remote, member.is_some())?));
+        if call.writes() {
+            self.note_change();
+        }
+        answer
+    }
+
+    /// A number that grows whenever this process has written to it.
+    pub fn changes(&self) -> u64 {
+        self.changes.load(Ordering::Acquire)
+    }
+
+    pub(super) fn note_change(&self) {
+        self.changes.fetch_add(1, Ordering::Release);
+    }
+
+    pub(super) fn url(&self) -> &RemoteUrl {
+        &self.url
+    }
+
+    /// What a store knows it by.
+    pub(super) fn name(&self) -> String {
+        self.url.to_string()
     }
 
     /// Makes its tables, unless it has them.

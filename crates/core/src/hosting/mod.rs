@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::database::Database;
 pub use self::keys::{Access, ApiKey, NewKey};
+pub(crate) use self::replica::Membership;
 use crate::home::{read_text, write_whole};
 use crate::{Home, Result};
 

@@ -42,6 +42,7 @@ named_enum! {
 #[serde(default, deny_unknown_fields)]
 pub struct Draft {
     /// The claim. An edit that leaves it empty keeps the old one.
+    #[schemars(example = &"Refunds go through Stripe")]
     pub text: String,
     /// What sort of claim it is.
     pub kind: Option<Kind>,

@@ -45,6 +45,7 @@ pub struct Resumption {
     /// The folder to run it in.
     pub cwd: Option<String>,
     /// The variable that leads the editor to the session, where that is not in its usual folder.
+    #[schemars(with = "Option<[String; 2]>")]
     pub env: Option<(String, String)>,
     /// Whether the vendor documents the command, or it was seen to work.
     pub verified: bool,

@@ -42,10 +42,13 @@ impl Keepwell {
         let unfetched = |why: &dyn std::fmt::Display| {
             Error::Invalid(format!("{first} is from another machine, and was not fetched: {why}"))
         };
-        let fetch = || {
-            let (url, mut remote) = (self.remote_url()?, self.open_remote()?);
-            let mut link = Link::open(self, &mut *remote, &url.to_string(), None, &|_| {})?;
+        let from = |remote: &mut dyn remotes::Remote, name: &str| {
+            let mut link = Link::open(self, remote, name, &|_| {})?;
             link.fetch(&ids).map(|()| link.report.fetched)
+        };
+        let fetch = || match self.home.membership() {
+            Some(membership) => membership.connected(from),
+            None => from(&mut *self.open_remote()?, &self.remote_url()?.to_string()),
         };
         match fetch().map_err(|error| unfetched(&error))? {
             0 => Err(unfetched(&"the remote in use does not have it")),

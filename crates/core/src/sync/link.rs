@@ -18,13 +18,14 @@ pub(super) const PAGE: usize = 500;
 pub(super) struct Identity {
     /// The login, which the remote vouches for.
     pub(super) member: String,
-    /// The git email, which tells apart those who share the login.
+    /// The git email, which tells apart those who share the login; or the login, if none can.
     pub(super) person: String,
 }
 
 impl Identity {
-    pub(super) fn new(member: String, person: &str) -> Self {
-        Self { member, person: person.trim().to_lowercase() }
+    pub(super) fn new(keepwell: &Keepwell, remote: &dyn Remote, member: String) -> Self {
+        let person = if remote.is_personal() { &member } else { keepwell.author() };
+        Self { person: person.trim().to_lowercase(), member }
     }
 
     /// The rows that are the user's own.
@@ -43,6 +44,7 @@ impl Identity {
         let name = match (*author == self.member, *person == self.person) {
             (true, true) => return None,
             (true, false) => person.clone(),
+            (false, _) if author == person => author.clone(),
             (false, _) => format!("{author} <{person}>"),
         };
         Some(one_line(&name, 120))
@@ -79,12 +81,11 @@ impl<'a> Link<'a> {
         keepwell: &'a Keepwell,
         remote: &'a mut dyn Remote,
         name: &str,
-        person: Option<&str>,
         progress: &'a dyn Fn(Progress),
     ) -> Result<Self> {
         let greeting = remote.greet()?;
         greeting.schema.check()?;
-        let me = Identity::new(greeting.member, person.unwrap_or_else(|| keepwell.author()));
+        let me = Identity::new(keepwell, remote, greeting.member);
         let hidden = keepwell.hidden_projects()?;
         let identity = format!("{}\n{}", me.member, me.person);
         let settings = serde_json::json!(hidden).to_string();

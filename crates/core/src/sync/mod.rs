@@ -10,6 +10,7 @@ mod bodies;
 mod due;
 mod fetch;
 mod hosts;
+mod key;
 mod link;
 mod pull;
 mod push;
@@ -37,6 +38,8 @@ pub(crate) use self::search::narrowed;
 pub use self::setup::{Adoption, Picks};
 use crate::{Keepwell, Progress, Result};
 
+const LOCK: &str = "sync.lock";
+
 /// How a sync is to go.
 #[derive(Debug, Clone, Default)]
 pub struct SyncOptions {
@@ -44,8 +47,6 @@ pub struct SyncOptions {
     pub limits: Limits,
     /// Whether to fetch the bodies of all the user's own sessions.
     pub archive: bool,
-    /// Whose store it is, if not that of [`Keepwell::author`].
-    pub person: Option<String>,
     /// Whether every project is sent, whatever the limits and members: for a store that is itself
     /// a part of the remote's server.
     pub every_project: bool,
@@ -116,14 +117,25 @@ impl Keepwell {
         self.exchange(remote, name, options, progress)
     }
 
+    /// Like [`sync_with`](Self::sync_with), but does nothing while another sync is running.
+    pub(crate) fn try_sync_with(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        options: &SyncOptions,
+    ) -> Result<Option<Synced>> {
+        let alone = Lock::try_take(&self.home.join(LOCK))?;
+        alone.map(|_alone| self.exchange(remote, name, options, &|_| {})).transpose()
+    }
+
     fn exchange(
         &self,
         remote: &mut dyn Remote,
         name: &str,
-        SyncOptions { limits, archive, person, every_project }: &SyncOptions,
+        SyncOptions { limits, archive, every_project }: &SyncOptions,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
-        let mut link = Link::open(self, remote, name, person.as_deref(), progress)?;
+        let mut link = Link::open(self, remote, name, progress)?;
         let digests = link.digests(limits)?;
 
         link.pull_tombstones(&digests)?;
@@ -154,6 +166,6 @@ impl Keepwell {
     }
 
     fn lock_sync(&self, progress: &dyn Fn(Progress)) -> Result<Lock> {
-        self.take_turn("sync.lock", progress)
+        self.take_turn(LOCK, progress)
     }
 }

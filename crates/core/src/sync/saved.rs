@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::home::{read_text, write_whole};
 use crate::{Error, Home, Keepwell, Result};
 
-const FILE: &str = "remotes.json";
+pub(super) const FILE: &str = "remotes.json";
 
 /// What a remote is limited to. The default is no limit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -46,6 +46,8 @@ impl Home {
         }
         Ok(match url.password() {
             Some(_) => url.clone(),
+            // A key is looked for in several places, on connecting.
+            None if url.is_server() => url.clone(),
             None => url.with_password(self.saved(url)?.password.as_deref()),
         })
     }
@@ -61,6 +63,10 @@ impl Home {
             self.set("remote", serde_json::Value::Null)?;
         }
         crate::removal::remove(&self.join(FILE))
+    }
+
+    pub(crate) fn limits(&self, url: &RemoteUrl) -> Result<Limits> {
+        Ok(self.saved(url)?.limits)
     }
 
     pub(super) fn saved(&self, url: &RemoteUrl) -> Result<Saved> {
@@ -103,14 +109,15 @@ impl Keepwell {
 
     /// Connects to any remote, with its saved password if the URL has none.
     pub fn connect(&self, url: &RemoteUrl) -> Result<Box<dyn Remote>> {
-        Ok(keepwell_remotes::open(&self.home.resolve_remote(url)?)?)
+        Ok(keepwell_remotes::open(&self.home.with_key(self.home.resolve_remote(url)?)?)?)
     }
 
     /// Makes `url` the remote in use, without trying it.
     pub fn save_remote(&mut self, url: &RemoteUrl, limits: &Limits) -> Result<()> {
         let url = self.home.resolve_remote(url)?;
         self.home.change_saved(&url, |saved| {
-            *saved = Saved { password: url.password().map(Into::into), limits: limits.clone() };
+            saved.password = url.password().map(Into::into).or(saved.password.take());
+            saved.limits = limits.clone();
         })?;
         self.set("remote", url)
     }

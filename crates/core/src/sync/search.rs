@@ -27,7 +27,7 @@ impl Keepwell {
         let folder = tempfile::tempdir().map_err(Error::on(std::env::temp_dir()))?;
         let scratch =
             self.scratch(Home::at(&folder.path().join("home"), self.machine().clone()))?;
-        let mut link = Link::open(&scratch, &mut *remote, "", None, &|_| {})?;
+        let mut link = Link::open(&scratch, &mut *remote, "", &|_| {})?;
         link.hidden = self.hidden_projects()?;
 
         let limit = query.limit.saturating_mul(CANDIDATES).clamp(FEWEST, MOST);

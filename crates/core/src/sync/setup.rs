@@ -59,7 +59,7 @@ impl Keepwell {
         let mut remote = self.connect(&url)?;
         let greeting = remote.greet()?;
         let (me, creates) =
-            (Identity::new(greeting.member, self.author()), greeting.schema == Schema::Empty);
+            (Identity::new(self, &*remote, greeting.member), greeting.schema == Schema::Empty);
         let (others, sent) = if creates {
             (false, BTreeSet::new())
         } else {
@@ -98,7 +98,7 @@ impl Keepwell {
         if plan.creates {
             remote.migrate(false)?;
         }
-        let mut link = Link::open(self, &mut *remote, &name, None, &|_| {})?;
+        let mut link = Link::open(self, &mut *remote, &name, &|_| {})?;
         link.reintroduce(&plan.projects)?;
         self.save_remote(&plan.url, &plan.limits)?;
         self.await_changes(&name)

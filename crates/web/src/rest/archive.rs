@@ -38,7 +38,7 @@ fn sessions(
     keepwell: &Keepwell,
     (Query(within), paging): (Query<Within>, Paging),
 ) -> Result<Page<Session>> {
-    let filter = SessionFilter { top_level: true, ..within.filter(keepwell)? };
+    let filter = SessionFilter { top_level: true, elsewhere: true, ..within.filter(keepwell)? };
     Ok(Page::of(keepwell.sessions(&filter, paging)?, paging))
 }
 
@@ -150,6 +150,7 @@ fn add_up(keepwell: &Keepwell, within: Within, by: Option<By>) -> Result<Stats> 
 #[serde(deny_unknown_fields)]
 struct Sql {
     /// One `SELECT` over the views that `keepwell sql --schema` describes.
+    #[schemars(example = &"SELECT count(*) FROM sessions")]
     query: String,
 }
 

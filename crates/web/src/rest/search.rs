@@ -24,6 +24,7 @@ pub(super) fn add(api: &mut Api) {
 #[derive(Deserialize, JsonSchema)]
 struct Wanted {
     /// Any text. What stands in double quotes must occur as it is.
+    #[schemars(example = &"charged twice")]
     q: String,
     /// Only sessions, or only memories.
     only: Option<Layer>,
