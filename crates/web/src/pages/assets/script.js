@@ -33,7 +33,9 @@ async function refresh(form) {
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     if (!response.ok) return location.assign(url);
     for (const part of ["#results", ".title", ".menu nav"]) {
-      document.querySelector(part)?.replaceChildren(...(page.querySelector(part)?.childNodes ?? []));
+      document
+        .querySelector(part)
+        ?.replaceChildren(...(page.querySelector(part)?.childNodes ?? []));
     }
     history.replaceState(null, "", url);
   } catch {
@@ -79,7 +81,12 @@ function closePopovers(except) {
 }
 
 /** @type {Record<string, () => void>} */
-const KEYS = { "/": search, j: () => move(1), k: () => move(-1), Escape: () => closePopovers(null) };
+const KEYS = {
+  "/": search,
+  j: () => move(1),
+  k: () => move(-1),
+  Escape: () => closePopovers(null),
+};
 
 addEventListener("keydown", (event) => {
   const { target, key } = event;

@@ -1,0 +1,73 @@
+/** A history full of markup, which the dashboard must show and never act on. */
+
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+/** Any of these that ran would log an error, and any that loaded would be a request. */
+export const MARKUP =
+  `<script>console.error("ran")</script> <img src="/trap" onerror="console.error('ran')"> ` +
+  `[click](javascript:console.error('ran')) ![chart](http://127.0.0.1:1/chart.png) "'></textarea>`;
+
+const LONG_TURNS = 10_000;
+
+type Line = [role: "user" | "assistant", content: unknown];
+
+const prompt = (text: string): Line => ["user", text];
+const answer = (text: string): Line => ["assistant", [{ type: "text", text }]];
+
+function call(id: string, name: string, input: object, output: string): Line[] {
+  return [
+    ["assistant", [{ type: "tool_use", id, name, input }]],
+    ["user", [{ type: "tool_result", tool_use_id: id, content: output }]],
+  ];
+}
+
+/** Writes a session, or one of its subagents, where Claude Code keeps them. Its turns are a second apart. */
+function session(home: string, id: string, lines: Line[], agent?: string): void {
+  const records = lines.map(([role, content], at) => {
+    const usage = { input_tokens: 10_000, output_tokens: 1_000 };
+    const request =
+      role === "assistant" ? { id: `${agent ?? id}-${at}`, model: "claude-sonnet-4-5", usage } : {};
+    return JSON.stringify({
+      type: role,
+      uuid: `${agent ?? id}-${at}`,
+      sessionId: id,
+      agentId: agent,
+      isSidechain: agent !== undefined,
+      cwd: join(home, "shop"),
+      gitBranch: "<b>main",
+      timestamp: new Date(Date.UTC(2026, 2, 2, 9, 0, at)),
+      message: { role, content, ...request },
+    });
+  });
+  const file = join(home, ".claude/projects/shop", agent ? `${id}/subagents/agent-${agent}` : id);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(`${file}.jsonl`, `${records.join("\n")}\n`);
+}
+
+/** The first version of the session `rewritten`, or the one that takes its place. */
+export function writeRewritten(home: string, ending: string): void {
+  session(home, "rewritten", [prompt("Name the queue"), answer(ending)]);
+}
+
+export function writeHistory(home: string): void {
+  const edit = {
+    file_path: "src/pay.ts",
+    old_string: "const total = 1;\ncharge(total);",
+    new_string: `const total = 1;\ncharge(total, key); // ${MARKUP}`,
+  };
+  session(home, "markup", [
+    prompt(`${MARKUP} Why were customers charged twice?`),
+    ...call("a", "Bash", { command: `echo ${MARKUP}` }, MARKUP),
+    ...call("b", "Edit", edit, "Updated."),
+    answer(
+      `The **idempotency** key was missing. ${MARKUP}\n\n|a|\n|:-:|\n|b|\n\n\`\`\`ts\nreturn 1;\n\`\`\``,
+    ),
+    prompt("From now on, never retry without a key <script>x</script>"),
+  ]);
+  session(home, "markup", [prompt("Read the logs"), answer("Done")], "a1");
+  const turn = (_: unknown, at: number): Line =>
+    (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
+  session(home, "long", Array.from({ length: LONG_TURNS }, turn));
+  writeRewritten(home, "Call it parcels");
+}
