@@ -26,10 +26,16 @@ struct Survey<'a> {
 impl Keepwell {
     /// Adds up all that the user may read on the remote in use. A day is as it was for its person.
     pub fn remote_stats(&self, query: &StatsQuery) -> Result<Stats> {
+        match self.home.membership() {
+            Some(membership) => membership.connected(|remote, _| self.stats_on(remote, query)),
+            None => self.stats_on(&mut *self.open_remote()?, query),
+        }
+    }
+
+    fn stats_on(&self, remote: &mut dyn Remote, query: &StatsQuery) -> Result<Stats> {
         if self.visible(&query.filter)?.branch.is_some() {
             return Err(Error::Invalid("a remote cannot add up by branch".into()));
         }
-        let mut remote = self.open_remote()?;
         let greeting = remote.greet()?;
         greeting.schema.check()?;
         let columns: &[_] = match query.by {
@@ -46,7 +52,7 @@ impl Keepwell {
             Some(By::Session) => &["root"],
         };
         let (filter, by) = (narrowed(&query.filter), query.by);
-        let mut survey = Survey { remote: &mut *remote, filter, by, columns };
+        let mut survey = Survey { remote, filter, by, columns };
 
         let spent = self.priced(&mut survey)?;
         let unpriced = unpriced(spent.iter().map(|(_, model, spend)| (model.as_deref(), *spend)));

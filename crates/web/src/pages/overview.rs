@@ -103,6 +103,11 @@ fn health(visit: &Visit<'_>) -> Result<Markup> {
                 (true, Some(error)) => { (said("warn", "Capture", error)) }
                 (true, None) => { (said("good", "Capture", &format!("On, with {} waiting", count(capture.waiting, "session")))) }
             }
+            @if let Some(sync) = &status.sync {
+                @if let Some(error) = &sync.error { (said("warn", "Sync", error)) }
+                @else if sync.last_sync.is_none() { (said("warn", "Sync", "Not yet; run `keepwell sync`")) }
+                @else { (line("good", "Sync", html! { "With " (sync.remote) ", " (visit.when(sync.last_sync)) })) }
+            }
             @if skipped > 0 {
                 (said("warn", "Editors' files", &format!("{} skipped; `keepwell doctor` says why", count(skipped, "record"))))
             }

@@ -1,7 +1,7 @@
 //! What sessions cost, over time and by whatever they have in common.
 
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
-use keepwell_core::{By, Group, Stats, StatsQuery, editor_name};
+use keepwell_core::{By, Error, Group, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
 use super::sessions::{self, title};
@@ -16,7 +16,7 @@ use crate::problem::Result;
 /// How many groups a ranking has.
 const RANKED: usize = 6;
 
-const TABS: [(&str, &str); 8] = [
+const TABS: [(&str, &str); 9] = [
     ("day", "Day"),
     ("week", "Week"),
     ("month", "Month"),
@@ -25,6 +25,7 @@ const TABS: [(&str, &str); 8] = [
     ("editor", "Editor"),
     ("host", "Machine"),
     ("session", "Session"),
+    ("member", "Member"),
 ];
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
@@ -34,7 +35,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let (stats, [days, projects, models, editors]) = visit.keepwell.breakdowns(&query, ways)?;
     let days = Days::of(&days);
     let results = html! {
-        @if stats.sessions == 0 { (sessions::nothing()) } @else {
+        @if stats.sessions == 0 && by != By::Member { (sessions::nothing()) } @else {
             (tiles(&stats))
             (unpriced(&stats))
             @if let Some(span) = days.span() { (card("Spend over time", None, days.columns(span))) }
@@ -45,7 +46,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             }
             section.card #breakdown {
                 (visit.tabs("by", &TABS))
-                (breakdown(visit, by, stats.groups.as_deref().unwrap_or_default())?)
+                @let groups = stats.groups.as_deref().unwrap_or_default();
+                @if by == By::Member { (team(visit, &query, groups)?) } @else { (breakdown(visit, by, groups)?) }
             }
         }
     };
@@ -114,6 +116,19 @@ fn breakdown(visit: &Visit<'_>, by: By, groups: &[Group]) -> Result<Markup> {
         }
     };
     Ok(html! { (table(&headings, rows)) (visit.pager(paging, groups.len())) })
+}
+
+/// What each member spent, which only the remote knows. Without one, there is only the user's `own`.
+fn team(visit: &Visit<'_>, query: &StatsQuery, own: &[Group]) -> Result<Markup> {
+    let (groups, remark) = match visit.keepwell.remote_stats(query) {
+        Ok(stats) => (stats.groups, "All that you may read on the remote.".into()),
+        Err(Error::NoRemote) => (None, "Only you. `keepwell use URL` joins a team.".into()),
+        Err(error) => (None, format!("Only you, since the remote did not answer: {error}")),
+    };
+    Ok(html! {
+        p.muted { (inline(&remark)) }
+        (breakdown(visit, By::Member, groups.as_deref().unwrap_or(own))?)
+    })
 }
 
 /// Says what the figures leave out.

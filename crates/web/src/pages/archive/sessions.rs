@@ -38,6 +38,7 @@ pub(super) fn meta(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
     Ok(html! {
         div.meta {
             span.badge { (editor_name(&session.editor)) }
+            @if let Some(teammate) = &session.teammate { span.badge.accent { (teammate) } }
             @if let Some(project) = &session.project { (visit.project_link(project)?) }
             @if let Some(branch) = &session.branch { span.branch { (branch) } }
             span { (count(session.turns, "turn")) }

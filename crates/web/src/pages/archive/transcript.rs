@@ -40,7 +40,6 @@ named_enum! {
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let (keepwell, cited) = (visit.keepwell, visit.get::<u32>("turn")?);
-    let session = keepwell.find_session(&visit.id)?;
     let window = Window {
         from: cited.or(visit.get("from")?).unwrap_or(1),
         before: if cited.is_some() { CONTEXT } else { 0 },
@@ -50,15 +49,16 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         cited: cited.is_some(),
         epoch: visit.get("epoch")?,
     };
-    let excerpt = keepwell.excerpt(&session, window)?;
-    let outline = keepwell.outline(&session, excerpt.epoch)?;
+    let excerpt = keepwell.excerpt(&keepwell.find_session(&visit.id)?, window)?;
+    let session = &excerpt.session;
+    let outline = keepwell.outline(session, excerpt.epoch)?;
     let older = Some(excerpt.epoch).filter(|&epoch| epoch < session.epoch);
     let link = Link::session(&session.id).with_any("epoch", older);
     let reader = Reader { visit, excerpt: &excerpt, outline: &outline, link: &link, cited };
 
     let pager = pager(&reader);
     let content = html! {
-        (sessions::meta(visit, &session)?)
+        (sessions::meta(visit, session)?)
         div.with-aside.reader {
             div {
                 @if older.is_some() {
@@ -72,7 +72,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             aside { (about(&reader)) (subagents(&excerpt.subagents)) (prompts(&reader)) }
         }
     };
-    Ok(visit.page(title(&session.title), tools(visit, &session, &link), content))
+    Ok(visit.page(title(&session.title), tools(visit, session, &link), content))
 }
 
 pub(in crate::pages) fn download(visit: &Visit<'_>) -> Result<Response> {

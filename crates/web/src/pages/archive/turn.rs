@@ -49,7 +49,7 @@ impl Reader<'_> {
         let is_cited = both().any(|it| self.cited == Some(it.turn));
         let failed = both().any(|it| it.message.tool.as_ref().is_some_and(|tool| tool.failed));
         let name = match message.role {
-            Role::User => "You",
+            Role::User => self.excerpt.session.teammate.as_deref().unwrap_or("You"),
             Role::Assistant => message.model.as_deref().unwrap_or("Assistant"),
             Role::Thinking => "Thinking",
             Role::Summary => "Summary of earlier turns",

@@ -12,7 +12,7 @@ use crate::pages::kit::filters::{named, options};
 use crate::pages::layout::Page;
 use crate::pages::link::Link;
 use crate::pages::visit::Visit;
-use crate::problem::{Code, Problem, Result};
+use crate::problem::Result;
 
 pub(in crate::pages) fn blank(visit: &Visit<'_>) -> Result<Page> {
     let kind = visit.get("kind")?.unwrap_or_default();
@@ -84,9 +84,7 @@ fn draft(visit: &Visit<'_>) -> Result<Draft> {
 }
 
 fn form(visit: &Visit<'_>, note: &Note, saved: Option<&Memory>) -> Result<Markup> {
-    if !visit.caller.may_write() {
-        return Err(Problem::new(Code::Forbidden, "the key is read-only"));
-    }
+    visit.caller.check_write()?;
     let task = note.task.clone().unwrap_or_default();
     let decision = note.decision.clone().unwrap_or_default();
     let standings = [DecisionStatus::Active, DecisionStatus::Revisit];

@@ -96,6 +96,7 @@ pub(in crate::pages) fn meta(visit: &Visit<'_>, memory: &Memory) -> Result<Marku
             span.badge.accent { (note.kind) }
             @if state != State::Current { span.badge.warn { (state) } }
             @else if !memory.holds(Time::now()) { span.badge.warn { "expired" } }
+            @if memory.revision.teammate { span.badge { (memory.revision.author) } }
             @if note.pinned { span.badge { "pinned" } }
             @match &note.project {
                 Some(project) => { (visit.project_link(project)?) }
