@@ -13,7 +13,7 @@ use crate::output::{BOLD, DIM, Styled, count, problems, with_progress};
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell import ~/.claude-mem --dry-run")]
 pub(crate) struct Args {
-    /// A file or folder, recognised by its content [default: every store on this machine]
+    /// A file or folder, recognised by its content, or a memhouse server's URL [default: every store on this machine]
     path: Option<PathBuf>,
     /// The project of rows that name none [default: the current one]
     #[arg(long, short)]

@@ -193,3 +193,51 @@ fn every_sample_store_imports_to_what_is_expected_twice() {
         assert!(texts("not_current").all(|it| export.contains(it.as_str().unwrap())), "{name}");
     }
 }
+
+#[test]
+#[ignore = "needs ClickHouse and the sample data"]
+fn a_memhouse_server_imports_to_the_same_as_its_dump() {
+    let dump = needs("KEEPWELL_SHARED").join("peers/stores/memhouse");
+    let server = keepwell_remotes::rig::Server::start("clickhouse");
+    let http = keepwell_providers::http::agent(std::time::Duration::from_secs(120));
+    let execute = |sql: String| {
+        let mut answer = http.post(server.url()).send(sql).unwrap();
+        assert!(answer.status().is_success(), "{:?}", answer.body_mut().read_to_string());
+    };
+    execute("CREATE DATABASE mem".into());
+    for (table, key) in [("sessions", ""), ("messages", ", seq"), ("tool_calls", ", seq, idx")] {
+        let rows = fs::read_to_string(dump.join(format!("{table}.jsonl"))).unwrap();
+        let rows = rows.replace('\\', r"\\").replace('\'', r"\'");
+        execute(format!(
+            "CREATE TABLE mem.default_{table} ENGINE = ReplacingMergeTree \
+             ORDER BY (session_id, epoch{key}) AS SELECT * FROM format(JSONEachRow, '{rows}') \
+             SETTINGS schema_inference_make_columns_nullable = 0"
+        ));
+    }
+
+    let sandbox = Sandbox::new();
+    let (login, host) = server.url().split_once('@').unwrap();
+    let password = login.rsplit(':').next().unwrap();
+    let settings = |password: &str| {
+        let text = format!(
+            "\u{feff}# memhouse\r\nexport MEMHOUSE_URL=http://{host}\r\nMEMHOUSE_USER=default\r\n\
+             MEMHOUSE_PASSWORD='{password}'\r\n"
+        );
+        sandbox.write(".memhouse/env", text)
+    };
+    settings("hunter2");
+    let refusal = sandbox.error(&["import", ".memhouse", "--yes"]);
+    assert!(refusal.contains("refused the login") && !refusal.contains("hunter2"), "{refusal}");
+    let url = format!("clickhouse+{}", server.url());
+    let refusal = sandbox.error(&["import", &format!("{url}other"), "--yes"]);
+    assert!(refusal.contains("no memhouse tables"), "{refusal}");
+
+    settings(password);
+    let imported = sandbox.json(&["import", ".memhouse", "--yes"]);
+    assert_eq!((&imported["added"]["sessions"], &imported["problems"]), (&json!(3), &json!([])));
+    assert!(shown(&sandbox, "Postgres 16").contains("The orders database now runs Postgres 16."));
+    for same in [&url, dump.to_str().unwrap()] {
+        let again = sandbox.json(&["import", same, "--yes"]);
+        assert!(changed_nothing(&again) && !again.to_string().contains(password), "{again}");
+    }
+}

@@ -1,5 +1,8 @@
 //! `keepwell remote`
 
+mod deploy;
+mod vector_index;
+
 use anyhow::Result;
 use serde_json::json;
 
@@ -34,12 +37,16 @@ enum Action {
         #[arg(long, short)]
         yes: bool,
     },
+    Deploy(deploy::Args),
+    VectorIndex(vector_index::Args),
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     match args.action {
         Action::Migrate { url, dry_run } => migrate(url, dry_run, context),
         Action::Move { to, yes } => relocate(&to, yes, context),
+        Action::Deploy(args) => deploy::run(args, context),
+        Action::VectorIndex(args) => vector_index::run(args, context),
     }
 }
 

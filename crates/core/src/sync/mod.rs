@@ -21,6 +21,7 @@ mod setup;
 mod shapes;
 #[cfg(test)]
 mod tests;
+mod vector_index;
 
 use keepwell_model::ProjectId;
 use keepwell_remotes::{Remote, RemoteUrl};

@@ -6,6 +6,7 @@
 
 mod export;
 mod format;
+mod memhouse;
 mod notes;
 mod placing;
 mod records;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 use keepwell_editors::peers::{self, Found, Owner, PEERS, Peer};
 use keepwell_model::{ProjectId, SessionId, Skip, SkipKind, Version};
+use keepwell_remotes::RemoteUrl;
 use keepwell_store::ImportNum;
 pub use keepwell_store::Undone;
 use keepwell_store::private::Lock;
@@ -37,23 +39,30 @@ use crate::{Error, Keepwell, Machine, Place, Problem, Progress, Result, ingest};
 pub struct Importable {
     /// What people call the tool.
     pub name: &'static str,
-    /// Its files.
+    /// Its files, or the address of its server.
     pub files: Vec<PathBuf>,
-    /// The tool, unless it is Keepwell.
     #[serde(skip)]
-    peer: Option<&'static Peer>,
+    kind: Kind,
+}
+
+#[derive(Debug, Clone)]
+enum Kind {
+    /// Keepwell's own.
+    Export,
+    Peer(&'static Peer),
+    MemhouseServer(RemoteUrl),
 }
 
 impl Importable {
     /// Whether it is Claude Code's own memory.
     pub fn is_claude_codes(&self) -> bool {
-        self.peer.is_some_and(|peer| peer.id == "claude-code")
+        matches!(self.kind, Kind::Peer(peer) if peer.id == "claude-code")
     }
 }
 
 impl From<Found> for Importable {
     fn from(Found { peer, files }: Found) -> Self {
-        Self { name: peer.name, files, peer: Some(peer) }
+        Self { name: peer.name, files, kind: Kind::Peer(peer) }
     }
 }
 
@@ -128,14 +137,19 @@ impl Keepwell {
     }
 
     /// The stores that a file is or a folder holds, told by their content. Having none is an error.
+    ///
+    /// A memhouse server is named by its URL, or by memhouse's file of settings.
     pub fn importable_at(&self, path: &Path) -> Result<Vec<Importable>> {
         let path = self.machine().expand(path);
+        if let Some(server) = memhouse::server_at(&path)? {
+            return Ok(vec![server]);
+        }
         let path = dunce::canonicalize(&path).map_err(Error::on(&path))?;
         let found = peers::recognise(&path).map_err(|error| unreadable(&path, &error))?;
         let mut found: Vec<Importable> = found.into_iter().map(Into::into).collect();
         let files = restore::exports_at(&path);
         if !files.is_empty() {
-            found.push(Importable { name: "Keepwell", files, peer: None });
+            found.push(Importable { name: "Keepwell", files, kind: Kind::Export });
         }
         if found.is_empty() {
             let names: Vec<_> = PEERS.iter().map(|peer| peer.name).collect();
@@ -165,11 +179,14 @@ impl Keepwell {
         for source in sources {
             for file in &source.files {
                 import.file = (source.name, file.clone());
-                match source.peer.map(|peer| peer.read(file, &import.machine)) {
-                    None => import.restore(file)?,
-                    Some(Ok(haul)) => import.haul(haul)?,
-                    Some(Err(error)) if only_one => return Err(unreadable(file, &error)),
-                    Some(Err(error)) => import.skip(error.kind(), error.to_string()),
+                match &source.kind {
+                    Kind::Export => import.restore(file)?,
+                    Kind::MemhouseServer(url) => import.memhouse(url)?,
+                    Kind::Peer(peer) => match peer.read(file, &import.machine) {
+                        Ok(haul) => import.haul(haul)?,
+                        Err(error) if only_one => return Err(unreadable(file, &error)),
+                        Err(error) => import.skip(error.kind(), error.to_string()),
+                    },
                 }
             }
         }

@@ -1,8 +1,9 @@
-//! memhouse: an archive of sessions, as `JSONEachRow` dumps of its three tables.
+//! memhouse: an archive of sessions, as rows of its three tables, from its server or in dumps.
 //!
 //! The dump of `messages` is the store. Those of `sessions` and `tool_calls` are looked for beside it.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use keepwell_model::{Fidelity, Message, Request, Role, SessionId, Tokens, Transcript};
 use serde_json::Value;
@@ -27,56 +28,80 @@ type Rows = BTreeMap<(u64, Option<u64>), Value>;
 /// The epoch of rows that were not shipped from a transcript, and belong to whichever is newest.
 const ALWAYS: u64 = u64::MAX;
 
-fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
-    let mut sessions = BTreeMap::<SessionId, BTreeMap<u64, Rows>>::new();
-    let mut add = |_: &mut Haul, row: &Value| {
-        let shipped = matches!(row.word("origin"), "ship" | "");
-        let epoch = if shipped { json::count(&row["epoch"]) } else { ALWAYS };
-        let call = row.get("tool_name").map(|_| json::count(&row["idx"]));
-        let place = (json::count(row.get("seq")?), call);
-        let epochs = sessions.entry(row.word("session_id").parse().ok()?).or_default();
-        epochs.entry(epoch).or_default().insert(place, row.clone());
-        Some(())
-    };
-    haul.each_line("a message", input.path, &mut add)?;
+/// Reads rows of the three tables that came from a server, among them all of each session's.
+pub fn memhouse_rows(rows: &[Value]) -> Haul {
+    let (mut haul, mut tables) = (Haul::new(&PEER, Path::new("")), Tables::default());
+    haul.each("a row", rows, |_, row| tables.add(row));
+    tables.retell(&mut haul);
+    haul
+}
 
-    let mut described = HashMap::new();
+fn read(input: &Input<'_>, _: &Machine, haul: &mut Haul) -> Result<()> {
+    let mut tables = Tables::default();
+    haul.each_line("a message", input.path, |_, row| tables.add(row))?;
     for path in input.path.parent().map(entries).unwrap_or_default() {
         let Some(beside) = path.is_file().then(|| Input::open(&path).ok()).flatten() else {
             continue;
         };
         if beside.has_record(&["session_id", "seq", "tool_name"]) {
-            haul.each_line("a tool call", &path, &mut add)?;
+            haul.each_line("a tool call", &path, |_, row| tables.add(row))?;
         } else if beside.has_record(&["session_id", "folder", "message_count"]) {
-            haul.each_line("a session", &path, |_, row| {
-                described.insert(row.text("session_id")?, row.clone());
-                Some(())
-            })?;
+            haul.each_line("a session", &path, |_, row| tables.add(row))?;
         }
+    }
+    tables.retell(haul);
+    Ok(())
+}
+
+#[derive(Default)]
+struct Tables {
+    /// The messages and tool calls of each epoch of each session.
+    sessions: BTreeMap<SessionId, BTreeMap<u64, Rows>>,
+    /// The rows of the table `sessions`.
+    described: HashMap<String, Value>,
+}
+
+impl Tables {
+    fn add(&mut self, row: &Value) -> Option<()> {
+        if row.get("message_count").is_some() {
+            self.described.insert(row.text("session_id")?, row.clone());
+            return Some(());
+        }
+        let shipped = matches!(row.word("origin"), "ship" | "");
+        let epoch = if shipped { json::count(&row["epoch"]) } else { ALWAYS };
+        let call = row.get("tool_name").map(|_| json::count(&row["idx"]));
+        let place = (json::count(row.get("seq")?), call);
+        let epochs = self.sessions.entry(row.word("session_id").parse().ok()?).or_default();
+        epochs.entry(epoch).or_default().insert(place, row.clone());
+        Some(())
     }
 
-    for (session, mut epochs) in sessions {
-        let always = epochs.remove(&ALWAYS).unwrap_or_default();
-        let mut epochs: Vec<Vec<_>> =
-            epochs.into_values().map(|rows| rows.into_values().collect()).collect();
-        match epochs.last_mut() {
-            Some(newest) => newest.extend(always.into_values()),
-            None => epochs.push(always.into_values().collect()),
-        }
-        // A folder may hold several members' dumps, and these calls are then another's.
-        epochs.retain(|rows| rows.iter().any(|row| row.get("role").is_some()));
-        for (number, rows) in (1..).zip(&epochs) {
-            let mut transcript = transcript(&session, rows);
-            if let Some(row) = described.get(session.as_str()).filter(|_| number == epochs.len()) {
-                transcript.header.title = row.text("name");
-                transcript.header.saw_branch(row.word("git_branch"));
+    fn retell(self, haul: &mut Haul) {
+        let Self { sessions, described } = self;
+        for (session, mut epochs) in sessions {
+            let always = epochs.remove(&ALWAYS).unwrap_or_default();
+            let mut epochs: Vec<Vec<_>> =
+                epochs.into_values().map(|rows| rows.into_values().collect()).collect();
+            match epochs.last_mut() {
+                Some(newest) => newest.extend(always.into_values()),
+                None => epochs.push(always.into_values().collect()),
             }
-            let owner = Owner::written(transcript.header.cwd.as_deref().unwrap_or_default());
-            let (session, fidelity) = (session.clone(), Fidelity::Imported);
-            haul.sessions.push(Retelling { session, owner, fidelity, transcript });
+            // A folder may hold several members' dumps, and these calls are then another's.
+            epochs.retain(|rows| rows.iter().any(|row| row.get("role").is_some()));
+            for (number, rows) in (1..).zip(&epochs) {
+                let mut transcript = transcript(&session, rows);
+                if let Some(row) =
+                    described.get(session.as_str()).filter(|_| number == epochs.len())
+                {
+                    transcript.header.title = row.text("name");
+                    transcript.header.saw_branch(row.word("git_branch"));
+                }
+                let owner = Owner::written(transcript.header.cwd.as_deref().unwrap_or_default());
+                let (session, fidelity) = (session.clone(), Fidelity::Imported);
+                haul.sessions.push(Retelling { session, owner, fidelity, transcript });
+            }
         }
     }
-    Ok(())
 }
 
 fn transcript(session: &SessionId, rows: &[Value]) -> Transcript {

@@ -24,6 +24,7 @@ pub(crate) use self::haul::Retold;
 pub use self::haul::{Haul, Item, Owner, Retelling, Step};
 use self::input::Input;
 pub use self::input::json_lines;
+pub use self::memhouse::memhouse_rows;
 use crate::{Machine, Result};
 
 /// Every tool that can be imported from.
