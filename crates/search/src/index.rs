@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use keepwell_store::private::{self, Lock};
 use keepwell_store::{MessageNum, Store};
 use serde::{Deserialize, Serialize};
-use tantivy::directory::{META_LOCK, MmapDirectory};
+use tantivy::directory::{DirectoryLock, META_LOCK, MmapDirectory};
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Directory, IndexBuilder, IndexSettings, IndexWriter, SegmentReader};
 
@@ -153,8 +153,7 @@ impl Index {
     /// Reads every byte of the index, and fails with [`Error::Damaged`] if one is wrong.
     pub fn verify(&self, store: &Store) -> Result<()> {
         let Some(commit) = self.last_commit(store)? else { return Ok(()) };
-        let _no_deletions =
-            commit.index.directory().acquire_lock(&META_LOCK).map_err(Error::damaged)?;
+        let _no_deletions = keep_files(&commit.index);
         match commit.index.validate_checksum().map_err(Error::damaged)?.iter().min() {
             Some(file) => Err(Error::damaged(format!("{} fails its checksum", file.display()))),
             None => Ok(()),
@@ -168,7 +167,7 @@ impl Index {
         }
         let open = || -> tantivy::Result<_> {
             let index = tantivy::Index::open_in_dir(self.words_dir())?;
-            let _no_deletions = index.directory().acquire_lock(&META_LOCK)?;
+            let _no_deletions = keep_files(&index);
             let meta = index.load_metas()?;
             let segments =
                 meta.segments.into_iter().map(|meta| SegmentReader::open(&index.segment(meta)));
@@ -261,6 +260,11 @@ impl Index {
         let restrict = || fs::read_dir(&dir)?.try_for_each(|file| private::restrict(&file?.path()));
         Ok(restrict().map_err(keepwell_store::Error::on(&dir))?)
     }
+}
+
+/// Keeps a writer from deleting files. On a read-only disk there is no lock, and no writer either.
+fn keep_files(index: &tantivy::Index) -> Option<DirectoryLock> {
+    index.directory().acquire_lock(&META_LOCK).ok()
 }
 
 /// Makes indexes of entries.

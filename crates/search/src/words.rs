@@ -103,7 +103,9 @@ impl<'a> Words<'a> {
             }
             let before = self.at;
             if !byte.is_ascii() {
-                self.skip_chars(|c| !c.is_ascii() && (is_letter(c) || is_combining_mark(c)));
+                self.skip_chars(|c| {
+                    !c.is_ascii() && !is_drawing(c) && (is_letter(c) || is_combining_mark(c))
+                });
             }
             if self.at == before {
                 break;
@@ -141,6 +143,10 @@ impl Iterator for Words<'_> {
                 continue;
             }
             let first = self.text[start..].chars().next()?;
+            if is_drawing(first) {
+                self.at += first.len_utf8();
+                continue;
+            }
             if first.is_ascii() || is_letter(first) {
                 match self.word() {
                     Some(word) => return Some(word),
@@ -250,6 +256,11 @@ pub(crate) fn escape_len(text: &str) -> usize {
     let [ESCAPE, b'[', rest @ ..] = text.as_bytes() else { return 1 };
     let parameters = rest.iter().take_while(|byte| matches!(byte, b'0'..=b'?')).count();
     2 + parameters + usize::from(rest.get(parameters).is_some_and(u8::is_ascii_alphabetic))
+}
+
+/// Whether `c` is an arrow, a line or a tick. Tools' output is full of them, and Unicode's tables are slow.
+fn is_drawing(c: char) -> bool {
+    matches!(c, '\u{2190}'..='\u{245f}' | '\u{2500}'..='\u{2775}')
 }
 
 /// Whether `c` is a letter or digit of a script whose words can be told apart by spaces.
