@@ -1,12 +1,14 @@
 //! Lines of Claude Code transcripts, made up for tests.
 
 use std::fs::OpenOptions;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
+
+static BLANK: [u8; 1 << 21] = [b' '; 1 << 21];
 
 fn line(kind: &str, cwd: &Path, message: Value) -> Value {
     json!({"type": kind, "cwd": cwd, "timestamp": "2026-03-01T09:30:00Z", "message": message})
@@ -66,7 +68,9 @@ impl Sandbox {
             holds(&bytes)
                 || memchr::memmem::find_iter(&bytes, b"\x28\xb5\x2f\xfd").any(|frame| {
                     let mut unpacked = Vec::new();
-                    let _ = zstd::stream::copy_decode(&bytes[frame..], &mut unpacked);
+                    // What a frame takes from its primer is in the turns, and is looked for there.
+                    let decoder = zstd::Decoder::with_ref_prefix(&bytes[frame..], &BLANK).unwrap();
+                    let _ = decoder.single_frame().read_to_end(&mut unpacked);
                     holds(&unpacked)
                 })
         });

@@ -62,7 +62,7 @@ fn an_excluded_project_is_in_no_view_however_it_is_asked_for() {
     for query in [
         "SELECT * FROM main.messages",
         "WITH messages AS (SELECT * FROM store.messages) SELECT * FROM messages",
-        "WITH messages AS (SELECT data FROM source_chunks) SELECT * FROM messages",
+        "WITH messages AS (SELECT frame FROM source_chunks) SELECT * FROM messages",
         "SELECT count(*) FROM Sources",
         "SELECT sql FROM sqlite_temp_schema",
         "SELECT name FROM pragma_database_list",

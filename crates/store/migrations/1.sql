@@ -86,11 +86,13 @@ CREATE TABLE sources (
 CREATE INDEX sources_by_session ON sources (session, strand);
 CREATE INDEX sources_by_format ON sources (format, version);
 
--- The redacted text of a source: zstd frames, to be joined in order.
+-- The redacted text of a source: zstd frames, to be joined in order. Where `primer` lists turns of
+-- the session, their texts are the frame's prefix, with \, " and line ends escaped as in JSON.
 CREATE TABLE source_chunks (
     num    INTEGER PRIMARY KEY,
     source INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
-    data   BLOB NOT NULL
+    primer TEXT,
+    frame  BLOB NOT NULL
 ) STRICT;
 CREATE INDEX source_chunks_by_source ON source_chunks (source);
 
@@ -115,6 +117,12 @@ CREATE TABLE messages (
     packed      BLOB,
     UNIQUE (session, turn)
 ) STRICT;
+
+CREATE TRIGGER primers_stay BEFORE UPDATE OF digest ON messages
+WHEN new.digest != old.digest AND EXISTS (
+    SELECT 1 FROM sources k JOIN source_chunks c ON c.source = k.num
+    WHERE k.session = old.session AND c.primer IS NOT NULL)
+BEGIN SELECT raise(ABORT, 'a kept source can be read only with this turn as it is'); END;
 
 -- Joins the turn that holds a tool's input to the one that holds its output. It repeats what
 -- counting the calls needs of those turns, which are too large to read through.

@@ -12,7 +12,7 @@ use keepwell_model::{Fidelity, Header, Message, ProjectId, Request, Role, Sessio
 use rusqlite::params;
 
 use crate::{
-    Kept, Packed, Position, Prepared, Provenance, Result, SessionNum, SourceNum, Store, view,
+    Chunk, Kept, Position, Prepared, Provenance, Result, SessionNum, SourceNum, Store, view,
 };
 
 /// The most of a title or first prompt that a session's row holds, in bytes.
@@ -42,7 +42,7 @@ pub struct Batch<'a> {
     /// Which source it belongs to.
     pub start: Start<'a>,
     /// Its text, to be kept.
-    pub chunks: &'a [Packed],
+    pub chunks: &'a [Chunk],
     /// How far the source has been read with it.
     pub position: &'a Position,
     /// The project of the session's working directory.
@@ -92,8 +92,10 @@ impl Archive<'_> {
             if new_epoch {
                 session.begin_epoch(cursor)?;
             }
+            let mut turns: Vec<_> = archived[..agreed].iter().map(|(turn, _)| *turn).collect();
             for turn in new {
                 cursor = session.add(turn)?;
+                turns.push(cursor);
             }
             session.describe(batch, new, new_epoch && agreed == 0)?;
 
@@ -104,7 +106,8 @@ impl Archive<'_> {
             if from.fidelity == Fidelity::Imported && session.fidelity > Fidelity::Imported {
                 store.usage().discount_imported(session.num)?;
             }
-            store.sources().advance(source, batch.chunks, batch.position, cursor)?;
+            store.sources().keep(source, batch.chunks, Some(&turns))?;
+            store.sources().advance(source, batch.position, cursor)?;
             if let Start::Succeeding(copy) = batch.start
                 && agreed == archived.len()
                 && copy.provenance.format == from.format
@@ -150,7 +153,8 @@ impl Archive<'_> {
             if session.fidelity > Fidelity::Imported {
                 store.usage().discount_imported(session.num)?;
             }
-            store.sources().advance(source, batch.chunks, batch.position, 0)?;
+            store.sources().keep(source, batch.chunks, None)?;
+            store.sources().advance(source, batch.position, 0)?;
             Ok(Appended { source, turns, new_session: false, new_epoch: false })
         })
     }

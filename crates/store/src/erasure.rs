@@ -233,6 +233,7 @@ impl Pass<'_> {
         };
         let Some(text) = self.censor.apply(&text, false) else { return Ok(None) };
         if self.apply {
+            store.sources().unprime(session, &mut self.packer)?;
             let new = self.packer.prepare(Message::new(role, text))?;
             store.execute(
                 "UPDATE messages SET digest = ?, text = ?, packed = ? WHERE num = ?",
@@ -249,17 +250,16 @@ impl Pass<'_> {
 
     fn chunk(&mut self, num: u64) -> Result<Option<SessionNum>> {
         let store = self.erasure.0;
-        let select = "SELECT k.session, k.format, c.data FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
-        let found: Option<(SessionNum, String, Vec<u8>)> =
+        let select = "SELECT k.session, k.format FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
+        let found: Option<(SessionNum, String)> =
             store.row(select, [num], |row| Ok(row.try_into()?))?;
-        let Some((session, format, frame)) = found else { return Ok(None) };
+        let Some((session, format)) = found else { return Ok(None) };
         let json = (self.censor.is_json)(&format);
-        let Some(text) = self.censor.apply(&unpack(&frame)?, json) else { return Ok(None) };
+        let Some(text) = self.censor.apply(&store.sources().chunk(num)?, json) else {
+            return Ok(None);
+        };
         if self.apply {
-            store.execute(
-                "UPDATE source_chunks SET data = ? WHERE num = ?",
-                (self.packer.pack(&text)?.0, num),
-            )?;
+            store.sources().rewrite(num, &text, &mut self.packer)?;
         }
         Ok(Some(session))
     }

@@ -47,7 +47,7 @@ pub use imports::{ImportNum, Imports, Undone};
 pub use ledger::{Host, Ledger, Line, Unsent, UnsentSession};
 pub use memories::{Glance, Memories, MemoryFilter, MemoryNum};
 pub use messages::{Marker, MessageNum, Messages, Numbered, Turn};
-pub use packed::{Packed, Packer, Prepared};
+pub use packed::{Chunk, Packer, Prepared};
 pub use projects::{Folder, Project, Projects};
 pub use query::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use revisions::{Absorbed, Revisions};

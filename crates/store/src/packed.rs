@@ -1,9 +1,13 @@
 //! Compression, and the other work on a turn that can be done before the store is locked.
+//!
+//! Half of a source is the text of its turns, which the store has anyway. So a stretch of a source
+//! is compressed as what follows a [`primer`] of those turns, and takes half the room.
 
 use std::cell::RefCell;
 
 use keepwell_model::{Message, Role, Touch};
 use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
 
 use crate::{Error, Result};
 
@@ -12,7 +16,15 @@ const WORTH_PACKING: usize = 400;
 
 /// Text as one zstd frame.
 #[derive(Debug)]
-pub struct Packed(pub(crate) Vec<u8>);
+pub(crate) struct Packed(pub(crate) Vec<u8>);
+
+/// A stretch of a source, ready to be written.
+#[derive(Debug)]
+pub struct Chunk {
+    pub(crate) frame: Vec<u8>,
+    /// Whether it can be read only with the turns of its batch.
+    pub(crate) primed: bool,
+}
 
 /// A turn that is ready to be written.
 #[derive(Debug)]
@@ -28,8 +40,24 @@ pub struct Prepared {
 pub struct Packer(Compressor<'static>);
 
 impl Packer {
-    /// Compresses `text`.
-    pub fn pack(&mut self, text: &str) -> Result<Packed> {
+    /// Readies a stretch of a source that is to stand alone.
+    pub fn chunk(&mut self, text: &str) -> Result<Chunk> {
+        Ok(Chunk { frame: self.pack(text)?.0, primed: false })
+    }
+
+    /// Readies a stretch of a source that is to be appended in one batch with exactly these turns.
+    pub fn chunk_beside(&mut self, text: &str, turns: &[Prepared]) -> Result<Chunk> {
+        let primer = primer(turns.iter().map(|turn| &turn.message.text));
+        let mut frame = Vec::with_capacity(zstd_safe::compress_bound(text.len()));
+        let mut context = CCtx::create();
+        // With it, a wrong primer is an error and never wrong text.
+        context.set_parameter(CParameter::ChecksumFlag(true)).map_err(refused)?;
+        context.ref_prefix(&primer).map_err(refused)?;
+        context.compress2(&mut frame, text.as_bytes()).map_err(refused)?;
+        Ok(Chunk { frame, primed: true })
+    }
+
+    fn pack(&mut self, text: &str) -> Result<Packed> {
         self.0.compress(text.as_bytes()).map(Packed).map_err(Error::damaged)
     }
 
@@ -47,16 +75,65 @@ impl Packer {
     }
 }
 
+/// Texts one after another, spelled much as a JSON source has them. This is part of the format.
+pub(crate) fn primer(texts: impl Iterator<Item = impl AsRef<str>>) -> Vec<u8> {
+    let mut primer = Vec::new();
+    for text in texts {
+        let (bytes, mut done) = (text.as_ref().as_bytes(), 0);
+        for at in memchr::memchr3_iter(b'\n', b'"', b'\\', bytes) {
+            primer.extend_from_slice(&bytes[done..at]);
+            primer.extend_from_slice(&[b'\\', if bytes[at] == b'\n' { b'n' } else { bytes[at] }]);
+            done = at + 1;
+        }
+        primer.extend_from_slice(&bytes[done..]);
+    }
+    primer
+}
+
 /// The text in a frame.
 pub(crate) fn unpack(frame: &[u8]) -> Result<String> {
     thread_local! {
         // Making a context costs more than unpacking a typical turn.
         static CONTEXT: RefCell<Decompressor<'static>> = RefCell::default();
     }
-    let size = zstd::zstd_safe::get_frame_content_size(frame).ok().flatten();
-    let size = size
-        .and_then(|size| u32::try_from(size).ok())
-        .ok_or_else(|| Error::damaged("a frame has no size"))?;
-    let bytes = CONTEXT.with_borrow_mut(|context| context.decompress(frame, size as usize));
+    let size = size_of_text(frame)?;
+    let bytes = CONTEXT.with_borrow_mut(|context| context.decompress(frame, size));
     String::from_utf8(bytes.map_err(Error::damaged)?).map_err(Error::damaged)
+}
+
+/// The text in a frame that follows `primer`.
+pub(crate) fn unpack_after(primer: &[u8], frame: &[u8]) -> Result<String> {
+    let (mut context, mut bytes) = (DCtx::create(), Vec::with_capacity(size_of_text(frame)?));
+    context.ref_prefix(primer).map_err(refused)?;
+    context.decompress(&mut bytes, frame).map_err(refused)?;
+    String::from_utf8(bytes).map_err(Error::damaged)
+}
+
+fn size_of_text(frame: &[u8]) -> Result<usize> {
+    let size = zstd_safe::get_frame_content_size(frame).ok().flatten();
+    let size = size.and_then(|size| u32::try_from(size).ok());
+    Ok(size.ok_or_else(|| Error::damaged("a frame has no size"))? as usize)
+}
+
+fn refused(code: zstd_safe::ErrorCode) -> Error {
+    Error::damaged(zstd_safe::get_error_name(code))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_primed_chunk_is_smaller_and_needs_its_own_primer() {
+        let said: String = (0..500u64)
+            .map(|n| format!("\"{:x}\"\n", n.wrapping_mul(0x9e37_79b9_7f4a_7c15)))
+            .collect();
+        let (source, mut packer) =
+            (serde_json::json!({ "text": said }).to_string(), Packer::default());
+        let turns = [packer.prepare(Message::new(Role::User, said.clone())).unwrap()];
+        let primed = packer.chunk_beside(&source, &turns).unwrap().frame;
+        assert!(primed.len() * 20 < packer.chunk(&source).unwrap().frame.len());
+        assert_eq!(unpack_after(&primer([&said].iter()), &primed).unwrap(), source);
+        assert!(unpack_after(&primer([said.replace('a', "b")].iter()), &primed).is_err());
+    }
 }

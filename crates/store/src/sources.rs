@@ -3,8 +3,8 @@
 use keepwell_model::{Fidelity, SessionId};
 use rusqlite::{Row, params};
 
-use crate::packed::unpack;
-use crate::{Error, Packed, Result, SessionNum, row_number, view};
+use crate::packed::{primer, unpack, unpack_after};
+use crate::{Chunk, Error, Packer, Result, SessionNum, row_number, view};
 
 row_number! {
     /// A kept source's number in this store.
@@ -129,12 +129,37 @@ impl Sources<'_> {
         mut visit: impl FnMut(String) -> Result<(), E>,
     ) -> Result<(), E> {
         let chunks = "SELECT num FROM source_chunks WHERE source = ? ORDER BY num";
-        for chunk in self.0.column::<i64>(chunks, [source])? {
-            let frame: Option<Vec<u8>> =
-                self.0.value("SELECT data FROM source_chunks WHERE num = ?", [chunk])?;
-            visit(unpack(&frame.unwrap_or_default())?)?;
+        for chunk in self.0.column(chunks, [source])? {
+            visit(self.0.read(|| self.chunk(chunk))?)?;
         }
         Ok(())
+    }
+
+    /// The text of one stretch.
+    pub(crate) fn chunk(&self, num: u64) -> Result<String> {
+        let sql = "SELECT k.session, c.primer, c.frame FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
+        let found: Option<(SessionNum, Option<String>, Vec<u8>)> =
+            self.0.row(sql, [num], |row| Ok(row.try_into()?))?;
+        let (session, turns, frame) =
+            found.ok_or_else(|| Error::damaged("a source has lost a part"))?;
+        let Some(turns) = turns else { return unpack(&frame) };
+        let text = |turn| Ok(self.0.messages().get(session, turn)?.map(|it| it.message.text));
+        let turns: Vec<u32> = serde_json::from_str(&turns).map_err(Error::damaged)?;
+        let texts = turns.into_iter().map(text).collect::<Result<Vec<_>>>()?;
+        unpack_after(&primer(texts.iter().flatten()), &frame)
+    }
+
+    /// Puts another text, standing alone, in the place of a stretch.
+    pub(crate) fn rewrite(&self, num: u64, text: &str, packer: &mut Packer) -> Result<()> {
+        let sql = "UPDATE source_chunks SET primer = NULL, frame = ? WHERE num = ?";
+        self.0.execute(sql, (packer.chunk(text)?.frame, num)).map(drop)
+    }
+
+    /// Makes a session's sources stand alone, so that its turns may be changed.
+    pub(crate) fn unprime(&self, session: SessionNum, packer: &mut Packer) -> Result<()> {
+        let sql = "SELECT c.num FROM source_chunks c JOIN sources k ON k.num = c.source WHERE k.session = ? AND c.primer IS NOT NULL";
+        let primed = self.0.column(sql, [session])?;
+        primed.into_iter().try_for_each(|num| self.rewrite(num, &self.chunk(num)?, packer))
     }
 
     /// Notes that a source's file is now at `path`.
@@ -165,19 +190,24 @@ impl Sources<'_> {
         Ok(self.0.value("SELECT turn FROM sources WHERE num = ?", [source])?.unwrap_or(0))
     }
 
-    pub(crate) fn advance(
+    /// Adds to a source's text. `turns` are those of the batch, which may have primed it.
+    pub(crate) fn keep(
         &self,
         source: SourceNum,
-        chunks: &[Packed],
-        to: &Position,
-        turn: u32,
+        chunks: &[Chunk],
+        turns: Option<&[u32]>,
     ) -> Result<()> {
-        for chunk in chunks {
+        for Chunk { frame, primed } in chunks {
+            let turns = primed.then(|| turns.expect("only a batch that is lined up is primed"));
             self.0.execute(
-                "INSERT INTO source_chunks (source, data) VALUES (?, ?)",
-                (source, &chunk.0),
+                "INSERT INTO source_chunks (source, primer, frame) VALUES (?, ?, ?)",
+                (source, turns.map(|turns| serde_json::json!(turns).to_string()), frame),
             )?;
         }
+        Ok(())
+    }
+
+    pub(crate) fn advance(&self, source: SourceNum, to: &Position, turn: u32) -> Result<()> {
         self.0.execute(
             "UPDATE sources SET bytes = ?, hash = ?, lines = ?, state = ?, turn = ? WHERE num = ?",
             params![to.bytes, to.hash.cast_signed(), to.lines, to.state, turn, source],

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use keepwell_editors::{self as editors, Part, Reader, Sink, Stamp, Syntax};
 use keepwell_model::{Fidelity, Header, ProjectId, Request, SessionId, Skip, SkipKind, Transcript};
-use keepwell_store::{Batch, Kept, Packed, Packer, Position, Prepared, Provenance, Start, Store};
+use keepwell_store::{Batch, Chunk, Kept, Packer, Position, Prepared, Provenance, Start, Store};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::log::Log;
@@ -84,7 +84,7 @@ impl Parsed {
 /// A parsed stretch with its text, and how far it takes its source.
 struct Ready {
     parsed: Parsed,
-    text: Packed,
+    text: Chunk,
     position: Position,
 }
 
@@ -272,8 +272,8 @@ impl Intake<'_> {
         };
         let parsed = Parsed::new(&mut strand.reader, &text, lines, oversized, self.packer)?;
         Ok(Ready {
+            text: self.packer.chunk_beside(&text, &parsed.turns)?,
             parsed,
-            text: self.packer.pack(&text)?,
             position: position(strand.reader.state()?),
         })
     }

@@ -152,7 +152,7 @@ impl Import<'_> {
             let batch = Batch {
                 provenance: &provenance,
                 start,
-                chunks: &[packer.pack(&text)?],
+                chunks: &[packer.chunk(&text)?],
                 position: &Position { bytes, hash, lines, state: state(&reader)? },
                 project: project.as_ref(),
                 header: &transcript.header,
