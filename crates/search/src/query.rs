@@ -186,7 +186,11 @@ fn find_phrase(phrase: &[String], text: &str) -> Option<Range<usize>> {
         recent.push_back(word.range);
         let found = recent.len() == phrase.len()
             && recent.iter().zip(phrase).all(|(range, wanted)| {
-                fold_into(&text[range.clone()], &mut folded);
+                let word = &text[range.clone()];
+                if word.is_ascii() {
+                    return word.eq_ignore_ascii_case(wanted);
+                }
+                fold_into(word, &mut folded);
                 folded == *wanted
             });
         found.then(|| recent[0].start..recent[phrase.len() - 1].end)
@@ -254,7 +258,23 @@ fn folded_words(text: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_text_is_a_query_whose_matches_are_slices(text in "[aZ_./:+#1é本\u{301}\"“” \\-\0🙂]{0,40}") {
+            let query = Query::parse(&text);
+            let exact = query.clauses.iter().filter_map(|clause| clause.exact.as_ref());
+            for found in exact.chain(&query.verbatim).filter_map(|exact| exact.find(&text)) {
+                prop_assert!(text.get(found).is_some_and(|found| !found.is_empty()));
+            }
+        }
+    }
 
     /// Each clause as `whole|part+part`, with `!` if it can match exactly.
     fn clauses(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! One search from end to end, and the steps of it that read the store.
 
 use std::cmp::Reverse;
+use std::thread;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Memory, Message};
@@ -26,6 +27,9 @@ const SHORTLIST_MARGIN: usize = 40;
 
 /// How many texts are read in vain for an exact match that was not demanded by quotes.
 const MOST_MISSES: usize = 100;
+
+/// A long text counts as one more of those for each so many bytes.
+const MISS_BYTES: usize = 4_000;
 
 /// How many of the hits in other projects are confirmed in the store. The rest are taken on trust.
 const CONFIRMED_ELSEWHERE: usize = 20;
@@ -56,15 +60,19 @@ impl Index {
             if let Some(embedder) = request.embedder
                 && let Some(sense) = meaning::sense(request.text, &query, embedder, &snapshot)?
             {
-                let vectors = Vectors::open(self, store, embedder, LONGEST_TAIL)?;
-                found.unembedded = vectors.missing;
-                let scanned = meaning::scan(&sense, embedder, &vectors, &scope);
+                let (table, query) = (embedder.table(), &mut query);
+                // Each reads megabytes, and neither needs the other.
+                let scanned = thread::scope(|threads| {
+                    if let Some(table) = table {
+                        threads.spawn(move || meaning::relate(query, table));
+                    }
+                    let vectors = Vectors::open(self, store, embedder, LONGEST_TAIL)?;
+                    found.unembedded = vectors.missing;
+                    Ok::<_, Error>(meaning::scan(&sense, embedder, &vectors, &scope))
+                })?;
                 near = scanned
                     .map_err(|error| found.embedder_failure = Some(error))
                     .unwrap_or_default();
-                if let Some(table) = embedder.table() {
-                    meaning::relate(&mut query, table);
-                }
             }
             let (keywords, candidates) = Keywords::find(&query, &snapshot, &scope)?;
             let ceiling = request.embedder.map_or(1.0, meaning::ceiling);
@@ -290,7 +298,7 @@ impl Search<'_> {
             if passage.score.exact == promise(passage) {
                 kept_promise += 1;
             } else {
-                misses += 1;
+                misses += 1 + text.len() / MISS_BYTES;
             }
         }
         Ok(())

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -76,14 +77,28 @@ pub(crate) fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     // Stemming is slow, and changes no more than the end of a word.
     let opening = |term: &'_ str| term.bytes().take(term.len().saturating_sub(2).max(1)).collect();
     let openings: Vec<Vec<u8>> = terms.iter().copied().map(opening).collect();
-    let mut folded = String::new();
-    let marks = Pieces::of(text).filter_map(|range| {
+    let mut initials = [false; 256];
+    initials[128..].fill(true);
+    for initial in openings.iter().filter_map(|opening| opening.first()) {
+        initials[usize::from(*initial)] = true;
+        initials[usize::from(initial.to_ascii_uppercase())] = true;
+    }
+    let (mut folded, mut known) = (String::new(), HashMap::<String, _>::default());
+    let pieces =
+        Pieces::of(text).filter(|range| initials[usize::from(text.as_bytes()[range.start])]);
+    let marks = pieces.filter_map(|range| {
         fold_into(&text[range.clone()], &mut folded);
-        let opens = |opening: &Vec<u8>| {
-            opening.first() == folded.as_bytes().first() && folded.as_bytes().starts_with(opening)
-        };
-        let found = openings.iter().any(opens).then(|| term(&folded))?;
-        Some(Mark { range, term: terms.iter().position(|term| *term == found)? })
+        if !openings
+            .iter()
+            .any(|opening| folded.bytes().take(opening.len()).eq(opening.iter().copied()))
+        {
+            return None;
+        }
+        let which = known.entry(folded.clone()).or_insert_with(|| {
+            let found = term(&folded);
+            terms.iter().position(|term| *term == found)
+        });
+        Some(Mark { range, term: (*which)? })
     });
     marks.take(MOST_MARKS).collect()
 }
