@@ -194,6 +194,34 @@ fn kills_during_restores() {
 }
 
 #[test]
+#[ignore = "slow"]
+fn kills_during_sync() {
+    let ([laptop, desktop], mut killer, mut rounds) =
+        ([(); 2].map(|()| Sandbox::new()), Killer::new(), 0);
+    let url = format!("sqlite:{}", laptop.home.join("remote.db").display());
+    for machine in [&laptop, &desktop] {
+        // A sync in the background would do the work first.
+        machine.run(&["config", "set", "sync.manual", "true"]);
+        machine.run(&["use", &url, "--yes"]);
+    }
+    while !killer.is_done() {
+        laptop.add_session(rounds);
+        laptop.run(&["ingest"]);
+        laptop.run(&["remember", &note(rounds)]);
+        rounds += 1;
+        for machine in [&laptop, &desktop] {
+            killer.run(&mut machine.command("", &["sync", "--archive"]));
+        }
+    }
+    for machine in [&laptop, &desktop] {
+        machine.run(&["sync", "--archive"]);
+        machine.assert_sessions(rounds);
+        assert_eq!(machine.notes(), notes(0..rounds));
+        machine.assert_healthy();
+    }
+}
+
+#[test]
 fn sixteen_processes_at_once_see_no_error_and_lose_no_write() {
     const ROUNDS: usize = 2;
     let sandbox = Sandbox::new();

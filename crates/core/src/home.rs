@@ -19,7 +19,8 @@ pub(crate) const CONTENTS: &[&str] = &[
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
     "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
     // Sharing
-    "remotes.json", "sync.json", "sync.lock",
+    "remotes.json", "sync.json", "sync.lock", "invitations", "authorities",
+    "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
     // Agents
     "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
     // Work in the background

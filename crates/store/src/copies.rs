@@ -194,14 +194,14 @@ impl Copies<'_> {
         })
     }
 
-    /// Calls `visit` with each zstd frame of a source, in order.
+    /// Calls `visit` with each stretch of a source, in order, as a zstd frame that stands alone.
     pub fn each_frame<E: From<Error>>(
         &self,
         source: SourceNum,
         mut visit: impl FnMut(Vec<u8>) -> Result<(), E>,
     ) -> Result<(), E> {
-        let sql = "SELECT data FROM source_chunks WHERE source = ? ORDER BY num";
-        self.0.each(sql, [source], |row| visit(row.get(0).map_err(Error::from)?))
+        let mut packer = Packer::default();
+        self.0.sources().text(source, |text| visit(packer.chunk(&text)?.frame))
     }
 
     /// Takes in the heading of a session from elsewhere, and says whether it did.
@@ -388,8 +388,10 @@ impl Copies<'_> {
         let mut numbers = Vec::new();
         for (kept, frames) in sources {
             let num = self.0.sources().add(session, &kept.provenance)?;
-            let frames: Vec<_> = frames.into_iter().map(crate::Packed).collect();
-            self.0.sources().advance(num, &frames, &kept.position, kept.turn)?;
+            let frames: Vec<_> =
+                frames.into_iter().map(|frame| crate::Chunk { frame, primed: false }).collect();
+            self.0.sources().keep(num, &frames, None)?;
+            self.0.sources().advance(num, &kept.position, kept.turn)?;
             self.0.execute("UPDATE sources SET aside = ? WHERE num = ?", (kept.aside, num))?;
             numbers.push((kept.num, num));
         }
