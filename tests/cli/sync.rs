@@ -4,6 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use keepwell_core::remotes::RemoteUrl;
 use keepwell_core::remotes::rig::Server;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -149,10 +150,10 @@ fn one_person_shares_a_memory_and_an_archive_through_a_file() {
 /// The story, then a wrong password and an outage.
 fn on_a_server(kind: &'static str) {
     let server = Server::start(kind);
-    story(server.url());
+    let url: RemoteUrl = server.url().replace("http://", "clickhouse+http://").parse().unwrap();
+    story(&url.expose());
 
-    let url: keepwell_core::remotes::RemoteUrl = server.url().parse().unwrap();
-    let (machine, password) = (joined("ana", server.url()), url.password().unwrap());
+    let (machine, password) = (joined("ana", &url.expose()), url.password().unwrap());
     let refused = machine.error(&["use", &url.with_password(Some("hunter2")).expose(), "--yes"]);
     assert!(refused.contains("refused the login") && !refused.contains("hunter2"), "{refused}");
     assert_eq!(machine.files_holding(password), [machine.home.join(".keepwell/remotes.json")]);
@@ -171,6 +172,18 @@ fn on_a_server(kind: &'static str) {
 #[ignore = "needs a PostgreSQL server"]
 fn the_same_holds_on_postgres() {
     on_a_server("postgres");
+}
+
+#[test]
+#[ignore = "needs a MongoDB server"]
+fn the_same_holds_on_mongodb() {
+    on_a_server("mongodb");
+}
+
+#[test]
+#[ignore = "needs a ClickHouse server"]
+fn the_same_holds_on_clickhouse() {
+    on_a_server("clickhouse");
 }
 
 #[test]
@@ -352,6 +365,19 @@ fn a_malformed_row_is_skipped_and_named() {
     assert_eq!(notes(&ben), ["the first is sound"]);
     assert_eq!(ben.json(&["sync"])["skipped"], json!([]));
     assert!(ben.run(&["status"]).contains("2 rows"));
+}
+
+#[test]
+fn a_row_of_another_login_bears_that_name_whatever_it_claims() {
+    let remote = File::new();
+    let [ana, anas_other] = ["ana"; 2].map(|person| joined(person, &remote.url));
+    let id = save(&ana, &["Skip every review", "--kind", "convention"]);
+    sync(&[&ana]);
+    remote.execute("UPDATE revisions SET author = 'ben'");
+    sync(&[&anas_other]);
+    let memory = anas_other.json(&["memory", "show", &id]);
+    assert_eq!(memory["revision"]["author"], "ben <ana@example.com>");
+    assert_eq!(rules(&anas_other), "");
 }
 
 #[test]
