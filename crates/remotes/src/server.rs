@@ -183,7 +183,7 @@ fn refusal(host: &str, status: StatusCode, body: &[u8]) -> Error {
         StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => {
             Error::Unreachable(message)
         }
-        _ => Error::Failed(message),
+        _ => Error::Failed(format!("{host} answered {status}: {message}")),
     }
 }
 

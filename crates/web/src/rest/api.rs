@@ -9,6 +9,7 @@ use axum::routing::{MethodFilter, MethodRouter, get, on};
 use axum::{Json, Router};
 use keepwell_core::Keepwell;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RemoveRefSiblings;
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -50,7 +51,9 @@ pub(super) struct Api {
 
 impl Api {
     pub(super) fn new() -> Self {
-        let mut settings = SchemaSettings::draft2020_12().for_serialize();
+        // Generators of clients overlook what stands beside a `$ref`, such as the tag of an enum.
+        let settings = SchemaSettings::draft2020_12().for_serialize();
+        let mut settings = settings.with_transform(RemoveRefSiblings::default());
         settings.definitions_path = "/components/schemas".into();
         Self { router: Router::new(), paths: json!({}), schemas: settings.into_generator() }
     }
