@@ -1,19 +1,14 @@
-"""Makes a corpus for the fuzz targets from the sources kept in Keepwell stores.
+"""Makes a corpus for the fuzz targets from the sources in an export.
 
-Usage: python3 fuzz/seed.py STORE...   (needs the zstd program)
+Usage: keepwell export --archive | python3 fuzz/seed.py
 """
 
 import hashlib
-import sqlite3
-import subprocess
+import json
 import sys
 from pathlib import Path
 
 SEED_BYTES = 16_000
-FIRST_CHUNKS = """
-    SELECT format, seed, data FROM sources
-    JOIN source_chunks c ON c.num = (SELECT min(num) FROM source_chunks WHERE source = sources.num)
-"""
 
 
 def keep(target: str, seed: bytes) -> None:
@@ -22,20 +17,24 @@ def keep(target: str, seed: bytes) -> None:
     (folder / hashlib.sha256(seed).hexdigest()[:16]).write_bytes(seed)
 
 
+def pieces(text: bytes) -> list[bytes]:
+    """Whole lines from all through a log, since its later records are of other kinds."""
+    cut = [b""]
+    for line in text.splitlines(keepends=True):
+        if len(cut[-1]) + len(line) > SEED_BYTES:
+            cut.append(b"")
+        cut[-1] += line
+    return cut[:20]
+
+
 def main() -> None:
-    for store in sys.argv[1:]:
-        database = sqlite3.connect(f"{Path(store).resolve().as_uri()}?mode=ro", uri=True)
-        for name, state, data in database.execute(FIRST_CHUNKS):
-            text = subprocess.run(["zstd", "-d"], input=data, capture_output=True, check=True).stdout
-            # Whole lines from all through a log, since its later records are of other kinds.
-            pieces = [b""]
-            for line in text.splitlines(keepends=True):
-                if len(pieces[-1]) + len(line) > SEED_BYTES:
-                    pieces.append(b"")
-                pieces[-1] += line
-            for piece in pieces[:20]:
-                keep("readers", f"{name}\n{state}\n".encode() + piece)
-            keep("redactor", pieces[0])
+    head = b""
+    for line in map(json.loads, sys.stdin.buffer):
+        if source := line.get("source"):
+            head = f"{source['format']}\n{source['seed']}\n".encode()
+        for piece in pieces(line["text"].encode()) if "text" in line else []:
+            keep("readers", head + piece)
+            keep("redactor", piece)
 
 
 if __name__ == "__main__":

@@ -146,6 +146,7 @@ commands! {
     Team: team,
     Share: share,
     Whoami: whoami,
+    Keys: keys,
 
     "Upkeep"
     Status: status,
@@ -159,7 +160,6 @@ commands! {
     "Setting up"
     Models: models,
     Assist: assist,
-    Keys: keys,
     Events: events,
     Webhooks: webhooks,
     Bench: bench,

@@ -81,7 +81,7 @@ impl Home {
         let (engine, image, name) = (Engine::find(self)?, database.image(), database.container());
         let port = port.unwrap_or(image.port);
         // In a file, since anyone on the machine can read a command's arguments.
-        let settings = self.join(format!("{name}.env"));
+        let settings = self.join(&format!("{name}.env"));
         let saved = read_text(&settings)?.unwrap_or_default();
         let password = match saved.lines().find_map(|line| line.split_once("_PASSWORD=")) {
             Some((_, password)) => password.to_owned(),

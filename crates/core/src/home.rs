@@ -21,10 +21,11 @@ pub(crate) const CONTENTS: &[&str] = &[
     // Sharing
     "remotes.json", "sync.json", "sync.lock", "invitations", "authorities",
     "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
+    "keepwell-postgres.env", "keepwell-clickhouse.env",
     // Agents
     "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
     // Work in the background
-    "failures", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",
+    "failures", "paused", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",
     "watcher.json", "watcher.log", "watcher.lock", "service.bak",
 ];
 
@@ -71,7 +72,9 @@ impl Home {
         self.join("keepwell.db")
     }
 
-    pub(crate) fn join(&self, name: impl AsRef<Path>) -> PathBuf {
+    /// One of the [`CONTENTS`]. Any other would escape `doctor` and `uninstall`.
+    pub(crate) fn join(&self, name: &str) -> PathBuf {
+        debug_assert!(CONTENTS.contains(&name), "{name} is not listed as a home's");
         self.path.join(name)
     }
 

@@ -42,10 +42,11 @@ impl Keepwell {
 }
 
 impl Home {
-    /// Forgets the remote, its password, and the secret that signs browsers in.
+    /// Forgets the remote, its password, the invitations made here, and the secret that signs
+    /// browsers in.
     pub fn forget_credentials(&self) -> Result<()> {
         self.forget_remotes()?;
-        remove(&self.join("server.secret"))
+        ["invitations", "server.secret"].iter().try_for_each(|name| remove(&self.join(name)))
     }
 
     /// Deletes the store, the settings, the models and the backups in the usual folder.

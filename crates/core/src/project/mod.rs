@@ -51,7 +51,7 @@ impl Keepwell {
     ///
     /// That is a folder of the project, if this machine has one, and else a place without files.
     pub fn place_of(&self, project: Option<&ProjectId>) -> Result<Place> {
-        let (locator, nowhere) = (self.locator(), self.home.join(NOWHERE));
+        let (locator, nowhere) = (self.locator(), self.home.path().join(NOWHERE));
         let project =
             project.map_or_else(|| Ok(ProjectId::from_path(&nowhere)), |id| locator.today(id))?;
         for folder in self.store.projects().folders()? {
@@ -88,7 +88,7 @@ impl Keepwell {
 
     /// Whether a place is that of a caller who named no project.
     pub(crate) fn is_nowhere(&self, place: &Place) -> bool {
-        place.project == ProjectId::from_path(&self.home.join(NOWHERE))
+        place.project == ProjectId::from_path(&self.home.path().join(NOWHERE))
     }
 
     /// The branch that is checked out at a place.
@@ -142,7 +142,7 @@ impl Keepwell {
         if self.is_nowhere(place) {
             return Err(Error::Invalid("this belongs to a project, and none is named".into()));
         }
-        if place.top == self.home.join(NOWHERE) {
+        if place.top == self.home.path().join(NOWHERE) {
             return Ok(self
                 .store
                 .projects()
