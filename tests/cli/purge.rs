@@ -155,3 +155,36 @@ fn only_the_newest_backups_are_kept_and_no_other_file_is_touched() {
     assert_eq!(made[2]["removed"], json!([made[0]["path"]]));
     assert_eq!(fs::read_dir(other.parent().unwrap()).unwrap().count(), 3);
 }
+
+#[test]
+fn words_that_were_cut_stay_out_of_a_rewritten_file_and_an_older_backup() {
+    let sandbox = Sandbox::new();
+    let said = prompt(SHOP, "Note: the quokka vault\u{a0}opens at nine");
+    sandbox.transcript("one", &said);
+    sandbox.run(&["ingest"]);
+    sandbox.run(&["backup"]);
+    let id = remember(&sandbox, &["the quokka vault opens at nine"]);
+    sandbox.run(&["purge", &id, "--yes"]);
+    sandbox.transcript("one", prompt(SHOP, "hello") + &said);
+    for step in [&["ingest"][..], &["restore", "--yes"], &["ingest"]] {
+        sandbox.run(step);
+        assert_eq!(sandbox.files_holding("quokka").len(), 0, "{step:?}");
+    }
+    assert_eq!(sandbox.turns("one"), ["hello", "Note: [REDACTED]"]);
+}
+
+#[test]
+fn a_memory_that_quoted_a_purged_session_outlives_a_restore() {
+    let (origin, sandbox) = (Sandbox::new(), Sandbox::new());
+    remember(&origin, &["lunch is at noon"]);
+    let quoted = r#""session":"claude-code:one","quote":"the zebrafish eat at noon","text":"#;
+    sandbox.write("export", origin.run(&["export"]).replace(r#""text":"#, quoted));
+    sandbox.transcript("one", prompt(SHOP, "the zebrafish eat at noon"));
+    for step in [&["import", "export", "--yes"][..], &["ingest"], &["backup"]] {
+        sandbox.run(step);
+    }
+    sandbox.run(&["purge", "one", "--yes"]);
+    sandbox.run(&["restore", "--yes"]);
+    assert_eq!(memories(&sandbox), ["lunch is at noon"]);
+    assert_eq!(sandbox.files_holding("zebrafish").len(), 0);
+}

@@ -469,3 +469,49 @@ fn a_renamed_machine_keeps_its_id() {
     }
     assert!(ben.error(&["hosts", "rename", "mine", "--host", "travel"]).contains("only ana@"));
 }
+
+#[test]
+fn a_secret_stays_out_of_what_is_fetched_and_leaves_a_remote_that_gets_no_more() {
+    let remote = File::new();
+    let (laptop, desktop) = (joined("ana", &remote.url), joined("ana", &remote.url));
+    session(&laptop, "one", "code PIN-7731");
+    sync(&[&laptop]);
+    for machine in [&laptop, &desktop] {
+        machine.run(&["config", "set", "redact.patterns", r"PIN-\d+"]);
+    }
+    assert_eq!(desktop.json(&["sync", "--archive"])["fetched"], 1);
+    assert_eq!(desktop.files_holding("PIN-7731").len(), 0);
+
+    laptop.run(&["use", "--without", "shop", "--yes"]);
+    laptop.run(&["redact", "--again", "--yes"]);
+    sync(&[&laptop]);
+    assert!(!remote.holds("PIN-7731"));
+}
+
+#[test]
+fn a_move_to_a_team_takes_only_the_projects_that_are_picked() {
+    let (own, teams) = (File::new(), File::new());
+    let (ana, _ben) = (joined("ana", &own.url), joined("ben", &teams.url));
+    let diary = ana.repository("diary", Some("git@example.com:me/diary.git"));
+    ana.run_in("diary", &["remember", "the otter plan"]);
+    ana.transcript("otter", prompt(diary, "the otter plan"));
+    session(&ana, "one", "why does the heron retry twice");
+    sync(&[&ana]);
+    let relocate = ["remote", "move", "--to", &teams.url, "--yes"];
+    assert!(ana.error(&relocate).contains("--project"));
+    ana.run(&["use", "--project", "shop", "--yes"]);
+    ana.run(&relocate);
+    assert!(teams.holds("heron") && !teams.holds("otter") && !teams.holds("diary"));
+}
+
+#[test]
+fn a_changed_git_email_stops_the_sync_until_the_user_says_who_they_are() {
+    let remote = File::new();
+    let ana = joined("ana", &remote.url);
+    save(&ana, &["orders run on Postgres 16"]);
+    sync(&[&ana]);
+    ana.write(".gitconfig", "[user]\nemail = ana@example.org\n");
+    assert!(ana.error(&["sync"]).contains("config set author ana@example.com"));
+    ana.run(&["config", "set", "author", "ana@example.com"]);
+    assert_eq!(ana.json(&["sync"])["sent"]["revisions"], 0);
+}

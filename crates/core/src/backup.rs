@@ -18,6 +18,9 @@ const PREFIX: &str = "keepwell-";
 /// How the names of stores that a restore replaced begin.
 const SET_ASIDE: &str = "replaced-";
 
+/// The folder in the home where a backup is made ready to be put back.
+pub(crate) const STAGING: &str = "restoring";
+
 /// A backup that was made.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
@@ -108,7 +111,7 @@ impl Home {
         let live = self.claim_store()?;
 
         // The backup is made ready beside the store, which stays as it is until the last step.
-        let staging = self.join("restoring");
+        let staging = self.join(STAGING);
         let _ = fs::remove_dir_all(&staging);
         let staged = Self::at(&staging, self.machine().clone());
         staged.create()?;
@@ -124,6 +127,12 @@ impl Home {
         if let Some(live) = &live {
             tombstones.extend(live.revisions().tombstones()?);
             ready.store.set_host(live.host())?;
+            ready.inherit_places(live)?;
+            // The backup may hold a memory's words from before the memory itself was saved.
+            let cuts = Vec::from_iter(&live.erasure().cuts()? - &ready.store.erasure().cuts()?);
+            if !cuts.is_empty() {
+                ready.cut_from_archive(&cuts, true)?;
+            }
         }
         tombstones.sort_unstable();
         tombstones.dedup();

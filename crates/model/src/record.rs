@@ -114,6 +114,15 @@ impl Body {
         }
     }
 
+    /// Files it under another project.
+    pub fn move_to(&mut self, other: ProjectId) {
+        match self {
+            Self::Memory(Note { project, .. })
+            | Self::Entity(Entity { project, .. })
+            | Self::Relation(Relation { project, .. }) => *project = Some(other),
+        }
+    }
+
     /// Who gets it.
     pub fn audience(&self) -> Audience {
         match self {

@@ -1,15 +1,15 @@
 //! Whole sessions on their way to and from other stores, with their turns' numbers and epochs.
 
 use keepwell_model::{
-    Billing, Fidelity, HostId, Message, ProjectId, Request, Role, SessionId, Time, Tokens, ToolUse,
-    named_enum,
+    Billing, Fidelity, HostId, Message, ProjectId, Redactor, Request, Role, SessionId, Time,
+    Tokens, ToolUse, named_enum,
 };
 use rusqlite::{Row, params};
 
 use crate::packed::unpack;
 use crate::revisions::read_json;
 use crate::usage::identity;
-use crate::{Error, Kept, Packer, Prepared, Result, SessionNum, SourceNum, view};
+use crate::{Censor, Error, Kept, Packer, Prepared, Result, SessionNum, SourceNum, view};
 
 view! {
     /// The sessions, for sync.
@@ -107,6 +107,39 @@ pub struct Contents {
     pub charges: Vec<Charge>,
     /// Its sources in order, each with its frames, unless some did not come whole.
     pub sources: Option<Vec<(Kept, Vec<Vec<u8>>)>>,
+}
+
+impl Heading {
+    /// Removes secrets from what it quotes of the session.
+    pub fn redact(&mut self, redactor: &Redactor) {
+        for words in self.title.iter_mut().chain(&mut self.opening) {
+            *words = redactor.text(words).into_owned();
+        }
+    }
+}
+
+impl Contents {
+    /// Takes out what `censor` finds, of which the machine that sent it may have known nothing.
+    pub fn censor(&mut self, censor: Censor<'_>) -> Result<()> {
+        let amend = |text: &mut String, json| {
+            if let Some(new) = censor.apply(text, json) {
+                *text = new;
+            }
+        };
+        self.turns.iter_mut().for_each(|turn| amend(&mut turn.message.text, false));
+        let mut packer = Packer::default();
+        for (kept, frames) in self.sources.iter_mut().flatten() {
+            amend(&mut kept.provenance.seed, true);
+            amend(&mut kept.position.state, true);
+            let json = (censor.is_json)(&kept.provenance.format);
+            for frame in frames {
+                if let Some(text) = unpack(frame).ok().and_then(|text| censor.apply(&text, json)) {
+                    *frame = packer.chunk(&text)?.frame;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 impl Copies<'_> {

@@ -1,9 +1,10 @@
 //! Taking things out of the archive for good: whole sessions, or just some of their text.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use keepwell_model::text::one_line;
-use keepwell_model::{Message, ProjectId, RecordId, Redactor, Role, SessionId};
+use keepwell_model::{Fingerprint, Message, ProjectId, RecordId, Redactor, Role, SessionId};
 use rusqlite::params;
 
 use crate::archive::TITLE_BYTES;
@@ -42,7 +43,7 @@ pub struct Censor<'a> {
 
 impl Censor<'_> {
     /// The text without those words, if it has any.
-    fn apply(&self, text: &str, json: bool) -> Option<String> {
+    pub(crate) fn apply(&self, text: &str, json: bool) -> Option<String> {
         match if json { self.redactor.json(text) } else { self.redactor.text(text) } {
             Cow::Owned(changed) => Some(changed),
             Cow::Borrowed(_) => None,
@@ -112,6 +113,35 @@ impl Erasure<'_> {
                 self.0.renew_generation()?;
             }
             Ok(())
+        })
+    }
+
+    /// The fingerprints of the texts that were cut from sessions.
+    pub fn cuts(&self) -> Result<BTreeSet<Fingerprint>> {
+        let listed = self.0.meta::<String>("cuts")?;
+        serde_json::from_str(listed.as_deref().unwrap_or("[]")).map_err(Error::damaged)
+    }
+
+    /// Adds to those.
+    pub fn note_cuts(&self, texts: &[Fingerprint]) -> Result<()> {
+        self.0.write(|| {
+            let mut cuts = self.cuts()?;
+            cuts.extend(texts);
+            self.0.set_meta("cuts", &serde_json::json!(cuts).to_string())
+        })
+    }
+
+    /// What more of a session must pass: `usual`, and if words were cut from it, the same again.
+    /// Its editor's file still has them, and may be read anew.
+    pub fn redactor_for<'r>(
+        &self,
+        session: &SessionId,
+        usual: &'r Redactor,
+    ) -> Result<Cow<'r, Redactor>> {
+        let sql = "SELECT 1 FROM sessions WHERE id = ? AND censored > 0";
+        Ok(match self.0.value::<bool>(sql, [session])? {
+            Some(_) => Cow::Owned(usual.cutting(&Vec::from_iter(self.cuts()?))),
+            None => Cow::Borrowed(usual),
         })
     }
 

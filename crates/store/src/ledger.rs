@@ -107,7 +107,7 @@ impl Store {
     /// is forgotten if the `settings` that decide that have changed.
     pub fn open_ledger(&self, name: &str, identity: &str, settings: &str) -> Result<Ledger<'_>> {
         self.write(|| {
-            self.execute("DELETE FROM remotes WHERE name = ? AND identity != ?", (name, identity))?;
+            self.close_ledger_unless(name, identity)?;
             self.execute(
                 "DELETE FROM ledger WHERE remote = (SELECT num FROM remotes WHERE name = ? AND settings != ?) AND passed",
                 (name, settings),
@@ -119,6 +119,12 @@ impl Store {
             )?;
             self.ledger(name)
         })
+    }
+
+    /// Drops the ledger of a remote, unless it was kept under this `identity`.
+    pub fn close_ledger_unless(&self, name: &str, identity: &str) -> Result<()> {
+        let sql = "DELETE FROM remotes WHERE name = ? AND identity != ?";
+        self.execute(sql, (name, identity)).map(drop)
     }
 
     /// Every machine that is known, by name.
@@ -219,6 +225,11 @@ impl Ledger<'_> {
     pub fn settle(&self, table: &str, line: &Line, version: i64) -> Result<()> {
         let sql = "UPDATE ledger SET settled = ? WHERE remote = ? AND source = ? AND id = ? AND author = ?";
         self.store.execute(sql, (version, self.num, table, &line.id, &line.author)).map(drop)
+    }
+
+    /// Who the user was there at the last sync.
+    pub fn identity(&self) -> Result<Option<String>> {
+        self.store.value("SELECT identity FROM remotes WHERE num = ?", [self.num])
     }
 
     /// Whether the remote had other members when it last said.

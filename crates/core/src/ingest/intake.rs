@@ -6,7 +6,9 @@ use std::mem;
 use std::path::Path;
 
 use keepwell_editors::{self as editors, Part, Reader, Sink, Stamp, Syntax};
-use keepwell_model::{Fidelity, Header, ProjectId, Request, SessionId, Skip, SkipKind, Transcript};
+use keepwell_model::{
+    Fidelity, Header, ProjectId, Redactor, Request, SessionId, Skip, SkipKind, Transcript,
+};
 use keepwell_store::{Batch, Chunk, Kept, Packer, Position, Prepared, Provenance, Start, Store};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -89,9 +91,10 @@ struct Ready {
 }
 
 /// One strand of a session while it is being read.
-struct Strand {
+struct Strand<'a> {
     provenance: Provenance,
     reader: Reader,
+    redactor: Cow<'a, Redactor>,
     /// Its newest copy in the archive.
     lead: Option<Kept>,
     /// Whether the archive has its session.
@@ -146,7 +149,7 @@ impl Sink for Intake<'_> {
     }
 }
 
-impl Intake<'_> {
+impl<'a> Intake<'a> {
     /// Reads one strand, unless its session is barred or a fuller copy is known.
     fn take(
         &mut self,
@@ -165,7 +168,7 @@ impl Intake<'_> {
         if self.fatal.is_some() { Err(editors::Error::Stopped) } else { Ok(()) }
     }
 
-    fn admit(&self, id: SessionId, path: &Path, part: Part) -> Result<Option<Strand>, Halt> {
+    fn admit(&self, id: SessionId, path: &Path, part: Part) -> Result<Option<Strand<'a>>, Halt> {
         let store = self.run.store();
         let (session, lead) =
             (store.sessions().get(&id)?, store.sources().lead(&id, &part.strand)?);
@@ -177,10 +180,11 @@ impl Intake<'_> {
         {
             return Ok(None);
         }
+        let redactor = store.erasure().redactor_for(&id, self.run.redactor)?;
         drop(store);
         // A parser may be given text from beside its source, which is redacted like the rest.
         let (format, seed) = (part.reader.format(), part.reader.state()?);
-        let (reader, seed) = match self.run.redactor.json(&seed) {
+        let (reader, seed) = match redactor.json(&seed) {
             Cow::Borrowed(_) => (part.reader, seed),
             Cow::Owned(seed) => (format.reader(&seed)?, seed),
         };
@@ -193,7 +197,7 @@ impl Intake<'_> {
             path: path.to_string_lossy().into_owned(),
             seed,
         };
-        Ok(Some(Strand { provenance, reader, lead, known: session.is_some(), project }))
+        Ok(Some(Strand { provenance, reader, redactor, lead, known: session.is_some(), project }))
     }
 
     fn read_log(&mut self, path: &Path, mut strand: Strand) -> Result<(), Halt> {
@@ -267,8 +271,8 @@ impl Intake<'_> {
         position: impl FnOnce(String) -> Position,
     ) -> Result<Ready, Halt> {
         let text = match strand.reader.format().syntax {
-            Syntax::Json => self.run.redactor.json(text),
-            Syntax::Text => self.run.redactor.text(text),
+            Syntax::Json => strand.redactor.json(text),
+            Syntax::Text => strand.redactor.text(text),
         };
         let parsed = Parsed::new(&mut strand.reader, &text, lines, oversized, self.packer)?;
         Ok(Ready {

@@ -118,7 +118,11 @@ impl Keepwell {
     ) -> Result<Ingested> {
         self.home.owner_only("archive its files")?;
         let _alone = self.lock_ingest(progress)?;
-        self.sweep(progress)?;
+        // A sweep needs room for a second store. Nothing must go unarchived for want of that.
+        match self.sweep(progress) {
+            Ok(()) => self.home.clear_failure("purge"),
+            Err(error) => self.home.record_failure("purge", &error)?,
+        }
         if options.full {
             self.store.sources().outdate_all()?;
         }

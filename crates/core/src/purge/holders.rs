@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use keepwell_model::{RecordId, SessionId};
+use keepwell_store::Store;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -89,10 +90,15 @@ impl Keepwell {
 
     /// Files or folders outside the home that were written from it, and are still there.
     pub(crate) fn places(&self, kind: &str) -> Result<Vec<PathBuf>> {
-        let listed = self.store.meta::<String>(kind)?.unwrap_or_default();
-        let mut places: Vec<PathBuf> = serde_json::from_str(&listed).unwrap_or_default();
-        places.retain(|place| place.exists());
-        Ok(places)
+        places(&self.store, kind)
+    }
+
+    /// Takes over the places that were written from another store of this home.
+    pub(crate) fn inherit_places(&self, other: &Store) -> Result<()> {
+        for kind in ["backups", "exports", "vaults"] {
+            places(other, kind)?.iter().try_for_each(|place| self.note_place(kind, place))?;
+        }
+        Ok(())
     }
 
     /// Notes a file or folder outside the home that was written from it, for a purge to name.
@@ -104,4 +110,11 @@ impl Keepwell {
             Ok(self.store.set_meta(kind, &serde_json::json!(places).to_string())?)
         })
     }
+}
+
+fn places(store: &Store, kind: &str) -> Result<Vec<PathBuf>> {
+    let listed = store.meta::<String>(kind)?.unwrap_or_default();
+    let mut places: Vec<PathBuf> = serde_json::from_str(&listed).unwrap_or_default();
+    places.retain(|place| place.exists());
+    Ok(places)
 }

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 pub use self::holders::Holders;
 use self::words::Words;
+pub(crate) use self::words::censor;
 use crate::home::{read_text, write_whole};
 use crate::{Home, Keepwell, Progress, Result};
 
@@ -69,7 +70,12 @@ impl Keepwell {
     /// What purging all of a project would do.
     pub fn plan_project_purge(&self, project: &ProjectId) -> Result<Purge> {
         let (sessions, records) = self.store.erasure().of_project(project)?;
-        self.survey_purge(Purge { sessions, records, ..Purge::default() })
+        self.survey_purge(Purge {
+            sessions,
+            words: self.words_of(&records)?,
+            records,
+            ..Purge::default()
+        })
     }
 
     /// What applying today's redaction patterns to everything stored would do.
@@ -102,6 +108,7 @@ impl Keepwell {
             write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
             self.forget_reads();
             crate::journal::erase(&self.home)?;
+            crate::removal::remove(&self.home.join(crate::backup::STAGING))?;
             self.rebuild_index(progress)?;
             self.store.erasure().compact()?;
         }
@@ -111,21 +118,20 @@ impl Keepwell {
     /// Fills in what else a purge changes, and what it leaves.
     fn survey_purge(&self, mut plan: Purge) -> Result<Purge> {
         plan.censored_sessions = self.censor_archive(&plan.words, false)?;
-        plan.censored_records = self.amend_records(&plan.sessions, &plan.words, false)?;
-        plan.censored_records.retain(|record| !plan.records.contains(record));
+        plan.censored_sessions.retain(|session| !plan.sessions.contains(session));
+        plan.censored_records = self.amend_records(&plan.ids(), &plan.words, false)?;
         Ok(Purge { still_held: self.holders(&plan)?, ..plan })
     }
 
     fn erase(&self, ids: &[String], words: &Words) -> Result<()> {
         // The words go first: once their memory is gone, a second try would not know them.
         self.censor_archive(words, true)?;
-        let sessions: Vec<SessionId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
         self.store.write(|| {
+            // Among the ids may be revisions that were amended elsewhere, and are to be here too.
+            self.amend_records(ids, words, true)?;
             self.store.revisions().erase(ids)?;
-            for session in &sessions {
-                self.store.erasure().erase_session(session)?;
-            }
-            self.amend_records(&sessions, words, true).map(drop)
+            let mut sessions = ids.iter().flat_map(|id| id.parse::<SessionId>());
+            Ok(sessions.try_for_each(|session| self.store.erasure().erase_session(&session))?)
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use keepwell_editors::Syntax;
-use keepwell_model::{Body, RecordId, Redactor, RevisionId, SessionId, Version};
+use keepwell_model::{Body, Fingerprint, RecordId, Redactor, RevisionId, SessionId, Version};
 use keepwell_store::Censor;
 
 use crate::{Keepwell, Result};
@@ -39,29 +39,45 @@ impl Keepwell {
     }
 
     pub(super) fn censor_archive(&self, words: &Words, apply: bool) -> Result<Vec<SessionId>> {
-        let redactor = match words {
-            Words::None => return Ok(Vec::new()),
-            Words::Secrets => &self.redactor,
-            Words::Quoted(texts) => &cutting(texts)?,
-        };
-        let is_json =
-            |name: &str| keepwell_editors::format(name).is_none_or(|it| it.syntax == Syntax::Json);
-        Ok(self.store.erasure().censor(Censor { redactor, is_json }, apply)?)
+        match words {
+            Words::None => Ok(Vec::new()),
+            Words::Secrets => Ok(self.store.erasure().censor(censor(&self.redactor), apply)?),
+            Words::Quoted(texts) => self.cut_from_archive(&fingerprints(texts), apply),
+        }
     }
 
-    /// Finds the records that quote `sessions` or hold `words`, and if `apply`, takes those out.
+    /// Finds the sessions that hold these texts, and if `apply`, cuts them out for good.
+    pub(crate) fn cut_from_archive(
+        &self,
+        texts: &[Fingerprint],
+        apply: bool,
+    ) -> Result<Vec<SessionId>> {
+        let (erasure, cutter) = (self.store.erasure(), Redactor::default().cutting(texts));
+        let sessions = erasure.censor(censor(&cutter), apply)?;
+        if apply && !sessions.is_empty() {
+            erasure.note_cuts(texts)?;
+        }
+        Ok(sessions)
+    }
+
+    /// Finds the records that quote the sessions among `going` or hold `words`, and if `apply`,
+    /// takes those out. Records that are going themselves are passed over.
     pub(super) fn amend_records(
         &self,
-        sessions: &[SessionId],
+        going: &[String],
         words: &Words,
         apply: bool,
     ) -> Result<Vec<RecordId>> {
         let secrets = matches!(words, Words::Secrets);
-        let quoted = if let Words::Quoted(texts) = words { Some(cutting(texts)?) } else { None };
+        let quoted = match words {
+            Words::Quoted(texts) => Some(Redactor::default().cutting(&fingerprints(texts))),
+            Words::None | Words::Secrets => None,
+        };
+        let sessions: BTreeSet<SessionId> = going.iter().flat_map(|id| id.parse()).collect();
+        let spared: BTreeSet<RecordId> = going.iter().flat_map(|id| id.parse()).collect();
         if sessions.is_empty() && matches!(words, Words::None) {
             return Ok(Vec::new());
         }
-        let sessions: BTreeSet<_> = sessions.iter().collect();
         let amended = |body: &Body| {
             let mut body = body.clone();
             if let Body::Memory(note) = &mut body {
@@ -83,6 +99,7 @@ impl Keepwell {
             records.extend((amended(&version.body) != version.body).then_some(version.record));
             Ok::<_, crate::Error>(())
         })?;
+        records.retain(|record| !spared.contains(record));
         for record in records.iter().filter(|_| apply) {
             let (erased, written) = rewritten(self.store.revisions().history(*record)?, amended);
             self.store.revisions().absorb(written)?;
@@ -92,16 +109,15 @@ impl Keepwell {
     }
 }
 
-/// A redactor that cuts these texts.
-fn cutting(texts: &[String]) -> Result<Redactor> {
-    // Few patterns are quick to apply, and each has a limit on its size.
-    let any_of = |texts: &[String]| texts.iter().map(|it| spaced(it)).collect::<Vec<_>>().join("|");
-    Ok(Redactor::new(&texts.chunks(4).map(any_of).collect::<Vec<_>>())?)
+fn fingerprints(texts: &[String]) -> Vec<Fingerprint> {
+    texts.iter().filter_map(|text| Fingerprint::of(text)).collect()
 }
 
-/// A pattern for `text` however it is spaced, since a briefing puts a memory on one line.
-fn spaced(text: &str) -> String {
-    text.split_whitespace().map(regex::escape).collect::<Vec<_>>().join(r"(?-u:\s)+")
+/// What applies a redactor to turns, and to sources in the syntax of each.
+pub(crate) fn censor(redactor: &Redactor) -> Censor<'_> {
+    let is_json =
+        |name: &str| keepwell_editors::format(name).is_none_or(|it| it.syntax == Syntax::Json);
+    Censor { redactor, is_json }
 }
 
 /// The revisions that an amendment does away with, and those that take their places.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use keepwell_model::ProjectId;
+use keepwell_model::{ProjectId, SessionId};
 use keepwell_remotes::Table;
 use keepwell_store::{Ledger, Unsent, UnsentSession};
 
@@ -14,6 +14,8 @@ pub(super) struct Due {
     pub(super) tombstones: usize,
     pub(super) revisions: Vec<Unsent>,
     pub(super) sessions: Vec<UnsentSession>,
+    /// The sessions that have lost words, and may not be sent again without them.
+    pub(super) retracted: Vec<SessionId>,
     /// The projects of what it lacks and may not have.
     pub(super) held_back: BTreeSet<ProjectId>,
 }
@@ -55,16 +57,23 @@ impl Keepwell {
         let mut revisions = ledger.unsent_revisions()?;
         revisions.retain(|revision| revision.project.as_ref().is_none_or(&mut travels));
         // A record of no project is global. A session of none could be about anything.
-        let mut sessions =
-            if limits.memories_only { Vec::new() } else { ledger.unsent_sessions()? };
-        sessions.retain(|session| session.project.as_ref().map_or(picked.is_none(), &mut travels));
-        Ok(Due { tombstones: ledger.unsent_tombstones()?.len(), revisions, sessions, held_back })
+        let (sessions, staying): (_, Vec<_>) =
+            ledger.unsent_sessions()?.into_iter().partition(|it| {
+                !limits.memories_only && it.project.as_ref().map_or(picked.is_none(), &mut travels)
+            });
+        let retracted = staying.into_iter().filter(|it| it.censored).map(|it| it.id).collect();
+        let tombstones = ledger.unsent_tombstones()?.len();
+        Ok(Due { tombstones, revisions, sessions, retracted, held_back })
     }
 
     /// The only projects that may be sent, as they are called today, if there is such a limit.
     ///
     /// Once others have joined a remote that had none, those that were going there keep going.
-    fn picked(&self, ledger: Ledger<'_>, limits: &Limits) -> Result<Option<BTreeSet<ProjectId>>> {
+    pub(super) fn picked(
+        &self,
+        ledger: Ledger<'_>,
+        limits: &Limits,
+    ) -> Result<Option<BTreeSet<ProjectId>>> {
         let picked = match &limits.projects {
             Some(projects) => projects.clone(),
             None if ledger.has_others()? => {

@@ -125,9 +125,13 @@ impl Link<'_> {
             return Ok(());
         };
         let (name, teammate) = (header.within.session.clone(), self.me.teammate(&header.head));
-        let Some(heading) = self.unless_malformed(&name, shapes::heading(header, teammate)) else {
+        let Some(mut heading) = self.unless_malformed(&name, shapes::heading(header, teammate))
+        else {
             return Ok(());
         };
+        let Keepwell { store, redactor, .. } = self.keepwell;
+        let redactor = store.erasure().redactor_for(&heading.id, redactor)?;
+        heading.redact(&redactor);
         // Rows beyond the header are from a push that is not finished.
         rows.messages.retain(|row| row.turn <= heading.turns);
         rows.calls.retain(|row| row.turn <= heading.turns);
@@ -137,13 +141,14 @@ impl Link<'_> {
 
         let turns = rows.messages.chunk_by(|a, b| a.turn == b.turn).map(turn);
         let sources = rows.sources.into_iter().map(|row| source(&heading, row, &rows.chunks));
-        let contents = Contents {
+        let mut contents = Contents {
             turns: turns.filter_map(|turn| self.unless_malformed(&name, turn)).collect(),
             calls: rows.calls.into_iter().map(call).collect(),
             charges: rows.usage.into_iter().map(charge).collect(),
             sources: self.unless_malformed(&name, sources.collect()),
         };
-        self.report.fetched += usize::from(self.keepwell.store.copies().fill(&heading, contents)?);
+        contents.censor(crate::purge::censor(&redactor))?;
+        self.report.fetched += usize::from(store.copies().fill(&heading, contents)?);
         Ok(())
     }
 }

@@ -8,7 +8,7 @@ use keepwell_store::{Ledger, Line};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::Synced;
-use crate::{Keepwell, Progress, Result, Stage};
+use crate::{Error, Keepwell, Progress, Result, Stage};
 
 /// The most values that one filter lists.
 pub(super) const PAGE: usize = 500;
@@ -26,6 +26,11 @@ impl Identity {
     pub(super) fn new(keepwell: &Keepwell, remote: &dyn Remote, member: String) -> Self {
         let person = if remote.is_personal() { &member } else { keepwell.author() };
         Self { person: person.trim().to_lowercase(), member }
+    }
+
+    /// What a ledger knows its user by.
+    pub(super) fn key(&self) -> String {
+        format!("{}\n{}", self.member, self.person)
     }
 
     /// The rows that are the user's own.
@@ -86,10 +91,21 @@ impl<'a> Link<'a> {
         let greeting = remote.greet()?;
         greeting.schema.check()?;
         let me = Identity::new(keepwell, remote, greeting.member);
+        // Under a new name the user would send everything again, and could purge none of the old.
+        if let Some(before) = keepwell.store.ledger(name)?.identity()?
+            && let Some((member, person)) = before.split_once('\n')
+            && member == me.member
+            && person != me.person
+        {
+            return Err(Error::Invalid(format!(
+                "you are {person} on this remote, but your git email is now {}; stay who you were \
+                 with `keepwell config set author {person}`, or start anew with `keepwell use`",
+                me.person
+            )));
+        }
         let hidden = keepwell.hidden_projects()?;
-        let identity = format!("{}\n{}", me.member, me.person);
         let settings = serde_json::json!(hidden).to_string();
-        let ledger = keepwell.store.open_ledger(name, &identity, &settings)?;
+        let ledger = keepwell.store.open_ledger(name, &me.key(), &settings)?;
         ledger.set_others(greeting.others)?;
         let (vectors, report) = (greeting.vectors, Synced::default());
         Ok(Self { keepwell, remote, ledger, me, vectors, hidden, report, progress })

@@ -152,6 +152,7 @@ impl Keepwell {
 
         link.report.watermark = self.store.watermark()?;
         let due = self.due(link.ledger, limits, *every_project)?;
+        link.retract(&due.retracted)?;
         link.introduce(due.projects())?;
         link.push_revisions(&due.revisions)?;
         link.push_sessions(&due.sessions)?;

@@ -158,8 +158,14 @@ impl<'a> Link<'a> {
             && then != today
             && store.projects().get(then)?.is_none()
         {
-            store.projects().register(then, then.last_part())?;
-            store.projects().merge(then, &store.projects().register(today, today.last_part())?)?;
+            let today = store.projects().register(today, today.last_part())?;
+            // On a teammate's word, a project that I have yet to begin would be one that I share.
+            if version.revision.teammate {
+                version.body.move_to(today);
+            } else {
+                store.projects().register(then, then.last_part())?;
+                store.projects().merge(then, &today)?;
+            }
         }
         version.body.redact(&self.keepwell.redactor).map_err(malformed)?;
         let absorbed = store.revisions().absorb([version])?;
@@ -172,7 +178,8 @@ impl<'a> Link<'a> {
             return Ok(Line::default());
         }
         let (store, teammate) = (&self.keepwell.store, self.me.teammate(&row.head));
-        let heading = shapes::heading(row, teammate)?;
+        let mut heading = shapes::heading(row, teammate)?;
+        heading.redact(&*store.erasure().redactor_for(&heading.id, &self.keepwell.redactor)?);
         let passed = self.is_hidden(heading.project.as_ref()) || self.is_barred(&heading.id)?;
         if !passed && store.copies().announce(&heading)? {
             self.report.received.sessions += 1;

@@ -1,7 +1,7 @@
 //! Sending tombstones and records, and erasing what was purged.
 
 use std::collections::HashSet;
-use std::mem;
+use std::{mem, slice};
 
 use keepwell_model::{Audience, ProjectId, SessionId, Time};
 use keepwell_remotes::rows::{Head, HostRow, ProjectRow, RevisionRow, TombstoneRow};
@@ -52,6 +52,19 @@ impl Link<'_> {
         strike(Table::Sessions, &headers)?;
         let settle = |line| ledger.settle(Table::Tombstones.as_str(), line, 0);
         Ok(store.write(|| new.iter().try_for_each(settle))?)
+    }
+
+    /// Erases those of these sessions that were sent.
+    pub(super) fn retract(&mut self, sessions: &[SessionId]) -> Result<()> {
+        let table = Table::Sessions.as_str();
+        for session in sessions {
+            let Head { author, id, .. } = self.head(session.as_str(), None);
+            if self.ledger.has(table, &author, &id)? {
+                self.erase_sessions(slice::from_ref(session))?;
+                self.ledger.strike(table, &Line { author, id, ..Line::default() })?;
+            }
+        }
+        Ok(())
     }
 
     /// Erases the user's rows of some sessions. The headers go last, as they say what is left.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use keepwell_model::ProjectId;
 use keepwell_remotes::{BATCH_BYTES, Entry, Filter, Remote, Row, Table};
 use serde::Serialize;
 
@@ -47,13 +48,23 @@ impl Keepwell {
         if plan.url.to_string() == old.to_string() {
             return Err(Error::Invalid(format!("{old} is the remote in use already")));
         }
-        Ok(Adoption { limits: self.home.saved(&old)?.limits, ..plan })
+        let mut limits = self.home.saved(&old)?.limits;
+        if plan.others {
+            limits.projects = self.picked(self.store.ledger(&old.to_string())?, &limits)?;
+            if limits.projects.is_none() {
+                return Err(Error::Invalid(format!(
+                    "{} has other members; first pick what they may get, with `keepwell use --project NAME`",
+                    plan.url
+                )));
+            }
+        }
+        Ok(Adoption { limits, ..plan })
     }
 
     /// Copies all that the login has written to the remote in use, and then uses the new one.
     ///
     /// The old remote is left as it is. Others' rows are theirs to move, since nobody can write
-    /// under another's name.
+    /// under another's name. A remote with other members gets only the projects that were picked.
     pub fn move_remote(&mut self, plan: &Adoption, progress: &dyn Fn(Progress)) -> Result<Moved> {
         self.sync(None, false, progress)?;
         let alone = self.lock_sync(progress)?;
@@ -63,9 +74,18 @@ impl Keepwell {
         }
         let (mut old, mut new) = (Side::new(self.open_remote()?)?, Side::new(new)?);
         let mut moved = Moved::default();
+        let picked = plan.limits.projects.as_ref().filter(|_| plan.others);
+        let travels = |table: Table, row: &Row| -> Result<bool> {
+            let Some(picked) = picked else { return Ok(true) };
+            let Some(Ok(id)) = row.get(table, "project").as_str().map(str::parse::<ProjectId>)
+            else {
+                return Ok(table != Table::Sessions && !Table::BODIES.contains(&table));
+            };
+            Ok(picked.contains(&self.store.projects().get(&id)?.map_or(id, |today| today.id)))
+        };
         let (records, headers) = Table::COMPARED.split_at(Table::COMPARED.len() - 1);
         for &table in records.iter().chain(Table::BODIES).chain(headers) {
-            copy(table, &mut old, &mut new, &mut moved, progress)?;
+            copy(table, &mut old, &mut new, travels, &mut moved, progress)?;
         }
         self.save_remote(&plan.url, &plan.limits)?;
         drop(alone);
@@ -78,6 +98,7 @@ fn copy(
     table: Table,
     old: &mut Side,
     new: &mut Side,
+    travels: impl Fn(Table, &Row) -> Result<bool>,
     moved: &mut Moved,
     progress: &dyn Fn(Progress),
 ) -> Result<()> {
@@ -87,14 +108,17 @@ fn copy(
     let mut done = 0;
     for page in ids.chunks(if table == Table::Chunks { CHUNKS_AT_ONCE } else { PAGE }) {
         progress(Progress { stage: Stage::Sending, done, total: ids.len() as u64 });
-        let mut rows = old.remote.get(table, &old.own.clone().any("id", page.to_vec()))?;
-        rows.retain(|row| {
-            let Err(why) = row.check(table) else { return true };
-            let Entry { id, hash, .. } = row.entry();
-            wanted.remove(&(id, hash));
-            moved.skipped.push(why.to_string());
-            false
-        });
+        let mut rows = Vec::new();
+        for row in old.remote.get(table, &old.own.clone().any("id", page.to_vec()))? {
+            let is_sound =
+                row.check(table).map_err(|why| moved.skipped.push(why.to_string())).is_ok();
+            if is_sound && travels(table, &row)? {
+                rows.push(row);
+            } else {
+                let Entry { id, hash, .. } = row.entry();
+                wanted.remove(&(id, hash));
+            }
+        }
         runs(&rows, BATCH_BYTES, Row::size).try_for_each(|batch| new.remote.put(table, batch))?;
         done += page.len() as u64;
     }

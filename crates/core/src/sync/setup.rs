@@ -98,6 +98,8 @@ impl Keepwell {
         if plan.creates {
             remote.migrate(false)?;
         }
+        let me = Identity { member: plan.member.clone(), person: plan.person.clone() };
+        self.store.close_ledger_unless(&name, &me.key())?;
         let mut link = Link::open(self, &mut *remote, &name, &|_| {})?;
         link.reintroduce(&plan.projects)?;
         self.save_remote(&plan.url, &plan.limits)?;

@@ -169,6 +169,11 @@ impl Import<'_> {
         shown.retain_mut(|version| self.ready(&mut version.body));
         let Some(theirs) = Version::current(&shown).cloned() else { return Ok(()) };
 
+        let author = &theirs.revision.author;
+        if !theirs.revision.teammate && author != self.keepwell.author() {
+            self.remark(format!("What {author} saved will count as your own, rules included."));
+        }
+
         let history = self.keepwell.store.revisions().history(record)?;
         let mut seen: HashSet<_> = history.iter().map(|version| version.revision.id).collect();
         shown.retain(|version| seen.insert(version.revision.id));

@@ -120,7 +120,8 @@ impl Import<'_> {
     }
 
     fn archive(&self, source: Source, mut reader: Reader, parts: &[String]) -> Result<()> {
-        let (store, redactor) = (&self.keepwell.store, &self.keepwell.redactor);
+        let store = &self.keepwell.store;
+        let redactor = store.erasure().redactor_for(&source.session, &self.keepwell.redactor)?;
         let aside = source.aside || self.has_better(&source)?;
         let Source {
             session,

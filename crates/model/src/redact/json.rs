@@ -39,7 +39,7 @@ struct Search<'a> {
 impl Search<'_> {
     /// Nothing is known of a user's patterns, so with any of them all text is suspect.
     fn suspect(&self, text: &str, from: usize) -> Option<usize> {
-        match self.redactor.custom.is_empty() {
+        match self.redactor.custom.is_empty() && self.redactor.cut.is_none() {
             true => clues::suspect(text, from),
             false => (from < text.len()).then_some(from),
         }

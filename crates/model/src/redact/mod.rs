@@ -8,6 +8,7 @@
 mod assignments;
 mod blocks;
 mod clues;
+mod fingerprints;
 mod json;
 #[cfg(test)]
 mod tests;
@@ -18,6 +19,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use regex::Regex;
+
+pub use self::fingerprints::Fingerprint;
+use self::fingerprints::Fingerprints;
 
 /// What stands where a secret was. It needs no escaping at any depth of JSON.
 const MARK: &str = "[REDACTED]";
@@ -43,6 +47,7 @@ pub struct PatternError {
 #[derive(Debug, Default, Clone)]
 pub struct Redactor {
     custom: Vec<Regex>,
+    cut: Option<Fingerprints>,
 }
 
 impl Redactor {
@@ -54,7 +59,12 @@ impl Redactor {
         let compile = |pattern: &String| {
             Regex::new(pattern).map_err(|source| PatternError { pattern: pattern.clone(), source })
         };
-        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()? })
+        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()?, cut: None })
+    }
+
+    /// The same redactor, but one that also cuts the texts with these fingerprints.
+    pub fn cutting(&self, texts: &[Fingerprint]) -> Self {
+        Self { custom: self.custom.clone(), cut: Some(Fingerprints::new(texts)) }
     }
 
     /// Redacts plain text.
@@ -78,7 +88,7 @@ impl Redactor {
         spans
     }
 
-    /// The matches of the user's patterns, each widened over any mark that it cuts into.
+    /// The matches of the user's patterns and fingerprints, each widened over any mark that it cuts into.
     fn custom_secrets(&self, text: &str) -> Vec<Span> {
         let mark_around = |at: usize| {
             (at.saturating_sub(MARK.len() - 1)..at)
@@ -88,8 +98,10 @@ impl Redactor {
         };
         let matches = self.custom.iter().flat_map(|pattern| pattern.find_iter(text));
         matches
+            .map(|found| found.range())
+            .chain(self.cut.iter().flat_map(|texts| texts.find(text)))
             .filter(|found| !found.is_empty())
-            .map(|found| mark_around(found.start()).start..mark_around(found.end()).end)
+            .map(|found| mark_around(found.start).start..mark_around(found.end).end)
             .collect()
     }
 }
