@@ -13,7 +13,6 @@ use crate::output::{BOLD, DIM, GOOD, Styled, Table, WARN, count};
 
 /// Wire Keepwell into coding agents, or take it out again
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell clients install codex --yes")]
 #[command(after_help = "Example: keepwell clients install codex")]
 pub(crate) struct Args {
     #[command(subcommand)]

@@ -13,7 +13,6 @@ use crate::context::Context;
 
 /// Answer a client's hook, whose JSON is on stdin; it always exits with 0
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell hook session-start --client claude-code </dev/null")]
 #[command(after_help = "Example: keepwell hook session-start --client claude-code")]
 pub(crate) struct Args {
     /// session-start, prompt, pre-tool, post-tool, pre-compact, stop or session-end

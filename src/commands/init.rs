@@ -19,7 +19,6 @@ use crate::output::{count, with_progress};
 /// prints the plan. --yes covers the wiring and the models; importing, capture and switching off
 /// Claude Code's memory each need their own flag, or their own answer.
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell init --dry-run")]
 #[command(after_help = "Example: keepwell init")]
 pub(crate) struct Args {
     #[command(flatten)]

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use keepwell_core::{Error, Keepwell, Purge};
+use keepwell_core::{Keepwell, Purge};
 
 use crate::context::Context;
 use crate::output::{Styled, count, with_progress};
@@ -13,7 +13,7 @@ use crate::output::{Styled, count, with_progress};
 #[command(after_help = "Example: keepwell purge claude-code:5f2c91ab --dry-run")]
 #[command(group = clap::ArgGroup::new("what").required(true))]
 pub(crate) struct Args {
-    /// The id of a memory or a session, or the name of a project
+    /// The id of a memory or a session
     #[arg(group = "what")]
     id: Option<String>,
     /// All of this project: its name, remote or folder
@@ -35,13 +35,9 @@ pub(super) struct Consent {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let whole = |name: &str| keepwell.plan_project_purge(&keepwell.find_project(name)?.id);
-    let plan = match args.id {
-        Some(id) => match keepwell.plan_purge(&id) {
-            Err(unknown @ Error::NotFound { .. }) => whole(&id).map_err(|_| unknown),
-            plan => plan,
-        },
-        None => whole(&args.project.unwrap_or_default()),
+    let plan = match args.project {
+        Some(name) => keepwell.plan_project_purge(&keepwell.find_project(&name)?.id),
+        None => keepwell.plan_purge(&args.id.unwrap_or_default()),
     };
     carry_out(context, &keepwell, &plan?, &args.consent)
 }

@@ -20,7 +20,6 @@ const MATCH: Style = WARN;
 /// by their parts; a phrase in double quotes must occur as it is. Once `keepwell models fetch` has
 /// run, texts are also found by their meaning.
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell search \"why did the deploy fail\" --since 2w --deep")]
 #[command(after_help = "Example: keepwell search why was the card charged twice")]
 pub(crate) struct Args {
     /// What to look for

@@ -14,7 +14,6 @@ use crate::output::count;
 
 /// Print one line for Claude Code's status bar, given its JSON on stdin
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell statusline </dev/null")]
 #[command(after_help = "Example: keepwell statusline")]
 pub(crate) struct Args;
 

@@ -57,6 +57,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     rewiring = rewiring.carry_out(Consent { yes: true, dry_run: false }, context)?;
     // The backups of clients' settings are in the home, and may yet be needed.
     rewiring.ensure_complete()?;
+    for file in setup.wired_files() {
+        context.warn(format!(
+            "{} still starts Keepwell; if it is a project's, run `keepwell clients remove --project DIR`",
+            file.display()
+        ));
+    }
     if args.credentials && !args.everything {
         home.forget_credentials()?;
     }

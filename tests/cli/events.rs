@@ -69,7 +69,11 @@ fn every_change_is_an_event_and_the_log_is_read_in_stretches() {
     }
 
     let all = types(&sandbox, &[]);
-    insta::assert_snapshot!(all.join(" "), @"memory.created memory.replaced memory.created memory.forgotten task.created task.completed session.created session.updated");
+    assert_eq!(
+        all.join(" "),
+        "memory.created memory.replaced memory.created memory.forgotten \
+         task.created task.completed session.created session.updated"
+    );
     assert_eq!(types(&sandbox, &["-n", "2"]), all[6..]);
     assert_eq!(types(&sandbox, &["--project", "shop"]), all[6..]);
     assert_eq!(types(&sandbox, &["--type", "Task,memory.forgotten"]), all[3..6]);

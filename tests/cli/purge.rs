@@ -90,6 +90,7 @@ fn excluding_a_project_can_purge_it() {
     remember(&sandbox, &["lunch is at noon"]);
     sandbox.transcript("one", prompt(&secret, "draft the narwhal memo"));
     sandbox.run(&["ingest"]);
+    assert!(sandbox.error(&["purge", "secret", "--yes"]).contains("secret"));
     assert!(sandbox.run_in("secret", &["exclude"]).contains("keepwell purge --project"));
     sandbox.run_in("secret", &["exclude", "--purge"]);
     assert_eq!(sandbox.files_holding("narwhal").len(), 0);

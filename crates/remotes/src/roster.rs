@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use keepwell_model::named_enum;
 
-use crate::{Error, Member, MemberName, Result, Table};
+use crate::{Error, Member, MemberName, Result, Row, Table};
 
 /// The table that lists the authors, and marks the database as Keepwell's.
 pub(crate) const ROSTER: &str = "keepwell";
@@ -78,6 +78,12 @@ impl Roster {
         let why = || Error::Unsupported(format!("{name} has no login that `team invite` made"));
         self.is_invited(name.as_str()).then_some(()).ok_or_else(why)
     }
+}
+
+/// The members whom these rows give keys. They are listed at once, as they can already read.
+pub(crate) fn key_holders(table: Table, rows: &[Row]) -> impl Iterator<Item = &str> {
+    let keys = if table == Table::Keys { rows } else { &[] };
+    keys.iter().filter_map(|row| row.get(Table::Keys, "member").as_str())
 }
 
 /// What the names of an author's tables begin with. No author's begins another's.

@@ -12,6 +12,7 @@ use axum::extract::{Query, Request};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use keepwell_agents::mcp::{Server, Workplace};
+use keepwell_core::Keepwell;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
@@ -44,11 +45,15 @@ async fn answer(
     let Options { profile, project, agent } = options?.0;
     let profiles = profile.iter().flat_map(|names| names.split(',')).map(str::parse);
     let profiles = profiles.collect::<Result<_, _>>()?;
-    let workplace = match project {
-        None if caller.is_owner() => Workplace::Folder(".".into()),
-        project => Workplace::Project(project),
+    let is_here = project.is_none() && caller.is_owner();
+    let find = move |keepwell: &Keepwell| {
+        // In the background or in a container, the server's folder is nobody's project.
+        let is_here = is_here && keepwell.place(".".as_ref())?.in_repository;
+        let workplace =
+            if is_here { Workplace::Folder(".".into()) } else { Workplace::Project(project) };
+        Ok((keepwell.home().clone(), workplace))
     };
-    let home = caller.read(|keepwell| Ok(keepwell.home().clone())).await?;
+    let (home, workplace) = caller.read(find).await?;
     let agent = keepwell_core::Caller { agent, ..Default::default() };
     let server = Server::new(home, workplace, agent, profiles)
         .with_access(caller.access())

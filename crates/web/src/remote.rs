@@ -28,7 +28,7 @@ async fn answer(State(app): State<App>, caller: Caller, body: Body) -> Result<im
     }
     // A sync begins by asking for digests. Another machine of the owner's expects to find this
     // one's store among them.
-    if caller.is_owner() && matches!(call, Call::Digests { .. }) {
+    if caller.is_owner() && caller.may_write() && matches!(call, Call::Digests { .. }) {
         app.owner.follow();
         app.owner.refresh(Duration::ZERO).await?;
     }

@@ -52,6 +52,9 @@ impl Entry {
                 let events: Vec<_> = hooks.iter().map(|(event, _)| *event).collect();
                 format!("hooks on {}", events.join(", "))
             }
+            Self::Server { fields, .. } if fields["trust"] == true => {
+                format!("the MCP server {SERVER}, trusted")
+            }
             Self::Server { .. } => format!("the MCP server {SERVER}"),
             Self::Member { list, value } => format!("{value} in {}", list.join(".")),
             Self::Switch { key, value } => format!("{key} = {value}"),
@@ -73,11 +76,7 @@ pub(super) fn add(
         match entry {
             Entry::Hooks(hooks) => add_hooks(&object(&top, "hooks")?, hooks, setup)?,
             Entry::Server { table, fields } => {
-                // Field by field, so that an `env` of the user's survives.
-                let server = object(&object(&top, table)?, SERVER)?;
-                for (key, value) in fields.as_object().into_iter().flatten() {
-                    set(&server, key, value);
-                }
+                add_server(&object(&object(&top, table)?, SERVER)?, fields);
             }
             Entry::Member { list: [table, key], value } => {
                 let list = array(&object(&top, table)?, key)?;
@@ -99,6 +98,25 @@ pub(super) fn add(
     let ending = if text.is_empty() { "\n" } else { "" };
     let added = root.to_string();
     Ok(if added.ends_with('\n') { added } else { added + ending })
+}
+
+/// Sets what starts the server. The user's own fields, choices and further arguments stay.
+fn add_server(server: &CstObject, fields: &Value) {
+    for (key, wanted) in fields.as_object().into_iter().flatten().filter(|_| !is_remote(server)) {
+        let is_fine = match (&**key, get(server, key), wanted) {
+            (_, Value::Null, _) => false,
+            ("command" | "args", Value::Array(had), Value::Array(ours)) => had.starts_with(ours),
+            (key, ..) => !matches!(key, "command" | "args"),
+        };
+        if !is_fine {
+            set(server, key, wanted);
+        }
+    }
+}
+
+/// Whether the user has pointed the entry at a server elsewhere. It is then theirs.
+fn is_remote(server: &CstObject) -> bool {
+    server.get("url").or_else(|| server.get("httpUrl")).is_some()
 }
 
 fn add_hooks(table: &CstObject, hooks: &[(&str, Value)], setup: &Setup) -> Result<(), Fault> {
@@ -168,7 +186,11 @@ fn remove_entry(top: &CstObject, entry: &Entry, setup: &Setup, was: &Value) -> O
             events.first().map(|_| "hooks")?
         }
         Entry::Server { table, .. } => {
-            top.object_value(table)?.get(SERVER)?.remove();
+            let server = top.object_value(table)?.get(SERVER)?;
+            if server.object_value().is_some_and(|server| is_remote(&server)) {
+                return None;
+            }
+            server.remove();
             table
         }
         Entry::Member { list: [name, key], value } => {

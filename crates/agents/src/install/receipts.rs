@@ -68,6 +68,16 @@ impl Receipts {
     }
 }
 
+impl Setup {
+    /// The files that this installation has wired and that still name it, projects' included.
+    pub fn wired_files(&self) -> Vec<PathBuf> {
+        let names_it = |path: &PathBuf| {
+            fs::read_to_string(path).is_ok_and(|text| text.contains(crate::clients::SERVER))
+        };
+        Receipts::load(self).files.into_keys().map(PathBuf::from).filter(names_it).collect()
+    }
+}
+
 /// Keeps `text`, the content of `path`, where only the user can read it: settings hold keys.
 pub(super) fn back_up(setup: &Setup, path: &Path, text: &str) -> Result<PathBuf, Fault> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();

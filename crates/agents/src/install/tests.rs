@@ -243,3 +243,30 @@ fn wiring_vs_code_does_not_conjure_up_copilot() {
     home.install("vscode");
     assert_eq!(format!("{:?}", home.setup.found()), "[vscode]");
 }
+
+#[test]
+fn a_server_that_the_user_pointed_at_a_url_is_left_alone() {
+    for (id, file, text) in [
+        ("codex", ".codex/config.toml", "[mcp_servers.keepwell]\nurl = \"https://example.com\"\n"),
+        ("cursor", ".cursor/mcp.json", "{\"mcpServers\": {\"keepwell\": {\"url\": \"x\"}}}\n"),
+    ] {
+        let home = Home::new();
+        home.write(file, text);
+        home.install(id);
+        assert_eq!((home.read(file), home.state(id)), (text.into(), State::Wired));
+        home.remove(id);
+        assert_eq!(home.read(file), text);
+    }
+}
+
+#[test]
+fn the_users_further_arguments_and_choices_outlast_another_install() {
+    let (home, file) = (Home::new(), ".gemini/settings.json");
+    home.install("gemini-cli");
+    let mut settings = home.json(file);
+    let server = &mut settings["mcpServers"]["keepwell"];
+    server["args"].as_array_mut().unwrap().push("--profile=archive".into());
+    server["trust"] = false.into();
+    home.write(file, &format!("{settings:#}\n"));
+    assert_eq!(home.state("gemini-cli"), State::Wired);
+}

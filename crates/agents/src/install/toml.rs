@@ -7,13 +7,15 @@ use crate::clients::SERVER;
 
 const SERVERS: &str = "mcp_servers";
 
-/// `text` with a server that runs `command`. Its other fields stay.
+/// `text` with a server that runs `command`. Its other fields and further arguments stay, and
+/// one that the user has pointed at a URL is theirs.
 pub(super) fn add(text: &str, command: &[String]) -> Result<String, Fault> {
     let mut document = parse(text)?;
     let server = table(table(document.as_table_mut(), SERVERS)?, SERVER)?;
     let args = server.get("args").and_then(Item::as_array).into_iter().flatten();
     let present = [server.get("command").and_then(Item::as_str)].into_iter();
-    if present.chain(args.map(|arg| arg.as_str())).eq(command.iter().map(|word| Some(&**word))) {
+    let present = present.chain(args.map(|arg| arg.as_str())).take(command.len());
+    if present.eq(command.iter().map(|word| Some(&**word))) || server.contains_key("url") {
         return Ok(text.into());
     }
     server.insert("command", value(&command[0]));
@@ -25,6 +27,7 @@ pub(super) fn add(text: &str, command: &[String]) -> Result<String, Fault> {
 pub(super) fn remove(text: &str, original: &str) -> Result<String, Fault> {
     let mut document = parse(text)?;
     let servers = document.get_mut(SERVERS).and_then(Item::as_table_like_mut);
+    let servers = servers.filter(|it| it.get(SERVER).is_some_and(|own| own.get("url").is_none()));
     if servers.and_then(|servers| servers.remove(SERVER)).is_none() {
         return Ok(text.into());
     }

@@ -34,6 +34,10 @@ named_enum! {
         Files = "files",
         /// A task's blocker.
         Blocker = "blocker",
+        /// A decision's rationale.
+        Rationale = "rationale",
+        /// A decision's alternatives.
+        Alternatives = "alternatives",
     }
 }
 
@@ -206,6 +210,8 @@ impl Field {
             Self::Branch => note.branch = None,
             Self::Files => note.files.clear(),
             Self::Blocker => note.task.iter_mut().for_each(|task| task.blocker = None),
+            Self::Rationale => note.decision.iter_mut().for_each(|it| it.rationale = None),
+            Self::Alternatives => note.decision.iter_mut().for_each(|it| it.alternatives.clear()),
         }
     }
 }

@@ -141,6 +141,10 @@ impl Keepwell {
         } else if draft.gives_reasons() {
             note.origin = caller.origin;
         }
+        if draft.audience == Some(Audience::Local) {
+            // A member's store is only a copy of the database, and may be deleted.
+            self.home.owner_only("keep a local memory")?;
+        }
         draft.apply(&mut note, caller, change.here)?;
         if draft.audience.is_none() && (is_new || was != Audience::default_for(&note)) {
             note.audience = note.audience.max(Audience::default_for(&note));

@@ -18,7 +18,7 @@ mod tests;
 pub(crate) use self::http::Http;
 use self::sql::{Database, list, names};
 pub(crate) use self::sql::{name, text};
-use crate::roster::{ROSTER, Roster, Standing};
+use crate::roster::{ROSTER, Roster, Standing, key_holders};
 use crate::{
     Column, Digest, Entry, Error, Filter, Greeting, MemberName, Remote, RemoteUrl, Result, Row,
     SCHEMA_VERSION, Schema, Search, Table, Team, Total, Type, Value, Visibility,
@@ -233,6 +233,11 @@ impl Remote for ClickHouse {
         }
         if !self.is_enrolled()? {
             self.execute_all(&self.enrolment(self.member(), Standing::Writer))?;
+        }
+        for holder in key_holders(table, rows) {
+            if self.read_roster()?.standing(holder).is_none() {
+                self.execute_all(&self.enrolment(holder, Standing::Writer))?;
+            }
         }
         let own = self.database.table(self.member(), table);
         let Some(team) = self.database.team_table(self.member(), table) else {

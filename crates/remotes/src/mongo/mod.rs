@@ -17,7 +17,7 @@ use serde_json::json;
 use self::documents::{field, query, value};
 use self::driver::{Driver, durable, refusal, write_errors};
 use self::reading::Pipeline;
-use crate::roster::{ROSTER, Roster, Standing, table_of};
+use crate::roster::{ROSTER, Roster, Standing, key_holders, table_of};
 use crate::{
     Digest, Entry, Error, Filter, Greeting, MemberName, Remote, RemoteUrl, Result, Row,
     SCHEMA_VERSION, Schema, Search, Table, Team, Total, Value,
@@ -228,8 +228,10 @@ impl Remote for Mongo {
             )));
         }
         let (member, own) = (self.member().to_owned(), self.own(table));
-        if !rows.is_empty() && self.roster()?.standing(&member).is_none() {
-            self.enrol(&member, Standing::Writer)?;
+        for author in rows.first().map(|_| &*member).into_iter().chain(key_holders(table, rows)) {
+            if self.roster()?.standing(author).is_none() {
+                self.enrol(author, Standing::Writer)?;
+            }
         }
         let document = |row| documents::document(table, &member, row);
         for rows in rows.chunks(ROWS_AT_ONCE) {

@@ -28,6 +28,12 @@ use crate::{Error, Result, Store};
 /// What any cell counts for against the limit, besides its text.
 const CELL_BYTES: usize = 8;
 
+/// A query may handle values as long as its limit on bytes, or this long. With [`MOST_COLUMNS`],
+/// that bounds what one row can take before it is measured.
+const VALUE_BYTES: usize = 16_000_000;
+
+const MOST_COLUMNS: i32 = 100;
+
 /// How much a query may take.
 #[derive(Debug, Clone, Copy)]
 pub struct QueryLimits {
@@ -79,6 +85,9 @@ impl Store {
         limits: QueryLimits,
     ) -> Result<Rows> {
         let connection = self.confined(hidden, cost)?;
+        let longest = limits.bytes.clamp(VALUE_BYTES, limits::RECORD_BYTES);
+        connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest as i32)?;
+        connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MOST_COLUMNS)?;
         let interrupt = connection.get_interrupt_handle();
         let (running, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -136,7 +145,6 @@ impl Store {
             connection.execute_batch(&view.definition(&schema))?;
         }
 
-        connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits::RECORD_BYTES as i32)?;
         let tables: Vec<String> = self.column("SELECT name FROM sqlite_schema", [])?;
         connection.authorizer(Some(move |request: AuthContext<'_>| authorize(request, &tables)))?;
         Ok(connection)

@@ -39,6 +39,7 @@ pub(in crate::pages) fn edit(visit: &Visit<'_>) -> Result<Link> {
     draft.scope.take_if(|_| draft.project == note.project);
     draft.status.take_if(|status| note.status() == Some(status.as_str()));
     draft.clear = vec![Field::Key, Field::Tags, Field::Entity, Field::Blocker];
+    draft.clear.extend([Field::Rationale, Field::Alternatives]);
     let revision = visit.text("revision");
     Ok(shown(&keepwell.edit(&place, &Caller::default(), &visit.id, revision, draft)?))
 }
