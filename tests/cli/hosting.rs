@@ -48,6 +48,8 @@ fn conforms(host: &Sandbox) {
     let [ann, ben] = ["ann", "ben"].map(|name| host.key(&[name, "--member", name]));
     // Each member goes through a server of their own, as both front one database.
     let (first, second) = (host.serve(), host.serve());
+    let as_owner = open(&first, &host.key(&["own"])).greet().unwrap();
+    assert!(as_owner.others, "a member counts before they have written");
     conformance::run(&|| open(&first, &ann));
     let (ann, ben) = (&mut *open(&first, &ann), &mut *open(&second, &ben));
     conformance::members(ann, ben);
