@@ -86,7 +86,8 @@ fn it_outlives_a_bad_setting_and_takes_up_a_good_one() {
     sandbox.write(".keepwell/config.toml", "editors = ['vim']");
     eventually(|| fs::read_to_string(&failure).is_ok_and(|failure| failure.contains("vim")));
     sandbox.write(".keepwell/config.toml", "roots.claude-code = ['~/elsewhere']");
-    eventually(|| sandbox.archived() == 1 && !failure.exists());
+    let is_over = |text: String| serde_json::from_str::<Value>(&text).unwrap()["over"] == true;
+    eventually(|| sandbox.archived() == 1 && fs::read_to_string(&failure).is_ok_and(is_over));
     sandbox.run(&["stop"]);
 }
 

@@ -21,6 +21,8 @@ impl ProjectId {
         let remote = remote.trim();
         let url = match remote.split_once(':') {
             Some((_, rest)) if rest.starts_with("//") => Url::parse(remote),
+            // The id of a project that has no remote.
+            Some(("commit", _)) => return None,
             // git's `user@host:path`. A single letter is a Windows drive.
             Some((host, path)) if host.len() > 1 && !host.contains('/') => {
                 Url::parse(&format!("ssh://{host}/{path}"))
@@ -123,5 +125,10 @@ mod tests {
         for remote in ["/srv/git/shop.git", "../shop", "file:///srv/shop", r"C:\code\shop", ""] {
             assert_eq!(id(remote), None, "{remote}");
         }
+    }
+
+    #[test]
+    fn nor_is_the_id_of_a_repository_without_one() {
+        assert_eq!(id(ProjectId::from_root_commit("bfa7f673").as_str()), None);
     }
 }
