@@ -112,6 +112,9 @@ impl Context {
 
     /// Goes on only with `--yes`, or a yes to the question.
     pub(crate) fn confirm(&self, yes: bool, question: &str) -> Result<()> {
+        if !yes && !self.is_interactive() {
+            writeln!(anstream::stderr(), "{}", question.safe())?;
+        }
         if !yes && !self.ask(question)? {
             bail!("nothing was changed; --yes goes ahead without asking");
         }

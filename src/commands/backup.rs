@@ -1,6 +1,5 @@
 //! `keepwell backup`
 
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,8 +15,8 @@ pub(crate) struct Args {
     /// The folder to put it in [default: beside the home, as ~/.keepwell-backups]
     folder: Option<PathBuf>,
     /// Delete all but this many of the folder's newest backups
-    #[arg(long, value_name = "N")]
-    keep: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    keep: Option<u16>,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {

@@ -2,7 +2,6 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
@@ -33,7 +32,8 @@ pub(crate) struct Args {
     deep: bool,
     /// Ask only one question in so many
     #[arg(long, value_name = "N", default_value = "1")]
-    every: NonZeroUsize,
+    #[arg(value_parser = clap::value_parser!(u16).range(1..))]
+    every: u16,
     /// Write each question's results and marks to this file, as JSON Lines
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
@@ -65,7 +65,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
     let (folder, mut rows) = (args.folder.unwrap_or_default(), Vec::new());
     for set in sets {
-        let (haystacks, mut answers) = (set.load(&folder, args.every.get())?, Vec::new());
+        let (haystacks, mut answers) = (set.load(&folder, args.every.into())?, Vec::new());
         let bar = ProgressBar::new(haystacks.len() as u64);
         for haystack in bar.wrap_iter(haystacks.into_iter()) {
             for answer in trial.run(set, &haystack)? {

@@ -31,7 +31,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let key = match args.action {
         Some(Action::Get { key: Some(key) }) => key,
         Some(Action::Set { key, value }) => home.set_from_text(&key, &value).map(|()| key)?,
-        Some(Action::Unset { key }) => home.set(&key, Value::Null).map(|()| key)?,
+        Some(Action::Unset { key }) => {
+            home.set(&key, Value::Null)?;
+            return show(&home.config()?.value(&key).unwrap_or_default(), context);
+        }
         Some(Action::Path) => {
             let path = home.config_file();
             return context
@@ -46,8 +49,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             });
         }
     };
-    let value = home.config()?.value(&key)?;
-    context.print(&value, |out| Ok(writeln!(out, "{}", plain(&value))?))
+    show(&home.config()?.value(&key)?, context)
+}
+
+fn show(value: &Value, context: &Context) -> Result<()> {
+    context.print(value, |out| Ok(writeln!(out, "{}", plain(value))?))
 }
 
 fn plain(value: &Value) -> String {

@@ -110,7 +110,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             }
             writeln!(out)?;
         }
-        footer(out, &found, &query)
+        footer(out, &found, &query)?;
+        if !args.remote && found.results.iter().all(|hit| hit.weak) {
+            super::sync::left_out(out, &keepwell, &query.filter)?;
+        }
+        Ok(())
     })
 }
 

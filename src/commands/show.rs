@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use keepwell_core::model::Role;
 use keepwell_core::model::text::{clip, one_line};
 use keepwell_core::{Document, Excerpt, Keepwell, Target, Turn, Window};
@@ -71,6 +71,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 None => Window { from: args.from, turns, ..Window::default() },
             };
             let excerpt = keepwell.excerpt(&session, Window { epoch: args.epoch, ..window })?;
+            let (id, last, from) = (&session.id, excerpt.session.turns, args.from);
+            ensure!(from <= last.max(1), "{id} has turns 1 to {last}, and no turn {from}");
             context.print(&excerpt, |out| {
                 if args.format.is_some() {
                     let document = Document::of_excerpt(&excerpt, &keepwell.zone());

@@ -71,7 +71,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         match (args.by, &stats.groups, &stats.tools) {
             _ if stats.sessions + stats.subagents == 0 => {
-                return Ok(writeln!(out, "No sessions. `keepwell ingest` archives new ones.")?);
+                writeln!(out, "No sessions. `keepwell ingest` archives new ones.")?;
+                return super::sync::left_out(out, &keepwell, &query.filter);
             }
             (_, _, Some(tools)) => return tool_table(out, tools),
             (Some(by), Some(groups), _) => group_table(out, by, groups, &stats)?,

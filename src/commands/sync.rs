@@ -1,9 +1,11 @@
 //! `keepwell sync`
 
+use std::io::Write;
+
 use anyhow::Result;
 use keepwell_core::model::ProjectId;
 use keepwell_core::remotes::RemoteUrl;
-use keepwell_core::{Keepwell, SyncStatus, Traffic};
+use keepwell_core::{Keepwell, SessionFilter, SyncStatus, Traffic};
 
 use crate::context::Context;
 use crate::output::{DIM, Styled, count, when, with_progress};
@@ -86,6 +88,20 @@ pub(super) fn lines(status: &SyncStatus, keepwell: &Keepwell) -> Vec<(&'static s
         lines.push(("Skipped", format!("{}, first {first}", count(status.skipped.len(), "row"))));
     }
     lines
+}
+
+/// Says that a command has left out the sessions of other machines, if there are any.
+pub(super) fn left_out(
+    out: &mut dyn Write,
+    keepwell: &Keepwell,
+    filter: &SessionFilter,
+) -> Result<()> {
+    let sessions = keepwell.sessions_elsewhere(filter)?;
+    if sessions > 0 {
+        let note = format!("{} from other machines left out: --remote", count(sessions, "session"));
+        writeln!(out, "{}", note.styled(DIM))?;
+    }
+    Ok(())
 }
 
 pub(super) fn traffic(Traffic { revisions, sessions, tombstones, .. }: Traffic) -> String {

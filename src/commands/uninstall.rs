@@ -83,6 +83,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn warning(loss: &Result<Loss>) -> String {
     match loss {
+        Ok(Loss { sessions, only_here: 0, memories, .. }) => {
+            format!("That is {} and {}.", count(*memories, "memory"), count(*sessions, "session"))
+        }
         Ok(Loss { sessions, only_here, memories, .. }) => format!(
             "That is {} and {}. At least {} no longer in any editor's files: this may be the only copy.",
             count(*memories, "memory"),

@@ -70,8 +70,9 @@ fn the_server_conforms() {
 /// Has a server in front of a database of this kind conform, and gives both.
 fn fronting(kind: &'static str) -> (rig::Server, Sandbox) {
     let (database, host) = (rig::Server::start(kind), Sandbox::new());
-    host.run(&["config", "set", "server.database", database.url()]);
-    let url: keepwell_remotes::RemoteUrl = database.url().parse().unwrap();
+    let url = database.url().replace("http://", "clickhouse+http://");
+    host.run(&["config", "set", "server.database", &url]);
+    let url: keepwell_remotes::RemoteUrl = url.parse().unwrap();
     assert!(!host.run(&["config", "get"]).contains(url.password().unwrap()));
     conforms(&host);
     (database, host)

@@ -72,6 +72,15 @@ fn a_project_is_its_remote_not_its_folder() {
 }
 
 #[test]
+fn saving_outside_a_repository_says_how_far_the_memory_reaches() {
+    let sandbox = Sandbox::new();
+    sandbox.repository("shop", None);
+    let said = sandbox.run(&["remember", "use", "tabs", "--kind", "convention"]);
+    assert!(said.contains("use tabs") && said.contains("keepwell memory promote"), "{said}");
+    assert!(!sandbox.run_in("shop", &["remember", "the kiln is hot"]).contains("promote"));
+}
+
+#[test]
 fn a_repository_that_gains_a_remote_keeps_its_memory() {
     let sandbox = Sandbox::new();
     sandbox.repository("shop", None);

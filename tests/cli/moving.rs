@@ -25,6 +25,18 @@ fn changed_nothing(imported: &Value) -> bool {
 }
 
 #[test]
+fn a_file_that_cannot_be_imported_as_it_is_says_why() {
+    let sandbox = Sandbox::new();
+    sandbox.write("export.json", "[\n  {\"key\": \"a\"},\n]\n");
+    assert!(sandbox.error(&["import", "export.json"]).contains("trailing comma at line 3"));
+
+    sandbox.write("memory/MEMORY.md", b"# Prices\nCaf\xe9 prices use commas.\n");
+    let output = sandbox.command("", &["import", "memory", "--yes"]).output().unwrap();
+    assert!(String::from_utf8([output.stdout, output.stderr].concat()).unwrap().contains("UTF-8"));
+    assert_eq!(sandbox.json(&["memory", "list", "--all-projects"])["meta"]["total"], 0);
+}
+
+#[test]
 fn stores_on_the_machine_are_found_previewed_imported_and_taken_back() {
     let sandbox = Sandbox::new();
     assert!(sandbox.run(&["import"]).contains("No other tool's store"));

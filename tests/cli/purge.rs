@@ -136,6 +136,17 @@ fn a_restore_refuses_a_damaged_backup_and_a_store_in_use_and_can_be_undone() {
 }
 
 #[test]
+fn a_backup_and_an_export_are_not_taken_for_each_other() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["remember", "the kiln is fired on Fridays"]);
+    sandbox.run(&["export", "--output", "all.jsonl"]);
+    let backup = sandbox.json(&["backup"])["path"].as_str().unwrap().to_owned();
+    assert!(sandbox.error(&["import", &backup]).contains("`keepwell restore`"));
+    assert!(sandbox.error(&["restore", "all.jsonl", "--yes"]).contains("`keepwell import`"));
+    assert!(sandbox.error(&["restore"]).contains(&backup));
+}
+
+#[test]
 fn a_destroyed_store_is_restored_without_what_was_purged() {
     let sandbox = Sandbox::new();
     let id = remember(&sandbox, &["the narwhal deal closes in May"]);

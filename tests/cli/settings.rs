@@ -28,6 +28,26 @@ fn an_unknown_key_is_refused_by_name() {
 }
 
 #[test]
+fn a_misspelt_key_can_be_unset() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".keepwell/config.toml", "timezon = 'UTC'");
+    sandbox.run(&["config", "unset", "timezon"]);
+    sandbox.run(&["status"]);
+    assert!(sandbox.error(&["config", "unset", "timezon"]).contains("timezone"));
+}
+
+#[test]
+fn doctor_names_a_fault_in_the_users_prices() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".keepwell/prices.json", r#"{"m": {"input_cost_per_token": 2e-6}}"#);
+    assert!(sandbox.run(&["doctor"]).contains("m is unpriced"));
+    sandbox.write(".keepwell/prices.json", r#"{"m": {},}"#);
+    let output = sandbox.command("", &["doctor"]).output().unwrap();
+    assert!(!output.status.success());
+    assert!(String::from_utf8(output.stdout).unwrap().contains("prices.json"));
+}
+
+#[test]
 fn a_change_keeps_comments_and_a_bad_one_changes_nothing() {
     let sandbox = Sandbox::new();
     let file = sandbox.write(".keepwell/config.toml", "# mine\nauthor = 'me'\n");

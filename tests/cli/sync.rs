@@ -104,6 +104,9 @@ fn story(url: &str) {
     let desktop = joined("ana", url);
     sync(&[&desktop]);
     assert_eq!(notes(&desktop).len(), 3);
+    for command in [&["search", "heron"][..], &["stats"]] {
+        assert!(desktop.run(command).contains("3 sessions from other machines left out: --remote"));
+    }
 
     laptop.run_in("shop", &["memory", "edit", &edited, "orders run on Postgres 16"]);
     laptop.run(&["forget", &forgotten]);

@@ -220,7 +220,7 @@ fn a_model_that_fails_or_drops_too_much_gives_way_to_the_rules() {
 fn a_typed_instruction_is_offered_once_and_cites_its_prompt() {
     let shop = Shop::new();
     let typed = prompt(
-        &shop.0.home.join("shop"),
+        shop.0.home.join("shop"),
         "Fix it. From now on, use pnpm. Never edit generated files.",
     );
     shop.0.transcript("one", typed);

@@ -10,6 +10,7 @@ use keepwell_model::Time;
 use keepwell_store::{self as store, Snapshot, Store, private};
 use serde::Serialize;
 
+use crate::transfer::is_export;
 use crate::{Error, Home, Keepwell, Progress, Result};
 
 /// How the names of backups begin.
@@ -100,6 +101,10 @@ impl Home {
     /// What was purged or redacted since the backup stays so. A store in use is refused.
     pub fn restore(&self, backup: &Path, progress: &dyn Fn(Progress)) -> Result<Restored> {
         let unusable = |error| match error {
+            _ if is_export(backup) => Error::Invalid(format!(
+                "{} is an export; `keepwell import` reads it",
+                backup.display()
+            )),
             store::Error::Damaged(fault) => {
                 Error::Invalid(format!("{} is damaged: {fault}", backup.display()))
             }
@@ -170,7 +175,7 @@ impl Home {
         match Store::open(&self.store(), std::time::Duration::ZERO).and_then(claim) {
             Err(store::Error::Damaged(_)) => Ok(None),
             Err(store::Error::Busy) => Err(Error::Invalid(
-                "the store is in use; close your agents, run `keepwell stop` and try again".into(),
+                "the store is in use; close your agents and `keepwell serve`, and run `keepwell stop`".into(),
             )),
             claimed => Ok(claimed?),
         }

@@ -191,13 +191,17 @@ impl Home {
 
     /// Sets one setting in this home's file, keeping its comments and order. Null removes it.
     pub fn set(&self, key: &str, value: Value) -> Result<()> {
-        Config::default().value(key)?;
         self.create()?;
         let _editing = Lock::wait(&self.join("config.lock"))?;
         let file = self.config_file();
         let bad = |problem: String| Error::Config { origin: file.display().to_string(), problem };
         let text = read_text(&file)?.unwrap_or_default();
         let mut document = text.parse::<DocumentMut>().map_err(|error| bad(error.to_string()))?;
+        // A key that is no setting can still be taken out of the file.
+        let written = key.split('.').try_fold(document.as_item(), |item, part| item.get(part));
+        if !value.is_null() || written.is_none() {
+            Config::default().value(key)?;
+        }
         let mut item = document.as_item_mut();
         for part in key.split('.') {
             if item.is_none() {

@@ -21,6 +21,7 @@ const CHECKS: &[(&str, Examination)] = &[
     ("editors", crate::ingest::examine),
     ("watcher", crate::watch::examine),
     ("index", crate::search::examine),
+    ("prices", crate::prices::examine),
     ("models", crate::models::examine),
     (crate::capture::TASK, crate::capture::examine),
     (crate::events::TASK, crate::events::examine),

@@ -10,7 +10,7 @@ use keepwell_store::private::Lock;
 use serde::Serialize;
 
 use crate::home::{read_text, write_whole};
-use crate::{Error, Keepwell, Result};
+use crate::{Check, Error, Keepwell, Result};
 
 /// The user's own prices, which may be edited by hand.
 const OWN: &str = "prices.json";
@@ -127,4 +127,12 @@ impl Keepwell {
         write_whole(&self.home.join(name), format!("{:#}\n", serde_json::json!(table)).as_bytes())?;
         Ok(outcome)
     }
+}
+
+/// Checks that the user's own prices can be read, and that each is enough to price its model.
+pub(crate) fn examine(keepwell: &Keepwell) -> Result<Vec<Check>> {
+    let prices = keepwell.prices()?;
+    let lacking = prices.own.models().filter(|model| prices.quote(model).is_none());
+    let mend = "give it both an input and an output rate with `keepwell prices set`";
+    Ok(lacking.map(|model| Check::warn("prices", format!("{model} is unpriced"), mend)).collect())
 }

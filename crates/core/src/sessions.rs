@@ -80,6 +80,15 @@ impl Keepwell {
         })
     }
 
+    /// How many sessions that pass a filter are a teammate's, or have not been fetched. Searches and
+    /// figures of this machine leave those out.
+    pub fn sessions_elsewhere(&self, filter: &SessionFilter) -> Result<usize> {
+        let filter = SessionFilter { top_level: true, ..self.visible(filter)? };
+        let count =
+            |elsewhere| self.store.sessions().count(&SessionFilter { elsewhere, ..filter.clone() });
+        self.store.read(|| Ok(count(true)? - count(false)?))
+    }
+
     /// The ids of the editors whose sessions are archived.
     pub fn archived_editors(&self) -> Result<Vec<String>> {
         Ok(self.store.sessions().editors()?)

@@ -159,8 +159,10 @@ fn blocks(session: &str) -> Vec<(Role, String)> {
     // An editor that trims lines takes the endings away, and leaves only the fences to go by.
     let intact = session.lines().any(|line| line.starts_with("> ") && line.ends_with("  "));
     let mut blocks: Vec<(Role, String)> = Vec::new();
-    // Aider ends every line, and an answer with a blank one. What lacks that is not all there yet.
-    let whole = session.rfind('\n').filter(|_| intact).map_or(session, |end| &session[..=end]);
+    // Aider ends a prompt or notice with two spaces, and an answer with a blank line. What lacks
+    // that is not all there yet.
+    let unfinished = intact && !session.ends_with("  ");
+    let whole = session.rfind('\n').filter(|_| unfinished).map_or(session, |end| &session[..=end]);
     let mut fenced = false;
     for line in whole.lines().skip(1) {
         let marked = if intact { line.ends_with("  ") } else { !fenced };
@@ -210,6 +212,12 @@ mod tests {
         > Tokens: 2.5k sent, 26 received. Cost: $0.02 message, $0.02 session.  \n\
         > Applied edit to a.py  \n\
         \n# aider chat started at 2026-03-01 09:30:00\n\n#### again\n\n```\n#### code\n```\n";
+
+    #[test]
+    fn the_last_line_needs_no_line_end() {
+        let session = "start\n#### add a test  \n\nDone.\n\n> Applied edit to a.py  \n";
+        assert_eq!(blocks(session.trim_end_matches('\n')), blocks(session));
+    }
 
     fn read_from_subfolder(history: &str) -> Found {
         let mut home = Home::new();

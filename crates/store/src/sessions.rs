@@ -131,8 +131,9 @@ impl Sessions<'_> {
     /// Some ids that begin with `prefix`, with or without their editor. An exact match is alone.
     pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<SessionId>> {
         let mut ids: Vec<SessionId> = self.0.column(
-            "SELECT id FROM sessions
-             WHERE last_turn > 0 AND (instr(id, ?1) = 1 OR instr(id, editor || ':' || ?1) = 1)
+            "SELECT id FROM sessions s
+             WHERE (last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
+               AND (instr(id, ?1) = 1 OR instr(id, editor || ':' || ?1) = 1)
              ORDER BY length(id), id LIMIT ?2",
             (prefix, limit),
         )?;

@@ -30,7 +30,8 @@ impl Home {
         let own = || format!("sqlite:{}", self.join("hosted.db").display());
         let url: RemoteUrl = config.database.clone().unwrap_or_else(own).parse()?;
         if url.is_server() {
-            return Err(RemoteError::Url("a server needs a database, not a server".into()).into());
+            let problem = "a server stores in a database; ClickHouse's is clickhouse+http(s)://…";
+            return Err(RemoteError::Url(problem.into()).into());
         }
         Ok(Database {
             url: self.resolve_remote(&url)?,

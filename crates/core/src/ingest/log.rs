@@ -148,7 +148,9 @@ fn open(path: &Path) -> io::Result<Text> {
     Ok(Box::new(BufReader::with_capacity(128 << 10, text)))
 }
 
-/// Whether a last line lacks nothing but its line end, as after an edit by hand.
+/// Whether a last line lacks nothing but its line feed, as after an edit by hand.
 fn is_whole(line: &[u8]) -> bool {
-    line.trim_ascii_end().ends_with(b"}") && serde_json::from_slice::<IgnoredAny>(line).is_ok()
+    line.ends_with(b"\r")
+        || line.trim_ascii_end().ends_with(b"}")
+            && serde_json::from_slice::<IgnoredAny>(line).is_ok()
 }

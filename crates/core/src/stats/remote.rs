@@ -14,6 +14,9 @@ use crate::{Error, Keepwell, Result};
 /// proportional to tokens.
 const RATES: [&str; 4] = ["model", "band", "tier", "region"];
 
+/// A group's key, a model, and what the one spent on the other.
+type Spent = (Option<String>, Option<String>, Spend);
+
 /// What one query needs at every step.
 struct Survey<'a> {
     remote: &'a mut dyn Remote,
@@ -91,10 +94,7 @@ impl Keepwell {
     }
 
     /// What each group spent on each model, at each of its rates.
-    fn priced(
-        &self,
-        survey: &mut Survey<'_>,
-    ) -> Result<Vec<(Option<String>, Option<String>, Spend)>> {
+    fn priced(&self, survey: &mut Survey<'_>) -> Result<Vec<Spent>> {
         let prices = self.prices()?;
         let own = survey.columns.iter().filter(|column| !RATES.contains(column));
         let columns: Vec<_> = RATES.iter().chain(own).copied().collect();

@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn it_is_read_however_it_was_saved_and_brings_its_certificates() {
         let folder = tempfile::tempdir().unwrap();
-        let home = Home::of(Machine::at(&folder.path().join("a home")));
+        let home = Home::of(Machine::at(folder.path().join("a home")));
         let (pem, file) = (folder.path().join("ca.pem"), folder.path().join("ann.json"));
         let certificate = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
         let key = "-----BEGIN PRIVATE KEY-----\nBBBB\n-----END PRIVATE KEY-----\n";

@@ -33,6 +33,7 @@ impl Keepwell {
             return Err(Error::Invalid(format!("{path} exists and is not an earlier export")));
         }
         let folder = path.parent().unwrap_or(&path);
+        folder.metadata().map_err(Error::on(folder))?;
         let mut file = tempfile::NamedTempFile::new_in(folder).map_err(Error::on(folder))?;
         let exported = self.export(&mut file, archive)?;
         file.as_file().sync_all().map_err(Error::on(&path))?;

@@ -22,13 +22,14 @@ use std::path::{Path, PathBuf};
 use keepwell_editors::peers::{self, Found, Owner, PEERS, Peer};
 use keepwell_model::{ProjectId, SessionId, Skip, SkipKind, Version};
 use keepwell_remotes::RemoteUrl;
-use keepwell_store::ImportNum;
 pub use keepwell_store::Undone;
 use keepwell_store::private::Lock;
+use keepwell_store::{ImportNum, Snapshot};
 use serde::Serialize;
 
 pub use self::export::Exported;
 use self::placing::Placed;
+pub(crate) use self::restore::is_export;
 pub use self::vault::{Mirrored, VaultOptions};
 use crate::project::Exclusions;
 use crate::{Error, Keepwell, Machine, Place, Problem, Progress, Result, ingest};
@@ -150,6 +151,12 @@ impl Keepwell {
         let files = restore::exports_at(&path);
         if !files.is_empty() {
             found.push(Importable { name: "Keepwell", files, kind: Kind::Export });
+        }
+        if found.is_empty() && Snapshot::open(&path).is_ok() {
+            let path = path.display();
+            return Err(Error::Invalid(format!(
+                "{path} is a backup; `keepwell restore` puts it back"
+            )));
         }
         if found.is_empty() {
             let names: Vec<_> = PEERS.iter().map(|peer| peer.name).collect();

@@ -23,7 +23,7 @@ pub(super) fn exports_at(path: &Path) -> Vec<PathBuf> {
 }
 
 /// Whether a file opens as an export does, or as one does that has lost its first line.
-pub(super) fn is_export(path: &Path) -> bool {
+pub(crate) fn is_export(path: &Path) -> bool {
     let mut tries = 0..5;
     let verdict = json_lines(path, |line| match line {
         Ok(Line::Keepwell { .. } | Line::Revision(_) | Line::Project { .. }) => {

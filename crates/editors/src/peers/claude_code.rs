@@ -53,7 +53,7 @@ fn recognises(input: &Input<'_>) -> bool {
 }
 
 fn read(input: &Input<'_>, machine: &Machine, haul: &mut Haul) -> Result<()> {
-    let text = file::text(input.path)?.replace("\r\n", "\n");
+    let text = file::faultless_text(input.path)?.replace("\r\n", "\n").replace('\r', "\n");
     let (name, project) = (file::name(input.path), input.path.ancestors().nth(2));
     let project = project.filter(|_| file::ancestor_name(input.path, 3) == "projects");
     let owner = project.map_or(Owner::Unknown, |project| owner(project, machine));

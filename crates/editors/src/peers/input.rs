@@ -7,7 +7,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use keepwell_model::{Skip, SkipKind, limits};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use crate::Result;
@@ -20,6 +20,7 @@ const SAMPLE: usize = 20;
 pub(super) struct Input<'a> {
     pub(super) path: &'a Path,
     content: Content,
+    begins_as_json: bool,
 }
 
 enum Content {
@@ -37,10 +38,12 @@ impl<'a> Input<'a> {
             let database = Database::open_untouched(path)?;
             // One that is locked or damaged must say so, and not pass for no tool's store.
             database.rows("SELECT count(*) FROM sqlite_schema", [])?;
-            return Ok(Self { path, content: Content::Database(database) });
+            return Ok(Self { path, content: Content::Database(database), begins_as_json: false });
         }
         let (mut sample, mut seen, mut is_document) = (Vec::new(), 0, false);
+        let mut begins_as_json = false;
         let _enough = lines(path, |_, line| {
+            begins_as_json |= seen == 0 && line.is_some_and(|line| line.starts_with(['[', '{']));
             is_document = seen == 0 && matches!(line, Some("[" | "{"));
             let record = line.and_then(|line| json::parse::<Value>(line).ok());
             sample.extend(record.filter(|record| record.is_object() || record.is_array()));
@@ -55,7 +58,15 @@ impl<'a> Input<'a> {
             sample.extend(json::parse::<Value>(&file::text(path)?));
         }
         let content = if sample.is_empty() { Content::Other } else { Content::Json(sample) };
-        Ok(Self { path, content })
+        Ok(Self { path, content, begins_as_json })
+    }
+
+    /// Fails with the place of the fault if the file begins as JSON does, yet none of it parses.
+    pub(super) fn check_syntax(&self) -> Result<()> {
+        if matches!(self.content, Content::Other) && self.begins_as_json {
+            json::parse::<IgnoredAny>(&file::text(self.path)?)?;
+        }
+        Ok(())
     }
 
     pub(super) fn database(&self) -> Option<&Database> {

@@ -84,6 +84,8 @@ pub fn recognise(path: &Path) -> Result<Vec<Found>> {
         };
         if let Some(peer) = PEERS.iter().find(|peer| (peer.recognises)(&input)) {
             recognised.push((peer, input.database().is_some(), file.clone()));
+        } else if !is_folder {
+            input.check_syntax()?;
         }
     }
     Ok(group(|peer| {

@@ -18,6 +18,9 @@ pub use self::price::{Price, Rates};
 /// The fields of one model, such as `input_cost_per_token`.
 type Entry = Map<String, Value>;
 
+/// The most that a token is taken to cost, in dollars. A higher figure was meant for a million.
+const DEAREST_TOKEN: f64 = 0.01;
+
 /// Why a file is no table of prices.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -25,9 +28,17 @@ pub enum PriceError {
     /// It is not a JSON object.
     #[error("expected a JSON object keyed by model: {0}")]
     Json(#[from] serde_json::Error),
-    /// One of its prices is negative, or no number.
-    #[error("{field} of {model} is not a number of dollars")]
+    /// One of its prices is negative, no number, or too high to be that of one token.
+    #[error("{field} of {model} is not the dollars for one token, as 2e-6 is for $2 a million")]
     Figure {
+        /// The model.
+        model: String,
+        /// The field.
+        field: String,
+    },
+    /// A field is named like a price, but is none that is used.
+    #[error("{field} of {model} is no price that Keepwell knows; correct or remove it")]
+    Field {
         /// The model.
         model: String,
         /// The field.
@@ -51,8 +62,13 @@ impl PriceTable {
     /// Reads a table that was written for Keepwell, in which every entry must make sense.
     pub fn parse(json: &str) -> Result<Self, PriceError> {
         let models: BTreeMap<String, Entry> = serde_json::from_str(json)?;
-        let checked =
-            |(model, entry): (String, Entry)| Ok((model.clone(), prices_of(&model, entry)?));
+        let checked = |(model, entry): (String, Entry)| match entry
+            .keys()
+            .find(|field| field.contains("cost") && !price::is_rate(field))
+        {
+            Some(field) => Err(PriceError::Field { model, field: field.clone() }),
+            None => Ok((model.clone(), prices_of(&model, entry)?)),
+        };
         models.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
     }
 
@@ -102,7 +118,8 @@ impl PriceTable {
 /// The fields of an entry that bear on its price.
 fn prices_of(model: &str, mut entry: Entry) -> Result<Entry, PriceError> {
     entry.retain(|field, _| price::is_rate(field) || field == price::MULTIPLIERS);
-    let is_dollars = |value: &Value| value.as_f64().is_some_and(|dollars| dollars >= 0.0);
+    let is_dollars =
+        |value: &Value| value.as_f64().is_some_and(|it| (0.0..DEAREST_TOKEN).contains(&it));
     match entry.iter().find(|(field, value)| price::is_rate(field) && !is_dollars(value)) {
         Some((field, _)) => Err(PriceError::Figure { model: model.into(), field: field.clone() }),
         None if entry.is_empty() => Err(PriceError::Empty(model.into())),

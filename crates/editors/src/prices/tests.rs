@@ -94,5 +94,8 @@ fn the_users_fields_replace_the_listed_ones_for_every_spelling() {
 fn a_price_that_makes_no_sense_is_refused_by_name() {
     let error = |json| PriceTable::parse(json).unwrap_err().to_string();
     assert!(error(r#"{"m": {"input_cost_per_token": "3"}}"#).contains("input_cost_per_token of m"));
+    assert!(error(r#"{"m": {"input_cost_per_token": 3}}"#).contains("for one token"));
+    let misspelt = r#"{"m": {"input_cost_per_token": 3e-6, "output_cost_per_tokn": 3e-6}}"#;
+    assert!(error(misspelt).contains("output_cost_per_tokn of m"));
     assert!(error(r#"{"m": {"input": 3}}"#).contains("m has no price field"));
 }

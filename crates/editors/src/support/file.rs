@@ -13,11 +13,23 @@ use crate::{Error, Result};
 
 /// The text of a file. One past the size limit is refused without being loaded.
 pub(crate) fn text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&bytes(path)?).0.into_owned())
+}
+
+/// The same, but refused if any of it cannot be decoded.
+pub(crate) fn faultless_text(path: &Path) -> Result<String> {
+    match encoding_rs::UTF_8.decode(&bytes(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(std::io::Error::other("it is not UTF-8; save it as that").into()),
+    }
+}
+
+fn bytes(path: &Path) -> Result<Vec<u8>> {
     let bytes = fs::metadata(path)?.len();
     if bytes > limits::RECORD_BYTES as u64 {
         return Err(Error::Oversized { bytes });
     }
-    Ok(encoding_rs::UTF_8.decode(&fs::read(path)?).0.into_owned())
+    Ok(fs::read(path)?)
 }
 
 /// The text of a JSON Lines file, without a last line that is still being written.
