@@ -153,9 +153,9 @@ fn a_memory_saved_in_a_session_cites_the_prompt_once_that_is_archived() {
     }
 }
 
-/// Saves the notes of one of Ghost's sets oldest first, as bare text, and counts the probes whose
-/// true note is in the top ten and above its rivals.
-fn ghost_wins(file: &str, truth_and_rivals: fn(&Value) -> (&Value, &[Value])) -> (usize, usize) {
+/// Saves the notes of one of Ghost's sets oldest first, as bare text, and counts the probes. The
+/// true note of each must be in the top ten and above its rivals.
+fn ghost_wins(file: &str, truth_and_rivals: fn(&Value) -> (&Value, &[Value])) -> usize {
     let lines = fs::read_to_string(needs("KEEPWELL_SHARED").join("eval/ghost").join(file)).unwrap();
     let scenarios: Vec<Value> =
         lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -169,7 +169,7 @@ fn ghost_wins(file: &str, truth_and_rivals: fn(&Value) -> (&Value, &[Value])) ->
     for note in notes {
         shop.save(&[note["content"].as_str().unwrap()]);
     }
-    let (mut wins, mut probes) = (0, 0);
+    let mut wins = 0;
     for scenario in &scenarios {
         let (truth, rivals) = truth_and_rivals(scenario);
         for probe in scenario["probes"].as_array().unwrap() {
@@ -179,13 +179,11 @@ fn ghost_wins(file: &str, truth_and_rivals: fn(&Value) -> (&Value, &[Value])) ->
                 found.iter().position(|text| note["content"] == **text).unwrap_or(usize::MAX)
             };
             let won = rivals.iter().all(|rival| rank(truth) < rank(rival));
-            if !won {
-                eprintln!("lost {probe}: {found:#?}");
-            }
-            (wins, probes) = (wins + usize::from(won), probes + 1);
+            assert!(won, "lost {probe}: {found:#?}");
+            wins += 1;
         }
     }
-    (wins, probes)
+    wins
 }
 
 #[test]
@@ -194,7 +192,7 @@ fn fresh_notes_win_on_ghosts_staleness_set() {
     let wins = ghost_wins("staleness.jsonl", |it| {
         it["versions"].as_array().unwrap().split_last().unwrap()
     });
-    assert_eq!(wins, (24, 24));
+    assert_eq!(wins, 24);
 }
 
 #[test]
@@ -202,5 +200,5 @@ fn fresh_notes_win_on_ghosts_staleness_set() {
 fn old_notes_that_are_right_win_on_ghosts_trap_set() {
     let wins =
         ghost_wins("recency_trap.jsonl", |it| (&it["correct"], it["traps"].as_array().unwrap()));
-    assert_eq!(wins, (7, 7));
+    assert_eq!(wins, 7);
 }
