@@ -2,14 +2,9 @@
 
 use keepwell_model::{Memory, Role, State, Time};
 use keepwell_store::{MemoryNum, Numbered, SessionNum};
-use tantivy::schema::{
-    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
-};
-use tantivy::{TantivyDocument, Term};
+use tantivy::TantivyDocument;
+use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use xxhash_rust::xxh3::xxh3_64;
-
-/// The name that the analyzer is registered under.
-pub(crate) const ANALYZER: &str = "keepwell";
 
 /// The columns, which are the fields of [`Entry`].
 pub(crate) const COLUMNS: [&str; 4] = ["source", "turn", "minute", "tag"];
@@ -17,20 +12,14 @@ pub(crate) const COLUMNS: [&str; 4] = ["source", "turn", "minute", "tag"];
 /// The field of terms. Fields are numbered in the order that [`schema`] adds them.
 pub(crate) const TEXT: Field = Field::from_field_id(COLUMNS.len() as u32);
 
-/// The field by which the entry of a changed memory is deleted.
-const MEMORY: Field = Field::from_field_id(TEXT.field_id() + 1);
-
 /// Positions would double the index, and the store has the text to verify a phrase on.
 pub(crate) fn schema() -> Schema {
     let mut schema = Schema::builder();
     for column in COLUMNS {
         schema.add_u64_field(column, FAST);
     }
-    let indexing = TextFieldIndexing::default()
-        .set_tokenizer(ANALYZER)
-        .set_index_option(IndexRecordOption::WithFreqs);
+    let indexing = TextFieldIndexing::default().set_index_option(IndexRecordOption::WithFreqs);
     schema.add_text_field("text", TextOptions::default().set_indexing_options(indexing));
-    schema.add_u64_field("memory", INDEXED);
     schema.build()
 }
 
@@ -135,15 +124,11 @@ impl Entry {
         [self.source.0, self.turn, self.minute, self.tag]
     }
 
-    /// The document that makes this entry findable by `text`.
-    pub(crate) fn document(self, text: &str) -> TantivyDocument {
-        let mut document = TantivyDocument::with_capacity(text.len() + 64);
+    /// Its columns, as tantivy takes them.
+    pub(crate) fn document(self) -> TantivyDocument {
+        let mut document = TantivyDocument::with_capacity(size_of::<[u64; 4]>());
         for (field, value) in (0..).zip(self.columns()) {
             document.add_u64(Field::from_field_id(field), value.into());
-        }
-        document.add_text(TEXT, text);
-        if self.source.owner().is_memory() {
-            document.add_u64(MEMORY, self.source.owner().num());
         }
         document
     }
@@ -154,9 +139,9 @@ pub(crate) fn memory_text(memory: &Memory) -> String {
     memory.note.searchable().collect::<Vec<_>>().join("\n")
 }
 
-/// The term that only this memory's document has.
-pub(crate) fn memory_term(num: MemoryNum) -> Term {
-    Term::from_field_u64(MEMORY, num.0)
+/// The term by which a memory's entry is deleted. No text has it.
+pub(crate) fn marker(owner: Owner) -> String {
+    format!("\0{}", owner.num())
 }
 
 /// A name as a number that is not 0. Case does not count.

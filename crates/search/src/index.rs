@@ -1,33 +1,24 @@
 //! The index on disk, and how it follows the store.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::ops::ControlFlow;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
+use std::{fs, thread};
 
+use keepwell_store::Store;
 use keepwell_store::private::{self, Lock};
-use keepwell_store::{MessageNum, Store};
 use serde::{Deserialize, Serialize};
 use tantivy::directory::{DirectoryLock, META_LOCK, MmapDirectory};
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
-use tantivy::{Directory, IndexBuilder, IndexSettings, IndexWriter, SegmentReader};
+use tantivy::{Directory, SegmentReader};
 
-use crate::entry::{self, Entry};
-use crate::terms::Analyzer;
+use crate::entry;
+use crate::writing::{commit_each, delete_changed, draft_between};
 use crate::{Error, Result};
 
 /// Raised whenever the same store would be indexed differently.
-const VERSION: u32 = 1;
-
-/// How much text goes into one commit. It bounds both memory and the work that a kill undoes.
-const BATCH_BYTES: usize = 64_000_000;
-
-/// The memory in which a segment is built.
-const SEGMENT_BYTES: usize = 80_000_000;
-
-/// Segments with more turns are left as they are: a search hardly gains by merging them.
-const LARGEST_MERGED: usize = 30_000;
+const VERSION: u32 = 2;
 
 /// The search index of one store.
 #[derive(Debug, Clone)]
@@ -199,48 +190,26 @@ impl Index {
         progress: &mut dyn FnMut(u64, u64),
     ) -> Result<()> {
         let now = Position::of(store)?;
-        let (index, mut position) = match commit {
+        let (index, position) = match commit {
             Some(commit) if commit.position == now => return Ok(()),
-            Some(commit) => (commit.index, commit.position),
+            Some(Commit { index, position, .. }) => {
+                if position.change < now.change {
+                    delete_changed(&index, store, &position)?;
+                }
+                (index, position)
+            }
             None => (self.create()?, now.start()),
         };
-        let (first, total) = (position.message, position.behind(&now).turns);
-        let mut writer = writer(&index)?;
-
-        store.memories().each_changed(position.change, |num, memory| {
-            if position.change > 0 {
-                writer.delete_term(entry::memory_term(num));
-            }
-            if let Some(entry) = Entry::of_memory(num, &memory) {
-                writer.add_document(entry.document(&entry::memory_text(&memory)))?;
-            }
-            Ok::<_, Error>(())
+        // One draft is written while the next is filled.
+        let (sender, drafts) = mpsc::sync_channel(0);
+        thread::scope(|threads| {
+            let committing = threads.spawn(|| commit_each(&index, drafts));
+            let hand_over = move |draft, position: &Position| {
+                sender.send((draft, position.clone())).map_err(Error::damaged)
+            };
+            let drafted = draft_between(store, position, &now, progress, hand_over);
+            committing.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).and(drafted)
         })?;
-        position.change = now.change;
-
-        loop {
-            let mut bytes = 0;
-            store.messages().each_after(MessageNum(position.message), |found| {
-                if let Some(entry) = Entry::of_turn(&found) {
-                    writer.add_document(entry.document(&found.turn.message.readable()))?;
-                }
-                bytes += found.turn.message.text.len();
-                position.message = found.num.0;
-                progress((position.message - first).min(total), total);
-                Ok::<_, Error>(until(bytes >= BATCH_BYTES))
-            })?;
-            if bytes < BATCH_BYTES {
-                // The last turns may have been purged.
-                position.message = position.message.max(now.message);
-            }
-            let mut commit = writer.prepare_commit()?;
-            commit.set_payload(&serde_json::json!(position).to_string());
-            commit.commit()?;
-            if position.message >= now.message {
-                break;
-            }
-        }
-        writer.wait_merging_threads()?;
         self.restrict()
     }
 
@@ -251,7 +220,7 @@ impl Index {
         private::create_dir(&dir)?;
         private::open(&dir.join(&META_LOCK.filepath))?;
         let directory = MmapDirectory::open(&dir).map_err(tantivy::TantivyError::from)?;
-        Ok(builder().open_or_create(directory)?)
+        Ok(tantivy::Index::open_or_create(directory, entry::schema())?)
     }
 
     /// tantivy leaves the mode of its files to the umask. Until now, their folder has guarded them.
@@ -265,27 +234,6 @@ impl Index {
 /// Keeps a writer from deleting files. On a read-only disk there is no lock, and no writer either.
 fn keep_files(index: &tantivy::Index) -> Option<DirectoryLock> {
     index.directory().acquire_lock(&META_LOCK).ok()
-}
-
-/// Makes indexes of entries.
-pub(crate) fn builder() -> IndexBuilder {
-    let settings =
-        IndexSettings { docstore_compress_dedicated_thread: false, ..Default::default() };
-    tantivy::Index::builder().schema(entry::schema()).settings(settings)
-}
-
-fn writer(index: &tantivy::Index) -> Result<IndexWriter> {
-    index.tokenizers().register(entry::ANALYZER, Analyzer::remembering(19));
-    let options = IndexWriterOptions::builder()
-        .num_worker_threads(1)
-        .num_merge_threads(1)
-        .memory_budget_per_thread(SEGMENT_BYTES);
-    let writer = index.writer_with_options(options.build())?;
-    let mut policy = LogMergePolicy::default();
-    policy.set_min_layer_size(500);
-    policy.set_max_docs_before_merge(LARGEST_MERGED);
-    writer.set_merge_policy(Box::new(policy));
-    Ok(writer)
 }
 
 /// Removes a folder, if it is there. Whoever has its files mapped can go on reading them.

@@ -11,6 +11,7 @@
 
 mod candidates;
 mod deep;
+mod draft;
 mod entry;
 mod error;
 mod index;
@@ -29,6 +30,7 @@ mod terms;
 mod vectors;
 mod when;
 mod words;
+mod writing;
 
 pub use error::{Error, Result};
 pub use index::{Backlog, Index};

@@ -5,15 +5,13 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use keepwell_store::{MessageNum, Store};
 use tantivy::columnar::ColumnValues;
-use tantivy::directory::RamDirectory;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::schema::IndexRecordOption;
-use tantivy::tokenizer::TokenizerManager;
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, TantivyDocument, Term};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
 
+use crate::draft::Draft;
 use crate::entry::{self, COLUMNS, Entry, Owner, Source, TEXT};
-use crate::index::{self, Position, until};
-use crate::terms::Analyzer;
+use crate::index::{Position, until};
 use crate::{Error, Index, Result};
 
 /// How many turns, and how many memories, a search reads of those not yet indexed.
@@ -21,9 +19,6 @@ pub(crate) const LONGEST_TAIL: u64 = 100;
 
 /// How much of each of those turns a hurried search reads.
 const HURRIED_BYTES: usize = 2_000;
-
-/// Sizes the table of terms of the segment in memory, which grows if it must.
-const TAIL_MEMORY: usize = 1_000_000;
 
 /// Every segment that a search reads.
 pub(crate) struct Snapshot {
@@ -165,18 +160,14 @@ fn tail(
     from: &Position,
     hurried: bool,
 ) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
-    // tantivy looks up its default analyzer even for a field of numbers.
-    let analyzers = TokenizerManager::default();
-    analyzers.register(entry::ANALYZER, Analyzer::remembering(12));
-    let mut writer = index::builder()
-        .tokenizers(analyzers)
-        .single_segment_index_writer::<TantivyDocument>(RamDirectory::create(), TAIL_MEMORY)?;
-
+    let mut draft = Draft::default();
+    let mut add =
+        |entry, text: &str| (!draft.is_full()).then(|| draft.add(entry, text)).ok_or(Error::Behind);
     let mut changed = HashSet::default();
     store.memories().each_changed(from.change, |num, memory| {
         changed.insert(Owner::memory(num));
         if let Some(entry) = Entry::of_memory(num, &memory) {
-            writer.add_document(entry.document(&entry::memory_text(&memory)))?;
+            add(entry, &entry::memory_text(&memory))?;
         }
         Ok::<_, Error>(())
     })?;
@@ -184,12 +175,12 @@ fn tail(
         if let Some(entry) = Entry::of_turn(&found) {
             let text = found.turn.message.readable();
             let end = if hurried { text.floor_char_boundary(HURRIED_BYTES) } else { text.len() };
-            writer.add_document(entry.document(&text[..end]))?;
+            add(entry, &text[..end])?;
         }
         Ok::<_, Error>(until(false))
     })?;
 
-    let segments = writer.finalize()?.searchable_segments()?;
-    let segment = segments.iter().find(|segment| segment.meta().max_doc() > 0);
-    Ok((segment.map(SegmentReader::open).transpose()?, changed))
+    let index = tantivy::Index::create_in_ram(entry::schema());
+    let open = |draft: Draft| SegmentReader::open(&draft.write(&index)?);
+    Ok(((!draft.is_empty()).then(|| open(draft)).transpose()?, changed))
 }

@@ -1,0 +1,96 @@
+//! The steps by which the index catches up. Each commit holds the position that it has reached.
+
+use std::mem;
+use std::sync::mpsc::Receiver;
+
+use keepwell_store::{MessageNum, Store};
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
+use tantivy::{Index, IndexWriter, Term};
+
+use crate::draft::Draft;
+use crate::entry::{self, Entry, Owner, TEXT};
+use crate::index::{Position, until};
+use crate::{Error, Result};
+
+/// Segments with more turns are left as they are: a search hardly gains by merging them.
+const LARGEST_MERGED: usize = 30_000;
+
+/// Deletes the entries of the memories that changed after `position`.
+///
+/// It has a writer of its own, since tantivy would apply the deletions to segments added later.
+pub(crate) fn delete_changed(index: &Index, store: &Store, position: &Position) -> Result<()> {
+    let mut writer = writer(index)?;
+    store.memories().each_changed(position.change, |num, _| {
+        writer.delete_term(Term::from_field_text(TEXT, &entry::marker(Owner::memory(num))));
+        Ok::<_, Error>(())
+    })?;
+    commit(&mut writer, position)?;
+    Ok(writer.wait_merging_threads()?)
+}
+
+/// Drafts what the store gained from `position` to `now`, and hands over each draft with the
+/// position that it reaches.
+pub(crate) fn draft_between(
+    store: &Store,
+    mut position: Position,
+    now: &Position,
+    progress: &mut dyn FnMut(u64, u64),
+    hand_over: impl Fn(Draft, &Position) -> Result<()>,
+) -> Result<()> {
+    let mut draft = Draft::default();
+    store.memories().each_changed(position.change, |num, memory| {
+        if let Some(entry) = Entry::of_memory(num, &memory) {
+            draft.add(entry, &entry::memory_text(&memory));
+        }
+        if draft.is_full() { hand_over(mem::take(&mut draft), &position) } else { Ok(()) }
+    })?;
+    position.change = now.change;
+
+    let (first, total) = (position.message, position.behind(now).turns);
+    loop {
+        store.messages().each_after(MessageNum(position.message), |found| {
+            if let Some(entry) = Entry::of_turn(&found) {
+                draft.add(entry, &found.turn.message.readable());
+            }
+            position.message = found.num.0;
+            progress((position.message - first).min(total), total);
+            Ok::<_, Error>(until(draft.is_full()))
+        })?;
+        if !draft.is_full() {
+            // The last turns may have been purged.
+            position.message = position.message.max(now.message);
+        }
+        hand_over(mem::take(&mut draft), &position)?;
+        if position.message >= now.message {
+            return Ok(());
+        }
+    }
+}
+
+/// Writes and commits drafts as they come, so that a kill undoes little.
+pub(crate) fn commit_each(index: &Index, drafts: Receiver<(Draft, Position)>) -> Result<()> {
+    let mut writer = writer(index)?;
+    for (draft, position) in drafts {
+        if !draft.is_empty() {
+            writer.add_segment(draft.write(index)?.meta().clone())?;
+        }
+        commit(&mut writer, &position)?;
+    }
+    Ok(writer.wait_merging_threads()?)
+}
+
+fn commit(writer: &mut IndexWriter, position: &Position) -> Result<()> {
+    let mut commit = writer.prepare_commit()?;
+    commit.set_payload(&serde_json::json!(position).to_string());
+    Ok(commit.commit().map(drop)?)
+}
+
+fn writer(index: &Index) -> Result<IndexWriter> {
+    let options = IndexWriterOptions::builder().num_worker_threads(1).num_merge_threads(1);
+    let writer = index.writer_with_options(options.build())?;
+    let mut policy = LogMergePolicy::default();
+    policy.set_min_layer_size(500);
+    policy.set_max_docs_before_merge(LARGEST_MERGED);
+    writer.set_merge_policy(Box::new(policy));
+    Ok(writer)
+}
