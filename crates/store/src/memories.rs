@@ -3,14 +3,14 @@
 use std::cmp::Reverse;
 
 use keepwell_model::{
-    Body, Importance, Key, Kind, Memory, MemoryId, Name, Note, Origin, ProjectId, Revision, Scope,
-    Standing, State, Time, Version,
+    Body, Importance, Key, Memory, MemoryId, Note, Origin, ProjectId, Revision, Standing, State,
+    Time, Version,
 };
-use rusqlite::{Row, ToSql, named_params, params};
+use rusqlite::{Row, params};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::revisions::{REVISION, read_json, read_revision};
-use crate::{Error, Result, row_number, view};
+use crate::{Error, MemoryFilter, Result, row_number, view};
 
 row_number! {
     /// A memory's number in this store.
@@ -37,60 +37,6 @@ pub struct Glance {
     pub is_closed: bool,
 }
 
-/// Which memories are meant. The default is all that hold now, for any agent.
-#[derive(Debug, Clone, Default)]
-pub struct MemoryFilter {
-    /// Only this project's, and the global ones.
-    pub project: Option<ProjectId>,
-    /// None of these projects'.
-    pub hidden: Vec<ProjectId>,
-    /// Who is asking: of the memories in the agent scope, only this agent's. An empty name gets none.
-    pub agent: Option<String>,
-    /// Only this kind.
-    pub kind: Option<Kind>,
-    /// Only this scope.
-    pub scope: Option<Scope>,
-    /// Only those changed at or after this time.
-    pub since: Option<Time>,
-    /// Only those changed before this time.
-    pub until: Option<Time>,
-    /// Tasks as well, where no kind is named.
-    pub tasks: bool,
-    /// Those that were replaced or have expired, as well.
-    pub history: bool,
-    /// Those that were forgotten, instead.
-    pub forgotten: bool,
-    /// Only the tasks or decisions with one of these statuses, unless it is empty.
-    pub statuses: Vec<&'static str>,
-    /// Only those with this origin.
-    pub origin: Option<Origin>,
-    /// Only those with this tag.
-    pub tag: Option<String>,
-    /// Only those about this entity.
-    pub entity: Option<Name>,
-    /// Only those of this subsystem.
-    pub subsystem: Option<String>,
-    /// Only those about this file, named from the top of the project.
-    pub file: Option<String>,
-    /// Only the pinned ones.
-    pub pinned: bool,
-}
-
-const MATCHES: &str = "
-    (:hidden = '[]' OR coalesce(m.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
-    AND (:past OR m.expires IS NULL OR m.expires > :now)
-    AND (m.scope != 'agent' OR :agent IS NULL OR m.agent = :agent)
-    AND iif(:kind IS NULL, :tasks OR m.kind != 'task', m.kind = :kind)
-    AND (:scope IS NULL OR m.scope = :scope)
-    AND (:since IS NULL OR m.updated >= :since)
-    AND (:until IS NULL OR m.updated < :until)
-    AND (:statuses = '[]' OR m.status IN (SELECT value FROM json_each(:statuses)))
-    AND (:origin IS NULL OR m.origin = :origin)
-    AND (:tag IS NULL OR EXISTS (SELECT 1 FROM json_each(m.tags) WHERE value = :tag COLLATE NOCASE))
-    AND (:subsystem IS NULL OR m.subsystem = :subsystem COLLATE NOCASE)
-    AND (:file IS NULL OR instr(m.files, json_quote(:file)))
-    AND (m.pinned OR NOT :pinned)";
-
 /// The same place as `?1` (project), `?2` (scope) and `?3` (agent), and a task only if `?4` is.
 ///
 /// The `+` keeps SQLite from the index on the project, which narrows far less than the other one.
@@ -115,9 +61,8 @@ impl Memories<'_> {
 
     /// The memory with this number, if it passes a filter.
     pub fn by_num(&self, num: MemoryNum, filter: &MemoryFilter) -> Result<Option<Memory>> {
-        let sql = select(&format!("m.num = :num AND {}", filter.condition()));
-        filter
-            .bind(|params| self.0.row(&sql, &*[params, named_params! {":num": num}].concat(), read))
+        let condition = filter.condition().and("m.num = ?", Some(num));
+        self.0.row(&select(&condition.sql), condition.params(), read)
     }
 
     /// Some ids that begin with `prefix`.
@@ -163,19 +108,13 @@ impl Memories<'_> {
         until: Option<Time>,
         limit: usize,
     ) -> Result<(Vec<Memory>, usize)> {
-        let (since, until) =
-            (since.map_or(i64::MIN, Time::millis), until.map_or(i64::MAX, Time::millis));
-        let from = format!(
-            "FROM memories m WHERE m.created >= {since} AND m.created < {until} AND {}",
-            filter.condition()
-        );
+        let condition = filter.condition().and("m.created >= ?", since).and("m.created < ?", until);
+        let from = format!("FROM memories m WHERE {}", condition.sql);
         let (order, limit) =
             ("ORDER BY m.created DESC, m.num DESC", i64::try_from(limit).unwrap_or(i64::MAX));
         let latest = select(&format!("m.num IN (SELECT num {from} {order} LIMIT {limit}) {order}"));
-        filter.bind(|params| {
-            let count = self.0.value(&format!("SELECT count(*) {from}"), params)?;
-            Ok((self.0.rows(&latest, params, read)?, count.unwrap_or(0)))
-        })
+        let count = self.0.value(&format!("SELECT count(*) {from}"), condition.params())?;
+        Ok((self.0.rows(&latest, condition.params(), read)?, count.unwrap_or(0)))
     }
 
     /// The memories whose place this one took, oldest first.
@@ -196,16 +135,17 @@ impl Memories<'_> {
     pub fn list(&self, filter: &MemoryFilter, offset: usize, limit: usize) -> Result<Vec<Memory>> {
         let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
         let order = format!("ORDER BY m.updated DESC, m.num DESC LIMIT {limit} OFFSET {offset}");
-        let page =
-            format!("m.num IN (SELECT num FROM memories m WHERE {} {order})", filter.condition());
+        let condition = filter.condition();
+        let page = format!("m.num IN (SELECT num FROM memories m WHERE {} {order})", condition.sql);
         let sql = select(&format!("{page} ORDER BY m.updated DESC, m.num DESC"));
-        filter.bind(|params| self.0.rows(&sql, params, read))
+        self.0.rows(&sql, condition.params(), read)
     }
 
     /// How many memories pass a filter.
     pub fn count(&self, filter: &MemoryFilter) -> Result<usize> {
-        let sql = format!("SELECT count(*) FROM memories m WHERE {}", filter.condition());
-        Ok(filter.bind(|params| self.0.value(&sql, params))?.unwrap_or(0))
+        let condition = filter.condition();
+        let sql = format!("SELECT count(*) FROM memories m WHERE {}", condition.sql);
+        Ok(self.0.value(&sql, condition.params())?.unwrap_or(0))
     }
 
     /// The memories that pass a filter and weigh most now, heaviest and then newest first.
@@ -217,30 +157,19 @@ impl Memories<'_> {
 
     /// A glance at every memory that passes a filter, heaviest and then newest first.
     pub fn glances(&self, filter: &MemoryFilter) -> Result<Vec<Glance>> {
-        let now = Time::now();
+        let (now, condition) = (Time::now(), filter.condition());
         let sql = format!(
             "SELECT num, kind, pinned, importance, repeats, updated, origin, subsystem,
                     status IS 'done' OR status IS 'superseded'
              FROM memories m WHERE {}",
-            filter.condition()
+            condition.sql
         );
-        let mut glances = filter.bind(|params| {
-            self.0.rows(&sql, params, |row| {
-                let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed): (
-                    _,
-                    _,
-                    _,
-                    u8,
-                    _,
-                    _,
-                    _,
-                    _,
-                    _,
-                ) = row.try_into()?;
-                let importance = Importance::nearest(points.into());
-                let standing = Standing { kind, pinned, importance, repeats, updated };
-                Ok(Glance { num, standing, origin, subsystem, is_closed })
-            })
+        let mut glances = self.0.rows(&sql, condition.params(), |row| {
+            let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed) =
+                row.try_into()?;
+            let importance = Importance::nearest(<u8>::into(points));
+            let standing = Standing { kind, pinned, importance, repeats, updated };
+            Ok(Glance { num, standing, origin, subsystem, is_closed })
         })?;
         // A weight is never negative, so its bits sort as it does.
         glances.sort_by_cached_key(|it| {
@@ -314,48 +243,10 @@ impl Memories<'_> {
     ) -> Result<Vec<(T, usize)>> {
         let condition = filter.condition();
         let sql = format!(
-            "SELECT {column}, count(*) FROM memories m WHERE {condition} GROUP BY +{column} ORDER BY 2 DESC, 1"
+            "SELECT {column}, count(*) FROM memories m WHERE {} GROUP BY +{column} ORDER BY 2 DESC, 1",
+            condition.sql
         );
-        filter.bind(|params| self.0.rows(&sql, params, |row| Ok(row.try_into()?)))
-    }
-}
-
-impl MemoryFilter {
-    fn condition(&self) -> String {
-        // Spelt apart, so that SQLite can use the index on the project or the entity.
-        let place = match self.project {
-            Some(_) => "(m.project = :project OR m.project IS NULL)",
-            None => ":project IS NULL",
-        };
-        let entity = if self.entity.is_some() { "m.entity = :entity" } else { ":entity IS NULL" };
-        let state = match self {
-            Self { forgotten: true, .. } => "m.state = 'forgotten'",
-            Self { history: true, .. } => "m.state != 'forgotten'",
-            _ => "m.state = 'current'",
-        };
-        format!("{place} AND {entity} AND {state} AND {MATCHES}")
-    }
-
-    fn bind<T>(&self, query: impl FnOnce(&[(&str, &dyn ToSql)]) -> T) -> T {
-        query(named_params! {
-            ":now": Time::now(),
-            ":past": self.history || self.forgotten,
-            ":project": self.project,
-            ":hidden": serde_json::json!(self.hidden).to_string(),
-            ":agent": self.agent,
-            ":kind": self.kind,
-            ":tasks": self.tasks,
-            ":scope": self.scope,
-            ":since": self.since,
-            ":until": self.until,
-            ":statuses": serde_json::json!(self.statuses).to_string(),
-            ":origin": self.origin,
-            ":tag": self.tag,
-            ":entity": self.entity.as_ref().map(Name::key),
-            ":subsystem": self.subsystem,
-            ":file": self.file,
-            ":pinned": self.pinned,
-        })
+        self.0.rows(&sql, condition.params(), |row| Ok(row.try_into()?))
     }
 }
 
