@@ -2,15 +2,16 @@
 
 use foldhash::HashSet;
 use keepwell_inference::{Embedder, Table};
+use keepwell_store::Store;
 
-use crate::Result;
 use crate::entry::Source;
 use crate::query::{Clause, Query, is_stop_word};
 use crate::scope::{Place, Scope};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::terms::term;
 use crate::vectors::Vectors;
 use crate::words::{Pieces, Words, fold};
+use crate::{Index, Request, Result};
 
 /// The least cosine of two words that counts as a relation.
 const RELATED: f32 = 0.3;
@@ -42,21 +43,78 @@ pub(crate) fn ceiling(embedder: &dyn Embedder) -> f32 {
     if embedder.table().is_some() { 0.25 } else { 0.75 }
 }
 
-/// Gives each ordinary word of a query the words that a table holds to be like it.
-pub(crate) fn relate(query: &mut Query, table: &Table) {
-    let known = |clause: &&mut Clause| clause.exact.is_none() && table.knows(&fold(&clause.typed));
-    let clauses: Vec<_> = query.clauses.iter_mut().filter(known).collect();
+/// For each ordinary word of a query, by its position, the words that a table holds to be like it.
+pub(crate) fn relate(query: &Query, table: &Table) -> Vec<(usize, Vec<(String, f32)>)> {
+    let known = |(_, clause): &(usize, &Clause)| {
+        clause.exact.is_none() && table.knows(&fold(&clause.typed))
+    };
+    let clauses: Vec<_> = query.clauses.iter().enumerate().filter(known).collect();
     if clauses.is_empty() || clauses.len() > MOST_WORDS {
-        return;
+        return Vec::new();
     }
-    let words: Vec<_> = clauses.iter().map(|clause| fold(&clause.typed)).collect();
-    for (clause, related) in clauses.into_iter().zip(table.related(&words, RELATED)) {
+    let words: Vec<_> = clauses.iter().map(|(_, clause)| fold(&clause.typed)).collect();
+    let closest = |((position, clause), related): ((usize, &Clause), Vec<(&str, f32)>)| {
         let mut seen: HashSet<_> = clause.whole.iter().cloned().collect();
         let related = related.into_iter().filter(|(word, _)| !is_stop_word(word));
         let worth = |cosine| RELATED_WORTH * (cosine - RELATED) / (1.0 - RELATED);
         let terms = related.map(|(word, cosine)| (term(word), worth(cosine)));
-        clause.related =
-            terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect();
+        (position, terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect())
+    };
+    clauses.into_iter().zip(table.related(&words, RELATED)).map(closest).collect()
+}
+
+/// All that it takes to find the texts that lie near a query.
+pub(crate) struct Probe<'a> {
+    sense: String,
+    embedder: &'a dyn Embedder,
+    vectors: Vectors,
+}
+
+impl<'a> Probe<'a> {
+    /// There is none without an embedder, or for a query that has no meaning to go by.
+    pub(crate) fn of(
+        request: &Request<'a>,
+        query: &Query,
+        snapshot: &Snapshot,
+        index: &Index,
+        store: &Store,
+    ) -> Result<Option<Self>> {
+        let Some(embedder) = request.embedder else { return Ok(None) };
+        let Some(sense) = sense(request.text, query, embedder, snapshot)? else { return Ok(None) };
+        let vectors = Vectors::open(index, store, embedder, LONGEST_TAIL)?;
+        Ok(Some(Self { sense, embedder, vectors }))
+    }
+
+    /// How many turns and changes to memories have no vector.
+    pub(crate) fn missing(&self) -> u64 {
+        self.vectors.missing
+    }
+
+    /// The texts in scope that are nearer to the query than the average one.
+    ///
+    /// Models differ in how alike they find unrelated texts. Counting from the mean evens that out.
+    pub(crate) fn scan(self, scope: &Scope<'_>) -> Result<Vec<Near>> {
+        let query = self.embedder.embed_query(&self.sense)?;
+        let (mut near, mut memories) = (Vec::new(), HashSet::default());
+        for (entry, row) in self.vectors.newest_first() {
+            let owner = entry.source.owner();
+            if (!owner.is_memory() || memories.insert(owner))
+                && scope.place(entry.source, || entry) == Some(Place::Here)
+            {
+                near.push(Near {
+                    source: entry.source,
+                    turn: entry.turn,
+                    similarity: query.similarity(row),
+                });
+            }
+        }
+        let sum: f64 = near.iter().map(|near| f64::from(near.similarity)).sum();
+        let mean = sum as f32 / (near.len() as f32 + PRIOR_TEXTS);
+        near.retain_mut(|near| {
+            near.similarity = (near.similarity - mean) / (1.0 - mean).max(f32::EPSILON);
+            near.similarity > 0.0
+        });
+        Ok(near)
     }
 }
 
@@ -64,7 +122,7 @@ pub(crate) fn relate(query: &mut Query, table: &Table) {
 ///
 /// A table spells any word out of fragments, and the sum of those lies near other nonsense. So a
 /// word is left out if neither the table nor the index has it.
-pub(crate) fn sense(
+fn sense(
     text: &str,
     query: &Query,
     embedder: &dyn Embedder,
@@ -85,36 +143,4 @@ pub(crate) fn sense(
         }
     }
     Ok(Some(kept.join(" ")))
-}
-
-/// The texts in scope that are nearer to `sense` than the average one.
-///
-/// Models differ in how alike they find unrelated texts. Counting from the mean evens that out.
-pub(crate) fn scan(
-    sense: &str,
-    embedder: &dyn Embedder,
-    vectors: &Vectors,
-    scope: &Scope<'_>,
-) -> Result<Vec<Near>> {
-    let query = embedder.embed_query(sense)?;
-    let (mut near, mut memories) = (Vec::new(), HashSet::default());
-    for (entry, row) in vectors.newest_first() {
-        let owner = entry.source.owner();
-        if (!owner.is_memory() || memories.insert(owner))
-            && scope.place(entry.source, || entry) == Some(Place::Here)
-        {
-            near.push(Near {
-                source: entry.source,
-                turn: entry.turn,
-                similarity: query.similarity(row),
-            });
-        }
-    }
-    let sum: f64 = near.iter().map(|near| f64::from(near.similarity)).sum();
-    let mean = sum as f32 / (near.len() as f32 + PRIOR_TEXTS);
-    near.retain_mut(|near| {
-        near.similarity = (near.similarity - mean) / (1.0 - mean).max(f32::EPSILON);
-        near.similarity > 0.0
-    });
-    Ok(near)
 }

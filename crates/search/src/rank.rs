@@ -105,18 +105,18 @@ impl Passage {
 /// One thing that speaks for one turn.
 struct Sign {
     /// The position of its owner among those being scored.
-    candidate: usize,
+    candidate: u32,
     turn: u32,
     source: Source,
     /// A clause, or [`Self::SIMILARITY`].
-    feature: usize,
+    feature: u8,
     /// The clause again, as a set, if the turn has it and not merely a related word.
     clauses: Clauses,
     value: f32,
 }
 
 impl Sign {
-    const SIMILARITY: usize = MOST_CLAUSES;
+    const SIMILARITY: u8 = MOST_CLAUSES as u8;
 }
 
 /// Puts all that is known of the candidates on one scale.
@@ -183,7 +183,11 @@ impl<'a> Ranker<'a> {
             for (index, own) in turns.iter().enumerate() {
                 let around =
                     index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
-                passages.extend(self.passage(&candidates[own[0].candidate], own, &turns[around]));
+                passages.extend(self.passage(
+                    &candidates[own[0].candidate as usize],
+                    own,
+                    &turns[around],
+                ));
             }
         }
         passages
@@ -195,10 +199,10 @@ impl<'a> Ranker<'a> {
         for (position, candidate) in candidates.iter().enumerate() {
             *slot(&mut positions, candidate.owner.slot()) = Some(position as u32);
         }
-        let position = |source: Source| Some((*positions.get(source.owner().slot())?)? as usize);
+        let position = |source: Source| *positions.get(source.owner().slot())?;
 
         let mut signs = Vec::new();
-        for (feature, matches) in self.keywords.matches.iter().enumerate() {
+        for (feature, matches) in (0..).zip(&self.keywords.matches) {
             for (matches, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)] {
                 signs.extend(matches.iter().filter_map(|found| {
                     let (candidate, turn) =
@@ -224,7 +228,7 @@ impl<'a> Ranker<'a> {
                 value,
             })
         }));
-        signs.sort_by_key(|sign| (sign.candidate, sign.turn));
+        signs.sort_by_key(|sign| u64::from(sign.candidate) << 32 | u64::from(sign.turn));
         signs
     }
 
@@ -235,7 +239,7 @@ impl<'a> Ranker<'a> {
         for sign in around.iter().copied().flatten() {
             let Some(reach) = REACH.get(sign.turn.abs_diff(turn) as usize) else { continue };
             let value = sign.value * reach * if sign.turn > turn { AFTER } else { 1.0 };
-            match best.get_mut(sign.feature) {
+            match best.get_mut(usize::from(sign.feature)) {
                 Some(best) => *best = best.max(value),
                 None => meaning = meaning.max(voiced(value, sign.source)),
             }
@@ -255,7 +259,8 @@ impl<'a> Ranker<'a> {
         }
         let coverage = self.keywords.coverage(nearby_clauses);
         let alone = covered(words, self.keywords.coverage(clauses));
-        let score = self.score(candidate, alone, covered(best.iter().sum(), coverage), meaning);
+        let nearby = covered(best[..self.keywords.clauses.len()].iter().sum(), coverage);
+        let score = self.score(candidate, alone, nearby, meaning);
         Some(Passage { source, turn, clauses, score: Score { coverage, similarity, ..score } })
     }
 
@@ -266,7 +271,9 @@ impl<'a> Ranker<'a> {
         } else {
             (candidate.session * self.session_scale, 1.0)
         };
-        let level = |similarity: f32| self.ceiling * (similarity / self.ceiling).tanh();
+        let level = |similarity: f32| {
+            if similarity > 0.0 { self.ceiling * (similarity / self.ceiling).tanh() } else { 0.0 }
+        };
         let parts = [
             TURN * turn,
             NEARBY * nearby,

@@ -1,6 +1,7 @@
 //! One search from end to end, and the steps of it that read the store.
 
 use std::cmp::Reverse;
+use std::panic::resume_unwind;
 use std::thread;
 
 use foldhash::{HashMap, HashSet};
@@ -11,11 +12,11 @@ use crate::candidates::Candidate;
 use crate::entry::{Owner, Source, memory_text};
 use crate::index::guarded;
 use crate::keywords::{Keywords, loudness};
+use crate::meaning::Probe;
 use crate::query::Query;
 use crate::rank::{Passage, Ranker, STRONG};
 use crate::scope::{Place, Scope};
-use crate::snapshot::{LONGEST_TAIL, Snapshot};
-use crate::vectors::Vectors;
+use crate::snapshot::Snapshot;
 use crate::words::{Words, fold};
 use crate::{
     Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning,
@@ -52,29 +53,28 @@ impl Index {
         if let Some(mention) = &mention {
             query.mark_time(&mention.words);
         }
+        let table = request.embedder.and_then(|embedder| embedder.table());
         guarded(|| {
-            let snapshot = Snapshot::open(self, store, request.hurried)?;
-            let scope = Scope::of(request, mention.map(|it| it.days), store)?;
-            let mut found = Found { unread: snapshot.unread, ..Found::default() };
-            let mut near = Vec::new();
-            if let Some(embedder) = request.embedder
-                && let Some(sense) = meaning::sense(request.text, &query, embedder, &snapshot)?
-            {
-                let (table, query) = (embedder.table(), &mut query);
-                // Each reads megabytes, and neither needs the other.
-                let scanned = thread::scope(|threads| {
-                    if let Some(table) = table {
-                        threads.spawn(move || meaning::relate(query, table));
-                    }
-                    let vectors = Vectors::open(self, store, embedder, LONGEST_TAIL)?;
-                    found.unembedded = vectors.missing;
-                    Ok::<_, Error>(meaning::scan(&sense, embedder, &vectors, &scope))
-                })?;
-                near = scanned
-                    .map_err(|error| found.embedder_failure = Some(error))
-                    .unwrap_or_default();
+            // The table, the vectors and the postings are megabytes each, so two are read at a time.
+            let (related, opened) =
+                beside(table.map(|table| || meaning::relate(&query, table)), || {
+                    let snapshot = Snapshot::open(self, store, request.hurried)?;
+                    let scope = Scope::of(request, mention.map(|it| it.days), store)?;
+                    let probe = Probe::of(request, &query, &snapshot, self, store)?;
+                    Ok::<_, Error>((snapshot, scope, probe))
+                });
+            let (snapshot, scope, probe) = opened?;
+            for (clause, related) in related.into_iter().flatten() {
+                query.clauses[clause].related = related;
             }
-            let (keywords, candidates) = Keywords::find(&query, &snapshot, &scope)?;
+            let unembedded = probe.as_ref().map_or(0, Probe::missing);
+            let mut found = Found { unread: snapshot.unread, unembedded, ..Found::default() };
+            let (near, matched) = beside(probe.map(|probe| || probe.scan(&scope)), || {
+                Keywords::find(&query, &snapshot, &scope)
+            });
+            let near = near.transpose().map_err(|error| found.embedder_failure = Some(error));
+            let near = near.ok().flatten().unwrap_or_default();
+            let (keywords, candidates) = matched?;
             let ceiling = request.embedder.map_or(1.0, meaning::ceiling);
             let ranker = Ranker::new(candidates, &keywords, &near, ceiling, &snapshot, &scope);
             let search = Search {
@@ -89,6 +89,17 @@ impl Index {
             store.read(|| search.run(found))
         })
     }
+}
+
+/// Does two jobs at once, if there are two.
+fn beside<A: Send, B>(
+    other: Option<impl FnOnce() -> A + Send>,
+    own: impl FnOnce() -> B,
+) -> (Option<A>, B) {
+    thread::scope(|threads| {
+        let (other, own) = (other.map(|job| threads.spawn(job)), own());
+        (other.map(|job| job.join().unwrap_or_else(|panic| resume_unwind(panic))), own)
+    })
 }
 
 struct Search<'a> {

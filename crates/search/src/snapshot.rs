@@ -67,7 +67,7 @@ impl Snapshot {
 
     fn push(&mut self, reader: SegmentReader, outdated: Arc<HashSet<Owner>>) -> Result<()> {
         let open = || -> tantivy::Result<_> {
-            let column = |name| Ok(reader.fast_fields().u64(name)?.first_or_default_col(0));
+            let column = |name| Ok(reader.fast_fields().u64(name)?.values);
             let columns = COLUMNS.into_iter().map(column).collect::<tantivy::Result<_>>()?;
             Ok((reader.inverted_index(TEXT)?, reader.get_fieldnorms_reader(TEXT)?, columns))
         };

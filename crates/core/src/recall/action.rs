@@ -85,7 +85,7 @@ impl Keepwell {
 
     /// Proposals that say how things are rather than what happened: the user's first, then traps.
     fn lasting_memories(&self, listener: &Listener, words: &str) -> Result<Vec<Memory>> {
-        let mut memories = self.proposed_memories(listener, words)?;
+        let mut memories = self.proposed_memories(listener.query(words))?;
         memories.retain(|memory| {
             !matches!(memory.note.kind, Kind::Handoff | Kind::History | Kind::Task)
         });

@@ -166,9 +166,9 @@ impl Keepwell {
         Recalled { text, items }
     }
 
-    /// The memories that the index proposes for some words.
-    fn proposed_memories(&self, listener: &Listener, words: &str) -> Result<Vec<Memory>> {
-        let query = Query { only: Some(Layer::Memories), limit: PROPOSED, ..listener.query(words) };
+    /// The memories that the index proposes for a query.
+    fn proposed_memories(&self, query: Query) -> Result<Vec<Memory>> {
+        let query = Query { only: Some(Layer::Memories), limit: PROPOSED, ..query };
         let found = self.search(&query)?.results;
         let memories = found.iter().filter_map(|hit| hit.memory());
         Ok(memories.filter(|memory| memory.note.status() != Some("done")).cloned().collect())
@@ -182,7 +182,7 @@ impl Finding {
 }
 
 impl Listener {
-    /// A search that stays in its project, and waits for nothing.
+    /// A search by words that stays in its project, and waits for nothing.
     fn query(&self, words: &str) -> Query {
         Query {
             filter: SessionFilter {
@@ -193,6 +193,7 @@ impl Listener {
             place: Some(self.place.clone()),
             loose: true,
             hurried: true,
+            literal: true,
             ..Query::new(words)
         }
     }

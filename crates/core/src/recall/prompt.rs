@@ -32,7 +32,8 @@ impl Keepwell {
         listener: &Listener,
         topic: &Topic<'_>,
     ) -> Result<Vec<Finding>> {
-        let proposed = self.proposed_memories(listener, &topic.words())?;
+        let proposed =
+            self.proposed_memories(Query { literal: false, ..listener.query(&topic.words()) })?;
         let texts: Vec<_> =
             proposed.iter().map(|it| Vec::from_iter(it.note.searchable()).join("\n")).collect();
         let mut strong: Vec<_> = proposed.into_iter().zip(topic.overlaps(&texts)).collect();

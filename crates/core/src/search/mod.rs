@@ -60,6 +60,8 @@ pub struct Query {
     pub loose: bool,
     /// Whether the caller cannot wait for the index or the network, like a hook.
     pub hurried: bool,
+    /// Whether only words count, and no model is asked what they mean.
+    pub literal: bool,
     /// Whether the reranker reads the best results again, which takes about a second.
     pub deep: bool,
     /// The moment that "last week" and the like are counted from.
@@ -83,6 +85,7 @@ impl Query {
             each_turn: false,
             loose: false,
             hurried: false,
+            literal: false,
             deep: false,
             now: Time::now(),
         }
@@ -153,8 +156,8 @@ impl Keepwell {
             ..MemoryFilter::default()
         };
         let mut warnings = Vec::new();
-        let embedder =
-            or_warn(self.embedder(query.hurried), KEYWORDS_ONLY, &mut warnings).flatten();
+        let embedder = if query.literal { Ok(None) } else { self.embedder(query.hurried) };
+        let embedder = or_warn(embedder, KEYWORDS_ONLY, &mut warnings).flatten();
         let reranker =
             query.deep.then(|| or_warn(self.reranker(), SHALLOW, &mut warnings)).flatten();
         let request = Request {
