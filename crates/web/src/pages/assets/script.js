@@ -53,7 +53,7 @@ async function copy(button) {
   if (!source) return;
   getSelection()?.selectAllChildren(source);
   if (!isSecureContext) return;
-  await navigator.clipboard.writeText(source.innerText);
+  await navigator.clipboard.writeText(source.textContent ?? "");
   button.textContent = "Copied";
 }
 
