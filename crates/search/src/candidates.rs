@@ -20,7 +20,14 @@ pub(crate) struct Candidate {
     pub(crate) promise: u32,
 }
 
-/// Candidates, found by their owner without hashing: that is done for every match.
+impl Candidate {
+    /// One for which nothing speaks yet.
+    pub(crate) fn new(owner: Owner, place: Place) -> Self {
+        Self { owner, place, turn: 0.0, session: 0.0, meaning: 0.0, coverage: 0.0, promise: 0 }
+    }
+}
+
+/// Candidates, found by their owner without hashing: that is done for every vector.
 #[derive(Default)]
 pub(crate) struct Candidates {
     pub(crate) list: Vec<Candidate>,
@@ -29,22 +36,22 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    /// The position of an owner in the list, which it joins if it is new.
-    pub(crate) fn enter(&mut self, owner: Owner, place: Place) -> usize {
+    /// An owner's candidate, which joins the list if it is new.
+    pub(crate) fn enter(&mut self, owner: Owner, place: Place) -> &mut Candidate {
         let position = slot(&mut self.positions, owner.slot());
         if *position == 0 {
-            self.list.push(Candidate {
-                owner,
-                place,
-                turn: 0.0,
-                session: 0.0,
-                meaning: 0.0,
-                coverage: 0.0,
-                promise: 0,
-            });
+            self.list.push(Candidate::new(owner, place));
             *position = self.list.len() as u32;
         }
-        *position as usize - 1
+        &mut self.list[*position as usize - 1]
+    }
+
+    /// Takes in what some more of an owner's turns have.
+    pub(crate) fn join(&mut self, part: &Candidate) {
+        let whole = self.enter(part.owner, part.place);
+        whole.turn = whole.turn.max(part.turn);
+        whole.coverage = whole.coverage.max(part.coverage);
+        whole.promise = whole.promise.max(part.promise);
     }
 
     pub(crate) fn get_mut(&mut self, owner: Owner) -> Option<&mut Candidate> {

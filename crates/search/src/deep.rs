@@ -11,7 +11,7 @@ const OWNERS: usize = 24;
 const TURNS: usize = 3;
 
 /// How many passages are read in all. It bounds the time.
-const PASSAGES: usize = 60;
+pub(crate) const PASSAGES: usize = 60;
 
 /// How much of a turn the model is given: about what fits its window beside a query.
 pub(crate) const EXCERPT_BYTES: usize = 640;

@@ -1,29 +1,24 @@
-//! BM25 over turns and over sessions, a clause at a time.
+//! What the index has of a query's words, and BM25 over sessions.
 //!
 //! Only turns are indexed. A session's counts are summed from its turns while the query runs, so a
 //! session that grows is never indexed again.
 
-use keepwell_model::Role;
+use foldhash::HashMap;
 use tantivy::DocId;
 
-use crate::Result;
-use crate::candidates::{Candidates, slot};
-use crate::entry::Source;
+use crate::bm25::{idf, saturated};
+use crate::candidates::Candidates;
 use crate::query::{Clause, Exact, Query};
 use crate::scope::Scope;
 use crate::snapshot::{Segment, Snapshot};
+use crate::tally::{Matches, Postings, Tally};
+use crate::{Result, threads};
 
 /// A set of clauses, a bit for each.
 pub(crate) type Clauses = u32;
 
 /// Of a longer query, only so many of the rarest clauses count.
 pub(crate) const MOST_CLAUSES: usize = Clauses::BITS as usize;
-
-/// How slowly repeating a word stops adding to the score: BM25's `k1`.
-const SATURATION: f32 = 0.9;
-
-/// How much the length of a turn or session counts against it: BM25's `b`.
-const LENGTH: f32 = 0.6;
 
 /// A related word is of no use if it is in more than one text of so many, and in more than so many.
 const COMMON_RELATED: usize = 50;
@@ -37,54 +32,8 @@ const TIME_WORD: f32 = 0.3;
 /// A name in more texts than this is ordinary vocabulary, unless it is the rarest thing asked for.
 const COMMON_NAME: usize = 20;
 
-/// How much a role's words count.
-struct Voice {
-    /// In their own turn.
-    turn: f32,
-    /// In their session.
-    session: f32,
-    /// The length, in terms, at which a text is neither favoured nor held back. It is fixed, not
-    /// a mean, so that archiving a huge log does not reorder everything else.
-    usual_length: f32,
-}
-
-/// How much the words of a text count, for who wrote it.
-pub(crate) fn loudness(source: Source) -> f32 {
-    Voice::of(source.role()).turn
-}
-
-impl Voice {
-    fn of(role: Option<Role>) -> Self {
-        let (turn, session, usual_length) = match role {
-            None => (1.0, 0.0, 60.0),
-            Some(Role::User) => (1.0, 1.0, 120.0),
-            Some(Role::Assistant | Role::Summary) => (0.6, 0.07, 120.0),
-            Some(Role::Thinking | Role::ToolCall) => (0.4, 0.05, 120.0),
-            Some(Role::ToolResult) => (0.3, 0.04, 240.0),
-            Some(Role::Injected) => (0.2, 0.02, 240.0),
-        };
-        Self { turn, session, usual_length }
-    }
-}
-
-/// A text that has a clause.
-#[derive(Clone, Copy)]
-pub(crate) struct Match {
-    pub(crate) doc: u32,
-    pub(crate) source: Source,
-    /// What the clause adds to the text's score.
-    pub(crate) score: f32,
-}
-
-/// The texts that have a clause, and those that have only a related word.
-#[derive(Default)]
-pub(crate) struct Matches {
-    pub(crate) direct: Vec<Match>,
-    pub(crate) related: Vec<Match>,
-}
-
-/// For each segment, some documents in order, and how often each has something.
-type Postings = Vec<Vec<(DocId, f32)>>;
+/// So many postings are worth a second thread.
+pub(crate) const MANY_POSTINGS: usize = 30_000;
 
 /// Something to verify on the text of a turn that has these clauses.
 pub(crate) struct Check<'a> {
@@ -97,8 +46,10 @@ pub(crate) struct Check<'a> {
 pub(crate) struct Keywords<'a> {
     /// The clauses that count.
     pub(crate) clauses: Vec<&'a Clause>,
-    /// For each clause, what it matches.
-    pub(crate) matches: Vec<Matches>,
+    /// For each segment, what they match.
+    pub(crate) tallies: Vec<Tally<'a>>,
+    /// For each clause, what it is worth in a text. Its related words share that.
+    pub(crate) worths: Vec<f32>,
     /// For each clause, its share of the query. Rare words have more.
     shares: Vec<f32>,
     pub(crate) checks: Vec<Check<'a>>,
@@ -109,41 +60,62 @@ pub(crate) struct Keywords<'a> {
 impl<'a> Keywords<'a> {
     pub(crate) fn find(
         query: &'a Query,
-        snapshot: &Snapshot,
+        snapshot: &'a Snapshot,
         scope: &Scope<'_>,
     ) -> Result<(Self, Candidates)> {
         let clauses = rarest(query, snapshot)?;
-        let mut tally = Tally::new(snapshot, scope);
-        let (mut matches, mut frequencies, mut worths) = (Vec::new(), Vec::new(), Vec::new());
-        for (bit, clause) in clauses.iter().enumerate() {
-            let postings = snapshot.segments.iter().map(|segment| postings(clause, segment));
-            let postings = postings.collect::<Result<Vec<_>>>()?;
-            let frequency: usize = postings.iter().map(Vec::len).sum();
-            let weight = if clause.tells_time { TIME_WORD } else { 1.0 };
-            // A word that no text has says no more of the query than the rarest that one has.
-            let worth = weight * idf(frequency.max(1), snapshot.len() as usize);
-            matches.push(tally.add(
-                1 << bit,
-                &postings,
-                &related(clause, snapshot)?,
-                worth,
-                weight,
-            ));
-            frequencies.push(frequency);
-            worths.push(worth);
-        }
+        let read = |segment| clauses.iter().map(|clause| matches(clause, segment)).collect();
+        let matches: Vec<Vec<_>> = snapshot.segments.iter().map(read).collect::<Result<_>>()?;
+        let frequency = |bit: usize| matches.iter().map(|it| it[bit].direct.texts.len()).sum();
+        let frequencies: Vec<usize> = (0..clauses.len()).map(frequency).collect();
 
+        let counted = || clauses.iter().copied().zip(frequencies.iter().copied());
+        // A word that no text has says no more of the query than the rarest that one has.
+        let worths: Vec<_> = counted()
+            .map(|(clause, frequency)| weight(clause) * idf(frequency.max(1), snapshot.len()))
+            .collect();
         let total: f32 = worths.iter().sum();
-        let unknown = clauses.iter().zip(&frequencies).filter(|(_, frequency)| **frequency == 0);
-        let keywords = Self {
-            matches,
+        let mut keywords = Self {
+            tallies: Vec::new(),
             shares: worths.iter().map(|worth| worth / total).collect(),
+            worths,
             checks: checks(query, &clauses, &frequencies),
-            unknown: unknown.map(|(clause, _)| *clause).collect(),
+            unknown: counted().filter(|(_, frequency)| *frequency == 0).map(|it| it.0).collect(),
             clauses,
         };
-        let candidates = tally.finish(&keywords);
+        keywords.tallies = threads::map(
+            snapshot.segments.iter().zip(matches),
+            frequencies.iter().sum::<usize>() >= MANY_POSTINGS,
+            |(segment, matches)| Tally::of(segment, matches, &keywords, scope),
+        );
+        let candidates = keywords.candidates(scope);
         Ok((keywords, candidates))
+    }
+
+    /// Each owner with the best of its turns, and with its score as a session.
+    fn candidates(&self, scope: &Scope<'_>) -> Candidates {
+        let mut candidates = Candidates::default();
+        for stretch in self.tallies.iter().flat_map(|tally| &tally.stretches) {
+            candidates.join(&stretch.candidate);
+        }
+        for (bit, clause) in self.clauses.iter().enumerate() {
+            let mut counts = HashMap::default();
+            let mut add = |part: fn(&Matches) -> &Postings| {
+                let postings = self.tallies.iter().map(|tally| part(&tally.matches[bit]));
+                for &(owner, count) in postings.flat_map(|postings| &postings.sessions) {
+                    *counts.entry(owner).or_insert(0.0) += count;
+                }
+                counts.len()
+            };
+            let rarity = weight(clause) * idf(add(|it| &it.direct), scope.session_count);
+            add(|it| &it.related);
+            for (owner, count) in counts {
+                if let Some(candidate) = candidates.get_mut(owner) {
+                    candidate.session += rarity * saturated(count, scope.relative_length(owner));
+                }
+            }
+        }
+        candidates
     }
 
     /// The share of the query that these clauses make up.
@@ -162,106 +134,8 @@ impl<'a> Keywords<'a> {
     }
 }
 
-/// Favours a text that has much of the query over one that repeats a little of it.
-pub(crate) fn covered(score: f32, coverage: f32) -> f32 {
-    score * (0.5 + 0.5 * coverage)
-}
-
-/// The scores of all texts and sessions, while they are added up.
-struct Tally<'a> {
-    snapshot: &'a Snapshot,
-    scope: &'a Scope<'a>,
-    /// By document: its score and its clauses.
-    texts: Vec<(f32, Clauses)>,
-    candidates: Candidates,
-    /// By candidate: how often it has the clause that is being added.
-    counts: Vec<f32>,
-}
-
-impl<'a> Tally<'a> {
-    fn new(snapshot: &'a Snapshot, scope: &'a Scope<'a>) -> Self {
-        let texts = vec![(0.0, 0); snapshot.len() as usize];
-        Self { snapshot, scope, texts, candidates: Candidates::default(), counts: Vec::new() }
-    }
-
-    /// Adds a clause with its `worth` in a text, which its related words share, and its `weight`.
-    fn add(
-        &mut self,
-        clause: Clauses,
-        direct: &Postings,
-        related: &Postings,
-        worth: f32,
-        weight: f32,
-    ) -> Matches {
-        let direct = self.score(direct, worth, clause, true);
-        let sessions = self.counts.iter().filter(|&&count| count > 0.0).count();
-        let related = self.score(related, worth, clause, false);
-
-        let rarity = weight * idf(sessions, self.scope.session_count);
-        for (candidate, count) in self.candidates.list.iter_mut().zip(self.counts.drain(..)) {
-            candidate.session +=
-                rarity * saturated(count, self.scope.relative_length(candidate.owner));
-        }
-        Matches { direct, related }
-    }
-
-    /// Scores the texts in scope. Related words count only in prose that lacks the clause itself.
-    fn score(
-        &mut self,
-        postings: &Postings,
-        rarity: f32,
-        clause: Clauses,
-        direct: bool,
-    ) -> Vec<Match> {
-        let mut matches = Vec::with_capacity(postings.iter().map(Vec::len).sum());
-        for (segment, postings) in self.snapshot.segments.iter().zip(postings) {
-            for &(doc, count) in postings {
-                let Some(source) = segment.source(doc).filter(|it| direct || it.is_prose()) else {
-                    continue;
-                };
-                let Some(place) = self.scope.place(source, || segment.entry(doc)) else { continue };
-                let text = &mut self.texts[(segment.base + doc) as usize];
-                if text.1 & clause != 0 {
-                    continue;
-                }
-                let voice = Voice::of(source.role());
-                let score = voice.turn
-                    * rarity
-                    * saturated(count, segment.length(doc) / voice.usual_length);
-                *text = (text.0 + score, if direct { text.1 | clause } else { text.1 });
-                let candidate = self.candidates.enter(source.owner(), place);
-                *slot(&mut self.counts, candidate) += voice.session * count;
-                matches.push(Match { doc: segment.base + doc, source, score });
-            }
-        }
-        matches
-    }
-
-    /// Gives each candidate the best of its turns.
-    fn finish(mut self, keywords: &Keywords<'_>) -> Candidates {
-        for found in keywords.matches.iter().flat_map(|it| [&it.direct, &it.related]).flatten() {
-            let (score, clauses) = std::mem::take(&mut self.texts[found.doc as usize]);
-            if score > 0.0
-                && let Some(candidate) = self.candidates.get_mut(found.source.owner())
-            {
-                let coverage = keywords.coverage(clauses);
-                candidate.turn = candidate.turn.max(covered(score, coverage));
-                candidate.coverage = candidate.coverage.max(coverage);
-                candidate.promise =
-                    candidate.promise.max(keywords.promising(clauses).count() as u32);
-            }
-        }
-        self.candidates
-    }
-}
-
-fn idf(frequency: usize, among: usize) -> f32 {
-    ((among.max(frequency) as f32 + 1.0) / (frequency as f32 + 0.5)).ln()
-}
-
-fn saturated(count: f32, relative_length: f32) -> f32 {
-    let norm = 1.0 - LENGTH + LENGTH * relative_length;
-    count * (SATURATION + 1.0) / (count + SATURATION * norm)
+fn weight(clause: &Clause) -> f32 {
+    if clause.tells_time { TIME_WORD } else { 1.0 }
 }
 
 /// The clauses that count: all, or the rarest of those that some text has.
@@ -292,6 +166,11 @@ fn checks<'a>(query: &'a Query, clauses: &[&'a Clause], frequencies: &[usize]) -
     let all = (0..clauses.len()).fold(0, |all, bit| all | 1 << bit);
     checks.extend(query.verbatim.iter().map(|exact| Check { needs: all, exact, quoted: false }));
     checks
+}
+
+fn matches(clause: &Clause, segment: &Segment) -> Result<Matches> {
+    let (direct, related) = (postings(clause, segment)?, related(clause, segment)?);
+    Ok(Matches { direct: Postings::new(direct), related: Postings::new(related) })
 }
 
 /// The documents of a segment that have a clause, in order, and how often each has it.
@@ -325,20 +204,15 @@ fn postings(clause: &Clause, segment: &Segment) -> Result<Vec<(DocId, f32)>> {
 }
 
 /// The documents that have a word related to a clause, and what the closest of those counts for.
-fn related(clause: &Clause, snapshot: &Snapshot) -> Result<Postings> {
-    let mut related = Vec::new();
-    for segment in &snapshot.segments {
-        let most = (segment.len() as usize / COMMON_RELATED).max(COMMON_RELATED);
-        let mut postings = Vec::new();
-        for (term, worth) in &clause.related {
-            postings.extend(
-                segment.postings_if_rare(term, most)?.into_iter().map(|(doc, _)| (doc, *worth)),
-            );
-        }
-        // The closest words come first, and the sort is stable.
-        postings.sort_by_key(|(doc, _)| *doc);
-        postings.dedup_by_key(|(doc, _)| *doc);
-        related.push(postings);
+fn related(clause: &Clause, segment: &Segment) -> Result<Vec<(DocId, f32)>> {
+    let most = (segment.len() as usize / COMMON_RELATED).max(COMMON_RELATED);
+    let mut postings = Vec::new();
+    for (term, worth) in &clause.related {
+        let rare = segment.postings_if_rare(term, most)?;
+        postings.extend(rare.into_iter().map(|(doc, _)| (doc, *worth)));
     }
-    Ok(related)
+    // The closest words come first, and the sort is stable.
+    postings.sort_by_key(|(doc, _)| *doc);
+    postings.dedup_by_key(|(doc, _)| *doc);
+    Ok(postings)
 }

@@ -9,6 +9,7 @@
 //! (`rank`). Only the best of those are read from the store (`search`): to verify exact matches, to
 //! find words side by side (`phrasing`), to be reranked (`deep`) and to have snippets cut.
 
+mod bm25;
 mod candidates;
 mod deep;
 mod draft;
@@ -26,7 +27,9 @@ mod search;
 mod snapshot;
 mod snippet;
 mod spelling;
+mod tally;
 mod terms;
+mod threads;
 mod vectors;
 mod when;
 mod words;

@@ -8,12 +8,14 @@ use keepwell_model::Role;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::bm25::covered;
 use crate::candidates::{Candidate, Candidates, slot};
-use crate::entry::Source;
-use crate::keywords::{Clauses, Keywords, MOST_CLAUSES, covered};
+use crate::entry::{Owner, Source};
+use crate::keywords::{Clauses, Keywords, MANY_POSTINGS, MOST_CLAUSES};
 use crate::meaning::Near;
 use crate::scope::{Place, Scope};
-use crate::snapshot::Snapshot;
+use crate::tally::{Stretch, Tally};
+use crate::threads;
 
 /// The weights of the words in a turn, around it and in its session.
 const TURN: f32 = 0.3;
@@ -104,8 +106,6 @@ impl Passage {
 
 /// One thing that speaks for one turn.
 struct Sign {
-    /// The position of its owner among those being scored.
-    candidate: u32,
     turn: u32,
     source: Source,
     /// A clause, or [`Self::SIMILARITY`].
@@ -119,11 +119,44 @@ impl Sign {
     const SIMILARITY: u8 = MOST_CLAUSES as u8;
 }
 
+/// Where to find all that speaks for one candidate.
+#[derive(Default, Clone)]
+struct Leads<'a> {
+    stretches: Vec<(&'a Tally<'a>, &'a Stretch)>,
+    near: Vec<&'a Near>,
+}
+
+impl Leads<'_> {
+    /// In the order of the turns.
+    fn signs(&self) -> Vec<Sign> {
+        let mut signs = Vec::new();
+        for (Tally { segment, matches, .. }, Stretch { docs, .. }) in &self.stretches {
+            for (feature, matches) in (0..).zip(matches) {
+                for (postings, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)]
+                {
+                    signs.extend(postings.within(docs).iter().filter_map(|&(doc, value)| {
+                        let (source, turn) = (segment.source(doc)?, segment.turn(doc));
+                        Some(Sign { turn, source, feature, clauses, value })
+                    }));
+                }
+            }
+        }
+        signs.extend(self.near.iter().map(|&&Near { source, turn, similarity: value }| Sign {
+            turn,
+            source,
+            feature: Sign::SIMILARITY,
+            clauses: 0,
+            value,
+        }));
+        signs.sort_by_key(|sign| sign.turn);
+        signs
+    }
+}
+
 /// Puts all that is known of the candidates on one scale.
 pub(crate) struct Ranker<'a> {
     keywords: &'a Keywords<'a>,
     near: &'a [Near],
-    snapshot: &'a Snapshot,
     scope: &'a Scope<'a>,
     candidates: Vec<Candidate>,
     /// What the BM25 scores of turns, and of sessions, are multiplied by.
@@ -139,7 +172,6 @@ impl<'a> Ranker<'a> {
         keywords: &'a Keywords<'a>,
         near: &'a [Near],
         ceiling: f32,
-        snapshot: &'a Snapshot,
         scope: &'a Scope<'a>,
     ) -> Self {
         for near in near {
@@ -158,7 +190,7 @@ impl<'a> Ranker<'a> {
         let trust = (best(|it| it.coverage) / STRONG).clamp(0.3, 1.0);
         let (turn_scale, session_scale) =
             (trust / best(|it| it.turn), trust / best(|it| it.session));
-        Self { keywords, near, snapshot, scope, candidates, turn_scale, session_scale, ceiling }
+        Self { keywords, near, scope, candidates, turn_scale, session_scale, ceiling }
     }
 
     /// The candidates that pass a test, the most promising first.
@@ -174,62 +206,58 @@ impl<'a> Ranker<'a> {
         rough.into_iter().map(|(_, candidate)| candidate).collect()
     }
 
-    /// Scores every matching turn of some candidates.
-    pub(crate) fn passages(&self, candidates: &[Candidate]) -> Vec<Passage> {
-        let signs = self.signs(candidates);
-        let mut passages = Vec::new();
-        for owned in signs.chunk_by(|a, b| a.candidate == b.candidate) {
-            let turns: Vec<_> = owned.chunk_by(|a, b| a.turn == b.turn).collect();
-            for (index, own) in turns.iter().enumerate() {
-                let around =
-                    index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
-                passages.extend(self.passage(
-                    &candidates[own[0].candidate as usize],
-                    own,
-                    &turns[around],
-                ));
+    /// Scores every matching turn of some candidates. Of each it keeps the `most` best, and all
+    /// that may have an exact match.
+    pub(crate) fn passages(&self, candidates: &[Candidate], most: usize) -> Vec<Passage> {
+        let leads = self.leads(candidates);
+        let stretches = leads.iter().flat_map(|leads| &leads.stretches);
+        let texts: usize = stretches.map(|(_, stretch)| stretch.docs.len()).sum();
+        let is_much = texts * self.keywords.clauses.len() >= MANY_POSTINGS;
+        let each = threads::map(candidates.iter().zip(leads), is_much, |(candidate, leads)| {
+            let mut passages = self.passages_of(candidate, &leads.signs());
+            if passages.len() > most {
+                passages.select_nth_unstable_by(most, Passage::order);
+                let is_plain =
+                    |it: &mut Passage| self.keywords.promising(it.clauses).next().is_none();
+                passages.extract_if(most.., is_plain).for_each(drop);
+                passages.shrink_to_fit();
             }
-        }
-        passages
+            passages
+        });
+        each.concat()
     }
 
-    /// All that speaks for the candidates' turns, in the order of those.
-    fn signs(&self, candidates: &[Candidate]) -> Vec<Sign> {
+    fn leads(&self, candidates: &[Candidate]) -> Vec<Leads<'a>> {
         let mut positions = Vec::new();
-        for (position, candidate) in candidates.iter().enumerate() {
-            *slot(&mut positions, candidate.owner.slot()) = Some(position as u32);
+        for (position, candidate) in (0u32..).zip(candidates) {
+            *slot(&mut positions, candidate.owner.slot()) = Some(position);
         }
-        let position = |source: Source| *positions.get(source.owner().slot())?;
+        let position = |owner: Owner| Some((*positions.get(owner.slot())?)? as usize);
 
-        let mut signs = Vec::new();
-        for (feature, matches) in (0..).zip(&self.keywords.matches) {
-            for (matches, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)] {
-                signs.extend(matches.iter().filter_map(|found| {
-                    let (candidate, turn) =
-                        (position(found.source)?, self.snapshot.turn(found.doc));
-                    Some(Sign {
-                        candidate,
-                        turn,
-                        source: found.source,
-                        feature,
-                        clauses,
-                        value: found.score,
-                    })
-                }));
+        let mut leads = vec![Leads::default(); candidates.len()];
+        for tally in &self.keywords.tallies {
+            for stretch in &tally.stretches {
+                if let Some(position) = position(stretch.candidate.owner) {
+                    leads[position].stretches.push((tally, stretch));
+                }
             }
         }
-        signs.extend(self.near.iter().filter_map(|&Near { source, turn, similarity: value }| {
-            Some(Sign {
-                candidate: position(source)?,
-                turn,
-                source,
-                feature: Sign::SIMILARITY,
-                clauses: 0,
-                value,
-            })
-        }));
-        signs.sort_by_key(|sign| u64::from(sign.candidate) << 32 | u64::from(sign.turn));
-        signs
+        for near in self.near {
+            if let Some(position) = position(near.source.owner()) {
+                leads[position].near.push(near);
+            }
+        }
+        leads
+    }
+
+    fn passages_of(&self, candidate: &Candidate, signs: &[Sign]) -> Vec<Passage> {
+        let turns: Vec<_> = signs.chunk_by(|a, b| a.turn == b.turn).collect();
+        let score = |(index, own): (usize, &&[Sign])| {
+            let around =
+                index.saturating_sub(REACH.len() - 1)..turns.len().min(index + REACH.len());
+            self.passage(candidate, own, &turns[around])
+        };
+        turns.iter().enumerate().filter_map(score).collect()
     }
 
     /// Scores a turn, unless too little speaks for it to be shown at all.

@@ -1,22 +1,22 @@
 //! One search from end to end, and the steps of it that read the store.
 
 use std::cmp::Reverse;
-use std::panic::resume_unwind;
-use std::thread;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Memory, Message};
 use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
 
+use crate::bm25::Voice;
 use crate::candidates::Candidate;
 use crate::entry::{Owner, Source, memory_text};
 use crate::index::guarded;
-use crate::keywords::{Keywords, loudness};
+use crate::keywords::Keywords;
 use crate::meaning::Probe;
 use crate::query::Query;
 use crate::rank::{Passage, Ranker, STRONG};
 use crate::scope::{Place, Scope};
 use crate::snapshot::Snapshot;
+use crate::threads::beside;
 use crate::words::{Words, fold};
 use crate::{
     Error, Found, Hit, Index, Request, Result, SessionHit, Snippet, Subject, deep, meaning,
@@ -76,7 +76,7 @@ impl Index {
             let near = near.ok().flatten().unwrap_or_default();
             let (keywords, candidates) = matched?;
             let ceiling = request.embedder.map_or(1.0, meaning::ceiling);
-            let ranker = Ranker::new(candidates, &keywords, &near, ceiling, &snapshot, &scope);
+            let ranker = Ranker::new(candidates, &keywords, &near, ceiling, &scope);
             let search = Search {
                 store,
                 request,
@@ -89,17 +89,6 @@ impl Index {
             store.read(|| search.run(found))
         })
     }
-}
-
-/// Does two jobs at once, if there are two.
-fn beside<A: Send, B>(
-    other: Option<impl FnOnce() -> A + Send>,
-    own: impl FnOnce() -> B,
-) -> (Option<A>, B) {
-    thread::scope(|threads| {
-        let (other, own) = (other.map(|job| threads.spawn(job)), own());
-        (other.map(|job| job.join().unwrap_or_else(|panic| resume_unwind(panic))), own)
-    })
 }
 
 struct Search<'a> {
@@ -179,12 +168,14 @@ impl Search<'_> {
     ) -> Result<Vec<Passage>> {
         let mut best = Vec::new();
         let mut batch = wanted.saturating_add(SHORTLIST_MARGIN);
+        // No later step looks further down one session's turns.
+        let most = wanted.max(phrasing::PASSAGES).max(deep::PASSAGES);
         while (if each_turn { best.len() } else { owners(&best) }) < wanted
             && !candidates.is_empty()
         {
             let (next, rest) = candidates.split_at(batch.min(candidates.len()));
             let mut passages = Vec::new();
-            for passage in self.ranker.passages(next) {
+            for passage in self.ranker.passages(next, most) {
                 if !passage.source.owner().is_memory()
                     || self.read(passage.source, 0, filter)?.is_some()
                 {
@@ -207,7 +198,8 @@ impl Search<'_> {
             if phrasing::is_possible(*clauses)
                 && let Some(stored) = self.read(*source, *turn, filter)?
             {
-                score.phrasing = loudness(*source) * phrasing::score(&stored.text(), self.keywords);
+                score.phrasing =
+                    Voice::of(*source).turn * phrasing::score(&stored.text(), self.keywords);
                 score.total += score.phrasing;
             }
         }

@@ -29,8 +29,6 @@ pub(crate) struct Snapshot {
 
 /// Some entries, with their terms.
 pub(crate) struct Segment {
-    /// How many documents the earlier segments have. Added to a `DocId`, it makes it unique.
-    pub(crate) base: u32,
     reader: SegmentReader,
     terms: Arc<InvertedIndexReader>,
     lengths: FieldNormReader,
@@ -72,13 +70,13 @@ impl Snapshot {
             Ok((reader.inverted_index(TEXT)?, reader.get_fieldnorms_reader(TEXT)?, columns))
         };
         let (terms, lengths, columns) = open().map_err(Error::damaged)?;
-        self.segments.push(Segment { base: self.len(), reader, terms, lengths, columns, outdated });
+        self.segments.push(Segment { reader, terms, lengths, columns, outdated });
         Ok(())
     }
 
     /// How many documents there are, deleted ones included.
-    pub(crate) fn len(&self) -> u32 {
-        self.segments.last().map_or(0, |last| last.base + last.len())
+    pub(crate) fn len(&self) -> usize {
+        self.segments.iter().map(|segment| segment.len() as usize).sum()
     }
 
     /// How many documents have a term.
@@ -101,12 +99,6 @@ impl Snapshot {
             }
         }
         Ok(found)
-    }
-
-    /// The turn that a document is, given its unique number.
-    pub(crate) fn turn(&self, doc: u32) -> u32 {
-        let segment = &self.segments[self.segments.partition_point(|it| it.base <= doc) - 1];
-        segment.columns[1].get_val(doc - segment.base) as u32
     }
 }
 
@@ -142,6 +134,10 @@ impl Segment {
         let gone = source.owner().is_memory()
             && (self.reader.is_deleted(doc) || self.outdated.contains(&source.owner()));
         (!gone).then_some(source)
+    }
+
+    pub(crate) fn turn(&self, doc: DocId) -> u32 {
+        self.columns[1].get_val(doc) as u32
     }
 
     pub(crate) fn entry(&self, doc: DocId) -> Entry {

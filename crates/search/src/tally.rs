@@ -1,0 +1,172 @@
+//! Scoring the texts of one segment for a query's words.
+//!
+//! A segment at a time keeps the sums in the processor's cache, and lets threads share the work.
+
+use std::ops::Range;
+
+use tantivy::DocId;
+
+use crate::bm25::{Voice, covered, saturated};
+use crate::candidates::Candidate;
+use crate::entry::Owner;
+use crate::keywords::{Clauses, Keywords};
+use crate::scope::Scope;
+use crate::snapshot::Segment;
+
+/// The texts of a segment that have one clause, and those that have only a related word.
+pub(crate) struct Matches {
+    pub(crate) direct: Postings,
+    pub(crate) related: Postings,
+}
+
+/// Some texts of a segment.
+pub(crate) struct Postings {
+    /// In order, each with how often it has something or, once tallied, what that adds to its score.
+    pub(crate) texts: Vec<(DocId, f32)>,
+    /// Once tallied: what they add to the counts of their sessions.
+    pub(crate) sessions: Vec<(Owner, f32)>,
+}
+
+impl Postings {
+    pub(crate) fn new(texts: Vec<(DocId, f32)>) -> Self {
+        Self { texts, sessions: Vec::new() }
+    }
+
+    pub(crate) fn within(&self, docs: &Range<DocId>) -> &[(DocId, f32)] {
+        let position = |bound| self.texts.partition_point(|&(doc, _)| doc < bound);
+        &self.texts[position(docs.start)..position(docs.end)]
+    }
+}
+
+/// Documents among which all that match are one owner's.
+pub(crate) struct Stretch {
+    pub(crate) docs: Range<DocId>,
+    /// The owner, as far as these documents speak for it.
+    pub(crate) candidate: Candidate,
+}
+
+/// What one segment has of a query.
+pub(crate) struct Tally<'a> {
+    pub(crate) segment: &'a Segment,
+    /// By clause.
+    pub(crate) matches: Vec<Matches>,
+    pub(crate) stretches: Vec<Stretch>,
+}
+
+/// A text that matches and is in scope, while its score is added up.
+struct Text {
+    stretch: u32,
+    is_prose: bool,
+    /// Its weights in its turn and in its session.
+    weights: (f32, f32),
+    relative_length: f32,
+    score: f32,
+    clauses: Clauses,
+}
+
+/// Those texts, and by document the position of each.
+#[derive(Default)]
+struct Texts {
+    list: Vec<Text>,
+    positions: Vec<u32>,
+}
+
+/// The position of a document that is not among the texts.
+const NOWHERE: u32 = u32::MAX;
+
+impl<'a> Tally<'a> {
+    /// Scores the texts in scope, and drops the others.
+    pub(crate) fn of(
+        segment: &'a Segment,
+        matches: Vec<Matches>,
+        keywords: &Keywords<'_>,
+        scope: &Scope<'_>,
+    ) -> Self {
+        let mut tally = Self { segment, matches, stretches: Vec::new() };
+        let mut texts = tally.look_up(scope);
+        for (bit, (matches, &worth)) in tally.matches.iter_mut().zip(&keywords.worths).enumerate() {
+            let clause = 1 << bit;
+            texts.add(&mut matches.direct, worth, &tally.stretches, |text| {
+                text.clauses |= clause;
+                true
+            });
+            // Related words count only in prose that lacks the clause itself.
+            texts.add(&mut matches.related, worth, &tally.stretches, |text| {
+                text.is_prose && text.clauses & clause == 0
+            });
+        }
+        for text in &texts.list {
+            let best = &mut tally.stretches[text.stretch as usize].candidate;
+            let coverage = keywords.coverage(text.clauses);
+            best.turn = best.turn.max(covered(text.score, coverage));
+            best.coverage = best.coverage.max(coverage);
+            best.promise = best.promise.max(keywords.promising(text.clauses).count() as u32);
+        }
+        tally.stretches.retain(|stretch| stretch.candidate.turn > 0.0);
+        tally
+    }
+
+    /// Reads what the index has of each text, once however many clauses it matches.
+    fn look_up(&mut self, scope: &Scope<'_>) -> Texts {
+        let (segment, mut texts) = (self.segment, Texts::default());
+        let postings = self.matches.iter().flat_map(|it| [&it.direct.texts, &it.related.texts]);
+        for postings in postings.filter(|postings| !postings.is_empty()) {
+            texts.positions.resize(segment.len() as usize, NOWHERE);
+            postings.iter().for_each(|&(doc, _)| texts.positions[doc as usize] = 0);
+        }
+        for (doc, position) in (0..).zip(&mut texts.positions).filter(|(_, it)| **it != NOWHERE) {
+            let place = |source| Some((source, scope.place(source, || segment.entry(doc))?));
+            let Some((source, place)) = segment.source(doc).and_then(place) else {
+                *position = NOWHERE;
+                continue;
+            };
+            match self.stretches.last_mut() {
+                Some(last) if last.candidate.owner == source.owner() => last.docs.end = doc + 1,
+                _ => self.stretches.push(Stretch {
+                    docs: doc..doc + 1,
+                    candidate: Candidate::new(source.owner(), place),
+                }),
+            }
+            let voice = Voice::of(source);
+            *position = texts.list.len() as u32;
+            texts.list.push(Text {
+                stretch: self.stretches.len() as u32 - 1,
+                is_prose: source.is_prose(),
+                weights: (voice.turn, voice.session),
+                relative_length: segment.length(doc) / voice.usual_length,
+                score: 0.0,
+                clauses: 0,
+            });
+        }
+        texts
+    }
+}
+
+impl Texts {
+    /// Turns counts into scores, for the texts that `admit` lets in.
+    fn add(
+        &mut self,
+        postings: &mut Postings,
+        worth: f32,
+        stretches: &[Stretch],
+        admit: impl Fn(&mut Text) -> bool,
+    ) {
+        let Postings { texts, sessions } = postings;
+        texts.retain_mut(|(doc, value)| {
+            let text = self.list.get_mut(self.positions[*doc as usize] as usize);
+            let Some(text) = text.and_then(|text| admit(text).then_some(text)) else {
+                return false;
+            };
+            let (count, (in_turn, in_session)) = (*value, text.weights);
+            *value = in_turn * worth * saturated(count, text.relative_length);
+            text.score += *value;
+            let owner = stretches[text.stretch as usize].candidate.owner;
+            match sessions.last_mut() {
+                Some((last, sum)) if *last == owner => *sum += in_session * count,
+                _ if owner.is_memory() => {}
+                _ => sessions.push((owner, in_session * count)),
+            }
+            true
+        });
+    }
+}
