@@ -115,7 +115,8 @@ macro_rules! named_enum {
             type Err = $crate::ParseError;
 
             fn from_str(text: &str) -> ::std::result::Result<Self, Self::Err> {
-                let named = |variant: &Self| variant.as_str().eq_ignore_ascii_case(text.trim());
+                let name = text.trim();
+                let named = |variant: &Self| variant.as_str().eq_ignore_ascii_case(name);
                 Self::ALL.iter().copied().find(named).ok_or_else(|| {
                     $crate::ParseError::new($what, text, format!("one of {}", [$($name),+].join(", ")))
                 })

@@ -336,7 +336,11 @@ CREATE TABLE memories (
     digest      INTEGER NOT NULL,           -- of the text, less case and spacing
     text        TEXT NOT NULL
 ) STRICT;
-CREATE INDEX memories_by_project ON memories (project, state, updated);
+-- It covers a briefing's glance at every memory, which then reads no text.
+CREATE INDEX memories_by_project ON memories (
+    project, state, updated, kind, pinned, importance, repeats, origin, subsystem, status, expires,
+    scope, agent
+);
 CREATE INDEX memories_by_key ON memories (key) WHERE key IS NOT NULL;
 CREATE INDEX memories_by_entity ON memories (entity) WHERE entity IS NOT NULL;
 CREATE INDEX memories_by_successor ON memories (replaced_by) WHERE replaced_by IS NOT NULL;
