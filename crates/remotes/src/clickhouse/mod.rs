@@ -272,11 +272,12 @@ impl Remote for ClickHouse {
         let (from, limit) = (self.readable(table, filter)?, search.limit);
         let mut rows = Vec::new();
         if let Some(column) = table.searched().filter(|_| !search.words.is_empty()) {
-            let has = |words: &[String]| {
-                let words = list(words.iter().map(|word| text(word)));
-                format!("hasAnyTokens(lowerUTF8({column}), [{words}])")
-            };
-            let (any, count) = (has(&search.words), list(search.words.chunks(1).map(has)));
+            let (words, lower) =
+                (search.words.iter().map(|it| text(it)), format!("lowerUTF8({column})"));
+            // The index serves only the filter. To count, a scan for a word beats cutting all words out.
+            let any = format!("hasAnyTokens({lower}, [{}])", list(words.clone()));
+            let count =
+                list(words.map(|word| format!("ifNull(hasTokenOrNull({lower}, {word}), 0)")));
             let order = format!("ORDER BY arraySum([{count}]) DESC, at DESC LIMIT {limit}");
             rows = self.rows(table, &format!("{from} AND {any} {order}"))?;
         }
