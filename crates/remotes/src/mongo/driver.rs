@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use mongodb::bson::{Document, RawDocumentBuf, doc};
 use mongodb::error::ErrorKind;
-use mongodb::options::ClientOptions;
+use mongodb::options::{ClientOptions, ServerMonitoringMode};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{Error, RemoteUrl, Result};
@@ -27,6 +27,8 @@ impl Driver {
         let client = wait(async {
             let mut options = ClientOptions::parse(url.expose()).await?;
             options.server_selection_timeout.get_or_insert(SEARCH);
+            // A sync is over too soon to gain from the second connection that streaming takes.
+            options.server_monitoring_mode.get_or_insert(ServerMonitoringMode::Poll);
             options.app_name.get_or_insert_with(|| "keepwell".into());
             mongodb::Client::with_options(options)
         })?;
