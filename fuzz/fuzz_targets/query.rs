@@ -21,5 +21,9 @@ thread_local! {
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let found = EXAMPLE.with(|(keepwell, _)| keepwell.search(&Query::new(text)));
-    assert!(found.is_ok() || text.trim().is_empty() || text.len() > QUERY_BYTES, "{:?}", found.err());
+    assert!(
+        found.is_ok() || text.trim().is_empty() || text.len() > QUERY_BYTES,
+        "{:?}",
+        found.err()
+    );
 });
