@@ -255,6 +255,8 @@ fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
     shop.hook("session-end", paused);
     assert!(shop.banner("session-start", json!({"session_id": "next"})).contains("/login"));
     assert_eq!(shop.json(&["capture", "status"])["waiting"], 1);
+    let doctor = shop.run(&["doctor"]);
+    assert_eq!(doctor.matches("Please run /login").count(), 1, "{doctor}");
 }
 
 #[test]

@@ -28,6 +28,9 @@ const CHECKS: &[(&str, Examination)] = &[
     (crate::sync::TASK, crate::sync::examine),
 ];
 
+/// The tasks whose checks tell of their last failure themselves, and with a better mend.
+const SELF_REPORTING: [&str; 3] = [crate::capture::TASK, crate::events::TASK, crate::sync::TASK];
+
 /// Mends one concern.
 type Repair = fn(&Keepwell, &dyn Fn(Progress)) -> Result<()>;
 
@@ -102,7 +105,9 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
         Err(error @ Error::Config { .. }) => checks.push(Check::failed_with("settings", &error)),
         Err(error) => checks.push(Check::failed_with("store", &error)),
     }
-    checks.extend(home.failures().iter().map(|failure| {
+    let mut failures = home.failures();
+    failures.retain(|it| !(SELF_REPORTING.contains(&&*it.task) && finds_fault(&checks, &it.task)));
+    checks.extend(failures.iter().map(|failure| {
         let detail = format!("last failed at {}: {}", failure.at, failure.message);
         Check::warn(&failure.task, detail, "remove the cause; this clears at its next success")
     }));
@@ -115,14 +120,17 @@ pub fn repair(
     checks: &[Check],
     progress: &dyn Fn(Progress),
 ) -> Result<Vec<&'static str>> {
-    let is_due = |name| checks.iter().any(|it| it.name == name && it.verdict != Verdict::Pass);
     let mut made = Vec::new();
-    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
+    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| finds_fault(checks, name)) {
         mend(&Keepwell::open(home.clone())?, progress)?;
         home.clear_failure(name);
         made.push(name);
     }
     Ok(made)
+}
+
+fn finds_fault(checks: &[Check], name: &str) -> bool {
+    checks.iter().any(|check| check.name == name && check.verdict != Verdict::Pass)
 }
 
 fn make_private(home: &Home) -> Result<()> {
