@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use keepwell_core::{Home, Keepwell, Machine};
 use keepwell_providers::mock::{Mock, Reply};
 use keepwell_providers::webhook::signature;
+use keepwell_store::private::Lock;
 use serde_json::{Value, json};
 
 use crate::history::{append, prompt, strings};
@@ -37,11 +38,7 @@ fn settled(sandbox: &Sandbox, wanted: impl Fn(&Value) -> bool) -> Value {
     let (keepwell, began) = (Keepwell::open(Home::of(machine)).unwrap(), Instant::now());
     loop {
         let webhook = json!(keepwell.webhooks().unwrap()[0]);
-        let lock = fs::File::open(sandbox.home.join(".keepwell/worker.lock"));
-        if wanted(&webhook)
-            && !sandbox.home.join(".keepwell/worker.wanted").exists()
-            && lock.is_ok_and(|lock| lock.try_lock().is_ok())
-        {
+        if wanted(&webhook) && !sandbox.is_working() {
             return webhook;
         }
         assert!(began.elapsed() < Duration::from_secs(120), "{webhook}");
@@ -162,8 +159,7 @@ fn a_failing_command_keeps_its_events_unless_they_are_purged_or_skipped() {
     assert!(sandbox.error(&["webhooks", "test", &webhook]).contains("exit status: 3"));
 
     // Holding the worker's lock keeps a retry from falling between the steps below.
-    let worker = fs::File::open(sandbox.home.join(".keepwell/worker.lock")).unwrap();
-    worker.lock().unwrap();
+    let _worker = Lock::wait(&sandbox.home.join(".keepwell/worker.lock")).unwrap();
     sandbox.run(&["purge", &purged, "--yes"]);
     assert!(sandbox.files_holding("quokka").is_empty());
     let inbox = sandbox.write("inbox/events", "");

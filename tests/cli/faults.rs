@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use fastrand::Rng;
+use keepwell_core::{Caller, Draft};
 use serde_json::{Value, json};
 
 use crate::history::{answer, append, prompt, strings};
+use crate::memory::Shop;
 use crate::sandbox::{Sandbox, succeeds};
 
 const SHOP: &str = "/work/shop";
@@ -248,6 +250,31 @@ fn sixteen_processes_at_once_see_no_error_and_lose_no_write() {
     sandbox.assert_sessions(16 * ROUNDS);
     assert_eq!(sandbox.notes(), notes(0..16 * ROUNDS));
     sandbox.assert_healthy();
+}
+
+/// A program that is starting has a copy of each file that its parent has open, locked ones too.
+#[test]
+fn the_index_is_written_while_other_threads_start_programs() {
+    const NOTES: usize = 20;
+    let shop = Shop::new();
+    // Looking through so many folders keeps it starting for a long while.
+    let far_path = "/none:".repeat(10_000) + "/bin:/usr/bin";
+    thread::scope(|scope| {
+        let saving = scope.spawn(|| {
+            let keepwell = shop.open();
+            let place = keepwell.place(&shop.0.home).unwrap();
+            for number in 0..NOTES {
+                let draft = Draft { text: note(number), ..Draft::default() };
+                keepwell.remember(&place, &Caller::default(), draft).unwrap();
+                keepwell.update_index(&|_| {}).unwrap();
+            }
+        });
+        while !saving.is_finished() {
+            succeeds(shop.0.program("true", "").env("PATH", &far_path));
+        }
+    });
+    assert_eq!(shop.0.notes(), notes(0..NOTES));
+    shop.0.assert_healthy();
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Hooks, called as a client calls them. Whatever happens, they exit with 0.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::Write;
+use std::path::Path;
 use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
 
+use keepwell_store::private::Lock;
 use serde_json::{Value, json};
 
 use crate::history::{answer, prompt};
@@ -30,13 +32,16 @@ impl Sandbox {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    fn await_worker(&self) {
+    /// Whether a worker is running or is about to.
+    pub(crate) fn is_working(&self) -> bool {
         let file = |name| self.home.join(".keepwell").join(name);
+        let is_held = |lock: &Path| lock.exists() && matches!(Lock::try_take(lock), Ok(None));
+        file("worker.wanted").exists() || is_held(&file("worker.lock"))
+    }
+
+    fn await_worker(&self) {
         for _ in 0..3_000 {
-            let is_wanted = file("worker.wanted").exists();
-            if !is_wanted
-                && !File::open(file("worker.lock")).is_ok_and(|lock| lock.try_lock().is_err())
-            {
+            if !self.is_working() {
                 return;
             }
             thread::sleep(Duration::from_millis(20));
@@ -236,10 +241,7 @@ fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
     let shop = Shop::new();
     let cwd = shop.0.home.join("shop");
     // A client that is not logged in.
-    let claude = shop
-        .0
-        .write("bin/claude", "#!/bin/sh\n/bin/cat >/dev/null; echo 'Please run /login'; exit 1");
-    fs::set_permissions(&claude, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    shop.0.script("claude", "/bin/cat >/dev/null; echo 'Please run /login'; exit 1");
     shop.run(&["capture", "enable"]);
     let turns =
         prompt(&cwd, &"We keep money in cents. ".repeat(30)) + &answer(&cwd, "m", "Noted.", 1);

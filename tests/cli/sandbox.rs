@@ -29,6 +29,12 @@ impl Sandbox {
         path
     }
 
+    /// Puts a script into `bin`. Another process makes it, so that no thread has it open as it runs.
+    pub(crate) fn script(&self, name: &str, body: &str) {
+        self.write("bin/draft", format!("#!/bin/sh\n{body}\n"));
+        succeeds(self.program("install", "bin").args(["draft", name]));
+    }
+
     /// Any program, with a cleared environment, in the folder `cwd` under the home folder.
     pub(crate) fn program(&self, program: impl AsRef<Path>, cwd: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());

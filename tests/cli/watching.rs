@@ -35,12 +35,6 @@ impl Sandbox {
         checks.find(|check| check["name"] == "watcher").unwrap().clone()
     }
 
-    /// Puts a script into `bin`. Another process makes it, so that no thread has it open as it runs.
-    pub(crate) fn script(&self, name: &str, body: &str) {
-        self.write("bin/draft", format!("#!/bin/sh\n{body}\n"));
-        succeeds(self.program("install", "bin").args(["draft", name]));
-    }
-
     /// Keepwell, able to find no program but those in `bin`.
     fn managed(&self, args: &[&str]) -> Command {
         let mut command = self.command("", args);

@@ -14,7 +14,7 @@ use tantivy::directory::{DirectoryLock, META_LOCK, MmapDirectory};
 use tantivy::{Directory, SegmentReader};
 
 use crate::entry;
-use crate::writing::{commit_each, delete_changed, draft_between};
+use crate::writing::{commit_each, delete_changed, draft_between, writer};
 use crate::{Error, Result};
 
 /// Raised whenever the same store would be indexed differently.
@@ -194,16 +194,17 @@ impl Index {
             Some(commit) if commit.position == now => return Ok(()),
             Some(Commit { index, position, .. }) => {
                 if position.change < now.change {
-                    delete_changed(&index, store, &position)?;
+                    delete_changed(writer(&index, &self.words_dir())?, store, &position)?;
                 }
                 (index, position)
             }
             None => (self.create()?, now.start()),
         };
+        let writer = writer(&index, &self.words_dir())?;
         // One draft is written while the next is filled.
         let (sender, drafts) = mpsc::sync_channel(0);
         thread::scope(|threads| {
-            let committing = threads.spawn(|| commit_each(&index, drafts));
+            let committing = threads.spawn(|| commit_each(writer, drafts));
             let hand_over = move |draft, position: &Position| {
                 sender.send((draft, position.clone())).map_err(Error::damaged)
             };

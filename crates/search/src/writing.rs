@@ -1,9 +1,12 @@
 //! The steps by which the index catches up. Each commit holds the position that it has reached.
 
 use std::mem;
+use std::path::Path;
 use std::sync::mpsc::Receiver;
 
+use keepwell_store::private::Lock;
 use keepwell_store::{MessageNum, Store};
+use tantivy::directory::INDEX_WRITER_LOCK;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
 
@@ -17,9 +20,12 @@ const LARGEST_MERGED: usize = 30_000;
 
 /// Deletes the entries of the memories that changed after `position`.
 ///
-/// It has a writer of its own, since tantivy would apply the deletions to segments added later.
-pub(crate) fn delete_changed(index: &Index, store: &Store, position: &Position) -> Result<()> {
-    let mut writer = writer(index)?;
+/// It uses its writer up, since tantivy would apply the deletions to segments added later.
+pub(crate) fn delete_changed(
+    mut writer: IndexWriter,
+    store: &Store,
+    position: &Position,
+) -> Result<()> {
     store.memories().each_changed(position.change, |num, _| {
         writer.delete_term(Term::from_field_text(TEXT, &entry::marker(Owner::memory(num))));
         Ok::<_, Error>(())
@@ -68,11 +74,13 @@ pub(crate) fn draft_between(
 }
 
 /// Writes and commits drafts as they come, so that a kill undoes little.
-pub(crate) fn commit_each(index: &Index, drafts: Receiver<(Draft, Position)>) -> Result<()> {
-    let mut writer = writer(index)?;
+pub(crate) fn commit_each(
+    mut writer: IndexWriter,
+    drafts: Receiver<(Draft, Position)>,
+) -> Result<()> {
     for (draft, position) in drafts {
         if !draft.is_empty() {
-            writer.add_segment(draft.write(index)?.meta().clone())?;
+            writer.add_segment(draft.write(writer.index())?.meta().clone())?;
         }
         commit(&mut writer, &position)?;
     }
@@ -85,7 +93,11 @@ fn commit(writer: &mut IndexWriter, position: &Position) -> Result<()> {
     Ok(commit.commit().map(drop)?)
 }
 
-fn writer(index: &Index) -> Result<IndexWriter> {
+/// A writer of the index in `dir`, for whoever holds Keepwell's lock on it.
+pub(crate) fn writer(index: &Index, dir: &Path) -> Result<IndexWriter> {
+    // tantivy does not wait for its own lock, and ends it only by closing the file. A program that
+    // was being started just then has a copy of that file, and so the lock, for a moment longer.
+    drop(Lock::wait(&dir.join(&INDEX_WRITER_LOCK.filepath))?);
     let options = IndexWriterOptions::builder().num_worker_threads(1).num_merge_threads(1);
     let writer = index.writer_with_options(options.build())?;
     let mut policy = LogMergePolicy::default();
