@@ -141,6 +141,16 @@ fn a_page_ends_at_its_size_and_the_next_goes_on_from_there() {
 }
 
 #[test]
+fn an_oversized_form_is_told_the_limit() {
+    let (_sandbox, _server, client) = shop();
+    let form = [("content-type", "application/x-www-form-urlencoded")];
+    for line in ["POST /memories/new", "POST /sign-in"] {
+        let (status, page) = client.send(line, &form, &format!("text={}", "x".repeat(5_000_000)));
+        assert_eq!((status, page.contains("1000000 bytes")), (413, true), "{line}");
+    }
+}
+
+#[test]
 fn bad_input_is_refused_with_its_cause() {
     let (_sandbox, _server, client) = shop();
     let large = json!({"text": "x".repeat(5_000_000)}).to_string();

@@ -1,12 +1,13 @@
 //! Reading a request's body, up to a limit.
 
 use axum::body::{Body, HttpBody};
+use axum::extract::Request;
 use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 
 use crate::problem::{Code, Problem, Result};
 
-/// The largest body of a call of REST or MCP.
+/// The largest body of a form, or of a call of REST or MCP.
 pub(crate) const BYTES: usize = 1_000_000;
 
 /// How much is read and dropped of a body that is too large. Most clients send all of theirs
@@ -30,6 +31,12 @@ pub(crate) async fn read(mut body: Body, limit: usize) -> Result<Vec<u8>> {
         }
     }
     if length <= limit { Ok(bytes) } else { Err(too_large()) }
+}
+
+/// A request with its body read, for code that would hold it to no limit or to one of its own.
+pub(crate) async fn limited(request: Request) -> Result<Request> {
+    let (parts, body) = request.into_parts();
+    Ok(Request::from_parts(parts, read(body, BYTES).await?.into()))
 }
 
 /// Parses a body, of which an empty one is an empty object. An error names the field.

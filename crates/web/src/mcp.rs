@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use axum::Router;
-use axum::body::Body;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, Request};
 use axum::response::{IntoResponse, Response};
@@ -40,8 +39,7 @@ async fn answer(
     options: Result<Query<Options>, QueryRejection>,
     request: Request,
 ) -> Result<Response> {
-    let (parts, body) = request.into_parts();
-    let request = Request::from_parts(parts, Body::from(body::read(body, body::BYTES).await?));
+    let request = body::limited(request).await?;
     let Options { profile, project, agent } = options?.0;
     let profiles = profile.iter().flat_map(|names| names.split(',')).map(str::parse);
     let profiles = profiles.collect::<Result<_, _>>()?;

@@ -1,7 +1,7 @@
 //! The one shape in which every failure is answered.
 
 use axum::Json;
-use axum::extract::rejection::{BytesRejection, FormRejection, PathRejection, QueryRejection};
+use axum::extract::rejection::{FormRejection, PathRejection, QueryRejection};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -134,4 +134,4 @@ macro_rules! from_rejections {
         }
     )+};
 }
-from_rejections!(BytesRejection, FormRejection, PathRejection, QueryRejection);
+from_rejections!(FormRejection, PathRejection, QueryRejection);

@@ -1,7 +1,7 @@
 //! Turns a link or a typed key into a cookie, so that a browser need not send a bearer token.
 
-use axum::extract::rejection::{FormRejection, QueryRejection};
-use axum::extract::{Query, State};
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequest, Query, Request, State};
 use axum::http::HeaderMap;
 use axum::http::header::{COOKIE, HOST, SET_COOKIE};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -12,6 +12,7 @@ use cookie::{Cookie, CookieBuilder, SameSite};
 use serde::Deserialize;
 
 use crate::app::App;
+use crate::body;
 use crate::caller::Caller;
 use crate::problem::Result;
 
@@ -42,12 +43,9 @@ async fn by_link(
     sign_in(&app, &headers, link?.0).await
 }
 
-async fn by_form(
-    State(app): State<App>,
-    headers: HeaderMap,
-    form: Result<Form<SignIn>, FormRejection>,
-) -> Result<Response> {
-    sign_in(&app, &headers, form?.0).await
+async fn by_form(State(app): State<App>, headers: HeaderMap, request: Request) -> Result<Response> {
+    let Form(form) = Form::from_request(body::limited(request).await?, &()).await?;
+    sign_in(&app, &headers, form).await
 }
 
 async fn sign_in(app: &App, headers: &HeaderMap, SignIn { key, next }: SignIn) -> Result<Response> {

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use axum::body::Bytes;
+use axum::body::Body;
 use axum::extract::Path;
-use axum::extract::rejection::{BytesRejection, PathRejection};
+use axum::extract::rejection::PathRejection;
 use axum::http::Uri;
 use axum::response::{IntoResponse, Redirect};
 use axum::routing::{MethodRouter, get, post};
@@ -19,7 +19,7 @@ use super::link::{Fields, Link};
 use crate::app::App;
 use crate::caller::Caller;
 use crate::problem::{Problem, Result};
-use crate::sign_in;
+use crate::{body, sign_in};
 
 /// How many items of a list a page has.
 const PAGE: usize = 50;
@@ -53,8 +53,8 @@ where
 
 /// Answers POST by running `act`, then goes to the form's field `back`, or else where `act` says.
 pub(super) fn action(act: fn(&Visit<'_>) -> Result<Link>) -> MethodRouter<App> {
-    post(move |caller: Caller, uri: Uri, id: Id, body: Result<Bytes, BytesRejection>| async move {
-        let (who, form) = (caller.clone(), Fields::parse(&body?));
+    post(move |caller: Caller, uri: Uri, id: Id, body: Body| async move {
+        let (who, form) = (caller.clone(), Fields::parse(&body::read(body, body::BYTES).await?));
         let back = form.get("back").filter(|path| sign_in::is_local(path)).map(str::to_owned);
         let typed = form.get("text").map(|text| Unsaved(text.to_owned()));
         let done = caller
