@@ -135,6 +135,24 @@ fn a_team_shares_memories_through_sync_rest_and_mcp() {
 }
 
 #[test]
+fn a_write_that_the_database_refuses_is_kept_and_said_to_be() {
+    let host = Sandbox::new();
+    let (key, server) = (host.key(&["ann", "--member", "ann"]), host.serve());
+    let ann = server.client(&key);
+    let database = rusqlite::Connection::open(host.home.join(".keepwell/hosted.db")).unwrap();
+    let refuse =
+        "CREATE TRIGGER full BEFORE INSERT ON revisions BEGIN SELECT raise(ABORT, 'full'); END";
+    database.execute_batch(refuse).unwrap();
+    let answer = ann.tool("/mcp", "remember", json!({"text": "I prefer short answers"}));
+    assert!(answer.contains("is kept on this server") && answer.contains("full"), "{answer}");
+
+    database.execute_batch("DROP TRIGGER full").unwrap();
+    ann.ok("POST /v1/memories", json!({"text": "Deploy on Mondays"}));
+    let sent = database.query_row("SELECT count(*) FROM revisions", [], |row| row.get(0));
+    assert_eq!(sent, Ok(2));
+}
+
+#[test]
 fn a_share_opens_a_session_until_it_is_revoked() {
     let (host, laptop) = (Sandbox::new(), machine("ann@example.com"));
     let [ann, ben] = ["ann", "ben"].map(|name| host.key(&[name, "--member", name]));

@@ -198,7 +198,12 @@ impl ServerHandler for Server {
         let after_write = self.after_write.clone();
         let run = move |call: &Call<'_>| {
             let text = tool.run(call, arguments)?;
-            if tool.writes { after_write(call.keepwell).map(|()| text) } else { Ok(text) }
+            // Told only that it failed, an agent would make the change again.
+            let kept = |why| format!("the change is kept on this server, and will be sent: {why}");
+            if tool.writes {
+                after_write(call.keepwell).map_err(|why| Error::Invalid(kept(why)))?;
+            }
+            Ok(text)
         };
         Ok(match self.answer(&context, run).await {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
