@@ -155,7 +155,8 @@ fn tasks_are_added_updated_and_listed() {
     server.call("task", json!({"text": "rotate the certificates", "priority": "high"}));
     assert!(server.call("task", json!({})).contains("pending task"));
     let id = sandbox.json(&["task", "list"])["results"][0]["id"].take();
-    server.call("task", json!({"id": id, "status": "done"}));
+    let line = server.call("task", json!({"id": id, "status": "done"}));
+    assert!(line.contains(" task ") && !line.contains("rotate"), "recalled text in no tag: {line}");
     assert_eq!(server.call("task", json!({})), "There are no tasks.");
     assert!(server.call("task", json!({"status": "done"})).contains("rotate the certificates"));
 }

@@ -44,6 +44,7 @@ impl Tool for Edit {
             rationale,
             ..Draft::saying(text.unwrap_or_default())
         };
+        let has_written = !draft.text.trim().is_empty();
         let saved = call.keepwell.edit(
             &call.listener.place,
             &call.caller,
@@ -51,7 +52,7 @@ impl Tool for Edit {
             expect.as_deref(),
             draft,
         )?;
-        Ok(confirmation(call, &saved))
+        Ok(confirmation(call, &saved, has_written))
     }
 }
 

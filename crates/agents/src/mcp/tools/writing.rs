@@ -42,20 +42,21 @@ impl Tool for Remember {
             files: self.files,
             ..Draft::saying(self.text)
         };
-        Ok(confirmation(call, &call.keepwell.remember(&call.listener.place, &call.caller, draft)?))
+        let saved = call.keepwell.remember(&call.listener.place, &call.caller, draft)?;
+        Ok(confirmation(call, &saved, true))
     }
 }
 
 /// One line for a save. Conflicts are told even when that is muted, since they call for an answer.
-pub(super) fn confirmation(call: &Call<'_>, saved: &Saved) -> String {
+///
+/// The line stands in no tag, so it quotes the text only if the caller `has_written` it just now.
+pub(super) fn confirmation(call: &Call<'_>, saved: &Saved, has_written: bool) -> String {
     let note = &saved.memory.note;
-    let line = call.confirm(format!(
-        "Keepwell {} {} {}: {}",
-        saved.outcome,
-        note.kind,
-        saved.id.short(),
-        one_line(&note.text, 80)
-    ));
+    let mut line = format!("Keepwell {} {} {}", saved.outcome, note.kind, saved.id.short());
+    if has_written {
+        line += &format!(": {}", one_line(&note.text, 80));
+    }
+    let line = call.confirm(line);
     if saved.conflicts.is_empty() {
         return line;
     }
@@ -119,6 +120,7 @@ impl Tool for Task {
             branch: self.branch,
             ..Draft::saying(self.text.unwrap_or_default())
         };
+        let has_written = !draft.text.trim().is_empty();
         let saved = match self.id {
             Some(id) if keepwell.find_memory(&id)?.note.kind != Kind::Task => {
                 return Err(Error::Invalid(format!("{id} is a memory, not a task")));
@@ -128,7 +130,7 @@ impl Tool for Task {
                 keepwell.remember(place, &call.caller, Draft { kind: Some(Kind::Task), ..draft })?
             }
         };
-        Ok(confirmation(call, &saved))
+        Ok(confirmation(call, &saved, has_written))
     }
 }
 
