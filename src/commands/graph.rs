@@ -97,8 +97,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     };
     match args.action {
         None => {
-            let page = keepwell
-                .entities(args.project.or_at(&here, &keepwell)?.as_ref(), args.page.paging())?;
+            let page = keepwell.entities(
+                args.project.or_at(&here, &keepwell)?.as_ref(),
+                None,
+                args.page.paging(),
+            )?;
             context.print(&page, |out| {
                 entities(out, &page.results)?;
                 Ok(more(out, page.meta)?)

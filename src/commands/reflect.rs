@@ -30,7 +30,7 @@ pub(crate) fn run(Args { llm, batch }: Args, context: &Context) -> Result<()> {
         return undone(&keepwell.undo_reflection(project.as_ref())?, context);
     }
     let tier = if llm { Tier::Llm } else { Tier::Offline };
-    let plan = keepwell.plan_reflection(project.as_ref(), tier)?;
+    let plan = keepwell.plan_reflection(project.as_ref(), None, tier)?;
     if let Some(why) = &plan.fallback {
         context.note(format!("Going on without the language model: {why}"));
     }

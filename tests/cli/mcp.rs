@@ -265,3 +265,20 @@ fn an_admin_reviews_reflects_and_sees_the_timeline() {
     server.call("reflect", json!({"step": "undo"}));
     assert_eq!(sandbox.json(&["memory", "list"])["meta"]["total"], 2);
 }
+
+#[test]
+fn an_agent_neither_counts_nor_tidies_the_memories_of_another() {
+    let sandbox = Sandbox::new();
+    let start = |agent| Server::start(&sandbox, "", &["--profile", "full", "--agent", agent]);
+    let (mut ann, mut bob) = (start("ann"), start("bob"));
+    ann.call("remember", json!({"text": "Orders run on Postgres 16"}));
+    bob.call("remember", json!({"text": "Done.", "scope": "agent"}));
+    let own = ["--entity", "vault", "--scope", "agent", "--agent", "bob"];
+    sandbox.run(&[&["remember", "The vault seals itself at night"], &own[..]].concat());
+
+    for (tool, bobs) in [("entities", "vault"), ("reflect", "Done.")] {
+        assert!(bob.call(tool, json!({})).contains(bobs), "{tool}");
+        assert!(!ann.call(tool, json!({})).contains(bobs), "{tool}");
+    }
+    assert_eq!(ann.call("reflect", json!({"step": "apply"})), "Keepwell kept 1 of 1 memories");
+}

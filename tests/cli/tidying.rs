@@ -118,7 +118,7 @@ fn a_plan_is_not_applied_to_memories_that_have_changed() {
     by_agent(&shop, "Orders are immutable");
     let keepwell = Keepwell::open(Home::of(Machine::at(&shop.0.home))).unwrap();
     let project = keepwell.find_project("shop").unwrap().id;
-    let plan = keepwell.plan_reflection(Some(&project), Tier::Offline).unwrap();
+    let plan = keepwell.plan_reflection(Some(&project), None, Tier::Offline).unwrap();
     shop.run(&["memory", "edit", &noise, "Refunds take a day"]);
     assert!(
         keepwell.apply_reflection(&plan).unwrap_err().to_string().contains("changed meanwhile")

@@ -107,9 +107,14 @@ impl Call<'_> {
         (!all_projects).then(|| self.listener.place.project.clone())
     }
 
+    /// The caller's name, which is empty if it has none.
+    pub(super) fn agent(&self) -> &str {
+        self.caller.agent.as_deref().unwrap_or_default()
+    }
+
     /// The memories that apply to the caller.
     pub(super) fn memories(&self) -> MemoryFilter {
-        let agent = Some(self.caller.agent.clone().unwrap_or_default());
+        let agent = Some(self.agent().to_owned());
         MemoryFilter { project: self.project(false), agent, ..MemoryFilter::default() }
     }
 

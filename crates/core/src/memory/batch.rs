@@ -7,11 +7,16 @@ use crate::{Error, Keepwell, MemoryFilter, Result};
 
 impl Keepwell {
     /// The current memories of a project without the global ones, or only those; newest first.
-    pub(super) fn own_memories(&self, project: Option<&ProjectId>) -> Result<Vec<Memory>> {
+    pub(super) fn own_memories(
+        &self,
+        project: Option<&ProjectId>,
+        agent: Option<&str>,
+    ) -> Result<Vec<Memory>> {
         self.refuse_excluded(project)?;
         let scope = project.is_none().then_some(Scope::Global);
         let mut memories = self.all_memories(&MemoryFilter {
             project: project.cloned(),
+            agent: agent.map(Into::into),
             scope,
             ..MemoryFilter::default()
         })?;

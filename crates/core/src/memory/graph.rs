@@ -80,8 +80,15 @@ impl Subject {
 
 impl Keepwell {
     /// The entities of a project and the global ones, or of all projects; the best known first.
-    pub fn entities(&self, project: Option<&ProjectId>, paging: Paging) -> Result<Page<Subject>> {
-        let mut subjects: Vec<_> = self.subjects(project)?.into_values().collect();
+    ///
+    /// If an `agent` asks, other agents' own memories do not count, as in [`MemoryFilter`].
+    pub fn entities(
+        &self,
+        project: Option<&ProjectId>,
+        agent: Option<&str>,
+        paging: Paging,
+    ) -> Result<Page<Subject>> {
+        let mut subjects: Vec<_> = self.subjects(project, agent)?.into_values().collect();
         subjects.sort_by_key(|it| std::cmp::Reverse(it.memories + it.relations));
         Ok(paging.of(subjects))
     }
@@ -293,14 +300,18 @@ impl Keepwell {
     }
 
     fn subject(&self, project: Option<&ProjectId>, name: &Name) -> Result<Subject> {
-        let mut subjects = self.subjects(project)?;
+        let mut subjects = self.subjects(project, None)?;
         let found = subjects.remove(name.key());
         found.ok_or_else(|| {
             Error::not_found("entity", name.as_str(), subjects.values().map(|it| it.name.as_str()))
         })
     }
 
-    fn subjects(&self, project: Option<&ProjectId>) -> Result<BTreeMap<Key, Subject>> {
+    fn subjects(
+        &self,
+        project: Option<&ProjectId>,
+        agent: Option<&str>,
+    ) -> Result<BTreeMap<Key, Subject>> {
         let (graph, hidden) = (self.store.graph(), self.hidden_projects()?);
         let shown =
             |project: &Option<ProjectId>| project.as_ref().is_none_or(|id| !hidden.contains(id));
@@ -325,7 +336,8 @@ impl Keepwell {
                 }
             }
         }
-        let filter = self.unexcluded(&about(project, None))?;
+        let filter = self
+            .unexcluded(&MemoryFilter { agent: agent.map(Into::into), ..about(project, None) })?;
         for (key, count) in self.store.memories().entities(&filter)? {
             let Some(key) = key else { continue };
             let mut name: Name = key.as_str().parse()?;

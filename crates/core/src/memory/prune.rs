@@ -36,7 +36,7 @@ impl Keepwell {
     ) -> Result<Pruning> {
         let mut plan = Pruning { project: project.cloned(), results: Vec::new(), spared: 0 };
         let mut seen: HashMap<_, usize> = HashMap::new();
-        for memory in self.own_memories(project)? {
+        for memory in self.own_memories(project, None)? {
             let note = &memory.note;
             let place =
                 seen.entry(note.entity.as_ref().map(|name| name.key().clone())).or_default();

@@ -28,7 +28,7 @@ fn entities(
     keepwell: &Keepwell,
     (Query(project), paging): (Query<InProject>, Paging),
 ) -> Result<Page<Subject>> {
-    Ok(Page::of(keepwell.entities(project.id(keepwell)?.as_ref(), paging)?, paging))
+    Ok(Page::of(keepwell.entities(project.id(keepwell)?.as_ref(), None, paging)?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -43,7 +43,7 @@ fn resolve(
 }
 
 fn preview_reflection(keepwell: &Keepwell, Query(project): Query<InProject>) -> Result<Reflection> {
-    Ok(keepwell.plan_reflection(project.id(keepwell)?.as_ref(), Tier::Offline)?)
+    Ok(keepwell.plan_reflection(project.id(keepwell)?.as_ref(), None, Tier::Offline)?)
 }
 
 fn reflect(keepwell: &Keepwell, project: Query<InProject>) -> Result<Reflection> {

@@ -24,7 +24,8 @@ impl Tool for Entities {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let paging = Paging { offset: self.cursor, limit: PAGE };
-        let page = call.keepwell.entities(call.project(false).as_ref(), paging)?;
+        let page =
+            call.keepwell.entities(call.project(false).as_ref(), Some(call.agent()), paging)?;
         let items = page.results.iter().map(|it| format!("{}\n", json!(it)));
         call.list("entities", (self.cursor..).zip(items).map(Ok), page.meta.next)
     }

@@ -104,7 +104,7 @@ impl Tool for Reflect {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let project = Some(&call.listener.place.project);
         // Sending memories to a language model is for the user to choose.
-        let plan = || call.keepwell.plan_reflection(project, Tier::Offline);
+        let plan = || call.keepwell.plan_reflection(project, Some(call.agent()), Tier::Offline);
         Ok(match self.step {
             Step::Preview => call.json("reflection", &plan()?, self.cursor),
             Step::Apply => {

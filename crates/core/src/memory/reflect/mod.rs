@@ -92,8 +92,15 @@ type Open = BTreeMap<(usize, usize), Pair>;
 
 impl Keepwell {
     /// Plans the tidying of a project's own memories, or of the global ones. None is changed.
-    pub fn plan_reflection(&self, project: Option<&ProjectId>, tier: Tier) -> Result<Reflection> {
-        let mut memories = self.own_memories(project)?;
+    ///
+    /// If an `agent` asks, other agents' own memories are left out, as by [`crate::MemoryFilter`].
+    pub fn plan_reflection(
+        &self,
+        project: Option<&ProjectId>,
+        agent: Option<&str>,
+        tier: Tier,
+    ) -> Result<Reflection> {
+        let mut memories = self.own_memories(project, agent)?;
         memories.reverse();
         let (mut plan, mut open) = (Plan::new(&memories), Open::new());
         for pair in pairs::among(&memories) {

@@ -35,7 +35,7 @@ const LABEL_BYTES: usize = 38;
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let (keepwell, project) = (visit.keepwell, visit.project()?);
     let project = project.as_ref();
-    let entities = keepwell.entities(project, Paging::first(60))?;
+    let entities = keepwell.entities(project, None, Paging::first(60))?;
     let centre = visit.text("node").map(|node| keepwell.node(node)).transpose()?;
     let around = centre.map(|node| keepwell.neighbours(project, &node, 2, EDGES)).transpose()?;
     let edges = match &around {
