@@ -58,6 +58,7 @@ fn conforms(host: &Sandbox) {
         assert!(matches!(ben.get(table, &Filter::all()), Err(Error::Denied(_))));
         assert!(matches!(ben.put(table, &[]), Err(Error::Denied(_))));
     }
+    assert!(!host.home.join(".keepwell/members").exists(), "syncing needs no store on the server");
     host.run(&["keys", "revoke", "ben"]);
     assert!(matches!(ben.greet(), Err(Error::Login(_))));
 }

@@ -27,7 +27,7 @@ pub(crate) struct Shared {
     /// The owner's store.
     pub(crate) owner: Arc<Pool>,
     pub(crate) database: Database,
-    /// The stores of the members who have called.
+    /// The stores of the members who have used REST, MCP or the dashboard.
     members: Mutex<HashMap<MemberName, Arc<Pool>>>,
     /// What each credential has lately asked, by its id.
     rates: DefaultKeyedRateLimiter<String>,

@@ -1,11 +1,12 @@
 //! Keepwell's server: the dashboard for people, and REST and MCP for programs.
 //!
 //! A request passes `guard`, which refuses other sites. A handler then asks for a `Caller`, its
-//! only way to any data, and calls one operation of the library.
+//! only way to any store, and calls one operation of the library.
 
 mod app;
 mod body;
 mod caller;
+mod credential;
 mod guard;
 mod mcp;
 mod pages;

@@ -43,7 +43,7 @@ async fn answer(
     let Options { profile, project, agent } = options?.0;
     let profiles = profile.iter().flat_map(|names| names.split(',')).map(str::parse);
     let profiles = profiles.collect::<Result<_, _>>()?;
-    let is_here = project.is_none() && caller.is_owner();
+    let is_here = project.is_none() && caller.credential.is_owner();
     let find = move |keepwell: &Keepwell| {
         // In the background or in a container, the server's folder is nobody's project.
         let is_here = is_here && keepwell.place(".".as_ref())?.in_repository;
@@ -54,7 +54,7 @@ async fn answer(
     let (home, workplace) = caller.read(find).await?;
     let agent = keepwell_core::Caller { agent, ..Default::default() };
     let server = Server::new(home, workplace, agent, profiles)
-        .with_access(caller.access())
+        .with_access(caller.credential.access)
         .after_write(move |keepwell| caller.changed(keepwell));
 
     // `guard` has checked the Host.

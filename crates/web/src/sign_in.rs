@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::app::App;
 use crate::body;
-use crate::caller::Caller;
+use crate::credential::Credential;
 use crate::problem::Result;
 
 #[derive(Deserialize)]
@@ -49,7 +49,7 @@ async fn by_form(State(app): State<App>, headers: HeaderMap, request: Request) -
 }
 
 async fn sign_in(app: &App, headers: &HeaderMap, SignIn { key, next }: SignIn) -> Result<Response> {
-    Caller::with(app, key.trim()).await?;
+    Credential::check(app, key.trim()).await?;
     let cookie = cookie(headers, key.trim()).max_age(Duration::days(30));
     let next = next.filter(|path| is_local(path));
     let next = Redirect::to(next.as_deref().unwrap_or("/"));

@@ -81,7 +81,7 @@ impl Visit<'_> {
                     footer {
                         span {
                             (self.keepwell.author())
-                            @if !self.caller.may_write() { " (read-only)" }
+                            @if !self.caller.credential.may_write() { " (read-only)" }
                         }
                         button.quiet #theme type="button" { "Theme" }
                         form method="post" action="/sign-out" { button.quiet { "Sign out" } }

@@ -34,7 +34,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
             (activity(visit, &days, Link::to("/sessions"), Link::to("/costs")))
         }
         (recent(visit, &SessionFilter::default())?)
-        @if visit.caller.is_owner() { (card("Health", None, health(visit)?)) }
+        @if visit.caller.credential.is_owner() { (card("Health", None, health(visit)?)) }
     };
     Ok(visit.page("Overview", search, content))
 }

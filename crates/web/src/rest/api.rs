@@ -75,7 +75,7 @@ impl Api {
                             body: axum::body::Body| async move {
             let body = body::read(body, body::BYTES).await?;
             if verb.writes {
-                caller.check_write()?;
+                caller.credential.check_write()?;
             }
             let raw = Raw { id: id?.map(|id| id.0), uri, body };
             raw.refuse_others(&known)?;

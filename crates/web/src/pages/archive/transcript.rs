@@ -93,8 +93,12 @@ pub(in crate::pages) fn download(visit: &Visit<'_>) -> Result<Response> {
 
 fn tools(visit: &Visit<'_>, session: &Session, link: &Link) -> Markup {
     // It looks at the server's own files, and some editors have no such command.
-    let resumption =
-        visit.caller.is_owner().then(|| visit.keepwell.resume(session, false).ok()).flatten();
+    let resumption = visit
+        .caller
+        .credential
+        .is_owner()
+        .then(|| visit.keepwell.resume(session, false).ok())
+        .flatten();
     let download = |format: Format| link.clone().join("download").with("as", format);
     html! {
         @if let Some(resumption) = resumption {

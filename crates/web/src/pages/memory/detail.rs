@@ -90,7 +90,7 @@ pub(super) fn button(
     to: Option<&dyn Display>,
 ) -> Markup {
     html! {
-        @if visit.caller.may_write() {
+        @if visit.caller.credential.may_write() {
             form method="post" action=(Link::memory(memory.id)) {
                 input type="hidden" name="back" value=(visit.here().without("saved"));
                 @if let Some(to) = to { input type="hidden" name="to" value=(to); }
@@ -105,7 +105,7 @@ fn tools(visit: &Visit<'_>, memory: &Memory) -> Markup {
     html! {
         @if memory.revision.state != State::Current {
             (button("Bring back", Change::Undo))
-        } @else if visit.caller.may_write() {
+        } @else if visit.caller.credential.may_write() {
             @if memory.note.origin != Origin::User { (button("Confirm", Change::Confirm)) }
             @if memory.note.pinned { (button("Unpin", Change::Unpin)) } @else { (button("Pin", Change::Pin)) }
             (button("Forget", Change::Forget))

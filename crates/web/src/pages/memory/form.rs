@@ -85,7 +85,7 @@ fn draft(visit: &Visit<'_>) -> Result<Draft> {
 }
 
 fn form(visit: &Visit<'_>, note: &Note, saved: Option<&Memory>) -> Result<Markup> {
-    visit.caller.check_write()?;
+    visit.caller.credential.check_write()?;
     let task = note.task.clone().unwrap_or_default();
     let decision = note.decision.clone().unwrap_or_default();
     let standings = [DecisionStatus::Active, DecisionStatus::Revisit];

@@ -68,7 +68,9 @@ pub(in crate::pages) fn nothing_yet() -> Markup {
 pub(super) fn adder(visit: &Visit<'_>, noun: &str, kind: Option<Kind>) -> Markup {
     let link = Link::to("/memories/new").with_any("project", visit.text("project"));
     html! {
-        @if visit.caller.may_write() { a.button.primary #add href=(link.with_any("kind", kind)) { "Add a " (noun) } }
+        @if visit.caller.credential.may_write() {
+            a.button.primary #add href=(link.with_any("kind", kind)) { "Add a " (noun) }
+        }
     }
 }
 

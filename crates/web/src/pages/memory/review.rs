@@ -85,7 +85,7 @@ fn concern(visit: &Visit<'_>, Concern { id, doubt, choices, .. }: &Concern) -> R
     };
     let content = html! {
         (matter)
-        @if visit.caller.may_write() {
+        @if visit.caller.credential.may_write() {
             form.tools.verdict method="post" action="/review" {
                 input type="hidden" name="concern" value=(id);
                 (visit.kept("project"))
