@@ -259,6 +259,9 @@ fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
     assert_eq!(shop.json(&["capture", "status"])["waiting"], 1);
     let doctor = shop.run(&["doctor"]);
     assert_eq!(doctor.matches("Please run /login").count(), 1, "{doctor}");
+    shop.open().home().record_failure("capture", &"the disk is full").unwrap();
+    let doctor = shop.run(&["doctor"]);
+    assert!(doctor.contains("/login") && doctor.contains("the disk is full"), "{doctor}");
 }
 
 #[test]

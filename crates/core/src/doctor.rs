@@ -9,7 +9,7 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::home::CONTENTS;
-use crate::{Error, Home, Keepwell, Progress, Result};
+use crate::{Error, Failure, Home, Keepwell, Progress, Result};
 
 /// Looks into one concern.
 type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
@@ -27,9 +27,6 @@ const CHECKS: &[(&str, Examination)] = &[
     (crate::events::TASK, crate::events::examine),
     (crate::sync::TASK, crate::sync::examine),
 ];
-
-/// The tasks whose checks tell of their last failure themselves, and with a better mend.
-const SELF_REPORTING: [&str; 3] = [crate::capture::TASK, crate::events::TASK, crate::sync::TASK];
 
 /// Mends one concern.
 type Repair = fn(&Keepwell, &dyn Fn(Progress)) -> Result<()>;
@@ -88,6 +85,12 @@ impl Check {
         let mend = error.hint().map(Into::into);
         Self { verdict: Verdict::Fail, mend, ..Self::pass(name, error.to_string()) }
     }
+
+    /// Whether the cause that it gives, after its first colon, is that of a failure.
+    fn tells_of(&self, Failure { task, message, .. }: &Failure) -> bool {
+        let is_same = self.detail.split_once(": ").is_some_and(|(_, why)| message.contains(why));
+        self.name == *task && self.verdict != Verdict::Pass && is_same
+    }
 }
 
 /// Runs every check that can be run, even if the settings are wrong or the store will not open.
@@ -106,7 +109,7 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
         Err(error) => checks.push(Check::failed_with("store", &error)),
     }
     let mut failures = home.failures();
-    failures.retain(|it| !(SELF_REPORTING.contains(&&*it.task) && finds_fault(&checks, &it.task)));
+    failures.retain(|it| !checks.iter().any(|check| check.tells_of(it)));
     checks.extend(failures.iter().map(|failure| {
         let detail = format!("last failed at {}: {}", failure.at, failure.message);
         Check::warn(&failure.task, detail, "remove the cause; this clears at its next success")
@@ -120,17 +123,14 @@ pub fn repair(
     checks: &[Check],
     progress: &dyn Fn(Progress),
 ) -> Result<Vec<&'static str>> {
+    let is_due = |name| checks.iter().any(|it| it.name == name && it.verdict != Verdict::Pass);
     let mut made = Vec::new();
-    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| finds_fault(checks, name)) {
+    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
         mend(&Keepwell::open(home.clone())?, progress)?;
         home.clear_failure(name);
         made.push(name);
     }
     Ok(made)
-}
-
-fn finds_fault(checks: &[Check], name: &str) -> bool {
-    checks.iter().any(|check| check.name == name && check.verdict != Verdict::Pass)
 }
 
 fn make_private(home: &Home) -> Result<()> {
