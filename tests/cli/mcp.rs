@@ -149,6 +149,15 @@ fn a_memory_is_saved_found_read_and_forgotten() {
 }
 
 #[test]
+fn a_repeat_is_confirmed_without_the_stored_words() {
+    let sandbox = Sandbox::new();
+    let mut server = Server::start(&sandbox, "", &[]);
+    assert!(server.call("remember", json!({"text": "Use NATS."})).ends_with(": Use NATS."));
+    let line = server.call("remember", json!({"text": "use nats"}));
+    assert!(line.contains("strengthened") && !line.contains("NATS"), "{line}");
+}
+
+#[test]
 fn tasks_are_added_updated_and_listed() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox, "", &[]);

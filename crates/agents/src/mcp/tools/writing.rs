@@ -2,7 +2,7 @@
 
 use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Kind, Priority, Scope, TaskStatus};
-use keepwell_core::{Draft, Error, MemoryFilter, Paging, Result, Saved, quote};
+use keepwell_core::{Draft, Error, MemoryFilter, Outcome, Paging, Result, Saved, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -53,7 +53,8 @@ impl Tool for Remember {
 pub(super) fn confirmation(call: &Call<'_>, saved: &Saved, has_written: bool) -> String {
     let note = &saved.memory.note;
     let mut line = format!("Keepwell {} {} {}", saved.outcome, note.kind, saved.id.short());
-    if has_written {
+    // A repeat keeps the words that were there.
+    if has_written && saved.outcome != Outcome::Strengthened {
         line += &format!(": {}", one_line(&note.text, 80));
     }
     let line = call.confirm(line);
