@@ -199,7 +199,7 @@ impl ServerHandler for Server {
         let run = move |call: &Call<'_>| {
             let text = tool.run(call, arguments)?;
             // Told only that it failed, an agent would make the change again.
-            let kept = |why| format!("the change is kept on this server, and will be sent: {why}");
+            let kept = |why| format!("any change is kept on this server, and will be sent: {why}");
             if tool.writes {
                 after_write(call.keepwell).map_err(|why| Error::Invalid(kept(why)))?;
             }
