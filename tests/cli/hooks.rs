@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::Path;
 use std::process::Stdio;
 use std::thread;
 use std::time::Duration;
@@ -35,8 +34,7 @@ impl Sandbox {
     /// Whether a worker is running or is about to.
     pub(crate) fn is_working(&self) -> bool {
         let file = |name| self.home.join(".keepwell").join(name);
-        let is_held = |lock: &Path| lock.exists() && matches!(Lock::try_take(lock), Ok(None));
-        file("worker.wanted").exists() || is_held(&file("worker.lock"))
+        file("worker.wanted").exists() || Lock::is_held(&file("worker.lock")).unwrap_or(false)
     }
 
     fn await_worker(&self) {

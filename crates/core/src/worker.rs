@@ -51,7 +51,7 @@ impl Home {
     /// Has a round of background work done soon, by running `binary worker` if need be.
     pub fn wake_worker(&self, binary: &Path) -> Result<()> {
         self.want_work()?;
-        if Lock::try_take(&self.join(LOCK))?.is_none() {
+        if Lock::is_held(&self.join(LOCK))? {
             return Ok(());
         }
         let mut worker = Command::new(binary);

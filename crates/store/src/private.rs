@@ -65,6 +65,11 @@ impl Lock {
             Err(TryLockError::Error(cause)) => Err(Error::on(path)(cause)),
         }
     }
+
+    /// Whether someone has the lock. Finding out takes it for a moment, and makes no file.
+    pub fn is_held(path: &Path) -> Result<bool> {
+        Ok(path.exists() && Self::try_take(path)?.is_none())
+    }
 }
 
 /// Closing the file would not do. A program that another thread is just starting has a copy of it,

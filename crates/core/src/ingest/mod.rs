@@ -174,8 +174,7 @@ impl Keepwell {
 
     /// Fails if nothing could be saved now. The writes of an ingest are short, and do not count.
     pub fn check_writable(&self) -> Result<()> {
-        let is_ingesting =
-            || Lock::try_take(&self.home.join(LOCK)).is_ok_and(|lock| lock.is_none());
+        let is_ingesting = || Lock::is_held(&self.home.join(LOCK)).unwrap_or(false);
         match self.store.try_writing() {
             Err(keepwell_store::Error::Busy) if is_ingesting() => Ok(()),
             tried => Ok(tried?),

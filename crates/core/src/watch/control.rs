@@ -94,7 +94,7 @@ impl Home {
     }
 
     fn is_watched(&self) -> Result<bool> {
-        Ok(self.join(LOCK).exists() && Lock::try_take(&self.join(LOCK))?.is_none())
+        Ok(Lock::is_held(&self.join(LOCK))?)
     }
 }
 
