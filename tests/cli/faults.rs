@@ -264,7 +264,7 @@ fn the_index_is_written_while_other_threads_start_programs() {
             let keepwell = shop.open();
             let place = keepwell.place(&shop.0.home).unwrap();
             for number in 0..NOTES {
-                let draft = Draft { text: note(number), ..Draft::default() };
+                let draft = Draft::saying(note(number));
                 keepwell.remember(&place, &Caller::default(), draft).unwrap();
                 keepwell.update_index(&|_| {}).unwrap();
             }
