@@ -1,18 +1,16 @@
-//! What all requests share, and the routes put together.
+//! What all requests share.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::{Router, middleware};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use keepwell_core::remotes::MemberName;
 use keepwell_core::{Database, Home, Keepwell, ServerConfig};
 
 use crate::pool::Pool;
 use crate::problem::{Code, Problem, Result};
-use crate::{guard, mcp, pages, remote, rest, sign_in};
 
 /// How often a store that nobody asks for is synced.
 const ROUND: Duration = Duration::from_secs(30);
@@ -88,19 +86,4 @@ impl Shared {
     fn members(&self) -> MutexGuard<'_, HashMap<MemberName, Arc<Pool>>> {
         self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub(crate) fn router(app: App) -> Router {
-    Router::new()
-        .merge(rest::router())
-        .merge(remote::router())
-        .merge(mcp::router())
-        .method_not_allowed_fallback(async || {
-            Problem::new(Code::MethodNotAllowed, "this path does not take that method")
-        })
-        .merge(sign_in::router())
-        .merge(pages::router())
-        .layer(middleware::from_fn(pages::explain))
-        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
-        .with_state(app)
 }

@@ -8,8 +8,8 @@ use keepwell_core::remotes::MemberName;
 use sha2::{Digest, Sha256};
 
 use crate::app::App;
+use crate::cookies;
 use crate::problem::{Code, Problem, Result};
-use crate::sign_in;
 
 /// A key or sign-in secret that holds. A handler that asks for one answers nobody without.
 #[derive(Clone)]
@@ -56,7 +56,7 @@ impl FromRequestParts<App> for Credential {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let text = match parts.headers.get(AUTHORIZATION) {
             Some(header) => header.to_str().ok().and_then(bearer).map(str::to_owned),
-            None => sign_in::remembered(&parts.headers),
+            None => cookies::remembered(&parts.headers),
         };
         let missing = || {
             Problem::new(Code::Unauthorized, "this needs a key, sent as a bearer token").hint(

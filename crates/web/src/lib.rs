@@ -6,6 +6,7 @@
 mod app;
 mod body;
 mod caller;
+mod cookies;
 mod credential;
 mod guard;
 mod mcp;
@@ -14,6 +15,7 @@ mod pool;
 mod problem;
 mod remote;
 mod rest;
+mod routes;
 mod server;
 mod sign_in;
 

@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use axum::serve::ListenerExt;
 use keepwell_core::{Home, ServerConfig};
 
-use crate::app::{self, App, Shared};
+use crate::app::{App, Shared};
+use crate::routes;
 
 /// The most operations that run at once, each with a connection to the store. Others wait.
 const WORKERS: usize = 16;
@@ -73,7 +74,7 @@ impl Server {
             // A connection that cannot be told not to wait is only slower.
             let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
             tokio::spawn(self.app.clone().keep_current());
-            axum::serve(listener, app::router(self.app)).await
+            axum::serve(listener, routes::router(self.app)).await
         })
     }
 }

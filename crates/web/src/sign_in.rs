@@ -3,16 +3,16 @@
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequest, Query, Request, State};
 use axum::http::HeaderMap;
-use axum::http::header::{COOKIE, HOST, SET_COOKIE};
+use axum::http::header::SET_COOKIE;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use cookie::time::Duration;
-use cookie::{Cookie, CookieBuilder, SameSite};
 use serde::Deserialize;
 
 use crate::app::App;
 use crate::body;
+use crate::cookies::cookie;
 use crate::credential::Credential;
 use crate::problem::Result;
 
@@ -25,14 +25,6 @@ struct SignIn {
 
 pub(crate) fn router() -> Router<App> {
     Router::new().route("/sign-in", get(by_link).post(by_form)).route("/sign-out", post(sign_out))
-}
-
-/// The credential that a browser has kept.
-pub(crate) fn remembered(headers: &HeaderMap) -> Option<String> {
-    let name = cookie_name(headers);
-    let lines = headers.get_all(COOKIE).iter().filter_map(|line| line.to_str().ok());
-    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }
 
 async fn by_link(
@@ -58,20 +50,6 @@ async fn sign_in(app: &App, headers: &HeaderMap, SignIn { key, next }: SignIn) -
 
 async fn sign_out(headers: HeaderMap) -> impl IntoResponse {
     ([(SET_COOKIE, cookie(&headers, "").removal().to_string())], Redirect::to("/"))
-}
-
-fn cookie<'a>(headers: &HeaderMap, value: &'a str) -> CookieBuilder<'a> {
-    let secure = headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
-    // Lax, so that a link from a colleague opens; `guard` refuses what another site posts.
-    let cookie = Cookie::build((cookie_name(headers), value)).same_site(SameSite::Lax);
-    cookie.path("/").http_only(true).secure(secure)
-}
-
-/// Browsers share cookies between ports, so two servers on one machine need two names.
-fn cookie_name(headers: &HeaderMap) -> String {
-    let host = headers.get(HOST).and_then(|host| host.to_str().ok());
-    let port = host.and_then(|host| host.rsplit_once(':')?.1.parse::<u16>().ok());
-    format!("keepwell-{}", port.unwrap_or(0))
 }
 
 /// Whether a browser would take `path` for a page of this server.

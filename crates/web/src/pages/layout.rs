@@ -11,7 +11,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::assets::address;
 use super::kit::inline;
 use super::link::Link;
-use super::visit::Visit;
+use super::visit::{Unsaved, Visit};
 use crate::problem::{Code, Problem};
 
 pub(super) type Page = Html<String>;
@@ -50,10 +50,6 @@ const MENU: [(&str, &[Entry]); 3] = [
         ],
     ),
 ];
-
-/// What someone wrote in a form that was refused.
-#[derive(Clone)]
-pub(super) struct Unsaved(pub(super) String);
 
 impl Visit<'_> {
     /// A whole page, whose heading has `tools` beside it.

@@ -11,6 +11,7 @@ mod layout;
 mod link;
 mod memory;
 mod overview;
+mod projects;
 mod search;
 mod sql;
 mod text;
@@ -19,7 +20,7 @@ mod visit;
 use axum::Router;
 use axum::routing::get;
 
-use self::archive::{compare, costs, projects, sessions, transcript};
+use self::archive::{compare, costs, sessions, transcript};
 pub(crate) use self::layout::explain;
 use self::memory::{briefing, decisions, detail, form, graph, list, review, tasks, timeline};
 use self::visit::{action, page};

@@ -14,7 +14,6 @@ use jiff::tz::TimeZone;
 use keepwell_core::model::{ProjectId, Time};
 use keepwell_core::{Keepwell, Paging, Period, SessionFilter};
 
-use super::layout::Unsaved;
 use super::link::{Fields, Link};
 use crate::app::App;
 use crate::caller::Caller;
@@ -26,6 +25,10 @@ const PAGE: usize = 50;
 
 /// The one parameter of a route, if it has any.
 type Id = Result<Option<Path<String>>, PathRejection>;
+
+/// What someone wrote in a form that was refused.
+#[derive(Clone)]
+pub(super) struct Unsaved(pub(super) String);
 
 pub(super) struct Visit<'a> {
     pub(super) keepwell: &'a Keepwell,

@@ -70,7 +70,7 @@ pub(in crate::pages) fn tiles(stats: &Stats) -> Markup {
 }
 
 /// The dearest few groups, as bars.
-pub(super) fn ranking(visit: &Visit<'_>, by: By, groups: &[Group]) -> Markup {
+pub(in crate::pages) fn ranking(visit: &Visit<'_>, by: By, groups: &[Group]) -> Markup {
     let most = groups.first().map_or(0.0, |group| group.spend.cost_usd);
     html! {
         ol.ranking { @for group in groups.iter().take(RANKED) {

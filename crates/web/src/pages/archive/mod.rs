@@ -2,7 +2,6 @@
 
 pub(super) mod compare;
 pub(super) mod costs;
-pub(super) mod projects;
 pub(super) mod sessions;
 pub(super) mod transcript;
 mod turn;

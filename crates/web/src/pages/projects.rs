@@ -6,13 +6,13 @@ use keepwell_core::model::figures::grouped;
 use keepwell_core::{By, SessionFilter, StatsQuery};
 use maud::html;
 
-use super::costs;
-use crate::pages::kit::charts::bar;
-use crate::pages::kit::{card, empty, table};
-use crate::pages::layout::Page;
-use crate::pages::link::Link;
-use crate::pages::overview;
-use crate::pages::visit::Visit;
+use super::archive::costs;
+use super::kit::charts::bar;
+use super::kit::{card, empty, table};
+use super::layout::Page;
+use super::link::Link;
+use super::overview;
+use super::visit::Visit;
 use crate::problem::Result;
 
 /// The pages that can be narrowed to a project.
@@ -24,7 +24,7 @@ const NARROWED: [(&str, &str); 5] = [
     ("Briefing", "/briefing"),
 ];
 
-pub(in crate::pages) fn list(visit: &Visit<'_>) -> Result<Page> {
+pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
     let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects()?);
     projects.retain(|it| !it.excluded);
     let (_, [groups]) = visit.keepwell.breakdowns(&StatsQuery::default(), [By::Project.into()])?;
@@ -55,7 +55,7 @@ pub(in crate::pages) fn list(visit: &Visit<'_>) -> Result<Page> {
     Ok(visit.page("Projects", html! {}, content))
 }
 
-pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
     let project = visit.keepwell.find_project(&visit.id)?;
     let filter = SessionFilter { project: Some(project.id.clone()), ..SessionFilter::default() };
     let query = StatsQuery { filter, ..StatsQuery::default() };
