@@ -4,3 +4,5 @@ pub mod clients;
 pub mod hooks;
 pub mod install;
 pub mod mcp;
+mod protocol;
+mod settings;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Shell, Wiring, read_settings};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Shell, Wiring, read_settings};
 
 pub(super) struct ClaudeCode;
 
@@ -40,7 +40,7 @@ impl Client for ClaudeCode {
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         // Its hooks run in Git Bash on Windows.
-        let command = |event| setup.hook_command(self, event, Shell::Posix);
+        let command = |event| setup.hook_command(self.id(), event, Shell::Posix);
         let mut settings = vec![
             grouped_hooks(self, TIMEOUT_SECONDS, command),
             Entry::Member { list: &["permissions", "allow"], value: "mcp__keepwell" },

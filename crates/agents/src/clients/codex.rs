@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 
 use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Setup, Wiring};
 
 pub(super) struct Codex;
 
@@ -40,7 +40,7 @@ impl Client for Codex {
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.in_project(".codex").unwrap_or_else(|| user_folder(setup));
-        let command = |event| setup.hook_command(self, event, setup.shell());
+        let command = |event| setup.hook_command(self.id(), event, setup.shell());
         vec![
             Wiring::json(
                 folder.join("hooks.json"),

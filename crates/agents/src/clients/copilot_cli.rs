@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Shell, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Shell, Wiring};
 
 pub(super) struct CopilotCli;
 
@@ -50,7 +50,7 @@ impl Client for CopilotCli {
             Shell::PowerShell => "powershell",
         };
         let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self, event, setup.shell());
+            let command = setup.hook_command(self.id(), event, setup.shell());
             json!({"type": "command", shell: command, "timeoutSec": TIMEOUT_SECONDS})
         });
         let server = setup.server(json!({"type": "local", "tools": ["*"]}));

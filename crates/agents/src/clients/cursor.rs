@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Wiring};
 
 pub(super) struct Cursor;
 
@@ -38,7 +38,7 @@ impl Client for Cursor {
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.project.as_ref().unwrap_or(&setup.machine.home).join(".cursor");
         let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self, event, setup.shell());
+            let command = setup.hook_command(self.id(), event, setup.shell());
             json!({"command": command, "timeout": TIMEOUT_SECONDS})
         });
         let server = Entry::server("mcpServers", setup.server(json!({})));

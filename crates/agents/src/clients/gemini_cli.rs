@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Wiring};
 
 pub(super) struct GeminiCli;
 
@@ -38,7 +38,7 @@ impl Client for GeminiCli {
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.in_project(".gemini").unwrap_or_else(|| user_folder(setup));
-        let command = |event| setup.hook_command(self, event, setup.shell());
+        let command = |event| setup.hook_command(self.id(), event, setup.shell());
         let timeout_ms = TIMEOUT_SECONDS * 1000;
         let entries = [
             grouped_hooks(self, timeout_ms, command),

@@ -17,8 +17,8 @@ use std::fmt;
 use keepwell_model::ParseError;
 use serde_json::{Value, json};
 
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Wiring};
 
 /// Every client that Keepwell can be wired into.
 pub static CLIENTS: &[&dyn Client] = &[
@@ -30,9 +30,6 @@ pub static CLIENTS: &[&dyn Client] = &[
     &cursor::Cursor,
     &vscode::VsCode,
 ];
-
-/// The name under which the MCP server is registered.
-pub(crate) const SERVER: &str = "keepwell";
 
 /// The plugin, as clients name it: with its marketplace.
 const PLUGIN: &str = "keepwell@keepwell";
@@ -99,6 +96,18 @@ pub fn client(id: &str) -> Result<&'static dyn Client, ParseError> {
         let ids: Vec<_> = CLIENTS.iter().map(|client| client.id()).collect();
         ParseError::new("client", id, format!("one of {}", ids.join(", ")))
     })
+}
+
+impl Setup {
+    /// Whether a client is on this machine: it has settings, or its command is on the `PATH`.
+    pub fn finds(&self, client: &dyn Client) -> bool {
+        client.has_settings(self) || self.has_program(client.program())
+    }
+
+    /// The clients that are on this machine.
+    pub fn found(&self) -> Vec<&'static dyn Client> {
+        CLIENTS.iter().copied().filter(|client| self.finds(*client)).collect()
+    }
 }
 
 /// One of a client's events.

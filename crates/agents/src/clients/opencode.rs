@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::json;
 
 use super::{Client, Hook};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Wiring};
 
 pub(super) struct OpenCode;
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
-use crate::hooks::{Dialect, Event};
-use crate::install::{Entry, Setup, Wiring};
+use crate::protocol::{Dialect, Event};
+use crate::settings::{Entry, Setup, Wiring};
 
 pub(super) struct VsCode;
 
@@ -39,7 +39,7 @@ impl Client for VsCode {
             setup.in_project(".github").unwrap_or_else(|| setup.machine.home.join(".copilot"));
         let own = setup.in_project(".vscode").unwrap_or_else(|| profile(setup));
         let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self, event, setup.shell());
+            let command = setup.hook_command(self.id(), event, setup.shell());
             json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS})
         });
         let server = Entry::server("servers", setup.server(json!({"type": "stdio"})));

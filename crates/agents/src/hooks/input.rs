@@ -8,6 +8,7 @@ use keepwell_model::{Message, SessionId, limits};
 use serde_json::Value;
 
 use crate::clients::{CLIENTS, Client};
+use crate::protocol::PROBE;
 
 /// Where clients put what a tool printed.
 const OUTPUTS: &[&str] = &[
@@ -98,7 +99,7 @@ impl Input {
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
             output: text(OUTPUTS).map(Into::into),
-            is_probe: input[super::PROBE] == true,
+            is_probe: input[PROBE] == true,
             is_continued: input["stop_hook_active"] == true
                 || input["loop_count"].as_u64() > Some(0),
         }

@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Event, Input};
+use super::Input;
+use crate::protocol::{Dialect, Event};
 
 /// What Keepwell has to say. The default is nothing.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -11,19 +12,6 @@ pub(super) struct Reply {
     pub(super) context: Option<String>,
     /// For the user.
     pub(super) banner: Option<String>,
-}
-
-/// The shape of a client's answers.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Dialect {
-    /// `hookSpecificOutput` and `systemMessage`, as Claude Code defined them.
-    Claude,
-    /// The same, but for a stop; and nothing that is said to a prompt reaches the model.
-    VsCode,
-    /// `additionalContext` alone.
-    Flat,
-    /// `additional_context`. Even silence must be JSON.
-    Cursor,
 }
 
 impl Dialect {

@@ -14,9 +14,10 @@ use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
 use serde_json::Value;
 
+use super::Input;
 use super::reply::Reply;
-use super::{Event, Input, PROBE};
 use crate::clients::Client;
+use crate::protocol::{Event, PROBE};
 
 /// How long a hook waits for another process's write.
 const PATIENCE: Duration = Duration::from_millis(100);

@@ -10,9 +10,10 @@ use keepwell_core::Check;
 use keepwell_model::text::one_line;
 use serde_json::{Value, json};
 
-use super::{Setup, Shell, State, Status};
+use super::{State, Status};
 use crate::clients::{CLIENTS, Client};
-use crate::hooks::{Event, PROBE};
+use crate::protocol::{Event, PROBE};
+use crate::settings::{Setup, Shell};
 
 /// How long a command has to answer.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -60,7 +61,7 @@ fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
         Shell::Posix => ("/bin/sh", "-c"),
         Shell::PowerShell => ("powershell", "-Command"),
     };
-    let line = setup.hook_command(client, Event::SessionStart, setup.shell());
+    let line = setup.hook_command(client.id(), Event::SessionStart, setup.shell());
     let answer =
         exchange(Command::new(program).args([flag, &line]), &[json!({PROBE: true})], None)?
             .to_string();

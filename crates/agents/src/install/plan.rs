@@ -7,10 +7,9 @@ use std::path::{Path, PathBuf};
 use keepwell_model::named_enum;
 use serde::Serialize;
 
-use super::json::Switched;
-use super::receipts::{self, Original, Receipt, Receipts};
-use super::{Error, Fault, Setup, Wiring, file};
+use super::receipts::{self, Receipt, Receipts};
 use crate::clients::Client;
+use crate::settings::{Error, Fault, Original, Setup, Switched, Wiring, file};
 
 /// The changes to one client's files. It has none if they are as they should be.
 #[derive(Debug)]

@@ -9,15 +9,7 @@ use keepwell_model::Time;
 use keepwell_store::private::{self, Lock};
 use serde::{Deserialize, Serialize};
 
-use super::json::Switched;
-use super::{Fault, Setup, file};
-
-/// A file as it was before Keepwell. The default is one that did not exist.
-#[derive(Debug, Default)]
-pub(super) struct Original {
-    pub(super) text: Option<String>,
-    pub(super) switched: Switched,
-}
+use crate::settings::{Fault, Original, SERVER, Setup, Switched, file};
 
 /// What Keepwell has done to clients' files.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -71,9 +63,8 @@ impl Receipts {
 impl Setup {
     /// The files that this installation has wired and that still name it, projects' included.
     pub fn wired_files(&self) -> Vec<PathBuf> {
-        let names_it = |path: &PathBuf| {
-            fs::read_to_string(path).is_ok_and(|text| text.contains(crate::clients::SERVER))
-        };
+        let names_it =
+            |path: &PathBuf| fs::read_to_string(path).is_ok_and(|text| text.contains(SERVER));
         Receipts::load(self).files.into_keys().map(PathBuf::from).filter(names_it).collect()
     }
 }

@@ -13,7 +13,7 @@ use super::Fault;
 const MOST_LINKS: usize = 40;
 
 /// The file that `path` leads to, which need not exist. Replacing it leaves the links in place.
-pub(super) fn resolve(path: &Path) -> PathBuf {
+pub(crate) fn resolve(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
     for _ in 0..MOST_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };
@@ -29,7 +29,7 @@ pub(super) fn resolve(path: &Path) -> PathBuf {
 }
 
 /// The text of a file, if there is one.
-pub(super) fn read(path: &Path) -> Result<Option<String>, Fault> {
+pub(crate) fn read(path: &Path) -> Result<Option<String>, Fault> {
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.into()),
@@ -41,7 +41,7 @@ pub(super) fn read(path: &Path) -> Result<Option<String>, Fault> {
 }
 
 /// Replaces a file in one step, so that a client never reads half of it. Its permissions stay.
-pub(super) fn write(path: &Path, text: &str) -> Result<(), Fault> {
+pub(crate) fn write(path: &Path, text: &str) -> Result<(), Fault> {
     let folder = path.parent().ok_or(Fault::Unfit)?;
     fs::create_dir_all(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
@@ -55,11 +55,11 @@ pub(super) fn write(path: &Path, text: &str) -> Result<(), Fault> {
 }
 
 /// Whether its owner, or a tool that manages it, wants a file left alone.
-pub(super) fn is_read_only(path: &Path) -> bool {
+pub(crate) fn is_read_only(path: &Path) -> bool {
     fs::metadata(path).is_ok_and(|file| file.permissions().readonly())
 }
 
 /// The folders above `path` that do not exist yet, innermost first.
-pub(super) fn missing_folders(path: &Path) -> Vec<PathBuf> {
+pub(crate) fn missing_folders(path: &Path) -> Vec<PathBuf> {
     path.ancestors().skip(1).take_while(|folder| !folder.exists()).map(Into::into).collect()
 }

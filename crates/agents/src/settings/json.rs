@@ -6,11 +6,10 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::Value;
 
-use super::{Fault, Setup};
-use crate::clients::SERVER;
+use super::{Fault, SERVER, Setup};
 
 /// The settings that Keepwell overrode, with what they were. `null` stands for none.
-pub(super) type Switched = BTreeMap<String, Value>;
+pub(crate) type Switched = BTreeMap<String, Value>;
 
 /// Comments and trailing commas, which some clients allow, but nothing that none of them does.
 const SYNTAX: ParseOptions = ParseOptions {

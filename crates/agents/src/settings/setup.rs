@@ -7,8 +7,8 @@ use std::path::{self, Path, PathBuf};
 use keepwell_core::{Home, Machine, Os};
 use serde_json::{Value, json};
 
-use crate::clients::{CLIENTS, Client, SERVER};
-use crate::hooks::Event;
+use super::SERVER;
+use crate::protocol::Event;
 
 /// One installation of Keepwell, and the place where clients are to find it.
 #[derive(Debug, Clone)]
@@ -62,16 +62,6 @@ impl Setup {
         Ok(setup)
     }
 
-    /// Whether a client is on this machine: it has settings, or its command is on the `PATH`.
-    pub fn finds(&self, client: &dyn Client) -> bool {
-        client.has_settings(self) || search_path(&self.machine, client.program()).next().is_some()
-    }
-
-    /// The clients that are on this machine.
-    pub fn found(&self) -> Vec<&'static dyn Client> {
-        CLIENTS.iter().copied().filter(|client| self.finds(*client)).collect()
-    }
-
     /// The settings that most other MCP clients take.
     pub fn snippet(&self) -> Value {
         json!({"mcpServers": {SERVER: self.server(json!({}))}})
@@ -82,8 +72,13 @@ impl Setup {
         self.shell().join(&self.words(args))
     }
 
-    pub(crate) fn hook_command(&self, client: &dyn Client, event: Event, shell: Shell) -> String {
-        shell.join(&self.words(&["hook", event.as_str(), "--client", client.id()]))
+    /// Whether the command `program` is on the `PATH`.
+    pub(crate) fn has_program(&self, program: &str) -> bool {
+        search_path(&self.machine, program).next().is_some()
+    }
+
+    pub(crate) fn hook_command(&self, client: &str, event: Event, shell: Shell) -> String {
+        shell.join(&self.words(&["hook", event.as_str(), "--client", client]))
     }
 
     pub(crate) fn mcp_command(&self) -> Vec<String> {

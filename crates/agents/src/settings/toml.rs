@@ -2,8 +2,7 @@
 
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::Fault;
-use crate::clients::SERVER;
+use super::{Fault, SERVER};
 
 const SERVERS: &str = "mcp_servers";
 

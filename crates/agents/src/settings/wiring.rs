@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 
 use super::json::{self, Entry, Switched};
-use super::receipts::Original;
-use super::{Fault, Setup, toml};
-use crate::clients::SERVER;
+use super::{Fault, SERVER, Setup, toml};
 
 /// How a file that is all Keepwell's begins.
 const SIGNATURE: &str = "// Written by Keepwell.";
@@ -13,7 +11,7 @@ const SIGNATURE: &str = "// Written by Keepwell.";
 /// A file of a client, and what Keepwell needs in it.
 #[derive(Debug, Clone)]
 pub struct Wiring {
-    pub(super) path: PathBuf,
+    pub(crate) path: PathBuf,
     part: Part,
 }
 
@@ -23,6 +21,13 @@ enum Part {
     /// The command of the MCP server.
     Toml(Vec<String>),
     Whole(String),
+}
+
+/// A file as it was before Keepwell. The default is one that did not exist.
+#[derive(Debug, Default)]
+pub(crate) struct Original {
+    pub(crate) text: Option<String>,
+    pub(crate) switched: Switched,
 }
 
 impl Wiring {
@@ -39,7 +44,7 @@ impl Wiring {
     }
 
     /// Keepwell's part, a line for each thing in it. The rest of the file may hold secrets.
-    pub(super) fn summary(&self) -> Vec<String> {
+    pub(crate) fn summary(&self) -> Vec<String> {
         match &self.part {
             Part::Json(entries) => entries.iter().filter_map(Entry::summary).collect(),
             Part::Toml(_) => vec![format!("the MCP server {SERVER}")],
@@ -48,7 +53,7 @@ impl Wiring {
     }
 
     /// `text` with Keepwell's part. Settings of the user's that this overrides go into `switched`.
-    pub(super) fn add(
+    pub(crate) fn add(
         &self,
         text: &str,
         setup: &Setup,
@@ -67,7 +72,7 @@ impl Wiring {
     }
 
     /// `text` without Keepwell's part; nothing if the file has no other reason to exist.
-    pub(super) fn remove(
+    pub(crate) fn remove(
         &self,
         text: &str,
         setup: &Setup,
