@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Filter, MemberName, Result, Row, SCHEMA_VERSION, Table, Team, Value};
+use crate::{Entry, Error, Filter, MemberName, Result, Row, SCHEMA_VERSION, Table, Team, Value};
 
 /// A connection to a database, as one member.
 ///
@@ -130,19 +130,6 @@ pub struct Digest {
     pub rows: i64,
     /// The sum of their hashes.
     pub sum: i64,
-}
-
-/// The name of a row, and enough to tell whether it has changed.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Entry {
-    /// The member who wrote it.
-    pub author: String,
-    /// Its id.
-    pub id: String,
-    /// Its bucket.
-    pub bucket: i64,
-    /// Its hash.
-    pub hash: i64,
 }
 
 /// What candidates are wanted. The caller ranks them.

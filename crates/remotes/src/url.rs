@@ -9,6 +9,37 @@ use crate::{DEFAULT_DATABASE, Error, Result};
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+/// The kinds of remote.
+#[derive(Clone, Copy)]
+pub(crate) enum Backend {
+    Sqlite,
+    Postgres,
+    Server,
+    Mongo,
+    ClickHouse,
+}
+
+/// Each backend, with the schemes of its URLs.
+const BACKENDS: &[(&[&str], Backend)] = &[
+    (&["sqlite"], Backend::Sqlite),
+    (&["postgres", "postgresql"], Backend::Postgres),
+    (&["http", "https"], Backend::Server),
+    (&["mongodb", "mongodb+srv"], Backend::Mongo),
+    (&["clickhouse+http", "clickhouse+https"], Backend::ClickHouse),
+];
+
+impl Backend {
+    /// The backend whose URLs have this scheme.
+    pub(crate) fn of(scheme: &str) -> Result<Self> {
+        let found = BACKENDS.iter().find(|(schemes, _)| schemes.contains(&scheme));
+        found.map(|(_, backend)| *backend).ok_or_else(|| {
+            let known: Vec<_> =
+                BACKENDS.iter().flat_map(|(schemes, _)| *schemes).copied().collect();
+            Error::Url(format!("the scheme {scheme:?} is unknown; use one of {}", known.join(", ")))
+        })
+    }
+}
+
 /// The URL of a remote. `Display` and `Debug` leave out its password; [`Self::expose`] has it.
 ///
 /// It is split by hand because MongoDB and PostgreSQL allow several hosts, which no URL does.
@@ -122,7 +153,7 @@ impl FromStr for RemoteUrl {
                 invalid("it must open with a scheme, as in sqlite:PATH or postgres://")
             })?;
         let scheme = scheme.to_lowercase();
-        crate::backend(&scheme)?;
+        Backend::of(&scheme)?;
         let mut url = Self { scheme, user: String::new(), password: None, rest: String::new() };
         if url.file().is_some() {
             url.rest = rest.strip_prefix("//").unwrap_or(rest).into();

@@ -4,7 +4,24 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use keepwell_model::Time;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::Type;
+/// What a column holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Type {
+    /// [`Value::Bool`].
+    Bool,
+    /// [`Value::Int`].
+    Int,
+    /// [`Value::Real`].
+    Real,
+    /// [`Value::Int`], as milliseconds since 1970.
+    Time,
+    /// [`Value::Text`].
+    Text,
+    /// [`Value::Blob`].
+    Blob,
+    /// [`Value::Vector`]. A backend that cannot search by vector may drop it.
+    Vector,
+}
 
 /// One value of a row. A backend gives [`Value::Null`] for anything that it cannot read.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

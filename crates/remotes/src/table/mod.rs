@@ -1,13 +1,15 @@
 //! Tables as data, from which every backend derives its schema and statements.
 
+pub mod rows;
+
 use std::sync::LazyLock;
 
 use keepwell_model::named_enum;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::rows::*;
-use crate::{Entry, Error, Result, Value};
+use self::rows::*;
+use crate::{Error, Result, Type, Value};
 
 named_enum! {
     /// A table of a remote. Its key is `author` and `id`; the rest is in [`crate::rows`].
@@ -48,25 +50,6 @@ pub enum Visibility {
     Shared,
     /// Nobody.
     Private,
-}
-
-/// What a column holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Type {
-    /// [`Value::Bool`].
-    Bool,
-    /// [`Value::Int`].
-    Int,
-    /// [`Value::Real`].
-    Real,
-    /// [`Value::Int`], as milliseconds since 1970.
-    Time,
-    /// [`Value::Text`].
-    Text,
-    /// [`Value::Blob`].
-    Blob,
-    /// [`Value::Vector`]. A backend that cannot search by vector may drop it.
-    Vector,
 }
 
 /// A column of a table.
@@ -245,6 +228,19 @@ impl Row {
     }
 }
 
+/// The name of a row, and enough to tell whether it has changed.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Entry {
+    /// The member who wrote it.
+    pub author: String,
+    /// Its id.
+    pub id: String,
+    /// Its bucket.
+    pub bucket: i64,
+    /// Its hash.
+    pub hash: i64,
+}
+
 impl Column {
     /// Whether the column can hold this value.
     pub fn holds(&self, value: &Value) -> bool {
@@ -341,4 +337,4 @@ macro_rules! columns {
         })?
     };
 }
-pub(crate) use columns;
+use columns;

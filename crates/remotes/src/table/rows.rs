@@ -2,7 +2,7 @@
 
 use keepwell_model::Time;
 
-use crate::table::columns;
+use super::columns;
 
 columns! {
     /// The columns that every table opens with.
