@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use clap::{Command, CommandFactory};
 
-use crate::Cli;
-use crate::commands::GROUPS;
+use crate::commands::{Cli, GROUPS};
 
 /// The command line with its front page. That takes time to lay out, so it waits until it is wanted.
 pub(crate) fn command() -> Command {

@@ -9,28 +9,13 @@ mod output;
 
 use std::env;
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::{Command, hook};
+use crate::commands::{Cli, hook};
 use crate::context::Context;
 use crate::output::{BAD, Styled};
-
-/// One archive and one memory for every coding agent.
-#[derive(Parser)]
-#[command(version, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    /// Print one JSON value
-    #[arg(long, global = true, help_heading = "Global options")]
-    json: bool,
-    /// The folder that holds the store [default: $KEEPWELL_HOME, else ~/.keepwell]
-    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
-    home: Option<PathBuf>,
-}
 
 fn main() -> ExitCode {
     let parsed = Cli::try_parse();

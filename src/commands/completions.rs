@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use crate::Cli;
+use super::Cli;
 use crate::context::Context;
 
 /// Print the script that lets a shell complete these commands

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use keepwell_core::{Home, Machine};
 
-use crate::Cli;
+use super::Cli;
 use crate::context::Context;
 
 /// A made-up history: where each file lies in a home folder, and what it holds.

@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result};
 use clap::CommandFactory;
 use serde_json::json;
 
-use crate::Cli;
+use super::Cli;
 use crate::context::Context;
 use crate::output::Styled;
 

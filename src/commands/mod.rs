@@ -64,7 +64,23 @@ mod webhooks;
 mod whoami;
 mod worker;
 
+use std::path::PathBuf;
+
 use crate::context::Context;
+
+/// One archive and one memory for every coding agent.
+#[derive(clap::Parser)]
+#[command(version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print one JSON value
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(crate) json: bool,
+    /// The folder that holds the store [default: $KEEPWELL_HOME, else ~/.keepwell]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    pub(crate) home: Option<PathBuf>,
+}
 
 macro_rules! commands {
     ($($heading:literal $($(#[$meta:meta])* $name:ident: $module:ident,)+)+) => {

@@ -39,6 +39,7 @@ mod qwen;
 #[cfg(test)]
 mod recordings;
 mod restore;
+mod scan;
 mod source;
 mod support;
 #[cfg(test)]
@@ -52,7 +53,8 @@ pub use machine::{Machine, Os};
 pub use parser::{Format, Reader, Syntax};
 pub use prices::{Price, PriceError, PriceTable, Prices, Quote, Rates};
 pub use restore::{Original, Restore, Rewritten};
-pub use source::{Part, Scan, Sink, Source, Stamp, open_log};
+pub use scan::Scan;
+pub use source::{Part, Sink, Source, Stamp, open_log};
 pub use support::json::parse as parse_json;
 
 /// Every editor that Keepwell reads.

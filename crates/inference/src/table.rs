@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use rayon::prelude::*;
 use safetensors::Dtype;
 use safetensors::tensor::TensorView;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -12,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use crate::simd::{quantise, vectorised};
 use crate::tensors::{Tensor, Tensors};
 use crate::wordpiece::{self, Punctuation, Vocabulary};
-use crate::{Embedder, Error, Result, Vector, distil, model2vec, thesaurus, vector};
+use crate::{Error, Result, Vector, distil, model2vec, thesaurus, vector};
 
 /// A static embedding model. A text's vector is the normalised sum of its pieces' rows.
 ///
@@ -24,8 +23,8 @@ pub struct Table {
     vocabulary: Tensor,
     rows: Tensor,
     words: Tensor,
-    dimensions: usize,
-    name: String,
+    pub(crate) dimensions: usize,
+    pub(crate) name: String,
 }
 
 impl Table {
@@ -161,37 +160,10 @@ fn digest(tensors: [&[u8]; 3]) -> String {
     format!("-{:08x}", hash as u32)
 }
 
-impl Embedder for Table {
-    fn table(&self) -> Option<&Table> {
-        Some(self)
-    }
-
-    fn name(&self) -> &str {
-        &self.name
-    }
-
-    fn dimensions(&self) -> usize {
-        self.dimensions
-    }
-
-    fn embed_query(&self, query: &str) -> Result<Vector> {
-        Ok(self.embed(query))
-    }
-
-    fn embed_passages(&self, passages: &[&str]) -> Result<Vec<Vector>> {
-        // A search embeds a few unindexed passages, and starting threads would take longer.
-        const WORTH_THREADS: usize = 256;
-        Ok(if passages.len() < WORTH_THREADS {
-            passages.iter().map(|passage| self.embed(passage)).collect()
-        } else {
-            passages.par_iter().map(|passage| self.embed(passage)).collect()
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Embedder;
 
     fn create(path: &Path, weight: f32) -> Table {
         let values = [weight, 0.0, 0.0, 1.0, 5.0, 5.0];

@@ -5,7 +5,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::record::is_default;
+use crate::json::is_default;
 use crate::{Audience, Key, MemoryId, Name, ProjectId};
 
 /// A thing that memories are about, such as a service, a person or a library.

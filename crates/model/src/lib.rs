@@ -3,10 +3,12 @@
 //! Nothing here reads a file or opens a connection. Text is parsed into these types once, at the
 //! edge, so that the layers above never handle a bare string where an id or a kind is meant.
 
+mod attributes;
 mod decay;
 pub mod figures;
 mod graph;
 mod id;
+mod json;
 mod key;
 pub mod limits;
 mod memory;
@@ -23,11 +25,12 @@ mod time;
 mod tool;
 mod usage;
 
+pub use attributes::{Audience, Importance, Kind, Origin, Scope};
 pub use decay::Standing;
 pub use graph::{Entity, Node, Relation};
 pub use id::{Citation, HostId, MemoryId, RecordId, RevisionId, SessionId};
 pub use key::{Key, Name};
-pub use memory::{Audience, Importance, Kind, Memory, Origin, Scope};
+pub use memory::Memory;
 pub use named::ParseError;
 pub use note::{Decision, DecisionStatus, Note, Priority, Task, TaskStatus};
 pub use project::ProjectId;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::record::is_default;
+use crate::json::is_default;
 use crate::{
     Audience, Citation, Importance, Key, Kind, MemoryId, Name, Origin, ProjectId, Scope, SessionId,
     Sketch, Time, named_enum,
@@ -197,4 +197,14 @@ pub struct Task {
     pub priority: Priority,
     /// What it waits for, in words or as the id of another task.
     pub blocker: Option<String>,
+}
+
+impl Audience {
+    /// Who gets a note whose author did not say.
+    pub fn default_for(note: &Note) -> Self {
+        let personal = note.scope == Scope::Global
+            || note.origin == Origin::Imported
+            || note.kind == Kind::Preference;
+        if personal { Self::Personal } else { Self::Team }
+    }
 }

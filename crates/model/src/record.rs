@@ -231,8 +231,3 @@ fn redact_name<T: ToString + FromStr<Err = ParseError>>(
     *name = redactor.text(&name.to_string()).parse()?;
     Ok(())
 }
-
-/// Whether a field can be left out of JSON.
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}

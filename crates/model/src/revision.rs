@@ -36,7 +36,7 @@ pub struct Revision {
     /// Who wrote it.
     pub author: String,
     /// Whether that is another member of the team.
-    #[serde(default, skip_serializing_if = "crate::record::is_default")]
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
     pub teammate: bool,
     /// On which machine.
     pub host: HostId,
