@@ -27,15 +27,15 @@ enum Command {
     /// Show which clients are here, and which are wired
     List,
     /// Add the hooks and the MCP server; to every client found, unless some are named
-    Install(Changing),
+    Install(ChangeArgs),
     /// Put settings back as they were; of every client, unless some are named
-    Remove(Changing),
+    Remove(ChangeArgs),
     /// Print the settings for any other MCP client
     Snippet,
 }
 
 #[derive(clap::Args)]
-struct Changing {
+struct ChangeArgs {
     /// The clients, such as claude-code or codex
     #[arg(value_name = "ID", value_parser = client)]
     clients: Vec<&'static dyn Client>,
@@ -66,19 +66,19 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             let snippet = setup.snippet();
             return context.print(&snippet, |out| Ok(writeln!(out, "{snippet:#}")?));
         }
-        Command::Install(Changing { clients, consent }) => {
-            (Rewiring::install(&clients, &setup), consent)
+        Command::Install(ChangeArgs { clients, consent }) => {
+            (ClientChanges::install(&clients, &setup), consent)
         }
-        Command::Remove(Changing { clients, consent }) => {
-            (Rewiring::remove(&clients, &setup), consent)
+        Command::Remove(ChangeArgs { clients, consent }) => {
+            (ClientChanges::remove(&clients, &setup), consent)
         }
     };
-    let rewiring = plans.carry_out(consent, context)?;
-    context.print(&rewiring.json(), |out| rewiring.write(out))?;
-    if rewiring.is_pending() && !consent.dry_run {
+    let changes = plans.confirm_and_apply(consent, context)?;
+    context.print(&changes.json(), |out| changes.write(out))?;
+    if changes.is_pending() && !consent.dry_run {
         bail!("nothing was changed; --yes goes ahead without asking");
     }
-    rewiring.ensure_complete()
+    changes.ensure_complete()
 }
 
 fn list(setup: &Setup, context: &Context) -> Result<()> {
@@ -103,7 +103,7 @@ fn list(setup: &Setup, context: &Context) -> Result<()> {
 }
 
 /// Changes to the settings of some clients, before or after they are made.
-pub(super) struct Rewiring<'a> {
+pub(super) struct ClientChanges<'a> {
     setup: &'a Setup,
     plans: Vec<Plan>,
     is_removal: bool,
@@ -112,7 +112,7 @@ pub(super) struct Rewiring<'a> {
     was_applied: bool,
 }
 
-impl<'a> Rewiring<'a> {
+impl<'a> ClientChanges<'a> {
     pub(super) fn install(named: &[&'static dyn Client], setup: &'a Setup) -> Self {
         let clients = if named.is_empty() { setup.found() } else { among(named).collect() };
         let plans = clients.into_iter().map(|client| Plan::install(client, setup)).collect();
@@ -127,7 +127,7 @@ impl<'a> Rewiring<'a> {
     }
 
     /// Makes the changes, with `--yes` or once the user has seen them and agreed.
-    pub(super) fn carry_out(mut self, consent: Consent, context: &Context) -> Result<Self> {
+    pub(super) fn confirm_and_apply(mut self, consent: Consent, context: &Context) -> Result<Self> {
         if consent.dry_run || !self.is_pending() {
             return Ok(self);
         }

@@ -8,7 +8,7 @@ use keepwell_agents::install::Setup;
 use keepwell_core::{Importable, Imported, IngestOptions, Keepwell};
 use serde_json::json;
 
-use super::clients::{Consent, Rewiring};
+use super::clients::{ClientChanges, Consent};
 use super::{import, ingest};
 use crate::context::Context;
 use crate::output::{count, with_progress};
@@ -44,9 +44,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut setup = Setup::current(&context.home)?;
     setup.replace_own_memory = args.disable_claude_memory;
     if args.consent.dry_run {
-        let rewiring = Rewiring::install(&args.clients, &setup);
-        context.print(&rewiring.json(), |out| rewiring.write(out))?;
-        return rewiring.ensure_complete();
+        let changes = ClientChanges::install(&args.clients, &setup);
+        context.print(&changes.json(), |out| changes.write(out))?;
+        return changes.ensure_complete();
     }
 
     let mut keepwell = context.open()?;
@@ -57,18 +57,19 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let offers = Offers { args: &args, context };
     let imported = offers.import(&keepwell)?;
     setup.replace_own_memory = offers.disable_claude_memory(imported.as_ref())?;
-    let rewiring = Rewiring::install(&args.clients, &setup).carry_out(args.consent, context)?;
+    let changes =
+        ClientChanges::install(&args.clients, &setup).confirm_and_apply(args.consent, context)?;
     let capturing = offers.capture(&mut keepwell, &setup)?;
     let fetching = offers.models(&keepwell)?;
 
-    let mut report = rewiring.json();
+    let mut report = changes.json();
     report["ingested"] = json!(ingested);
     report["imported"] = json!(imported);
     report["capture"] = json!(capturing);
     report["fetching_models"] = json!(fetching);
     context.print(&report, |out| {
-        rewiring.write(out)?;
-        if rewiring.is_pending() {
+        changes.write(out)?;
+        if changes.is_pending() {
             writeln!(out, "No client's settings were changed; `keepwell init --yes` goes ahead.")?;
         }
         if fetching {
@@ -81,7 +82,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         )?;
         Ok(writeln!(out, "Try `keepwell search WORDS` and `keepwell remember TEXT`.")?)
     })?;
-    rewiring.ensure_complete()
+    changes.ensure_complete()
 }
 
 /// What is done only if the user wants it: by its flag, or by a yes to its question.

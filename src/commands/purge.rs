@@ -39,11 +39,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Some(name) => keepwell.plan_project_purge(&keepwell.find_project(&name)?.id),
         None => keepwell.plan_purge(&args.id.unwrap_or_default()),
     };
-    carry_out(context, &keepwell, &plan?, &args.consent)
+    confirm_and_apply(context, &keepwell, &plan?, &args.consent)
 }
 
 /// Shows a plan, asks, and carries it out.
-pub(super) fn carry_out(
+pub(super) fn confirm_and_apply(
     context: &Context,
     keepwell: &Keepwell,
     plan: &Purge,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use keepwell_core::model::Redactor;
 use serde_json::json;
 
-use super::purge::{Consent, carry_out};
+use super::purge::{Consent, confirm_and_apply};
 use crate::context::Context;
 
 /// Try the redaction patterns on stdin, or apply them again to everything stored
@@ -23,7 +23,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if args.again {
         let keepwell = context.open()?;
-        return carry_out(context, &keepwell, &keepwell.plan_redaction()?, &args.consent);
+        return confirm_and_apply(context, &keepwell, &keepwell.plan_redaction()?, &args.consent);
     }
     if context.is_interactive() {
         context.note("Type or paste text, then press Ctrl-D.");

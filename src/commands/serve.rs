@@ -81,7 +81,7 @@ pub(super) fn in_background(context: &Context) -> Result<String> {
 }
 
 /// Fails now for whatever would keep a watcher from serving, where nobody would see it.
-pub(super) fn rehearse(context: &Context) -> Result<()> {
+pub(super) fn check_can_serve(context: &Context) -> Result<()> {
     if context.home.watcher()?.is_none_or(|watcher| watcher.url.is_none()) {
         bind(context.home.config()?.server, context)?;
     }

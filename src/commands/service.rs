@@ -37,7 +37,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let plan = match args.action {
         Action::Install { serve } => {
             if serve {
-                super::serve::rehearse(context)?;
+                super::serve::check_can_serve(context)?;
             }
             Some(context.open()?.plan_service(&context.binary()?, serve)?)
         }

@@ -11,8 +11,8 @@ use crate::context::Context;
 use crate::output::{BAD, BOLD, DIM, GOOD, ID, Styled, count, short_id, when};
 
 /// How much of a tool's input or output, or of injected text, is shown unless more is asked for.
-const GLANCE_LINES: usize = 12;
-const GLANCE_LINE_BYTES: usize = 240;
+const PREVIEW_LINES: usize = 12;
+const PREVIEW_LINE_BYTES: usize = 240;
 
 /// How many turns are shown unless more are asked for.
 const TURNS: usize = 200;
@@ -132,7 +132,7 @@ fn transcript(
         if spoken || whole(turn) {
             writeln!(out, "{}", text.trim_end().safe())?;
         } else {
-            glance(out, text.trim_end())?;
+            write_preview(out, text.trim_end())?;
         }
     }
 
@@ -154,10 +154,10 @@ fn transcript(
     Ok(())
 }
 
-fn glance(out: &mut dyn Write, text: &str) -> Result<()> {
+fn write_preview(out: &mut dyn Write, text: &str) -> Result<()> {
     let mut lines = text.lines();
-    for line in lines.by_ref().take(GLANCE_LINES) {
-        writeln!(out, "{}", clip(line, GLANCE_LINE_BYTES).safe())?;
+    for line in lines.by_ref().take(PREVIEW_LINES) {
+        writeln!(out, "{}", clip(line, PREVIEW_LINE_BYTES).safe())?;
     }
     match lines.count() {
         0 => Ok(()),

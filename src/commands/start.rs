@@ -15,7 +15,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(Args { serve }: Args, context: &Context) -> Result<()> {
     if serve {
-        super::serve::rehearse(context)?;
+        super::serve::check_can_serve(context)?;
     }
     let watcher = context.open()?.start_watcher(&context.binary()?, serve)?;
     if serve && watcher.url.is_none() {

@@ -94,7 +94,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Init { url, print_sql } => init(&keepwell, url, print_sql, context),
         Action::Invite { name, handover } => {
             let invited = keepwell.invite(&name, &handover.parse()?)?;
-            hand_over(&invited, &format!("Invited {name}."), context)
+            print_invitation(&invited, &format!("Invited {name}."), context)
         }
         Action::Join { file, choice } => {
             r#use::adopt(context, &keepwell.read_invitation(&file)?, &choice)
@@ -117,7 +117,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 Some(name) => format!("Changed the password of {name}."),
                 None => "Changed your password, and saved it for this machine.".into(),
             };
-            hand_over(&invited, &done, context)
+            print_invitation(&invited, &done, context)
         }
     }
 }
@@ -135,7 +135,7 @@ fn init(keepwell: &Keepwell, url: Option<String>, print: bool, context: &Context
     })
 }
 
-fn hand_over(invited: &Invited, done: &str, context: &Context) -> Result<()> {
+fn print_invitation(invited: &Invited, done: &str, context: &Context) -> Result<()> {
     let Invited { file, url, .. } = invited;
     if ["localhost", "127.", "[::1]"].iter().any(|local| url.hosts().starts_with(local)) {
         context.warn("that address works only on this machine; --url names another");

@@ -5,7 +5,7 @@ use keepwell_agents::install::Setup;
 use keepwell_core::Loss;
 use serde_json::json;
 
-use super::clients::{Consent, Rewiring};
+use super::clients::{ClientChanges, Consent};
 use crate::context::Context;
 use crate::output::{Styled, count};
 
@@ -27,7 +27,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let (home, setup) = (&context.home, Setup::current(&context.home)?);
-    let (service, mut rewiring) = (home.plan_service_removal(), Rewiring::remove(&[], &setup));
+    let (service, mut changes) = (home.plan_service_removal(), ClientChanges::remove(&[], &setup));
     let forgets = args.credentials || args.everything;
     // A store that will not open may be the very reason for uninstalling.
     let loss = (args.everything && home.store().exists())
@@ -35,7 +35,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
     let mut steps = vec!["Stop the watcher.".to_owned()];
     steps.extend(service.iter().map(|plan| format!("Remove {}.", plan.file.display())));
-    steps.extend(rewiring.files().map(|file| format!("Take Keepwell out of {}.", file.display())));
+    steps.extend(changes.files().map(|file| format!("Take Keepwell out of {}.", file.display())));
     steps.extend(forgets.then(|| "Forget the remote and every credential.".into()));
     if args.everything {
         let (folder, backups) = (home.path().display(), home.backup_folder());
@@ -54,9 +54,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Some(plan) => home.change_service(plan)?,
         None => drop(home.stop_watcher()?),
     }
-    rewiring = rewiring.carry_out(Consent { yes: true, dry_run: false }, context)?;
+    changes = changes.confirm_and_apply(Consent { yes: true, dry_run: false }, context)?;
     // The backups of clients' settings are in the home, and may yet be needed.
-    rewiring.ensure_complete()?;
+    changes.ensure_complete()?;
     for file in setup.wired_files() {
         context.warn(format!(
             "{} still starts Keepwell; if it is a project's, run `keepwell clients remove --project DIR`",

@@ -35,12 +35,12 @@ fn product(a: Matrix, b: Matrix, size: usize) -> Result<Vec<f32>, GemmError> {
 /// This is the one-sided Jacobi method: pairs of rows are rotated until all are orthogonal, and
 /// each row is then an eigenvector times its eigenvalue.
 fn main_directions(covariance: &[f32], width: usize, keep: usize) -> Vec<f32> {
-    const MOST_SWEEPS: usize = 30;
+    const MAX_SWEEPS: usize = 30;
     let mut rows: Vec<Vec<f64>> = covariance
         .chunks_exact(width)
         .map(|row| row.iter().copied().map(f64::from).collect())
         .collect();
-    for _ in 0..MOST_SWEEPS {
+    for _ in 0..MAX_SWEEPS {
         let mut rotated = false;
         let mut rest = &mut rows[..];
         while let [first, others @ ..] = rest {

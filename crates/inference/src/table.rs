@@ -163,7 +163,6 @@ fn digest(tensors: [&[u8]; 3]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Embedder;
 
     fn create(path: &Path, weight: f32) -> Table {
         let values = [weight, 0.0, 0.0, 1.0, 5.0, 5.0];

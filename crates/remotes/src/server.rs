@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// How long one call may take. Erasing is the slowest, as some databases rewrite files for it.
-const PATIENCE: Duration = Duration::from_secs(300);
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// What a client asks of a server. Each is the method of [`Remote`] or [`Team`] of its name.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -142,7 +142,7 @@ pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
     if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Error::Login("the key has characters that no key has".into()));
     }
-    let agent = http::config().timeout_global(Some(PATIENCE)).max_redirects(0).build().into();
+    let agent = http::config().timeout_global(Some(CALL_TIMEOUT)).max_redirects(0).build().into();
     let authorization = format!("Bearer {key}");
     Ok(Box::new(Server { agent, url: url.clone(), authorization, personal: false }))
 }

@@ -19,7 +19,7 @@ const APPLICATION_ID: u32 = 0x4B45_4552;
 /// The author of rows that were written for no member. No member can have this name.
 const OWNER: &str = "_owner";
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(60);
 
 struct Sqlite {
     path: PathBuf,
@@ -40,7 +40,7 @@ impl Sqlite {
             None => {
                 let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
                 let connection = Connection::open_with_flags(&self.path, flags)?;
-                connection.busy_timeout(PATIENCE)?;
+                connection.busy_timeout(BUSY_TIMEOUT)?;
                 connection.execute_batch("PRAGMA secure_delete = ON")?;
                 connection
             }

@@ -117,12 +117,19 @@ impl FieldArgs {
 /// An argument as it is, or for `-` what comes on stdin.
 pub(crate) fn read_text(argument: String) -> Result<String> {
     // UTF-16 and CRLF take more bytes than the text that they come to.
-    const MOST: usize = 4 * limits::MEMORY_BYTES;
+    const MAX_INPUT_BYTES: usize = 4 * limits::MEMORY_BYTES;
     let mut text = argument;
     if text == "-" {
         let mut bytes = Vec::new();
-        io::stdin().take(MOST as u64).read_to_end(&mut bytes).context("cannot read stdin")?;
-        ensure!(bytes.len() < MOST, "a memory is at most {} bytes long", limits::MEMORY_BYTES);
+        io::stdin()
+            .take(MAX_INPUT_BYTES as u64)
+            .read_to_end(&mut bytes)
+            .context("cannot read stdin")?;
+        ensure!(
+            bytes.len() < MAX_INPUT_BYTES,
+            "a memory is at most {} bytes long",
+            limits::MEMORY_BYTES
+        );
         let (decoded, _, damaged) = encoding_rs::UTF_8.decode(&bytes);
         ensure!(!damaged, "stdin is not UTF-8");
         text = decoded.into_owned();

@@ -20,7 +20,7 @@ use crate::clients::Client;
 use crate::protocol::{Event, PROBE};
 
 /// How long a hook waits for another process's write.
-const PATIENCE: Duration = Duration::from_millis(100);
+const BUSY_TIMEOUT: Duration = Duration::from_millis(100);
 
 /// When a hook gives up: before its client does, so that the failure can be recorded.
 const DEADLINE: Duration = Duration::from_secs(5);
@@ -66,7 +66,7 @@ impl Call {
         let input = Input::read(self.client, input)?;
         let mut reply = Reply::default();
         if input.is_probe {
-            let opened = Keepwell::open_within(self.home.clone(), PATIENCE);
+            let opened = Keepwell::open_within(self.home.clone(), BUSY_TIMEOUT);
             reply.context = Some(opened.map_or_else(|error| error.to_string(), |_| PROBE.into()));
             return Ok(reply.render(self.event, &input));
         }
@@ -81,7 +81,7 @@ impl Call {
 
     /// What is put into `reply` is said even if a later step fails.
     fn work(&self, input: &Input, reply: &mut Reply) -> Result<()> {
-        let keepwell = Keepwell::open_within(self.home.clone(), PATIENCE)?;
+        let keepwell = Keepwell::open_within(self.home.clone(), BUSY_TIMEOUT)?;
         let listener = input.listener(&keepwell)?;
         let shows_banner = keepwell.config().hooks.banner;
         let mut say = |text: String, banner: String| {

@@ -16,7 +16,7 @@ use crate::protocol::{Event, PROBE};
 use crate::settings::{Setup, Shell};
 
 /// How long a command has to answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A finding for each client that is on this machine or has been wired, and one for their MCP server.
 pub fn examine(setup: &Setup) -> Vec<Check> {
@@ -105,7 +105,7 @@ fn exchange(command: &mut Command, messages: &[Value], id: Option<u64>) -> io::R
         let mut answers = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
         sender.send(answers.find(|answer| answer["id"].as_u64() == id))
     });
-    let answer = answer.recv_timeout(PATIENCE).ok().flatten();
+    let answer = answer.recv_timeout(ANSWER_TIMEOUT).ok().flatten();
     child.kill().and_then(|()| child.wait())?;
     answer.ok_or_else(|| io::Error::other("it gave no answer"))
 }

@@ -10,12 +10,12 @@ use tempfile::NamedTempFile;
 use super::Fault;
 
 /// More links in a row than this are a loop.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// The file that `path` leads to, which need not exist. Replacing it leaves the links in place.
 pub(crate) fn resolve(path: &Path) -> PathBuf {
     let mut path = path.to_owned();
-    for _ in 0..MOST_LINKS {
+    for _ in 0..MAX_LINKS {
         let Ok(target) = fs::read_link(&path) else { break };
         path.pop();
         path.push(target);

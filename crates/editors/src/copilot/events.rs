@@ -6,7 +6,7 @@ use keepwell_model::{Header, Message, Role, SkipKind, Transcript};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::usage::Meter;
+use super::usage::UsageCounter;
 use super::{Event, tool_call, tool_result};
 use crate::parser::Parser;
 use crate::support::json;
@@ -32,7 +32,7 @@ pub(super) struct Events {
     model: Option<String>,
     /// The calls that were requested and have no result yet. Their start repeats them.
     open_calls: BTreeSet<String>,
-    meter: Meter,
+    meter: UsageCounter,
 }
 
 impl Parser for Events {

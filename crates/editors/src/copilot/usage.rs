@@ -15,7 +15,7 @@ use super::Event;
 use crate::support::json;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Meter {
+pub(super) struct UsageCounter {
     /// Whether this version records each request.
     itemised: bool,
     /// The totals at the last shutdown, by model.
@@ -24,7 +24,7 @@ pub(super) struct Meter {
     counted: BTreeMap<String, Tokens>,
 }
 
-impl Meter {
+impl UsageCounter {
     /// Reads a `session.usage_record`.
     pub(super) fn record(&mut self, event: &Event) -> Option<Request> {
         self.itemised = true;

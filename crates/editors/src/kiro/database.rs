@@ -43,7 +43,9 @@ fn read(database: &Database, _: &Machine, sink: &mut dyn Sink) -> Result<()> {
                 continue;
             };
             if seen.insert(id.clone()) {
-                sink.snapshot(Part::main(id, Conversation), Some(stamp), &mut || Ok(kept(&row)))?;
+                sink.snapshot(Part::main(id, Conversation), Some(stamp), &mut || {
+                    Ok(trimmed_row(&row))
+                })?;
             }
         }
     }
@@ -55,7 +57,7 @@ fn read(database: &Database, _: &Machine, sink: &mut dyn Sink) -> Result<()> {
 }
 
 /// A row without the tools' definitions and the second copy of the talk that it also holds.
-fn kept(row: &Value) -> String {
+fn trimmed_row(row: &Value) -> String {
     let value = &row["value"];
     let kept = json!({
         "cwd": row["key"],

@@ -20,12 +20,12 @@ pub(crate) fn send(
     if header == Header::default() && requests.is_empty() {
         return Ok(());
     }
-    let text = serde_json::to_string(&Kept { header, requests })?;
+    let text = serde_json::to_string(&Snapshot { header, requests })?;
     sink.snapshot(Part::strand(native, strand, Facts), None, &mut || Ok(text.clone()))
 }
 
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct Snapshot {
     header: Header,
     requests: Vec<Request>,
 }
@@ -38,7 +38,7 @@ impl Parser for Facts {
     const FORMAT: &'static str = "facts";
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
-        if let Some(Kept { header, requests }) = json::document(text, out) {
+        if let Some(Snapshot { header, requests }) = json::document(text, out) {
             (out.header, out.requests) = (header, requests);
         }
     }

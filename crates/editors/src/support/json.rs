@@ -12,7 +12,7 @@ use serde_json::error::Category;
 /// JavaScript cuts strings between the halves of a surrogate pair and writes the half that is
 /// left, which no Rust string can hold. It is read as U+FFFD.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_str(text).or_else(|error| match mend_surrogates(text) {
+    serde_json::from_str(text).or_else(|error| match fix_surrogates(text) {
         Cow::Owned(mended) => serde_json::from_str(&mended),
         Cow::Borrowed(_) => Err(error),
     })
@@ -112,7 +112,7 @@ pub(crate) fn describe(error: &serde_json::Error) -> &'static str {
     }
 }
 
-fn mend_surrogates(text: &str) -> Cow<'_, str> {
+fn fix_surrogates(text: &str) -> Cow<'_, str> {
     const ESCAPE: usize = r"\ud800".len();
     let unit =
         |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();

@@ -29,11 +29,11 @@ pub(crate) fn split_prompt(text: &str, wrappers: &[&str]) -> [Message; 2] {
 
 /// The names of the first few kinds of tag in `text` that begin with `keepwell`.
 fn own_tags(text: &str) -> Vec<&str> {
-    const MOST: usize = 8;
+    const MAX_TAGS: usize = 8;
     let mut names = Vec::new();
     for (at, _) in text.match_indices("<keepwell") {
         let name = text[at + 1..].split(['>', '<', ' ', '\n']).next().unwrap_or_default();
-        if names.len() < MOST && !names.contains(&name) {
+        if names.len() < MAX_TAGS && !names.contains(&name) {
             names.push(name);
         }
     }

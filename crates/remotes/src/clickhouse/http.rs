@@ -9,7 +9,7 @@ use super::binary;
 use crate::{Column, Error, RemoteUrl, Result, Row};
 
 /// Long enough for an erasure, which rewrites parts of a table.
-const PATIENCE: Duration = Duration::from_secs(300);
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// What every request asks for, whatever the server's defaults are.
 const SETTINGS: [(&str, &str); 4] = [
@@ -36,7 +36,7 @@ impl Http {
         let port = if authority.port().is_some() { String::new() } else { format!(":{port}") };
         let query = if url.query().is_empty() { "" } else { "?" };
         let login = format!("{}:{}", url.user().unwrap_or("default"), url.password().unwrap_or(""));
-        let config = keepwell_providers::http::config().timeout_global(Some(PATIENCE));
+        let config = keepwell_providers::http::config().timeout_global(Some(CALL_TIMEOUT));
         Ok(Self {
             agent: config.max_redirects(0).build().into(),
             address: format!("{scheme}://{authority}{port}/{query}{}", url.query()),

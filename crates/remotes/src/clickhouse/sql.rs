@@ -75,7 +75,7 @@ impl Database {
     }
 
     /// Gives a member their own tables, with the right to share them.
-    pub(super) fn empower(&self, member: &str) -> [String; 3] {
+    pub(super) fn provision(&self, member: &str) -> [String; 3] {
         let own = format!("{}.{}*", name(&self.0), roster::prefix(member));
         let member = name(member);
         [

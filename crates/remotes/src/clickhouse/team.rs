@@ -50,7 +50,7 @@ impl Team for ClickHouse {
         let login = name(member.as_str());
         // First, so that nothing is granted to a login of that name which is someone else's.
         self.identify(&format!("CREATE USER {login}"), password)?;
-        let mut steps = self.database.empower(member.as_str()).to_vec();
+        let mut steps = self.database.provision(member.as_str()).to_vec();
         steps.extend(self.enrolment(member.as_str(), Standing::Invited));
         self.execute_all(&steps).inspect_err(|_| {
             // So that the invitation can be tried again. The first error is the one to tell.

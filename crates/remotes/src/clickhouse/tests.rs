@@ -97,7 +97,7 @@ fn grants_hold_a_member_to_what_is_theirs_or_shared() {
         admin.put(Table::Revisions, &[note(""), note("me")]).unwrap();
     }
     let mut statements = admin.team().unwrap().init(true).unwrap();
-    statements.extend(database.empower("default"));
+    statements.extend(database.provision("default"));
     statements.push(format!("GRANT {} TO default", database.archive("ann")));
     for statement in &statements {
         http.select(&[TEXT], &format!("formatQuery({})", text(statement)), "").expect(statement);

@@ -11,7 +11,7 @@ use tokio::runtime::{Builder, Runtime};
 use crate::{Error, RemoteUrl, Result};
 
 /// How long a call may take. The driver itself would wait for ever on a silent connection.
-const PATIENCE: Duration = Duration::from_secs(300);
+const CALL_TIMEOUT: Duration = Duration::from_secs(300);
 
 /// How long a server is looked for, unless the URL says. Being offline must show soon.
 const SEARCH: Duration = Duration::from_secs(10);
@@ -105,7 +105,7 @@ fn wait<T>(call: impl Future<Output = mongodb::error::Result<T>>) -> Result<T> {
     static RUNTIME: LazyLock<std::io::Result<Runtime>> =
         LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
     let runtime = RUNTIME.as_ref().map_err(|cause| Error::Failed(cause.to_string()))?;
-    let outcome = runtime.block_on(async { tokio::time::timeout(PATIENCE, call).await });
+    let outcome = runtime.block_on(async { tokio::time::timeout(CALL_TIMEOUT, call).await });
     outcome.map_err(|_| Error::Unreachable("it did not answer in time".into()))?.map_err(explain)
 }
 

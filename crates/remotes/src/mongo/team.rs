@@ -53,7 +53,7 @@ impl Mongo {
     }
 
     /// Gives a new login its collections, and the role that reaches them.
-    fn empower(&mut self, member: &str) -> Result<()> {
+    fn provision(&mut self, member: &str) -> Result<()> {
         // Without `collMod` and `bypassDocumentValidation`, the validators bind the member.
         let actions = ["find", "insert", "update", "remove", "listSearchIndexes"];
         let own =
@@ -95,7 +95,7 @@ impl Team for Mongo {
         let name = name.as_str();
         // First, so that nothing is granted to a login of that name which is someone else's.
         self.access(doc! { "createUser": name, "pwd": password, "roles": [] })?;
-        self.empower(name).inspect_err(|_| {
+        self.provision(name).inspect_err(|_| {
             // So that the invitation can be tried again. The first error is the one to tell.
             self.access(doc! { "dropUser": name }).ok();
         })

@@ -8,7 +8,7 @@ use super::input::{Description, Input, Query, Raw};
 use crate::problem::{Problem, Result};
 
 /// The most items in a page.
-const MOST: u32 = 200;
+const MAX_LIMIT: u32 = 200;
 
 /// The size at which a page ends early. It has one item whatever the size of that.
 pub(super) const BYTES: usize = 1_000_000;
@@ -88,7 +88,7 @@ struct Part {
     /// Where to start: the `meta.next` of the page before.
     offset: u32,
     /// The most items to give.
-    #[schemars(range(min = 1, max = MOST))]
+    #[schemars(range(min = 1, max = MAX_LIMIT))]
     limit: u32,
 }
 
@@ -105,8 +105,8 @@ impl Input for Paging {
 
     fn parse(raw: &Raw) -> Result<Self> {
         let Query(Part { offset, limit }) = Query::parse(raw)?;
-        if !(1..=MOST).contains(&limit) {
-            return Err(Problem::invalid(format!("limit is from 1 to {MOST}, not {limit}")));
+        if !(1..=MAX_LIMIT).contains(&limit) {
+            return Err(Problem::invalid(format!("limit is from 1 to {MAX_LIMIT}, not {limit}")));
         }
         Ok(Self { offset: offset as usize, limit: limit as usize })
     }

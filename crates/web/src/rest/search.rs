@@ -14,7 +14,7 @@ use crate::problem::{Problem, Result};
 const DEEPEST: usize = 1000;
 
 /// The largest budget of a briefing.
-const MOST_TOKENS: u32 = 100_000;
+const MAX_TOKENS: u32 = 100_000;
 
 pub(super) fn add(api: &mut Api) {
     api.add(GET, "/v1/search", search, "Search sessions, memories and tasks, best first");
@@ -80,7 +80,7 @@ fn search(
 #[derive(Deserialize, JsonSchema)]
 struct Budget {
     /// The most tokens to spend, if not what the settings say.
-    #[schemars(range(max = MOST_TOKENS))]
+    #[schemars(range(max = MAX_TOKENS))]
     tokens: Option<u32>,
 }
 
@@ -92,8 +92,8 @@ fn context(
         Query<Budget>,
     ),
 ) -> Result<Briefing> {
-    if budget.tokens.is_some_and(|tokens| tokens > MOST_TOKENS) {
-        return Err(Problem::invalid(format!("tokens is at most {MOST_TOKENS}")));
+    if budget.tokens.is_some_and(|tokens| tokens > MAX_TOKENS) {
+        return Err(Problem::invalid(format!("tokens is at most {MAX_TOKENS}")));
     }
     let listener = Listener { place: project.place(keepwell)?, agent: caller.agent, session: None };
     Ok(keepwell.briefing(&listener, budget.tokens.map(|tokens| tokens as usize))?)

@@ -105,7 +105,7 @@ impl Tool for Read {
     fn call(self, call: &Call<'_>) -> Result<String> {
         match call.keepwell.find(&self.id)? {
             Target::Memory(memory) => {
-                Ok(call.page("memory", &account(call, *memory)?, self.cursor))
+                Ok(call.page("memory", &describe_memory(call, *memory)?, self.cursor))
             }
             Target::Session(session, Some(turn)) => {
                 Ok(call.page("session", &around(call, &session, turn)?, self.cursor))
@@ -128,7 +128,7 @@ impl Tool for Read {
     }
 }
 
-fn account(call: &Call<'_>, memory: Memory) -> Result<String> {
+fn describe_memory(call: &Call<'_>, memory: Memory) -> Result<String> {
     let account = call.keepwell.account(memory, Some(&call.listener.place))?;
     let (note, mut text) = (&account.memory.note, call.memory_item(&account.memory, usize::MAX)?);
     let mut line = |name: &str, value: &str| {

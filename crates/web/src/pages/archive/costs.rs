@@ -51,7 +51,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             }
         }
     };
-    let controls = html! { (visit.session_filters()?) (visit.kept("by")) };
+    let controls = html! { (visit.session_filters()?) (visit.hidden_field("by")) };
     Ok(visit.page("Costs", html! {}, filtered(controls, results)))
 }
 

@@ -67,7 +67,7 @@ impl Reader<'_> {
                         summary {
                             strong { (name) }
                             @if failed { span.badge.bad { "failed" } }
-                            span.glimpse { (glimpse(message)) }
+                            span.glimpse { (preview(message)) }
                             (self.stamp(turn))
                         }
                         (self.body(turn))
@@ -116,7 +116,7 @@ impl Reader<'_> {
 }
 
 /// What a folded turn is about: a tool's file or command, else its first words.
-fn glimpse(message: &Message) -> String {
+fn preview(message: &Message) -> String {
     let files: Vec<_> = message.touches().into_iter().map(|touch| touch.path).collect();
     let about = if files.is_empty() { message.readable() } else { files.join(", ").into() };
     printable(&one_line(&about, GLIMPSE_BYTES)).into_owned()

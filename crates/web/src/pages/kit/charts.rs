@@ -68,7 +68,7 @@ impl<'a> Days<'a> {
             let priced = group.parts.iter().filter(|part| part.spend.cost_usd > 0.0);
             priced.map(|it| (*day, it.key.as_deref().unwrap_or_default(), it.spend.cost_usd))
         });
-        let models = dearest(costs.clone().map(|(_, model, cost)| (model, cost)));
+        let models = by_cost(costs.clone().map(|(_, model, cost)| (model, cost)));
         let mut stacks = vec![[0f64; COLOURS + 1]; days.div_ceil(step)];
         for (day, model, cost) in costs {
             let colour = models.iter().take(COLOURS).position(|it| *it == model);
@@ -128,7 +128,7 @@ fn share(percent: f64) -> String {
 }
 
 /// The names that `costs` has, the dearest in all first.
-fn dearest<'a>(costs: impl Iterator<Item = (&'a str, f64)>) -> Vec<&'a str> {
+fn by_cost<'a>(costs: impl Iterator<Item = (&'a str, f64)>) -> Vec<&'a str> {
     let mut totals = BTreeMap::<_, f64>::new();
     costs.for_each(|(name, cost)| *totals.entry(name).or_insert(0.0) += cost);
     let mut names: Vec<_> = totals.keys().copied().collect();

@@ -63,7 +63,7 @@ impl Visit<'_> {
     }
 
     /// Carries a field that tabs set through a change of the filters.
-    pub(in crate::pages) fn kept(&self, name: &str) -> Markup {
+    pub(in crate::pages) fn hidden_field(&self, name: &str) -> Markup {
         html! { input type="hidden" name=(name) value=[self.text(name)]; }
     }
 

@@ -88,7 +88,7 @@ fn concern(visit: &Visit<'_>, Concern { id, doubt, choices, .. }: &Concern) -> R
         @if visit.caller.credential.may_write() {
             form.tools.verdict method="post" action="/review" {
                 input type="hidden" name="concern" value=(id);
-                (visit.kept("project"))
+                (visit.hidden_field("project"))
                 @for &choice in *choices { button name="choice" value=(choice) { (label(choice)) } }
             }
         }

@@ -36,7 +36,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             div.board { @for (status, tasks) in &columns {
                 section {
                     h2 { (status) " " span.muted { (tasks.meta.total) } }
-                    @for task in &tasks.results { (ticket(visit, task)?) }
+                    @for task in &tasks.results { (task_card(visit, task)?) }
                     @if tasks.meta.next.is_some() { a href=(visit.across("/memories").with("kind", Kind::Task)) { "All tasks" } }
                 }
             } }
@@ -46,7 +46,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     Ok(visit.page("Tasks", tools, filtered(visit.project_filter()?, results)))
 }
 
-fn ticket(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
+fn task_card(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
     let task = memory.note.task.clone().unwrap_or_default();
     let (label, next) = match task.status {
         TaskStatus::Pending => ("Start", TaskStatus::Active),

@@ -7,20 +7,20 @@ use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
 
 /// After this long a diff settles for being right but not the shortest.
-const PATIENCE: Duration = Duration::from_millis(5);
+const DIFF_TIMEOUT: Duration = Duration::from_millis(5);
 
 /// The lines of `old` and `new`, each marked as kept, removed or added.
 pub(in crate::pages) fn changed_lines(old: &str, new: &str) -> Markup {
     let (old, new) = (printable(old), printable(new));
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_slices(&old, &new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
     let lines = diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value()));
     patch(&lines.collect::<String>())
 }
 
 /// A text with the words that left it struck out, and those that came marked.
 pub(in crate::pages) fn changed_words(old: &str, new: &str) -> Markup {
-    let diff = TextDiff::configure().timeout(PATIENCE).diff_words(old, new);
+    let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_words(old, new);
     html! {
         p.words {
             @for word in diff.iter_all_changes() {
