@@ -37,7 +37,7 @@ impl Sandbox {
         file("worker.wanted").exists() || Lock::is_held(&file("worker.lock")).unwrap_or(false)
     }
 
-    fn await_worker(&self) {
+    pub(crate) fn await_worker(&self) {
         for _ in 0..3_000 {
             if !self.is_working() {
                 return;

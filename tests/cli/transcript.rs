@@ -39,9 +39,14 @@ impl Transcript {
         .line("user", json!([result]))
     }
 
-    /// Writes it where Claude Code would, and has Keepwell archive it.
-    pub(crate) fn ingest(self, sandbox: &Sandbox) {
+    /// Writes it where Claude Code would.
+    pub(crate) fn write(self, sandbox: &Sandbox) {
         sandbox.transcript(&self.id, self.lines.concat());
+    }
+
+    /// Writes it, and has Keepwell archive it.
+    pub(crate) fn ingest(self, sandbox: &Sandbox) {
+        self.write(sandbox);
         sandbox.run(&["ingest"]);
     }
 
