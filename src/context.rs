@@ -3,9 +3,11 @@
 use std::env;
 use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail};
-use keepwell_core::{Home, Keepwell, Machine, Place};
+use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Machine, Place, Worker};
 use serde::Serialize;
 
 use crate::output::{Styled, WARN};
@@ -18,6 +20,8 @@ pub(crate) struct Context {
     pub(crate) folder: PathBuf,
     /// Whether stdout is to be one JSON value.
     pub(crate) json: bool,
+    /// Whether that value has been printed, so that no error may follow it there.
+    pub(crate) printed: Arc<AtomicBool>,
 }
 
 impl Context {
@@ -28,11 +32,14 @@ impl Context {
             Some(path) => Home::at(&path, machine),
             None => Home::of(machine),
         };
-        Ok(Self { home, folder: ".".into(), json })
+        Ok(Self { home, folder: ".".into(), json, printed: Arc::default() })
     }
 
+    /// Opens the store for the user, or for the agent that `KEEPWELL_AGENT` names.
     pub(crate) fn open(&self) -> Result<Keepwell> {
-        Ok(Keepwell::open(self.home.clone())?)
+        let agent = Caller::of(self.home.machine(), None).agent;
+        let asker = agent.map_or(Asker::User, |name| Asker::Agent(Some(name)));
+        Ok(Keepwell::open_for(self.home.clone(), asker, BUSY_TIMEOUT)?)
     }
 
     /// This program, by the link that it was called or installed under, which outlives an upgrade.
@@ -49,13 +56,15 @@ impl Context {
     /// Has the worker send webhooks whatever a command has left for them.
     pub(crate) fn dispatch_events(&self) {
         if let Ok(binary) = env::current_exe() {
-            self.home.dispatch_events(&binary);
+            Worker::new(&self.home).dispatch(&binary);
         }
     }
 
-    /// The current folder and its project.
+    /// The current folder and its project, whose rows first follow it if its remote has changed.
     pub(crate) fn here(&self, keepwell: &Keepwell) -> Result<Place> {
-        Ok(keepwell.place(&self.folder)?)
+        let place = keepwell.place(&self.folder)?;
+        // A store that cannot be written is still read, under the project's old name.
+        Ok(keepwell.projects().follow(&place).unwrap_or(place))
     }
 
     /// Prints the command's result: `value` as JSON, or what `text` writes for a person.
@@ -67,6 +76,7 @@ impl Context {
         text: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<()> {
         if self.json {
+            self.printed.store(true, Ordering::Relaxed);
             let mut out = BufWriter::new(io::stdout().lock());
             serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
             writeln!(out)?;

@@ -20,7 +20,8 @@ pub(crate) struct ProjectArgs {
 impl ProjectArgs {
     /// The project that was named.
     pub(crate) fn named(&self, keepwell: &Keepwell) -> Result<Option<ProjectId>> {
-        let named = self.project.as_deref().map(|name| keepwell.find_project(name)).transpose()?;
+        let named =
+            self.project.as_deref().map(|name| keepwell.projects().find(name)).transpose()?;
         Ok(named.map(|project| project.id))
     }
 

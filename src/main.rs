@@ -5,15 +5,17 @@ mod commands;
 mod context;
 mod filters;
 mod help;
+mod logging;
 mod output;
 
 use std::env;
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::sync::atomic::Ordering;
 
 use clap::Parser;
 
-use crate::commands::{Cli, hook};
+use crate::commands::{Cli, Command, hook};
 use crate::context::Context;
 use crate::output::{BAD, Styled};
 
@@ -29,13 +31,22 @@ fn main() -> ExitCode {
         .unwrap_or_else(|error| help::command().try_get_matches().err().unwrap_or(error).exit()))
 }
 
-fn run(Cli { command, json, home }: Cli) -> ExitCode {
-    match Context::new(home, json).and_then(|context| command.run(&context)) {
+fn run(Cli { command, json, home, verbose }: Cli) -> ExitCode {
+    let unwatched = matches!(command, Command::Hook(_) | Command::Worker(_));
+    let context = Context::new(home, json);
+    let printed = context.as_ref().ok().map(|context| context.printed.clone());
+    match context.and_then(|context| {
+        logging::start(&context.home, verbose, unwatched)?;
+        command.run(&context)
+    }) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.chain().any(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
             // With no stderr either, the exit code is all that is left to say it with.
-            let _ = report(&error);
+            let _ = report(
+                &error,
+                json && !unwatched && printed.is_none_or(|it| !it.load(Ordering::Relaxed)),
+            );
             ExitCode::FAILURE
         }
     }
@@ -45,11 +56,21 @@ fn is_closed_pipe(error: &(dyn std::error::Error + 'static)) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
-fn report(error: &anyhow::Error) -> io::Result<()> {
+/// Tells of a failure on stderr, and with `json` on stdout too.
+fn report(error: &anyhow::Error, json: bool) -> io::Result<()> {
+    let (message, coded) =
+        (format!("{error:#}"), error.chain().find_map(keepwell_core::Error::downcast));
+    let hint = coded.and_then(|error| error.hint());
     let mut out = anstream::stderr();
-    writeln!(out, "{} {}", "error:".styled(BAD), format!("{error:#}").safe())?;
-    match error.downcast_ref().and_then(keepwell_core::Error::hint) {
-        Some(hint) => writeln!(out, "hint: {hint}"),
-        None => Ok(()),
+    writeln!(out, "{} {}", "error:".styled(BAD), message.safe())?;
+    hint.map_or(Ok(()), |hint| writeln!(out, "hint: {hint}"))?;
+    if json {
+        let code = coded.map_or("failed", |error| error.code());
+        writeln!(
+            io::stdout(),
+            "{}",
+            serde_json::json!({"error": {"code": code, "message": message, "hint": hint}})
+        )?;
     }
+    Ok(())
 }

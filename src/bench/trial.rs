@@ -107,13 +107,16 @@ fn transcript(id: &str, session: &Conversation, cwd: &Path) -> String {
 }
 
 fn ask(keepwell: &Keepwell, question: &Question, mode: Mode, each_turn: bool) -> Result<Vec<Hit>> {
-    let found = keepwell.search(&Query {
-        limit: DEPTH,
-        each_turn,
-        deep: mode == Mode::Deep,
-        now: question.at.unwrap_or_else(Time::now),
-        ..Query::new(&question.text)
-    })?;
+    let found = keepwell.catch_up_and_search(
+        &Query {
+            limit: DEPTH,
+            each_turn,
+            deep: mode == Mode::Deep,
+            now: question.at.unwrap_or_else(Time::now),
+            ..Query::new(&question.text)
+        },
+        &|_| {},
+    )?;
     // A search that fell back on less would be counted under the wrong mode.
     ensure!(found.meta.warnings.is_empty(), "{}", found.meta.warnings.join("; "));
     Ok(found.results)

@@ -47,17 +47,19 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let changed = match args.action.unwrap_or(Action::List) {
         Action::List => None,
-        Action::Register { name, role } => Some(keepwell.register_agent(&name, role.as_deref())?),
-        Action::Rename { old, new } => Some(keepwell.rename_agent(&old, &new)?),
+        Action::Register { name, role } => {
+            Some(keepwell.agents().register(&name, role.as_deref())?)
+        }
+        Action::Rename { old, new } => Some(keepwell.agents().rename(&old, &new)?),
         Action::Merge { from, into, yes } => {
-            let memories = count(keepwell.find_agent(&from)?.memories, "memory");
+            let memories = count(keepwell.agents().find(&from)?.memories, "memory");
             context.confirm(yes, &format!("Give the {memories} of {from} to {into}?"))?;
-            Some(keepwell.merge_agents(&from, &into)?)
+            Some(keepwell.agents().merge(&from, &into)?)
         }
     };
     let (value, agents) = match changed {
         Some(agent) => (json!(agent), vec![agent]),
-        None => keepwell.agents().map(|agents| (json!({ "results": agents }), agents))?,
+        None => keepwell.agents().list().map(|agents| (json!({ "results": agents }), agents))?,
     };
     context.print(&value, |out| {
         if agents.is_empty() {

@@ -1,8 +1,8 @@
 //! `keepwell assist`
 
 use anyhow::{Result, bail};
-use keepwell_core::Keepwell;
 use keepwell_core::model::text::one_line;
+use keepwell_core::{Assist, Keepwell};
 use serde_json::json;
 
 use crate::context::Context;
@@ -44,12 +44,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Some(Action::Evaluate { notes, query }) => {
             return evaluate(&notes, query.as_deref(), &keepwell, context);
         }
-        Some(Action::Configure(endpoint)) => keepwell.configure_assist(&endpoint.into())?,
-        Some(Action::Enable) => keepwell.enable_assist(true)?,
-        Some(Action::Disable) => keepwell.enable_assist(false)?,
+        Some(Action::Configure(endpoint)) => {
+            Assist::configure(keepwell.workspace_mut(), &endpoint.into())?
+        }
+        Some(Action::Enable) => Assist::enable(keepwell.workspace_mut(), true)?,
+        Some(Action::Disable) => Assist::enable(keepwell.workspace_mut(), false)?,
         Some(Action::Status) | None => {}
     }
-    let status = keepwell.assist_status();
+    let status = keepwell.assist().status();
     context.print(&status, |out| {
         let mut table = Table::default();
         let lines = [
@@ -74,7 +76,8 @@ fn evaluate(
     let notes: Vec<_> = notes.iter().map(String::as_str).collect();
     match (query, &notes[..]) {
         (Some(query), _) => {
-            let relevance = keepwell.weigh(&keepwell.decision_provider()?, query, &notes)?;
+            let relevance =
+                keepwell.assist().weigh(&keepwell.assist().provider()?, query, &notes)?;
             context.print(&json!({ "relevance": relevance }), |out| {
                 for (relevance, note) in relevance.iter().zip(&notes) {
                     writeln!(out, "{relevance:.2}  {}", one_line(note, 100).safe())?;
@@ -83,7 +86,8 @@ fn evaluate(
             })
         }
         (None, [first, second]) => {
-            let judgement = keepwell.judge(&keepwell.decision_provider()?, first, second)?;
+            let judgement =
+                keepwell.assist().judge(&keepwell.assist().provider()?, first, second)?;
             let confidence =
                 judgement.confidence.map(|it| format!(" (confidence {it:.2})")).unwrap_or_default();
             context.print(&judgement, |out| {

@@ -20,7 +20,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let backup = context.open()?.backup(args.folder.as_deref(), args.keep.map(Into::into))?;
+    let backup =
+        context.open()?.backups().create(args.folder.as_deref(), args.keep.map(Into::into))?;
     context.print(&backup, |out| {
         writeln!(out, "Backed up to {} ({}).", backup.path.display(), DecimalBytes(backup.bytes))?;
         if !backup.removed.is_empty() {

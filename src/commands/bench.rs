@@ -51,7 +51,7 @@ struct Row {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let sets = sets(&args)?;
-    let models = context.open()?.models();
+    let models = context.open()?.models().status();
     let mut modes = vec![Mode::Keywords];
     if matches!(models.embeddings, ModelState::Missing) {
         context.warn("measuring keywords only; `keepwell models fetch` adds search by meaning");

@@ -28,7 +28,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let filter = args.sessions.filter(&keepwell, None)?;
-    let page = keepwell.blame(&args.path, args.changed, &filter, args.page.paging())?;
+    let page = keepwell.archive().blame(&args.path, args.changed, &filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
             let path = args.path.to_string_lossy();

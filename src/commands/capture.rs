@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use indicatif::HumanCount;
-use keepwell_core::{CaptureStatus, Captured, Keepwell, LlmBackend};
+use keepwell_core::{Capture, CaptureStatus, Captured, Keepwell, LlmBackend};
 
 use crate::context::Context;
 use crate::filters::{EndpointArgs, ProjectArgs, SessionArgs};
@@ -53,12 +53,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     match args.action {
         None => return learn(&args, &keepwell, context),
         Some(Action::Enable { backend, endpoint }) => {
-            keepwell.enable_capture(backend.zip(Some(&endpoint.into())))?
+            Capture::enable(keepwell.workspace_mut(), backend.zip(Some(&endpoint.into())))?
         }
-        Some(Action::Disable) => keepwell.disable_capture()?,
+        Some(Action::Disable) => Capture::disable(keepwell.workspace_mut())?,
         Some(Action::Status) => {}
     }
-    let status = keepwell.capture_status()?;
+    let status = keepwell.capture().status()?;
     context.print(&status, |out| {
         writeln!(out, "Capture is {}.", summary(&status).safe())?;
         if let Some(error) = &status.error {
@@ -84,12 +84,12 @@ pub(super) fn summary(status: &CaptureStatus) -> String {
 fn learn(args: &Args, keepwell: &Keepwell, context: &Context) -> Result<()> {
     if args.backfill {
         let filter = args.sessions.filter(keepwell, args.project.or_here(context, keepwell)?)?;
-        let plan = keepwell.plan_backfill(&filter)?;
+        let plan = keepwell.capture().plan_backfill(&filter)?;
         let estimate = format!(
             "{} to read: {} to {}, about {}, or {} at the daily cap.",
             count(plan.sessions, "session"),
             count(plan.requests, "request"),
-            keepwell.capture_status()?.model,
+            keepwell.capture().status()?.model,
             count(plan.tokens, "token"),
             count(plan.days, "day"),
         );
@@ -98,9 +98,9 @@ fn learn(args: &Args, keepwell: &Keepwell, context: &Context) -> Result<()> {
         }
         context.note(estimate);
         context.confirm(args.yes || plan.sessions == 0, "Send them?")?;
-        keepwell.queue_backfill(&plan)?;
+        keepwell.capture().queue_backfill(&plan)?;
     }
-    let captured = with_progress(|progress| keepwell.capture(progress))?;
+    let captured = with_progress(|progress| keepwell.capture().run(progress))?;
     context.print(&captured, |out| {
         let Captured { learned, repeated, replaced, dropped, capped, .. } = &captured;
         for memory in learned {

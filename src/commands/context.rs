@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use keepwell_core::{Briefed, Briefing, Caller, Injection, Keepwell, Listener, Place};
+use keepwell_core::{Briefed, Briefing, Caller, Injection, Journals, Keepwell, Listener, Place};
 use serde_json::json;
 
 use crate::context::Context;
@@ -78,7 +78,8 @@ fn injected(
     let find = |id: &str| {
         keepwell.find_session(id).map(|it| it.id).or_else(|error| id.parse().map_err(|_| error))
     };
-    let deliveries = keepwell.injected(place, session.map(find).transpose()?.as_ref());
+    let deliveries =
+        Journals::new(keepwell.home()).injected(place, session.map(find).transpose()?.as_ref());
     context.print(&json!({ "results": deliveries }), |out| {
         let Some(first) = deliveries.first() else {
             return Ok(writeln!(out, "Nothing was injected.")?);

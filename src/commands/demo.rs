@@ -50,6 +50,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         fs::write(path, text)?;
     }
     let demo = Context {
+        printed: context.printed.clone(),
         home: Home::of(Machine::at(folder.path())),
         folder: "/home/dev/shop".into(),
         json: context.json || cli.json,

@@ -20,7 +20,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let editors = context.open()?.discover()?;
+    let editors = context.open()?.editors().discover()?;
     context.print(&json!({ "editors": editors }), |out| {
         let is_there =
             |it: &Discovered| it.files + it.sessions + it.problems.len() > 0 || it.configured;

@@ -8,11 +8,11 @@ use serde_json::json;
 use crate::context::Context;
 use crate::output::{BAD, DIM, GOOD, Styled, Table, WARN, count, with_progress};
 
-/// Check the installation, and say how to mend what is wrong
+/// Check the installation, and say how to fix what is wrong
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell doctor --fix")]
 pub(crate) struct Args {
-    /// Make the mends that are safe: permissions, the index, an ingest that failed
+    /// Make the fixes that are safe: permissions, the index, an ingest that failed
     #[arg(long)]
     fix: bool,
 }
@@ -42,8 +42,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 check.name.clone(),
                 check.detail.safe().into(),
             ]);
-            if let Some(mend) = &check.mend {
-                table.row([String::new(), String::new(), format!("mend: {mend}").styled(DIM)]);
+            if let Some(fix) = &check.fix {
+                table.row([String::new(), String::new(), format!("fix: {fix}").styled(DIM)]);
             }
         }
         Ok(table.write(out)?)

@@ -45,7 +45,7 @@ pub(super) struct FilterArgs {
 impl FilterArgs {
     pub(super) fn filter(&self, keepwell: &Keepwell) -> Result<EventFilter> {
         let project =
-            self.project.as_deref().map(|name| keepwell.find_project(name)).transpose()?;
+            self.project.as_deref().map(|name| keepwell.projects().find(name)).transpose()?;
         Ok(EventFilter::named(&self.types, project.map(|project| project.id))?)
     }
 }
@@ -53,7 +53,7 @@ impl FilterArgs {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let (filter, zone) = (args.filter.filter(&keepwell)?, keepwell.zone());
-    let mut events = keepwell.events(&filter, args.after, args.limit)?;
+    let mut events = keepwell.events().list(&filter, args.after, args.limit)?;
     if !args.follow {
         return context.print(&events, |out| {
             if events.results.is_empty() {
@@ -71,7 +71,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             std::thread::sleep(POLL);
         }
         // Opened anew, to notice an exclusion and to leave the store free for a restore.
-        events = context.open()?.events(&filter, Some(events.position), BATCH)?;
+        events = context.open()?.events().list(&filter, Some(events.position), BATCH)?;
     }
 }
 

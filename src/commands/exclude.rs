@@ -1,19 +1,22 @@
 //! `keepwell exclude`
 
 use anyhow::Result;
-use keepwell_core::Keepwell;
-use keepwell_core::model::ProjectId;
+use keepwell_core::{Exclusion, Keepwell, Projects};
 use serde_json::json;
 
 use super::purge::describe;
 use crate::context::Context;
 use crate::output::{Styled, count, with_progress};
 
-/// Switch a project off: nothing of it is archived, saved or served
+/// Switch a project or a folder off: nothing of it is archived, saved or served
+///
+/// That covers its worktrees, and the tool calls with which other sessions read or change its files.
+/// It cannot cover what a shell command or a search prints without naming the file, nor what an
+/// agent or you say about it elsewhere.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell exclude ~/work/client-project")]
 pub(crate) struct Args {
-    /// The project's name, remote or folder; a folder outside a repository covers all below it
+    /// The project's name, remote or folder; a folder within a repository stands for itself alone
     #[arg(default_value = ".")]
     project: String,
     /// Switch it back on
@@ -32,9 +35,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let said = if args.list {
         keepwell.config().exclude.join("\n")
     } else if args.remove {
-        format!("{} is on again. The next ingest archives it.", keepwell.include(&args.project)?)
+        format!(
+            "{} is on again. The next ingest archives it.",
+            Projects::include(keepwell.workspace_mut(), &args.project)?
+        )
     } else {
-        let project = keepwell.exclude(&args.project)?;
+        let project = Projects::exclude(keepwell.workspace_mut(), &args.project)?;
         format!(
             "{project} is excluded.\n{}",
             offer_purge(context, &keepwell, &project, args.purge)?
@@ -49,25 +55,27 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 fn offer_purge(
     context: &Context,
     keepwell: &Keepwell,
-    project: &ProjectId,
+    exclusion: &Exclusion,
     yes: bool,
 ) -> Result<String> {
-    let plan = keepwell.plan_project_purge(project)?;
+    let plan = keepwell.purger().plan_exclusion_purge(exclusion)?;
     let stored = format!(
         "{} and {}",
         count(plan.sessions.len(), "session"),
         count(plan.records.len(), "memory")
     );
-    if plan.is_empty() {
+    if plan.is_empty() && plan.still_held.guessed.is_empty() {
         return Ok(String::new());
     }
     if !yes && !context.ask(&format!("Erase its {stored} for good?"))? {
-        let project = shlex::try_quote(project.as_str())?;
-        return Ok(format!(
-            "Its {stored} are hidden. `keepwell purge --project {project}` erases them."
-        ));
+        let command = match exclusion {
+            Exclusion::Project(project) if !project.is_path() => "purge --project",
+            _ => "exclude --purge",
+        };
+        let named = shlex::try_quote(&exclusion.to_string())?.into_owned();
+        return Ok(format!("Its {stored} are hidden. `keepwell {command} {named}` erases them."));
     }
-    with_progress(|progress| keepwell.purge(&plan, progress))?;
+    with_progress(|progress| keepwell.purger().purge(&plan, progress))?;
     let mut said = Vec::new();
     describe(&mut said, &plan, "Erased")?;
     Ok(String::from_utf8(said)?)

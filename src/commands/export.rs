@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use keepwell_core::Error;
+use keepwell_core::errors::{TransferError, WorkspaceError};
 
 use crate::context::Context;
 use crate::output::{Styled, count};
@@ -24,11 +24,13 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let exported = match &args.output {
-        Some(path) => keepwell.export_to(path, args.archive)?,
+        Some(path) => keepwell.transfer().export_to(path, args.archive)?,
         None if context.json => bail!("an export is many JSON values, so --json needs --output"),
-        None => match keepwell.export(&mut io::stdout().lock(), args.archive) {
+        None => match keepwell.transfer().export(&mut io::stdout().lock(), args.archive) {
             // Passed on bare, so that a reader such as `head` going away counts as success.
-            Err(Error::Io { cause, .. }) => return Err(cause.into()),
+            Err(TransferError::Workspace(WorkspaceError::Io { cause, .. })) => {
+                return Err(cause.into());
+            }
             exported => exported?,
         },
     };

@@ -15,7 +15,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let memory = context.open()?.forget(&args.id)?;
+    let memory = context.open()?.memories().forget(&args.id)?;
     context.print(&memory, |out| {
         render::done(out, "Forgot", &memory)?;
         let undo = format!("`keepwell memory undo {}` brings it back.", memory.id.short());

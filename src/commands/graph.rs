@@ -97,7 +97,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     };
     match args.action {
         None => {
-            let page = keepwell.entities(
+            let page = keepwell.graph().entities(
                 args.project.or_at(&here, &keepwell)?.as_ref(),
                 None,
                 args.page.paging(),
@@ -109,12 +109,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         Some(Action::Show { node, depth, limit, project }) => {
             let project = project.or_at(&here, &keepwell)?;
-            let around =
-                keepwell.neighbours(project.as_ref(), &keepwell.node(&node)?, depth, limit)?;
+            let around = keepwell.graph().neighbours(
+                project.as_ref(),
+                &keepwell.graph().node(&node)?,
+                depth,
+                limit,
+            )?;
             context.print(&around, |out| neighbours(out, &around))
         }
         Some(Action::Relations { label, project, page }) => {
-            let page = keepwell.relations(
+            let page = keepwell.graph().relations(
                 project.or_at(&here, &keepwell)?.as_ref(),
                 label.as_ref(),
                 page.paging(),
@@ -128,23 +132,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             })
         }
         Some(Action::Add { name, kind, description, global }) => {
-            done("Saved", keepwell.describe_entity(place(global), name, kind, description)?)
+            done("Saved", keepwell.graph().describe_entity(place(global), name, kind, description)?)
         }
         Some(Action::Forget { name, global }) => {
-            done("Forgot", keepwell.forget_entity(place(global), &name)?)
+            done("Forgot", keepwell.graph().forget_entity(place(global), &name)?)
         }
         Some(Action::Link { from, label, to, global }) => {
-            let edge = keepwell.relate(
+            let edge = keepwell.graph().relate(
                 place(global),
-                keepwell.node(&from)?,
+                keepwell.graph().node(&from)?,
                 label,
-                keepwell.node(&to)?,
+                keepwell.graph().node(&to)?,
             )?;
             context.print(&edge, |out| Ok(writeln!(out, "{}", sentence(&edge))?))
         }
         Some(Action::Unlink { from, label, to }) => {
-            let (from, to) = (keepwell.node(&from)?, keepwell.node(&to)?);
-            keepwell.unrelate(Some(&here.project), &from, &label, &to)?;
+            let (from, to) = (keepwell.graph().node(&from)?, keepwell.graph().node(&to)?);
+            keepwell.graph().unrelate(Some(&here.project), &from, &label, &to)?;
             context.print(&json!({ "from": from, "label": label, "to": to }), |out| {
                 Ok(writeln!(out, "Unlinked.")?)
             })

@@ -58,7 +58,7 @@ impl Line {
             let message = error.to_string();
             let fault =
                 message.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-            let _ = context.home.record_failure("hook", &fault);
+            let _ = context.home.record_fault("hook", "bad_arguments", &fault);
         }
     }
 }

@@ -31,11 +31,11 @@ enum Action {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     if let Some(Action::Rename { name, host }) = args.action {
-        let host = keepwell.rename_host(host.as_deref(), &name)?;
+        let host = keepwell.hosts().rename(host.as_deref(), &name)?;
         let (id, name) = (host.id.short().styled(ID), name.trim().safe());
         return context.print(&host, |out| Ok(writeln!(out, "{id} is now called {name}.")?));
     }
-    let hosts = keepwell.hosts()?;
+    let hosts = keepwell.hosts().list()?;
     context.print(&json!({ "results": hosts }), |out| {
         let mut table =
             Table::headed(&["Host", "Name", "Whose", "Sessions", "Revisions"]).numbers(3..=4);

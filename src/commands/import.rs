@@ -35,11 +35,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         return undo(context, &keepwell, args.yes);
     }
     let sources = match &args.path {
-        Some(path) => keepwell.importable_at(path)?,
-        None => keepwell.importable()?,
+        Some(path) => keepwell.transfer().importable_at(path)?,
+        None => keepwell.transfer().importable()?,
     };
     let here = context.here(&keepwell)?;
-    let project = args.project.map(|name| keepwell.find_project(&name)).transpose()?;
+    let project = args.project.map(|name| keepwell.projects().find(&name)).transpose()?;
     let project = project.as_ref().map(|project| &project.id);
     let import =
         |preview| run_import(&keepwell, &sources, ImportOptions { here: &here, project, preview });
@@ -63,7 +63,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
 /// Offers, on stderr, to import the stores on this machine; `yes` accepts. Gives what came in.
 pub(super) fn offer(context: &Context, keepwell: &Keepwell, yes: bool) -> Result<Option<Imported>> {
-    let (sources, here) = (keepwell.importable()?, context.here(keepwell)?);
+    let (sources, here) = (keepwell.transfer().importable()?, context.here(keepwell)?);
     let import = |preview| {
         run_import(keepwell, &sources, ImportOptions { here: &here, project: None, preview })
     };

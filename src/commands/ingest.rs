@@ -6,7 +6,7 @@ use std::mem;
 use std::process::Command;
 
 use anyhow::Result;
-use keepwell_core::{IngestOptions, Ingested, WatchEnd};
+use keepwell_core::{IngestOptions, Ingested, WatchEnd, Watching};
 
 use crate::context::Context;
 use crate::output::{count, problems, with_progress};
@@ -42,16 +42,20 @@ fn watch(options: IngestOptions, serve: bool, context: &Context) -> Result<()> {
     let url = serve.then(|| super::serve::in_background(context)).transpose()?;
     let (mut named, mut first) = (HashSet::new(), true);
     let ended =
-        context.home.watch(&binary, options, url.as_deref(), &mut |outcome| match outcome {
-            Ok(mut ingested) => {
-                ingested.problems.retain(|it| named.insert(format!("{} {}", it.path, it.detail)));
-                if mem::take(&mut first) || ingested.turns + ingested.problems.len() > 0 {
-                    // Archiving goes on though nobody reads of it.
-                    let _ = context.print(&ingested, |out| summary(out, &ingested));
+        Watching::new(&context.home).watch(&binary, options, url.as_deref(), &mut |outcome| {
+            match outcome {
+                Ok(mut ingested) => {
+                    ingested
+                        .problems
+                        .retain(|it| named.insert(format!("{} {}", it.path, it.detail)));
+                    if mem::take(&mut first) || ingested.turns + ingested.problems.len() > 0 {
+                        // Archiving goes on though nobody reads of it.
+                        let _ = context.print(&ingested, |out| summary(out, &ingested));
+                    }
                 }
+                Err(error) if named.insert(error.to_string()) => context.warn(error.to_string()),
+                Err(_) => {}
             }
-            Err(error) if named.insert(error.to_string()) => context.warn(error.to_string()),
-            Err(_) => {}
         })?;
     if ended == WatchEnd::Stopped {
         return Ok(());

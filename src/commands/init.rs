@@ -5,7 +5,7 @@ use std::env;
 use anyhow::Result;
 use keepwell_agents::clients::{Client, client};
 use keepwell_agents::install::Setup;
-use keepwell_core::{Importable, Imported, IngestOptions, Keepwell};
+use keepwell_core::{Capture, Importable, Imported, IngestOptions, Keepwell};
 use serde_json::json;
 
 use super::clients::{ClientChanges, Consent};
@@ -101,7 +101,8 @@ impl Offers<'_> {
         if self.args.import || self.can_ask() {
             return import::offer(self.context, keepwell, self.args.import);
         }
-        let names: Vec<_> = keepwell.importable()?.iter().map(|source| source.name).collect();
+        let names: Vec<_> =
+            keepwell.transfer().importable()?.iter().map(|source| source.name).collect();
         if !names.is_empty() {
             self.context.note(format!("`keepwell import` can bring in {}.", names.join(", ")));
         }
@@ -117,7 +118,7 @@ impl Offers<'_> {
     }
 
     fn capture(&self, keepwell: &mut Keepwell, setup: &Setup) -> Result<bool> {
-        let status = keepwell.capture_status()?;
+        let status = keepwell.capture().status()?;
         let question = format!(
             "Learn from new sessions, by sending their redacted prose to {}, up to {} a day?",
             status.model,
@@ -127,7 +128,7 @@ impl Offers<'_> {
             !status.enabled && self.can_ask() && setup.finds(client("claude-code")?);
         let is_wanted = self.args.capture || (is_worth_asking && self.context.ask(&question)?);
         if is_wanted {
-            keepwell.enable_capture(None)?;
+            Capture::enable(keepwell.workspace_mut(), None)?;
         }
         Ok(status.enabled || is_wanted)
     }
@@ -137,10 +138,10 @@ impl Offers<'_> {
         let question =
             "Download two small models, so that search understands meaning as well as words?";
         let is_wanted = !self.args.no_models
-            && !keepwell.models().is_complete()
+            && !keepwell.models().status().is_complete()
             && (self.args.consent.yes || self.context.ask(question)?);
         if is_wanted {
-            keepwell.request_models()?;
+            keepwell.models().request()?;
             keepwell.home().wake_worker(&env::current_exe()?)?;
         }
         Ok(is_wanted)

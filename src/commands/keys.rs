@@ -3,7 +3,7 @@
 use anyhow::Result;
 use keepwell_core::model::Name;
 use keepwell_core::remotes::MemberName;
-use keepwell_core::{Access, ApiKey};
+use keepwell_core::{ApiKey, Hosting, Keys, Permission};
 use serde_json::json;
 
 use super::serve::DatabaseArgs;
@@ -46,22 +46,22 @@ enum Action {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let database = context.home.database(&args.database.config(context)?)?;
+    let database = Hosting::new(&context.home).database(&args.database.config(context)?)?;
     match args.action.unwrap_or(Action::List) {
         Action::Create { name, member, read_only } => {
-            let access = if read_only { Access::Read } else { Access::Write };
-            let new = database.create_key(&name, member.as_ref(), access)?;
+            let access = if read_only { Permission::Read } else { Permission::Write };
+            let new = Keys(&database).create_key(&name, member.as_ref(), access)?;
             context.print(&new, |out| {
                 context.note(format!("A {access} key for {}, shown only now:", holder(&new.kept)));
                 Ok(writeln!(out, "{}", new.key.styled(ID))?)
             })
         }
         Action::Revoke { name } => {
-            let key = database.revoke_key(&name)?;
+            let key = Keys(&database).revoke_key(&name)?;
             context.print(&key, |out| Ok(writeln!(out, "Revoked {}.", key.name.safe())?))
         }
         Action::List => {
-            let keys = database.keys()?;
+            let keys = Keys(&database).keys()?;
             context.print(&json!({ "results": keys }), |out| {
                 if keys.is_empty() {
                     return Ok(writeln!(out, "No keys; `keepwell keys create NAME` makes one.")?);

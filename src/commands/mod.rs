@@ -18,7 +18,6 @@ mod exclude;
 mod export;
 mod forget;
 mod graph;
-mod habits;
 pub(crate) mod hook;
 mod hosts;
 mod import;
@@ -28,6 +27,7 @@ mod keys;
 mod man;
 mod mcp;
 mod memory;
+mod memory_usage;
 mod models;
 mod prices;
 mod projects;
@@ -80,6 +80,9 @@ pub(crate) struct Cli {
     /// The folder that holds the store [default: $KEEPWELL_HOME, else ~/.keepwell]
     #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
     pub(crate) home: Option<PathBuf>,
+    /// Log to stderr what is being done; twice for more. $KEEPWELL_LOG takes a filter
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, help_heading = "Global options")]
+    pub(crate) verbose: u8,
 }
 
 macro_rules! commands {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use keepwell_core::{EmbeddingProvider, ModelState, ModelStatus};
+use keepwell_core::{EmbeddingProvider, ModelState, ModelStatus, Models};
 
 use crate::context::Context;
 use crate::filters::EndpointArgs;
@@ -39,15 +39,16 @@ enum Action {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut keepwell = context.open()?;
     let status = match args.action {
-        Some(Action::Status) | None => keepwell.models(),
+        Some(Action::Status) | None => keepwell.models().status(),
         Some(Action::Fetch { from: None }) => {
-            with_progress(|progress| keepwell.fetch_models(progress))?
+            with_progress(|progress| keepwell.install_models(None, progress))?
         }
         Some(Action::Fetch { from: Some(folder) }) => {
-            with_progress(|progress| keepwell.prepare_model(&folder, progress))?
+            with_progress(|progress| keepwell.models().prepare(&folder, progress))?
         }
         Some(Action::Use { provider, endpoint }) => {
-            let status = keepwell.use_embeddings(provider, &endpoint.into())?;
+            let status =
+                Models::use_embeddings(keepwell.workspace_mut(), provider, &endpoint.into())?;
             if matches!(status.embeddings, ModelState::Ready { .. }) {
                 context.home.wake_worker(&std::env::current_exe()?)?;
                 context.note("The archive is being embedded in the background.");

@@ -68,18 +68,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         None => args.models,
         Some(Action::Set { model, rates }) => {
             let RateArgs { input, output, cache_read, cache_write, cache_write_1h } = rates;
-            keepwell.set_price(
-                &model,
-                &Rates { input, output, cache_read, cache_write, cache_write_1h },
-            )?;
+            keepwell
+                .prices()
+                .set(&model, &Rates { input, output, cache_read, cache_write, cache_write_1h })?;
             vec![model]
         }
         Some(Action::Unset { model }) => {
-            keepwell.unset_price(&model)?;
+            keepwell.prices().unset(&model)?;
             vec![model]
         }
         Some(Action::Merge { file }) => {
-            let merged = keepwell.merge_prices(&file)?;
+            let merged = keepwell.prices().merge(&file)?;
             return context.print(&merged, |out| {
                 Ok(writeln!(
                     out,
@@ -90,7 +89,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             });
         }
     };
-    let rows = keepwell.price_list(&models)?;
+    let rows = keepwell.prices().list(&models)?;
     context.print(&json!({ "results": rows }), |out| {
         let headings =
             ["$ per million", "Input", "Output", "Cache read", "Write 5m", "Write 1h", "Listed as"];

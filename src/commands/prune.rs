@@ -29,12 +29,12 @@ pub(crate) fn run(Args { older_than, keep, batch }: Args, context: &Context) -> 
     let keepwell = context.open()?;
     let project = batch.project(context, &keepwell)?;
     if batch.undo {
-        return undone(&keepwell.undo_pruning(project.as_ref())?, context);
+        return undone(&keepwell.cleanup().undo_pruning(project.as_ref())?, context);
     }
     let before = Period::parse(&older_than, &keepwell.zone(), Time::now())?.start;
-    let plan = keepwell.plan_pruning(project.as_ref(), before, keep)?;
+    let plan = keepwell.cleanup().plan_pruning(project.as_ref(), before, keep)?;
     if batch.apply {
-        keepwell.prune(&plan)?;
+        keepwell.cleanup().prune(&plan)?;
     }
     context.print(&Planned { plan: &plan, applied: batch.apply }, |out| {
         if plan.results.is_empty() {

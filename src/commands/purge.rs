@@ -19,6 +19,9 @@ pub(crate) struct Args {
     /// All of this project: its name, remote or folder
     #[arg(long, short, group = "what")]
     project: Option<String>,
+    /// Also what only a guess has put in that project
+    #[arg(long, requires = "project")]
+    guessed: bool,
     #[command(flatten)]
     consent: Consent,
 }
@@ -36,8 +39,10 @@ pub(super) struct Consent {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let plan = match args.project {
-        Some(name) => keepwell.plan_project_purge(&keepwell.find_project(&name)?.id),
-        None => keepwell.plan_purge(&args.id.unwrap_or_default()),
+        Some(name) => keepwell
+            .purger()
+            .plan_project_purge(&keepwell.projects().find_now(&name)?.id, args.guessed),
+        None => keepwell.purger().plan(&args.id.unwrap_or_default()),
     };
     confirm_and_apply(context, &keepwell, &plan?, &args.consent)
 }
@@ -55,7 +60,7 @@ pub(super) fn confirm_and_apply(
             describe(&mut anstream::stderr(), plan, "Would erase")?;
         }
         context.confirm(consent.yes, "This cannot be undone. Erase?")?;
-        with_progress(|progress| keepwell.purge(plan, progress))?;
+        with_progress(|progress| keepwell.purger().purge(plan, progress))?;
     }
     context
         .print(plan, |out| describe(out, plan, if goes_ahead { "Erased" } else { "Would erase" }))
@@ -70,10 +75,21 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
     ];
     let parts = parts.iter().filter(|part| part.1 > 0);
     let parts: Vec<_> = parts.map(|(some, n, noun)| format!("{some}{}", count(*n, noun))).collect();
-    if parts.is_empty() {
-        return Ok(writeln!(out, "There is nothing to erase.")?);
+    match parts[..] {
+        [] => writeln!(out, "There is nothing to erase.")?,
+        _ => writeln!(out, "{verb} {}.", parts.join(", "))?,
     }
-    writeln!(out, "{verb} {}.", parts.join(", "))?;
+    let guessed = &plan.still_held.guessed;
+    if !guessed.is_empty() {
+        writeln!(
+            out,
+            "In this project only by a guess, and left; `purge --project --guessed` erases them:"
+        )?;
+        guessed.iter().try_for_each(|id| writeln!(out, "  {}", id.safe()))?;
+    }
+    if parts.is_empty() {
+        return Ok(());
+    }
 
     let held = &plan.still_held;
     let mut places = Vec::new();

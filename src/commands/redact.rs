@@ -23,7 +23,12 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if args.again {
         let keepwell = context.open()?;
-        return confirm_and_apply(context, &keepwell, &keepwell.plan_redaction()?, &args.consent);
+        return confirm_and_apply(
+            context,
+            &keepwell,
+            &keepwell.purger().plan_redaction()?,
+            &args.consent,
+        );
     }
     if context.is_interactive() {
         context.note("Type or paste text, then press Ctrl-D.");

@@ -27,15 +27,15 @@ pub(crate) fn run(Args { llm, batch }: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let project = batch.project(context, &keepwell)?;
     if batch.undo {
-        return undone(&keepwell.undo_reflection(project.as_ref())?, context);
+        return undone(&keepwell.cleanup().undo_reflection(project.as_ref())?, context);
     }
     let tier = if llm { Tier::Llm } else { Tier::Offline };
-    let plan = keepwell.plan_reflection(project.as_ref(), None, tier)?;
+    let plan = keepwell.cleanup().plan_reflection(project.as_ref(), None, tier)?;
     if let Some(why) = &plan.fallback {
         context.note(format!("Going on without the language model: {why}"));
     }
     if batch.apply {
-        keepwell.apply_reflection(&plan)?;
+        keepwell.cleanup().apply_reflection(&plan)?;
     }
     context.print(&Planned { plan: &plan, applied: batch.apply }, |out| {
         plan.changes.iter().try_for_each(|change| diff(out, change))?;

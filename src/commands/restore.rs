@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use keepwell_core::{BackupFolder, Installation};
 
 use crate::context::Context;
 use crate::output::with_progress;
@@ -20,11 +21,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let home = &context.home;
-    let none = || format!("there is no backup in {}", home.backup_folder().display());
-    let file = args.file.or_else(|| home.backups().pop()).with_context(none)?;
+    let none = || format!("there is no backup in {}", BackupFolder::new(&home).path().display());
+    let file = args.file.or_else(|| BackupFolder::new(&home).list().pop()).with_context(none)?;
     context
         .confirm(args.yes, &format!("Replace {} by {}?", home.store().display(), file.display()))?;
-    let restored = with_progress(|progress| home.restore(&file, progress))?;
+    let restored = with_progress(|progress| Installation::new(&home).restore(&file, progress))?;
     context.print(&restored, |out| {
         writeln!(out, "Restored {}.", file.display())?;
         if let Some(aside) = &restored.set_aside {

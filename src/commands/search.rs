@@ -86,15 +86,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut found = if args.remote {
         keepwell.search_remote(&query)?
     } else {
-        with_progress(|progress| keepwell.search_patiently(&query, progress))?
+        with_progress(|progress| keepwell.ingest_and_search(&query, progress))?
     };
     found.meta.warnings.iter().for_each(|warning| context.warn(warning));
     if found.results.is_empty() && !found.meta.more {
-        keepwell.note_miss(&query.text);
+        keepwell.usage_log().note_miss(&query.text);
     } else if args.assist {
-        let provider = keepwell.decision_provider();
+        let provider = keepwell.assist().provider();
         if let Err(error) =
-            provider.and_then(|it| keepwell.rerank(&it, &query.text, &mut found.results))
+            provider.and_then(|it| keepwell.assist().rerank(&it, &query.text, &mut found.results))
         {
             context.warn(format!("keeping the usual order: {error}"));
         }
@@ -120,7 +120,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
     let project =
-        |id: &Option<ProjectId>| id.as_ref().map(|id| keepwell.project_name(id)).transpose();
+        |id: &Option<ProjectId>| id.as_ref().map(|id| keepwell.projects().name(id)).transpose();
     let (id, at, project, what, title) = match &hit.item {
         Item::Session(it) => {
             let id = format!("{}#{}", short_id(&it.id), it.cite.turn);

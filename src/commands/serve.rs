@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::thread;
 
 use anyhow::Result;
-use keepwell_core::ServerConfig;
+use keepwell_core::{Hosting, ServerConfig, Watching};
 use keepwell_web::Server;
 use serde_json::json;
 
@@ -82,7 +82,7 @@ pub(super) fn in_background(context: &Context) -> Result<String> {
 
 /// Fails now for whatever would keep a watcher from serving, where nobody would see it.
 pub(super) fn check_can_serve(context: &Context) -> Result<()> {
-    if context.home.watcher()?.is_none_or(|watcher| watcher.url.is_none()) {
+    if Watching::new(&context.home).watcher()?.is_none_or(|watcher| watcher.url.is_none()) {
         bind(context.home.config()?.server, context)?;
     }
     Ok(())
@@ -90,7 +90,7 @@ pub(super) fn check_can_serve(context: &Context) -> Result<()> {
 
 /// The link that signs a browser in as the owner of the server at `url`.
 pub(super) fn link(url: &str, context: &Context) -> Result<String> {
-    Ok(format!("{url}/sign-in?key={}", context.home.sign_in_secret()?))
+    Ok(format!("{url}/sign-in?key={}", Hosting::new(&context.home).sign_in_secret()?))
 }
 
 fn bind(config: ServerConfig, context: &Context) -> Result<Server> {

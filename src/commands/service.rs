@@ -1,7 +1,7 @@
 //! `keepwell service`
 
 use anyhow::Result;
-use keepwell_core::ServicePlan;
+use keepwell_core::{ServicePlan, Watching};
 use serde_json::json;
 
 use crate::context::Context;
@@ -39,9 +39,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             if serve {
                 super::serve::check_can_serve(context)?;
             }
-            Some(context.open()?.plan_service(&context.binary()?, serve)?)
+            Some(Watching::new(&context.home).plan_service(&context.binary()?, serve)?)
         }
-        Action::Uninstall => context.home.plan_service_removal(),
+        Action::Uninstall => Watching::new(&context.home).plan_service_removal(),
     };
     let said = match &plan {
         None => "No service is installed.".into(),
@@ -49,7 +49,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Some(plan) => {
             context.note(preview(plan));
             context.confirm(args.yes, "Go ahead?")?;
-            context.home.change_service(plan)?;
+            Watching::new(&context.home).change_service(plan)?;
             let done = if plan.contents.is_some() { "Installed and started." } else { "Removed." };
             plan.hint.map_or_else(|| done.into(), |hint| format!("{done} {hint}."))
         }

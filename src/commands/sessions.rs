@@ -27,7 +27,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let filter = args.sessions.filter(&keepwell, args.project.or_here(context, &keepwell)?)?;
     let filter = SessionFilter { top_level: !args.subagents, elsewhere: true, ..filter };
-    let page = keepwell.sessions(&filter, args.page.paging())?;
+    let page = keepwell.archive().sessions(&filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
             let next = match filter.project {
@@ -41,7 +41,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             Table::headed(&["Session", "Last active", "Project", "Turns", "Title"]).numbers([3]);
         for session in &page.results {
             let project =
-                session.project.as_ref().map(|id| keepwell.project_name(id)).transpose()?;
+                session.project.as_ref().map(|id| keepwell.projects().name(id)).transpose()?;
             let partial =
                 if session.partial { " (prompts only)".styled(DIM) } else { String::new() };
             let whose = session.teammate.as_ref().map(|name| format!(" ({name})").styled(DIM));

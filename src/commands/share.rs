@@ -41,21 +41,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let zone = keepwell.zone();
     match args.name {
         Some(name) if args.revoke => {
-            let revoked = keepwell.revoke_shares(&name)?;
+            let revoked = keepwell.team().revoke_shares(&name)?;
             context.print(&json!({ "revoked": revoked }), |out| {
                 Ok(writeln!(out, "Took back {} from {name}.", count(revoked.len(), "share"))?)
             })
         }
         Some(name) if !args.list => {
-            let share = keepwell.share(&name, &args.only)?;
-            if share.is_limited() && keepwell.shares(Some(&name))?.iter().any(|it| *it != share) {
+            let share = keepwell.team().share(&name, &args.only)?;
+            if share.is_limited()
+                && keepwell.team().shares(Some(&name))?.iter().any(|it| *it != share)
+            {
                 context.warn(format!("{name} keeps the earlier shares too; --list shows them"));
             }
             context.print(&share, |out| {
                 Ok(writeln!(out, "{name} can now read {}.", describe(&share, &zone).safe())?)
             })
         }
-        name => list(&keepwell.shares(name.as_ref())?, &zone, context),
+        name => list(&keepwell.team().shares(name.as_ref())?, &zone, context),
     }
 }
 

@@ -57,9 +57,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let json = context.json || args.format == Some(Format::Json);
     let context = &Context { json, ..context.clone() };
-    match keepwell.find(&args.id)? {
+    match keepwell.workspace().find(&args.id)? {
         Target::Memory(memory) if args.format.is_some() && !json => {
-            let account = keepwell.account(*memory, None)?;
+            let account = keepwell.memories().details(*memory, None)?;
             context.print(&account, |out| export(out, &Document::of_memory(&account), args.format))
         }
         Target::Memory(memory) => super::memory::render::show(*memory, &keepwell, context),

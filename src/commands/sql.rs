@@ -50,7 +50,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let time =
         Duration::try_from_secs_f64(args.timeout).context("--timeout is no length of time")?;
     let limits = QueryLimits { time, rows: args.limit, bytes: args.max_bytes };
-    let found = context.open()?.sql(&query, limits)?;
+    let found = context.open()?.archive().sql(&query, limits)?;
     context.print(&found, |out| {
         if !args.csv {
             return table(out, &found);

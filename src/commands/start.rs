@@ -1,6 +1,7 @@
 //! `keepwell start`
 
 use anyhow::{Result, bail};
+use keepwell_core::Watching;
 
 use crate::context::Context;
 
@@ -17,9 +18,11 @@ pub(crate) fn run(Args { serve }: Args, context: &Context) -> Result<()> {
     if serve {
         super::serve::check_can_serve(context)?;
     }
-    let watcher = context.open()?.start_watcher(&context.binary()?, serve)?;
+    let watcher = Watching::new(&context.home).start(&context.binary()?, serve)?;
     if serve && watcher.url.is_none() {
-        let service = context.home.service_file().map(|_| "`keepwell service install --serve`");
+        let service = Watching::new(&context.home)
+            .service_file()
+            .map(|_| "`keepwell service install --serve`");
         let instead = service.unwrap_or("`keepwell stop`, then this again");
         bail!("the watcher is running without the server; run {instead}");
     }

@@ -49,7 +49,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     ensure!(!(args.csv && context.json), "choose either --csv or --json");
     let keepwell = context.open()?;
     if args.of.is_some() {
-        return super::habits::report(context, &keepwell, args.project.named(&keepwell)?);
+        return super::memory_usage::report(context, &keepwell, args.project.named(&keepwell)?);
     }
     let zone = match &args.timezone {
         Some(name) => TimeZone::get(name)
@@ -63,8 +63,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         zone: Some(zone),
         subagents_apart: args.subagents,
     };
-    let stats =
-        if args.remote { keepwell.remote_stats(&query)? } else { keepwell.stats(&query)? };
+    let stats = if args.remote {
+        keepwell.remote_stats(&query)?
+    } else {
+        keepwell.costs().stats(&query)?
+    };
     context.print(&stats, |out| {
         if args.csv {
             return write_csv(out, args.by, &stats);

@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use keepwell_agents::clients::client;
 use keepwell_agents::hooks::Input;
-use keepwell_core::Keepwell;
 use serde_json::json;
 
 use crate::context::Context;
@@ -31,17 +30,17 @@ fn parts(context: &Context) -> Result<Vec<String>> {
     let sent: Box<dyn Read> =
         if stdin.is_terminal() { Box::new(io::empty()) } else { Box::new(stdin) };
     let input = Input::read(claude, sent).or_else(|_| Input::read(claude, io::empty()))?;
-    let keepwell = Keepwell::open_within(context.home.clone(), Duration::from_millis(100))?;
+    let keepwell = input.open(&context.home, Duration::from_millis(100))?;
     let listener = input.listener(&keepwell)?;
     if listener.place.excluded {
         return Ok(vec!["off here".into()]);
     }
-    let gauge = keepwell.gauge(&listener)?;
+    let status = keepwell.recall().status_line(&listener)?;
     let others = [
-        (gauge.open_tasks, count(gauge.open_tasks, "open task")),
-        (gauge.injected, format!("{} injected", gauge.injected)),
-        (gauge.failures, count(gauge.failures, "failure")),
+        (status.open_tasks, count(status.open_tasks, "open task")),
+        (status.injected, format!("{} injected", status.injected)),
+        (status.failures, count(status.failures, "failure")),
     ];
     let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words);
-    Ok([count(gauge.memories, "memory")].into_iter().chain(others).collect())
+    Ok([count(status.memories, "memory")].into_iter().chain(others).collect())
 }

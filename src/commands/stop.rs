@@ -1,6 +1,7 @@
 //! `keepwell stop`
 
 use anyhow::Result;
+use keepwell_core::Watching;
 use serde_json::json;
 
 use crate::context::Context;
@@ -11,14 +12,14 @@ use crate::context::Context;
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
-    let stopped = context.home.stop_watcher()?;
+    let stopped = Watching::new(&context.home).stop()?;
     context.print(&json!({ "stopped": stopped }), |out| {
         writeln!(
             out,
             "{}",
             if stopped.is_some() { "Stopped." } else { "No watcher was running." }
         )?;
-        if context.home.service_file().is_some() {
+        if Watching::new(&context.home).service_file().is_some() {
             writeln!(out, "It starts at your next login, until `keepwell service uninstall`.")?;
         }
         Ok(())

@@ -43,7 +43,7 @@ impl KeyArgs {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let url = args.key.add_to(parse(args.url)?.map_or_else(|| keepwell.remote_url(), Ok)?);
+    let url = args.key.add_to(parse(args.url)?.map_or_else(|| keepwell.remote().url(), Ok)?);
     let synced = with_progress(|progress| keepwell.sync(Some(&url), args.archive, progress))?;
     skipped(context, &synced.skipped);
     context.print(&synced, |out| {
@@ -96,7 +96,7 @@ pub(super) fn left_out(
     keepwell: &Keepwell,
     filter: &SessionFilter,
 ) -> Result<()> {
-    let sessions = keepwell.sessions_elsewhere(filter)?;
+    let sessions = keepwell.archive().sessions_elsewhere(filter)?;
     if sessions > 0 {
         let note = format!("{} from other machines left out: --remote", count(sessions, "session"));
         writeln!(out, "{}", note.styled(DIM))?;
@@ -116,7 +116,7 @@ pub(super) fn names<'a>(
     keepwell: &Keepwell,
 ) -> String {
     let mut projects = projects.into_iter();
-    let name = |id: &ProjectId| keepwell.project_name(id).unwrap_or_else(|_| id.to_string());
+    let name = |id: &ProjectId| keepwell.projects().name(id).unwrap_or_else(|_| id.to_string());
     let named = projects.by_ref().take(NAMED).map(name).collect::<Vec<_>>().join(", ");
     match projects.count() {
         0 => named,

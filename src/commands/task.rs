@@ -102,7 +102,7 @@ fn save(id: Option<&str>, text: Option<String>, fields: TaskArgs, context: &Cont
         ..Draft::default()
     };
     let saved = match id {
-        Some(id) => keepwell.edit(&place, &caller, id, None, draft)?,
+        Some(id) => keepwell.memories().edit(&place, &caller, id, None, draft)?,
         None => keepwell.remember(&place, &caller, Draft { kind: Some(Kind::Task), ..draft })?,
     };
     context.print(&saved, |out| render::saved(out, &saved))
@@ -118,7 +118,7 @@ fn list(args: &ListArgs, context: &Context) -> Result<()> {
         statuses: TaskStatus::ALL.iter().filter(wanted).map(|status| status.as_str()).collect(),
         ..MemoryFilter::default()
     };
-    let page = keepwell.tasks(&filter, args.page.paging())?;
+    let page = keepwell.memories().tasks(&filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
             return Ok(writeln!(out, "No tasks. `keepwell task add TEXT` adds one.")?);

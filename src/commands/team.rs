@@ -93,16 +93,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     match args.action.unwrap_or(Action::Members) {
         Action::Init { url, print_sql } => init(&keepwell, url, print_sql, context),
         Action::Invite { name, handover } => {
-            let invited = keepwell.invite(&name, &handover.parse()?)?;
+            let invited = keepwell.team().invite(&name, &handover.parse()?)?;
             print_invitation(&invited, &format!("Invited {name}."), context)
         }
         Action::Join { file, choice } => {
-            r#use::adopt(context, &keepwell.read_invitation(&file)?, &choice)
+            r#use::adopt(context, &keepwell.team().read_invitation(&file)?, &choice)
         }
-        Action::Members => list(&keepwell.members()?, context),
+        Action::Members => list(&keepwell.team().members()?, context),
         Action::Remove { name, yes } => {
             context.confirm(yes, &format!("Take away the login of {name}?"))?;
-            keepwell.remove_member(&name)?;
+            keepwell.team().remove_member(&name)?;
             context.print(&json!({ "removed": name }), |out| {
                 Ok(writeln!(out, "Removed {name}. What they wrote stays.")?)
             })
@@ -112,7 +112,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             context.confirm(yes || stdin, question)?;
             let given = stdin.then(|| io::read_to_string(io::stdin())).transpose()?;
             let given = given.as_deref().map(|line| line.trim_matches(['\u{feff}', '\r', '\n']));
-            let invited = keepwell.change_password(name.as_ref(), given, &handover.parse()?)?;
+            let invited =
+                keepwell.team().change_password(name.as_ref(), given, &handover.parse()?)?;
             let done = match name {
                 Some(name) => format!("Changed the password of {name}."),
                 None => "Changed your password, and saved it for this machine.".into(),
@@ -124,7 +125,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn init(keepwell: &Keepwell, url: Option<String>, print: bool, context: &Context) -> Result<()> {
     let url = url.map(|url| url.parse::<RemoteUrl>()).transpose()?;
-    let statements = keepwell.init_team(url.as_ref(), print)?;
+    let statements = keepwell.team().init(url.as_ref(), print)?;
     context.print(&json!({ "statements": statements, "ran": !print }), |out| {
         if print {
             return Ok(statements.iter().try_for_each(|it| writeln!(out, "{};", it.safe()))?);

@@ -24,7 +24,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let filter = args.sessions.filter(&keepwell, args.project.or_here(context, &keepwell)?)?;
-    let page = keepwell.timeline(&filter, args.page.paging())?;
+    let page = keepwell.memories().timeline(&filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
             writeln!(out, "Nothing has happened here.")?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use keepwell_agents::install::Setup;
-use keepwell_core::Loss;
+use keepwell_core::{BackupFolder, Installation, Loss, Watching};
 use serde_json::json;
 
 use super::clients::{ClientChanges, Consent};
@@ -27,7 +27,8 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let (home, setup) = (&context.home, Setup::current(&context.home)?);
-    let (service, mut changes) = (home.plan_service_removal(), ClientChanges::remove(&[], &setup));
+    let (service, mut changes) =
+        (Watching::new(&home).plan_service_removal(), ClientChanges::remove(&[], &setup));
     let forgets = args.credentials || args.everything;
     // A store that will not open may be the very reason for uninstalling.
     let loss = (args.everything && home.store().exists())
@@ -38,7 +39,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     steps.extend(changes.files().map(|file| format!("Take Keepwell out of {}.", file.display())));
     steps.extend(forgets.then(|| "Forget the remote and every credential.".into()));
     if args.everything {
-        let (folder, backups) = (home.path().display(), home.backup_folder());
+        let (folder, backups) = (home.path().display(), BackupFolder::new(&home).path());
         steps.push(format!("Delete Keepwell's files in {folder} and {}.", backups.display()));
         steps.extend(loss.iter().map(warning));
     }
@@ -51,8 +52,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     context.confirm(args.consent.yes, "Go ahead?")?;
 
     match &service {
-        Some(plan) => home.change_service(plan)?,
-        None => drop(home.stop_watcher()?),
+        Some(plan) => Watching::new(&home).change_service(plan)?,
+        None => drop(Watching::new(&home).stop()?),
     }
     changes = changes.confirm_and_apply(Consent { yes: true, dry_run: false }, context)?;
     // The backups of clients' settings are in the home, and may yet be needed.
@@ -64,9 +65,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         ));
     }
     if args.credentials && !args.everything {
-        home.forget_credentials()?;
+        Installation::new(&home).forget_credentials()?;
     }
-    let left = if args.everything { home.delete()? } else { vec![home.path().to_owned()] };
+    let left = if args.everything {
+        Installation::new(&home).delete()?
+    } else {
+        vec![home.path().to_owned()]
+    };
     context.print(&json!({ "changed": true, "steps": steps, "loss": loss, "left": left }), |out| {
         writeln!(out, "Uninstalled.")?;
         let why = if args.everything {

@@ -1,7 +1,7 @@
 //! `keepwell update`
 
 use anyhow::Result;
-use keepwell_core::{Release, refuse_built_binary};
+use keepwell_core::{Release, Updater, refuse_built_binary};
 use serde_json::json;
 
 use crate::context::Context;
@@ -26,8 +26,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if !args.check {
         refuse_built_binary()?;
     }
-    let release = context.home.newest_release(args.channel.as_deref())?;
-    let install = || with_progress(|progress| context.home.update(&release, progress));
+    let release = Updater::new(&context.home).newest_release(args.channel.as_deref())?;
+    let install =
+        || with_progress(|progress| Updater::new(&context.home).update(&release, progress));
     let updated = (release.newer && !args.check).then(install).transpose()?;
     context.print(&json!({ "release": release, "updated": updated }), |out| {
         let Release { current, latest, channel, newer, .. } = &release;

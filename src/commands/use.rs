@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::DecimalBytes;
 use keepwell_core::model::ProjectId;
 use keepwell_core::remotes::RemoteUrl;
-use keepwell_core::{Adoption, Keepwell, Picks};
+use keepwell_core::{Keepwell, Picks, RemotePlan, Syncer};
 use serde_json::json;
 
 use super::sync::{KeyArgs, names, traffic};
@@ -59,15 +59,15 @@ pub(crate) struct Choice {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut keepwell = context.open()?;
     if args.none {
-        let url = keepwell.leave_remote()?;
+        let url = Syncer::leave(keepwell.workspace_mut())?;
         let said = format!("No longer syncing with {url}.");
         return context.print(&json!({ "left": url }), |out| Ok(writeln!(out, "{}", said.safe())?));
     }
     // Were clap to parse it, a mistake would be printed with its password.
-    let url = args.url.map_or_else(|| keepwell.remote_url(), |url| Ok(url.parse()?))?;
+    let url = args.url.map_or_else(|| keepwell.remote().url(), |url| Ok(url.parse()?))?;
     let url = args.key.add_to(url);
     if args.dry_run {
-        let plan = keepwell.plan_remote(&url, &args.choice.picks(context, &keepwell)?)?;
+        let plan = keepwell.remote().plan(&url, &args.choice.picks(context, &keepwell)?)?;
         return context.print(&plan, |out| describe(out, &plan, &keepwell));
     }
     adopt(context, &url, &args.choice)
@@ -76,12 +76,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 /// Shows what would be sent to a remote, asks, and makes it the one in use.
 pub(super) fn adopt(context: &Context, url: &RemoteUrl, choice: &Choice) -> Result<()> {
     let mut keepwell = context.open()?;
-    let plan = keepwell.plan_remote(url, &choice.picks(context, &keepwell)?)?;
+    let plan = keepwell.remote().plan(url, &choice.picks(context, &keepwell)?)?;
     if !choice.yes {
         describe(&mut anstream::stderr(), &plan, &keepwell)?;
     }
     context.confirm(choice.yes, "Use this remote?")?;
-    keepwell.adopt_remote(&plan)?;
+    Syncer::adopt(keepwell.workspace_mut(), &plan)?;
     context.print(&plan, |out| {
         if choice.yes {
             describe(out, &plan, &keepwell)?;
@@ -95,7 +95,7 @@ impl Choice {
         let here = context.here(keepwell)?;
         // The project that the user is in may have nothing stored yet.
         let find = |name: &String| -> Result<ProjectId> {
-            match keepwell.find_project(name) {
+            match keepwell.projects().find(name) {
                 Err(_)
                     if [".", here.project.last_part(), here.project.as_str()]
                         .contains(&&**name) =>
@@ -115,12 +115,12 @@ impl Choice {
     }
 }
 
-fn describe(out: &mut dyn Write, plan: &Adoption, keepwell: &Keepwell) -> Result<()> {
+fn describe(out: &mut dyn Write, plan: &RemotePlan, keepwell: &Keepwell) -> Result<()> {
     let mut table = Table::default();
     let mut line = |name: &str, value: String| table.row([name.styled(BOLD), value.safe().into()]);
     let state = match plan {
-        Adoption { creates: true, .. } => " (new)",
-        Adoption { others: true, .. } => " (has other members)",
+        RemotePlan { creates: true, .. } => " (new)",
+        RemotePlan { others: true, .. } => " (has other members)",
         _ => "",
     };
     line("Remote", format!("{}{state}", plan.url));

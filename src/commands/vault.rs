@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use keepwell_core::{Mirrored, VaultOptions};
+use keepwell_core::{Mirrored, VaultOptions, watch_vault};
 
 use crate::context::Context;
 use crate::output::{Styled, count};
@@ -28,16 +28,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let project = args.project.map(|name| keepwell.find_project(&name)).transpose()?;
+    let project = args.project.map(|name| keepwell.projects().find(&name)).transpose()?;
     let project = project.as_ref().map(|project| &project.id);
     let options = VaultOptions { folder: &args.folder, project, preview: args.dry_run };
     let print = |done: Mirrored| context.print(&done, |out| summary(out, &done, args.dry_run));
     if !args.watch {
-        return print(keepwell.write_vault(options)?);
+        return print(keepwell.transfer().write_vault(options)?);
     }
     drop(keepwell);
     let mut last_failure = None;
-    Ok(context.home.watch_vault(options, &mut |outcome| {
+    Ok(watch_vault(&context.home, options, &mut |outcome| {
         // The mirroring goes on though nobody reads of it.
         let failure = outcome.map(|done| drop(print(done))).err().map(|error| error.to_string());
         if let Some(new) = failure.as_ref().filter(|_| failure != last_failure) {

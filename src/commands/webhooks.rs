@@ -50,15 +50,15 @@ enum Action {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let (done, webhook) = match args.action.unwrap_or(Action::List) {
-        Action::List => return list(&keepwell.webhooks()?, context),
+        Action::List => return list(&keepwell.webhooks().list()?, context),
         Action::Add { url, command, filter } => {
             let url = WebhookTarget::Url(url.unwrap_or_default().trim().into());
             let target = command.map_or(url, WebhookTarget::Command);
-            ("Added", keepwell.add_webhook(target, filter.filter(&keepwell)?)?)
+            ("Added", keepwell.webhooks().add(target, filter.filter(&keepwell)?)?)
         }
-        Action::Test { id } => ("Delivered a test event to", keepwell.test_webhook(&id)?),
-        Action::Retry { id, skip } => ("Nothing waits for", keepwell.retry_webhook(&id, skip)?),
-        Action::Remove { id } => ("Removed", keepwell.remove_webhook(&id)?),
+        Action::Test { id } => ("Delivered a test event to", keepwell.webhooks().test(&id)?),
+        Action::Retry { id, skip } => ("Nothing waits for", keepwell.webhooks().retry(&id, skip)?),
+        Action::Remove { id } => ("Removed", keepwell.webhooks().remove(&id)?),
     };
     context.print(&webhook, |out| {
         writeln!(out, "{done} {} ({}).", webhook.id.styled(ID), webhook.target.safe())?;

@@ -11,7 +11,7 @@ use crate::output::{DIM, Styled, Table};
 pub(crate) struct Args {}
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
-    let me = context.open()?.whoami()?;
+    let me = context.open()?.team().whoami()?;
     context.print(&me, |out| {
         let role = if me.admin { " (administrator)" } else { "" };
         let member = me.member.as_ref().map(|name| format!("{name}{role}"));

@@ -1,6 +1,7 @@
 //! `keepwell worker`
 
 use anyhow::Result;
+use keepwell_core::Worker;
 
 use crate::context::Context;
 
@@ -9,5 +10,5 @@ use crate::context::Context;
 pub(crate) struct Args;
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
-    Ok(context.home.work()?)
+    Ok(Worker::new(&context.home).work()?)
 }

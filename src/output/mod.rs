@@ -9,10 +9,9 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
+pub(crate) use keepwell_core::model::figures::count;
 use keepwell_core::model::{SessionId, Time};
 use keepwell_core::{Meta, Problem};
-
-pub(crate) use keepwell_core::model::figures::count;
 
 pub(crate) use self::progress::with_progress;
 pub(crate) use self::table::Table;

@@ -64,7 +64,7 @@ impl Shop {
 
     /// What a hook sets off, with the worker run to its end.
     fn pause(&self, name: &str, pause: Pause) {
-        self.open().queue_capture(&SessionId::new("claude-code", name), pause).unwrap();
+        self.open().capture().queue(&SessionId::new("claude-code", name), pause).unwrap();
         self.work();
     }
 
@@ -105,7 +105,7 @@ fn a_fact_cites_the_turn_that_holds_its_quote_or_is_dropped() {
     let cited =
         ["evidence", "quote", "origin", "kind"].map(|field| memories[0][field].as_str().unwrap());
     assert_eq!(cited, ["claude-code:a#2", "we keep integer cents", "captured", "convention"]);
-    assert_eq!([(); 2].map(|()| shop.open().take_captured_count().unwrap()), [1, 0]);
+    assert_eq!([(); 2].map(|()| shop.open().capture().take_captured_count().unwrap()), [1, 0]);
 }
 
 #[test]
@@ -207,10 +207,10 @@ fn nothing_is_sent_when_off_nested_or_excluded() {
     shop.session("a");
     shop.sandbox.run(&["ingest"]);
     let nested = Home::of(shop.machine().with_var("KEEPWELL_NESTED", "1"));
-    Keepwell::open(nested).unwrap().queue_capture(&id, Pause::End).unwrap();
+    Keepwell::open(nested).unwrap().capture().queue(&id, Pause::End).unwrap();
     shop.work();
 
-    shop.open().queue_capture(&id, Pause::End).unwrap();
+    shop.open().capture().queue(&id, Pause::End).unwrap();
     shop.sandbox.run(&["capture", "disable"]);
     shop.work();
     assert!(shop.sandbox.error(&["capture"]).contains("capture enable"));

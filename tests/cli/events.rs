@@ -37,7 +37,7 @@ fn settled(sandbox: &Sandbox, wanted: impl Fn(&Value) -> bool) -> Value {
         .with_var("KEEPWELL_SYSTEM_CONFIG", sandbox.home.join("system.toml"));
     let (keepwell, began) = (Keepwell::open(Home::of(machine)).unwrap(), Instant::now());
     loop {
-        let webhook = json!(keepwell.webhooks().unwrap()[0]);
+        let webhook = json!(keepwell.webhooks().list().unwrap()[0]);
         if wanted(&webhook) && !sandbox.is_working() {
             return webhook;
         }

@@ -266,7 +266,7 @@ fn the_index_is_written_while_other_threads_start_programs() {
             for number in 0..NOTES {
                 let draft = Draft::saying(note(number));
                 keepwell.remember(&place, &Caller::default(), draft).unwrap();
-                keepwell.update_index(&|_| {}).unwrap();
+                keepwell.index().update(&|_| {}).unwrap();
             }
         });
         while !saving.is_finished() {

@@ -1,10 +1,9 @@
 //! Hooks, called as a client calls them. Whatever happens, they exit with 0.
 
-use std::fs;
 use std::io::Write;
 use std::process::Stdio;
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use keepwell_store::private::Lock;
 use serde_json::{Value, json};
@@ -257,7 +256,7 @@ fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
     assert_eq!(shop.json(&["capture", "status"])["waiting"], 1);
     let doctor = shop.run(&["doctor"]);
     assert_eq!(doctor.matches("Please run /login").count(), 1, "{doctor}");
-    shop.open().home().record_failure("capture", &"the disk is full").unwrap();
+    shop.open().home().record_fault("capture", "disk_failed", &"the disk is full").unwrap();
     let doctor = shop.run(&["doctor"]);
     assert!(doctor.contains("/login") && doctor.contains("the disk is full"), "{doctor}");
 }

@@ -71,7 +71,7 @@ fn doctor_finds_a_damaged_table_and_names_the_mend() {
     fs::write(&path, bytes).unwrap();
     let check = check(&sandbox, "embeddings");
     assert_eq!(check["verdict"], "fail");
-    assert!(check["mend"].as_str().unwrap().contains("keepwell models fetch"));
+    assert!(check["fix"].as_str().unwrap().contains("keepwell models fetch"));
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn archived(path: &Path, log: &str, mut lengths: Vec<usize>) -> Value {
         sandbox.write(path, &log.as_bytes()[..length]);
         assert_eq!(keepwell.ingest(Default::default(), &|_| {}).unwrap().problems, []);
     }
-    let sessions = keepwell.sessions(&Default::default(), Paging::ALL).unwrap().results;
+    let sessions = keepwell.archive().sessions(&Default::default(), Paging::ALL).unwrap().results;
     let mut excerpt = json!(keepwell.excerpt(&sessions[0], Window::default()).unwrap());
     excerpt["session"]["host"].take();
     json!([sessions.len(), excerpt, sandbox.json(&["stats"])])

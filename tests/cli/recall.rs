@@ -21,7 +21,7 @@ fn measure(set: &str) -> (f64, f64) {
     };
     let (mut names, mut found, mut silent) = (HashMap::new(), Vec::new(), Vec::new());
     for line in set.lines() {
-        let recall = |prompt| keepwell.recall_for_prompt(&listener, prompt).unwrap().items;
+        let recall = |prompt| keepwell.recall().for_prompt(&listener, prompt).unwrap().items;
         let (name, rest) = line.get(2..).and_then(|rest| rest.split_once(' ')).unwrap_or_default();
         match line.get(..2) {
             Some("= ") => {
@@ -36,7 +36,7 @@ fn measure(set: &str) -> (f64, f64) {
                         .id
                         .to_string(),
                 );
-                keepwell.update_index(&|_| {}).unwrap();
+                keepwell.index().update(&|_| {}).unwrap();
             }
             Some("+ ") => {
                 found.push((line, recall(rest).iter().any(|item| item.id == names[name])))

@@ -117,11 +117,16 @@ fn a_plan_is_not_applied_to_memories_that_have_changed() {
     let noise = by_agent(&shop, "Done.");
     by_agent(&shop, "Orders are immutable");
     let keepwell = Keepwell::open(Home::of(Machine::at(&shop.0.home))).unwrap();
-    let project = keepwell.find_project("shop").unwrap().id;
-    let plan = keepwell.plan_reflection(Some(&project), None, Tier::Offline).unwrap();
+    let project = keepwell.projects().find("shop").unwrap().id;
+    let plan = keepwell.cleanup().plan_reflection(Some(&project), None, Tier::Offline).unwrap();
     shop.run(&["memory", "edit", &noise, "Refunds take a day"]);
     assert!(
-        keepwell.apply_reflection(&plan).unwrap_err().to_string().contains("changed meanwhile")
+        keepwell
+            .cleanup()
+            .apply_reflection(&plan)
+            .unwrap_err()
+            .to_string()
+            .contains("changed meanwhile")
     );
     assert_eq!(shop.listed().len(), 2);
 }

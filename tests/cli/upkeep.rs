@@ -82,7 +82,8 @@ fn update(sandbox: &Sandbox, binary: &Path, url: &str, args: &[&str]) -> Result<
         .args(args)
         .output()
         .unwrap();
-    serde_json::from_slice(&output.stdout).map_err(|_| String::from_utf8(output.stderr).unwrap())
+    let answer: Value = serde_json::from_slice(&output.stdout).unwrap();
+    answer["error"]["message"].as_str().map_or(Ok(answer.clone()), |it| Err(it.into()))
 }
 
 #[test]

@@ -1,15 +1,14 @@
-//! Checks of an installation, each with its mend.
+//! Checks of an installation, each with its fix.
 //!
 //! A concern keeps its check beside its own code, and lists it in [`CHECKS`].
 
-use keepwell_model::named_enum;
+use keepwell_memory::CAPTURE_TASK;
 use keepwell_store::private;
-use schemars::JsonSchema;
-use serde::Serialize;
+use keepwell_sync::SYNC_TASK;
+use keepwell_workspace::CONTENTS;
 use walkdir::WalkDir;
 
-use crate::home::CONTENTS;
-use crate::{Error, Failure, Home, Keepwell, Progress, Result};
+use crate::{Check, Error, Home, Keepwell, Progress, Result, Verdict, Watching};
 
 /// Looks into one concern.
 type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
@@ -18,80 +17,26 @@ type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
 const CHECKS: &[(&str, Examination)] = &[
     ("store", integrity),
     ("permissions", permissions),
-    ("editors", crate::ingest::examine),
-    ("watcher", crate::watch::examine),
-    ("index", crate::search::examine),
-    ("prices", crate::prices::examine),
-    ("models", crate::models::examine),
-    (crate::capture::TASK, crate::capture::examine),
-    (crate::events::TASK, crate::events::examine),
-    (crate::sync::TASK, crate::sync::examine),
+    ("editors", |keepwell| Ok(keepwell.editors().examine()?)),
+    ("watcher", |keepwell| Watching::new(keepwell.home()).examine()),
+    ("index", |keepwell| Ok(keepwell.index().examine()?)),
+    ("prices", |keepwell| Ok(keepwell.prices().examine()?)),
+    ("models", |keepwell| Ok(keepwell.models().examine()?)),
+    (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().examine()?)),
+    (crate::events::TASK, |keepwell| keepwell.webhooks().examine()),
+    (SYNC_TASK, |keepwell| Ok(keepwell.remote().examine()?)),
 ];
 
-/// Mends one concern.
+/// Fixes one concern.
 type Repair = fn(&Keepwell, &dyn Fn(Progress)) -> Result<()>;
 
-/// The mends that lose nothing, download nothing and touch nothing outside the home, each under the
-/// name of the finding that calls for it.
+/// The fixes that lose nothing, download nothing and touch nothing outside the home, each under the
+/// name of the check that calls for it.
 const REPAIRS: &[(&str, Repair)] = &[
-    ("permissions", |keepwell, _| make_private(&keepwell.home)),
-    ("index", |keepwell, progress| keepwell.rebuild_index(progress)),
+    ("permissions", |keepwell, _| make_private(&keepwell.home())),
+    ("index", |keepwell, progress| Ok(keepwell.index().rebuild(progress)?)),
     ("ingest", |keepwell, _| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
 ];
-
-named_enum! {
-    /// How a check came out.
-    pub enum Verdict as "verdict" {
-        /// All is well.
-        Pass = "pass",
-        /// Keepwell works, but not as well as it could.
-        Warn = "warn",
-        /// Something is broken.
-        Fail = "fail",
-    }
-}
-
-/// One finding.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Check {
-    /// What was looked at.
-    pub name: String,
-    /// How it came out.
-    pub verdict: Verdict,
-    /// What was found.
-    pub detail: String,
-    /// What to do about it.
-    pub mend: Option<String>,
-}
-
-impl Check {
-    /// Finds that all is well.
-    pub fn pass(name: &str, detail: impl Into<String>) -> Self {
-        Self { name: name.into(), verdict: Verdict::Pass, detail: detail.into(), mend: None }
-    }
-
-    /// Finds that something could be better.
-    pub fn warn(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Warn, ..Self::fail(name, detail, mend) }
-    }
-
-    /// Finds that something is broken.
-    pub fn fail(name: &str, detail: impl Into<String>, mend: impl Into<String>) -> Self {
-        Self { verdict: Verdict::Fail, mend: Some(mend.into()), ..Self::pass(name, detail) }
-    }
-
-    pub(crate) fn failed_with(name: &str, error: &Error) -> Self {
-        let mend = error.hint().map(Into::into);
-        Self { verdict: Verdict::Fail, mend, ..Self::pass(name, error.to_string()) }
-    }
-
-    /// Whether the cause that it gives, after its first colon, is that of a failure.
-    fn tells_of(&self, Failure { task, message, .. }: &Failure) -> bool {
-        let is_same = self.detail.split_once(": ").is_some_and(|(_, why)| message.contains(why));
-        self.name == *task && self.verdict != Verdict::Pass && is_same
-    }
-}
 
 /// Runs every check that can be run, even if the settings are wrong or the store will not open.
 pub fn diagnose(home: &Home) -> Vec<Check> {
@@ -105,7 +50,9 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
                 );
             }
         }
-        Err(error @ Error::Config { .. }) => checks.push(Check::failed_with("settings", &error)),
+        Err(error @ Error::Workspace(keepwell_workspace::Error::Config { .. })) => {
+            checks.push(Check::failed_with("settings", &error))
+        }
         Err(error) => checks.push(Check::failed_with("store", &error)),
     }
     let mut failures = home.failures();
@@ -113,11 +60,12 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
     checks.extend(failures.iter().map(|failure| {
         let detail = format!("last failed at {}: {}", failure.at, failure.message);
         Check::warn(&failure.task, detail, "remove the cause; this clears at its next success")
+            .because(&failure.code)
     }));
     checks
 }
 
-/// Makes those mends of `checks` that are safe to make unasked, and names them.
+/// Makes those fixes of `checks` that are safe to make unasked, and names them.
 pub fn repair(
     home: &Home,
     checks: &[Check],
@@ -125,8 +73,8 @@ pub fn repair(
 ) -> Result<Vec<&'static str>> {
     let is_due = |name| checks.iter().any(|it| it.name == name && it.verdict != Verdict::Pass);
     let mut made = Vec::new();
-    for &(name, mend) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
-        mend(&Keepwell::open(home.clone())?, progress)?;
+    for &(name, fix) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
+        fix(&Keepwell::open(home.clone())?, progress)?;
         home.clear_failure(name);
         made.push(name);
     }
@@ -143,7 +91,7 @@ fn make_private(home: &Home) -> Result<()> {
 }
 
 fn integrity(keepwell: &Keepwell) -> Result<Vec<Check>> {
-    let store = &keepwell.store;
+    let store = &keepwell.workspace.store();
     if let Some(fault) = store.faults()?.into_iter().next() {
         return Err(keepwell_store::Error::Damaged(fault).into());
     }
@@ -155,8 +103,8 @@ fn integrity(keepwell: &Keepwell) -> Result<Vec<Check>> {
 }
 
 fn permissions(keepwell: &Keepwell) -> Result<Vec<Check>> {
-    let home = keepwell.home.path();
-    let exposed = [home, keepwell.store.path()]
+    let home = keepwell.home().path();
+    let exposed = [home, keepwell.workspace.store().path()]
         .into_iter()
         .find(|path| path.metadata().is_ok_and(|file| private::is_exposed(&file)));
     Ok(vec![match exposed {

@@ -1,7 +1,8 @@
 //! Keepwell as a library: the operations that the command line, the hooks and MCP all call.
 //!
-//! Open a [`Keepwell`] and call its methods. Each module adds those of one concern. Nothing here
-//! prints, exits or asks the process for its environment: that comes in as a [`Machine`].
+//! Open a [`Keepwell`]. It has the everyday operations and those that span rooms, and hands out the
+//! rooms for the rest, such as [`Keepwell::memories`]. Nothing here prints, exits or asks the process
+//! for its environment: that comes in as a [`Machine`].
 //!
 //! A program that runs for a user passes [`Machine::current`]. These examples make one up, so that
 //! they touch nothing of yours.
@@ -67,169 +68,86 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod assist;
-mod backup;
-mod blame;
-mod briefing;
-mod capture;
-mod config;
-mod deploy;
-mod discover;
 mod doctor;
 mod document;
 mod error;
 mod events;
-mod failures;
-mod habits;
-mod home;
-mod hosting;
-mod ingest;
-mod journal;
-mod llm;
-mod lookup;
-mod memory;
-mod models;
-mod page;
-mod period;
-mod prices;
-mod project;
+mod indexed;
+mod keepwell;
+mod paused;
 mod purge;
-pub mod quote;
-mod recall;
 mod removal;
-mod resume;
-mod search;
-mod services;
-mod sessions;
-mod sql;
-mod stats;
+mod restore;
+mod rooms;
 mod status;
 mod sync;
-mod team;
-mod transfer;
 mod update;
 mod watch;
 mod worker;
 
-use std::sync::OnceLock;
-use std::time::Duration;
-
-use jiff::tz::TimeZone;
-use keepwell_model::Redactor;
-use keepwell_store::Store;
-
-pub use assist::AssistStatus;
-pub use backup::{Backup, Restored};
-pub use blame::{BlameStep, Blamed};
-pub use briefing::{Briefed, Briefing, Gauge, Section};
-pub use capture::{Backfill, CaptureStatus, Captured, Pause, Suggestion};
-pub use config::Config;
-pub use deploy::{Deployable, Deployment};
-pub use discover::{Discovered, Root};
-pub use doctor::{Check, Verdict, diagnose, repair};
-pub use document::{Document, printable};
+pub use doctor::{diagnose, repair};
+pub use document::Document;
 pub use error::{Error, Result};
 pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
-pub use failures::Failure;
-pub use habits::{Habits, Served};
-pub use home::Home;
-pub use hosting::{Access, ApiKey, Database, NewKey, ServerConfig};
-pub use ingest::paused::Paused;
-pub use ingest::{IngestOptions, Ingested, Progress, Stage};
-pub use journal::{Delivery, Injection, Listener, Moment};
+pub use keepwell::Keepwell;
+pub use keepwell_archive::{
+    Archive, BlameStep, Blamed, Breakdown, By, Costs, Discovered, Excerpt, Exchange, Group, Ingest,
+    IngestOptions, Ingested, MergedPrices, Outline, PriceList, PriceRow, Quote, Rates, Resumption,
+    Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage, TranscriptState, Unpriced, Window,
+};
 pub use keepwell_editors::{Machine, Os};
-pub use keepwell_editors::{Quote, Rates};
-pub use keepwell_model as model;
-pub use keepwell_providers::Error as ProviderError;
+pub use keepwell_memory::{
+    Action, Agents, Backfill, Caller, Capture, CaptureStatus, Captured, Choice, Cleanup, Concern,
+    ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph, Happening, LanguageModel,
+    Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome, Pause, Proposal, Pruning,
+    Reflection, Review, Rivals, Saved, Step, Subject, Suggestion, Tier,
+};
+pub use keepwell_model::{self as model, Brief, Cautions, Class, Coded, FileChange, StaleFile};
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
+pub use keepwell_recall::{
+    Briefed, Briefing, Delivery, Injection, Journals, Listener, Moment, Recall, Recalled, Section,
+    StatusLine, quote,
+};
 pub use keepwell_remotes as remotes;
-pub use keepwell_store::EventType;
-pub use keepwell_store::{Column, Cut, QueryLimits, Rows, VIEWS, View};
-pub use keepwell_store::{Problem, Project, Session, SessionFilter, Turn};
-pub use llm::LlmBackend;
-pub use lookup::{Target, editor_name};
-pub use memory::*;
-pub use models::{EmbeddingProvider, ModelState, ModelStatus};
-pub use page::{Meta, Page, Paging};
-pub use period::Period;
-pub use prices::{MergedPrices, PriceRow};
-pub use project::{Place, ProjectSummary};
+pub use keepwell_search::{
+    Assist, AssistStatus, Hit, Item, Layer, ModelState, ModelStatus, Models, Query, Score, Search,
+    SearchMeta, SearchResults, SessionHit, Snippet,
+};
+pub use keepwell_store::{
+    Agent, Checkout, Column, Cut, EventType, Holding, Host, MemoryFilter, Problem, Project,
+    QueryLimits, Reason, Reverted, Rows, Session, SessionFilter, Turn, Undone, VIEWS, View,
+};
+pub use keepwell_sync::{
+    ApiKey, Deployable, Deployer, Deployment, Handover, Hosting, Invited, Keys, Limits, Moved,
+    NewKey, Permission, Picks, RemotePlan, SavedRemotes, ShareLimit, SyncOptions, SyncStatus,
+    Synced, Syncer, Teammates, Traffic, Whoami,
+};
+pub use keepwell_transfer::{
+    Backup, BackupFolder, Backups, Exported, ImportOptions, Importable, Imported, Mirrored, Tally,
+    Transfer, VaultOptions, watch_vault,
+};
+pub use keepwell_workspace::{
+    Asker, BUSY_TIMEOUT, Check, Config, Database, EmbeddingProvider, Endpoint, Exclusion, Failure,
+    Home, Hosts, LlmBackend, Meta, Page, Paging, Period, Place, Progress, ProjectSummary, Projects,
+    Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict, Workspace, editor_name,
+    printable,
+};
+pub use paused::Paused;
 pub use purge::{Holders, Purge};
-pub use recall::Recalled;
 pub use removal::Loss;
-pub use resume::{Resumption, TranscriptState};
-pub use search::{Hit, Item, Layer, Query, Score, SearchMeta, SearchResults, SessionHit, Snippet};
-pub use services::Endpoint;
-pub use sessions::{Excerpt, Window};
-pub use sql::SQL_NOTES;
-pub use stats::{
-    Breakdown, By, Exchange, Group, Outline, Spend, Stats, StatsQuery, ToolUsage, Unpriced,
-};
+pub use restore::Restored;
+pub use rooms::{EventLog, Installation, Purger, Updater, Watching, Webhooks, Worker};
 pub use status::Status;
-pub use sync::*;
-pub use team::{Handover, Invited, ShareLimit, Whoami};
-pub use transfer::{
-    Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Undone, VaultOptions,
-};
 pub use update::{Release, Updated, refuse_built_binary};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
 
-/// An open store, with the settings that go with it. Any number of processes may have one.
-pub struct Keepwell {
-    home: Home,
-    config: Config,
-    store: Store,
-    redactor: Redactor,
-    author: OnceLock<String>,
-}
-
-impl Keepwell {
-    /// How long a write waits its turn behind those of other processes, unless told otherwise.
-    const PATIENCE: Duration = Duration::from_secs(60);
-
-    /// Opens the store in `home`, making it on first use.
-    pub fn open(home: Home) -> Result<Self> {
-        Self::open_within(home, Self::PATIENCE)
-    }
-
-    /// Opens the store for a caller that would rather fail than wait longer than `patience`.
-    pub fn open_within(home: Home, patience: Duration) -> Result<Self> {
-        let config = home.config()?;
-        let redactor = Redactor::new(&config.redact.patterns)?;
-        home.create()?;
-        let store = Store::open(&home.store(), patience)?;
-        Ok(Self { home, config, store, redactor, author: OnceLock::new() })
-    }
-
-    /// Where the store is.
-    pub fn home(&self) -> &Home {
-        &self.home
-    }
-
-    /// The settings, as they were when the store was opened.
-    pub fn config(&self) -> &Config {
-        &self.config
-    }
-
-    /// The time zone in which days begin and times are shown.
-    pub fn zone(&self) -> TimeZone {
-        self.config.zone()
-    }
-
-    /// The name on what is saved here: the setting, else the git email, else the login name.
-    pub fn author(&self) -> &str {
-        self.author.get_or_init(|| {
-            let machine = self.machine();
-            let login = || machine.var("USER").or(machine.var("USERNAME")).unwrap_or("me").into();
-            self.config
-                .author
-                .clone()
-                .or_else(|| project::git::email(machine))
-                .unwrap_or_else(login)
-        })
-    }
-
-    fn machine(&self) -> &Machine {
-        self.home.machine()
-    }
+/// The errors of the rooms. [`Error`] wraps each, and all are [`Coded`].
+pub mod errors {
+    pub use keepwell_archive::Error as ArchiveError;
+    pub use keepwell_memory::Error as MemoryError;
+    pub use keepwell_recall::Error as RecallError;
+    pub use keepwell_search::Error as SearchError;
+    pub use keepwell_sync::Error as SyncError;
+    pub use keepwell_transfer::Error as TransferError;
+    pub use keepwell_workspace::Error as WorkspaceError;
 }

@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use keepwell_model::Fidelity;
+use keepwell_store::Access;
 use keepwell_store::private::Lock;
+use keepwell_workspace::{CONTENTS, WORKER_LOCK, remove};
 use serde::Serialize;
 
-use crate::home::CONTENTS;
-use crate::{Error, Home, Keepwell, Result, worker};
+use crate::{BackupFolder, Installation, Keepwell, Result, SavedRemotes};
 
 /// What deleting a home would lose.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -24,12 +25,21 @@ pub struct Loss {
 }
 
 impl Keepwell {
-    /// What [`Home::delete`] would lose.
+    /// What [`Installation::delete`] would lose.
     pub fn loss(&self) -> Result<Loss> {
-        let mut loss =
-            Loss { memories: self.store.memories().count(&Default::default())?, ..Loss::default() };
-        for session in self.store.sessions().all()?.iter().filter(|it| it.parent.is_none()) {
-            let sources = self.store.sources().of(&session.id)?;
+        let mut loss = Loss {
+            memories: self.workspace.store().memories(Access::ALL).count(&Default::default())?,
+            ..Loss::default()
+        };
+        for session in self
+            .workspace
+            .store()
+            .sessions(Access::ALL)
+            .all()?
+            .iter()
+            .filter(|it| it.parent.is_none())
+        {
+            let sources = self.workspace.store().sources(Access::ALL).of(&session.id)?;
             let mut files = sources
                 .iter()
                 .map(|it| &it.provenance)
@@ -41,37 +51,29 @@ impl Keepwell {
     }
 }
 
-impl Home {
+impl Installation<'_> {
     /// Forgets the remote, its password, the invitations made here, and the secret that signs
     /// browsers in.
     pub fn forget_credentials(&self) -> Result<()> {
-        self.forget_remotes()?;
-        ["invitations", "server.secret"].iter().try_for_each(|name| remove(&self.join(name)))
+        SavedRemotes::new(self.home).forget()?;
+        ["invitations", "server.secret"]
+            .iter()
+            .try_for_each(|name| Ok(remove(&self.home.join(name))?))
     }
 
     /// Deletes the store, the settings, the models and the backups in the usual folder.
     ///
     /// The home may be any folder, so only what Keepwell puts there goes. It gives what is left.
     pub fn delete(&self) -> Result<Vec<PathBuf>> {
-        if self.path().exists() {
+        if self.home.path().exists() {
             // A worker that is under way would make the store anew.
-            let _idle = Lock::wait(&self.join(worker::LOCK))?;
+            let _idle = Lock::wait(&self.home.join(WORKER_LOCK))?;
             self.claim_store()?;
         }
-        let own = CONTENTS.iter().map(|name| self.join(name));
-        own.chain(self.copies()).try_for_each(|path| remove(&path))?;
-        let mut left = vec![self.path().to_owned(), self.backup_folder()];
+        let own = CONTENTS.iter().map(|name| self.home.join(name));
+        own.chain(BackupFolder::new(self.home).copies()).try_for_each(|path| remove(&path))?;
+        let mut left = vec![self.home.path().to_owned(), BackupFolder::new(self.home).path()];
         left.retain(|folder| fs::remove_dir(folder).is_err() && folder.exists());
         Ok(left)
     }
-}
-
-/// Deletes a file or folder, if it is there. A link goes, and what it leads to stays.
-pub(crate) fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
-    .map_err(Error::on(path))
 }

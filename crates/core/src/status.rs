@@ -7,7 +7,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::{Failure, Keepwell, Problem, Result, SessionFilter};
+use crate::{
+    CaptureStatus, Failure, Keepwell, ModelStatus, Problem, Result, SessionFilter, SyncStatus,
+};
 
 /// The state of a home.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -28,11 +30,11 @@ pub struct Status {
     /// The projects and folders that are switched off.
     pub excluded: Vec<String>,
     /// Which models search has.
-    pub models: crate::ModelStatus,
+    pub models: ModelStatus,
     /// How capture stands.
-    pub capture: crate::CaptureStatus,
+    pub capture: CaptureStatus,
     /// How sync stands, if a remote is in use.
-    pub sync: Option<crate::SyncStatus>,
+    pub sync: Option<SyncStatus>,
     /// When every editor was last looked through.
     pub last_ingest: Option<Time>,
     /// What could not be read of editors' files.
@@ -44,22 +46,26 @@ pub struct Status {
 impl Keepwell {
     /// The state of this home.
     pub fn status(&self) -> Result<Status> {
-        let top_level = self.visible(&SessionFilter { top_level: true, ..Default::default() })?;
-        let files = WalkDir::new(self.home.path()).into_iter().flatten();
+        let top_level = SessionFilter { top_level: true, ..Default::default() };
+        let files = WalkDir::new(self.home().path()).into_iter().flatten();
         Ok(Status {
-            home: self.home.path().to_owned(),
-            host: self.store.host(),
+            home: self.home().path().to_owned(),
+            host: self.workspace.store().host(),
             bytes: files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum(),
-            sessions: self.store.sessions().count(&top_level)?,
-            memories: self.store.memories().count(&Default::default())?,
-            projects: self.store.projects().all()?.len(),
-            excluded: self.config.exclude.clone(),
-            models: self.models(),
-            capture: self.capture_status()?,
-            sync: self.sync_status()?,
-            last_ingest: self.last_ingest(),
-            problems: self.problems()?,
-            failures: self.home.failures(),
+            sessions: self.workspace.store().sessions(self.workspace.access()).count(&top_level)?,
+            memories: self
+                .workspace
+                .store()
+                .memories(self.workspace.access())
+                .count(&Default::default())?,
+            projects: self.workspace.store().projects().all(self.workspace.access())?.len(),
+            excluded: self.config().exclude.clone(),
+            models: self.models().status(),
+            capture: self.capture().status()?,
+            sync: self.remote().status()?,
+            last_ingest: self.editors().last_ingest(),
+            problems: self.editors().problems()?,
+            failures: self.home().failures(),
         })
     }
 }

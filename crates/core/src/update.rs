@@ -6,27 +6,11 @@ use std::{env, fs};
 
 use keepwell_model::text::one_line;
 use keepwell_providers::releases::{Releases, Version};
-use serde::{Deserialize, Serialize};
+use keepwell_workspace::UpdateConfig;
+use serde::Serialize;
 use url::{Host, Url};
 
-use crate::{Error, Home, Keepwell, Progress, Result, Stage};
-
-/// Where updates come from.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-#[non_exhaustive]
-pub struct UpdateConfig {
-    /// The address under which releases are published.
-    pub url: Option<String>,
-    /// The line of releases to follow.
-    pub channel: String,
-}
-
-impl Default for UpdateConfig {
-    fn default() -> Self {
-        Self { url: None, channel: "stable".into() }
-    }
-}
+use crate::{Error, Keepwell, Progress, Result, Stage, Updater, Watching};
 
 /// How this binary stands to the newest release of a channel.
 #[derive(Debug, Clone, Serialize)]
@@ -54,14 +38,14 @@ pub struct Updated {
     pub watcher: bool,
 }
 
-impl Home {
+impl Updater<'_> {
     /// Asks the release address for the newest version of `channel`, or of the configured one.
     pub fn newest_release(&self, channel: Option<&str>) -> Result<Release> {
-        let config = self.config()?.update;
+        let config = self.home.config()?.update;
         let channel = channel.unwrap_or(&config.channel).to_owned();
         if channel.is_empty() || !channel.chars().all(|it| it.is_ascii_alphanumeric() || it == '-')
         {
-            return Err(Error::Invalid(format!("{channel:?} is no channel; try stable or beta")));
+            return Err(Error::BadChannel { channel: channel.to_string() });
         }
         let latest = releases(&config)?.newest(&channel)?;
         let current: Version = env!("CARGO_PKG_VERSION").parse().expect("cargo has checked it");
@@ -74,7 +58,7 @@ impl Home {
         let binary = running_binary()?;
         refuse_built_binary()?;
         let folder = binary.parent().unwrap_or(&binary);
-        let new = releases(&self.config()?.update)?.download(
+        let new = releases(&self.home.config()?.update)?.download(
             &release.latest,
             folder,
             &|done, total| {
@@ -90,14 +74,15 @@ impl Home {
         let said = run(Command::new(&new).arg("--version"), "the download does not run here")?;
         if said.trim() != format!("keepwell {}", release.latest) {
             let said = one_line(&said, 100);
-            return Err(Error::Invalid(format!(
-                "the download is {said:?}, not {}",
-                release.latest
-            )));
+            return Err(Error::WrongDownload {
+                said: said.to_string(),
+                wanted: release.latest.to_string(),
+            });
         }
 
-        let backup =
-            self.store().exists().then(|| Keepwell::open(self.clone())?.backup(None, None));
+        let backup = self.home.store().exists().then(|| {
+            Ok::<_, Error>(Keepwell::open(self.home.clone())?.backups().create(None, None)?)
+        });
         let backup = backup.transpose()?.map(|backup| backup.path);
         self_replace::self_replace(&new).map_err(Error::on(&binary))?;
         if let Some(backup) = &backup {
@@ -105,9 +90,9 @@ impl Home {
                 "the new version cannot open the store, which is backed up in {}",
                 backup.display()
             );
-            run(Command::new(&binary).args(["status", "--home"]).arg(self.path()), &failure)?;
+            run(Command::new(&binary).args(["status", "--home"]).arg(self.home.path()), &failure)?;
         }
-        Ok(Updated { binary, backup, watcher: self.watcher()?.is_some() })
+        Ok(Updated { binary, backup, watcher: Watching::new(self.home).watcher()?.is_some() })
     }
 }
 
@@ -123,7 +108,7 @@ pub fn refuse_built_binary() -> Result<()> {
     } else {
         return Ok(());
     };
-    Err(Error::Invalid(format!("{instead}, after `keepwell backup`")))
+    Err(Error::BuiltBinary { instead: instead.to_string() })
 }
 
 fn running_binary() -> Result<PathBuf> {
@@ -132,9 +117,7 @@ fn running_binary() -> Result<PathBuf> {
 
 fn releases(config: &UpdateConfig) -> Result<Releases> {
     let Some(url) = &config.url else {
-        return Err(Error::Invalid(
-            "no release address is set; `keepwell config set update.url URL` sets one".into(),
-        ));
+        return Err(Error::NoUpdateUrl);
     };
     // The checksum comes by the same road as the binary, so the road must be safe.
     let is_safe = Url::parse(url).is_ok_and(|url| match (url.scheme(), url.host()) {
@@ -144,9 +127,7 @@ fn releases(config: &UpdateConfig) -> Result<Releases> {
         _ => false,
     });
     if !is_safe {
-        return Err(Error::Invalid(
-            "update.url must be an https:// address, or on loopback".into(),
-        ));
+        return Err(Error::UnsafeUpdateUrl);
     }
     Ok(Releases::at(url))
 }
@@ -160,5 +141,5 @@ fn run(command: &mut Command, failure: &str) -> Result<String> {
         Ok(output) => format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr)),
         Err(cause) => cause.to_string(),
     };
-    Err(Error::Invalid(format!("{failure}: {}", one_line(&why, 400))))
+    Err(Error::UpdateFailed { failure: failure.to_string(), why: one_line(&why, 400).to_string() })
 }

@@ -6,14 +6,15 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use keepwell_store::private::{self, Lock};
+use keepwell_memory::CAPTURE_TASK;
+use keepwell_store::private::Lock;
+use keepwell_sync::SYNC_TASK;
+use keepwell_workspace::{WORKER_LOCK, WORKER_MARK};
 
-use crate::{Error, Home, Keepwell, Result};
-
-pub(crate) const LOCK: &str = "worker.lock";
-const MARK: &str = "worker.wanted";
+use crate::events::has_webhooks;
+use crate::{Asker, Class, Coded, Error, Journals, Keepwell, Result, SavedRemotes, Worker};
 
 /// Something that the worker does in each round, if there is any of it to do.
 type Job = fn(&Keepwell) -> Result<()>;
@@ -21,76 +22,71 @@ type Job = fn(&Keepwell) -> Result<()>;
 /// The jobs in order, each under the name that its failures go by.
 const JOBS: &[(&str, Job)] = &[
     ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
-    ("archiving", crate::ingest::paused::work),
-    ("journals", crate::journal::sweep),
-    ("models", crate::models::fetch_if_wanted),
-    (crate::capture::TASK, crate::capture::work),
-    (crate::sync::TASK, crate::sync::work),
-    (crate::events::TASK, crate::events::work),
+    ("archiving", crate::paused::work),
+    ("journals", |keepwell| Ok(Journals::new(keepwell.home()).sweep()?)),
+    ("models", |keepwell| {
+        keepwell.models().fetch_if_wanted()?;
+        Ok(keepwell.index().update(&|_| {})?)
+    }),
+    (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().work()?)),
+    (SYNC_TASK, sync),
+    (crate::events::TASK, |keepwell| keepwell.webhooks().work()),
 ];
 
-/// Readies a command to outlive this process.
-pub(crate) fn detach(command: &mut Command) -> &mut Command {
-    // A client waits until a hook's pipes close, and may then kill its process group.
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    #[cfg(windows)]
-    std::os::windows::process::CommandExt::creation_flags(command, 0x0000_0208);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null())
-}
-
-/// Starts a command and does not wait for it.
-pub(crate) fn spawn(command: &mut Command) -> Result<()> {
-    let mut child = command.spawn().map_err(Error::on(command.get_program()))?;
-    // A caller that lives long would otherwise gather zombies.
-    std::thread::spawn(move || child.wait());
-    Ok(())
-}
-
-impl Home {
-    /// Has a round of background work done soon, by running `binary worker` if need be.
-    pub fn wake_worker(&self, binary: &Path) -> Result<()> {
-        self.want_work()?;
-        if Lock::is_held(&self.join(LOCK))? {
-            return Ok(());
+impl Worker<'_> {
+    /// Starts `binary worker` if a webhook or the remote has something due. Call it after a write.
+    ///
+    /// It waits for nothing. Whatever goes wrong is recorded, and the events stay queued.
+    pub fn dispatch(&self, binary: &Path) {
+        let dispatch = |is_due: fn(&Keepwell) -> Result<bool>| {
+            if is_due(&Keepwell::open_for(self.home.clone(), Asker::User, Duration::ZERO)?)? {
+                self.home.wake_worker(binary)?;
+            }
+            Ok::<_, Error>(())
+        };
+        if SavedRemotes::new(self.home).has_synced() {
+            // Whatever stands in the way is reported by the command before this, or by `status`.
+            let _ = dispatch(|keepwell| Ok(keepwell.remote().is_due()?));
         }
-        let mut worker = Command::new(binary);
-        worker.arg("worker").arg("--home").arg(self.path()).current_dir(self.path());
-        spawn(detach(&mut worker))
-    }
-
-    /// Has a running worker, or the next, do another round.
-    pub(crate) fn want_work(&self) -> Result<()> {
-        self.create()?;
-        Ok(private::open(&self.join(MARK)).map(drop)?)
+        if has_webhooks(self.home)
+            && let Err(error) = dispatch(|keepwell| keepwell.webhooks().has_deliveries_due())
+            && error.class() != Class::Busy
+        {
+            // In a home that cannot be written, the write before this has said so.
+            let _ = self.home.record_failure(crate::events::TASK, &error);
+        }
     }
 
     /// Whether the time has come for something that was put off: a capture or a delivery.
     pub(crate) fn has_work_due(&self) -> Result<bool> {
-        let keepwell = Keepwell::open(self.clone())?;
-        Ok(!keepwell.captures_due()?.is_empty() || keepwell.has_deliveries_due()?)
+        let keepwell = Keepwell::open(self.home.clone())?;
+        Ok(!keepwell.capture().due()?.is_empty() || keepwell.webhooks().has_deliveries_due()?)
     }
 
     /// Does rounds of background work while any is wanted. Failures are recorded, not returned.
     pub fn work(&self) -> Result<()> {
-        while self.join(MARK).exists() {
-            let Some(_working) = Lock::try_take(&self.join(LOCK))? else { break };
-            fs::remove_file(self.join(MARK)).map_err(Error::on(self.join(MARK)))?;
-            let Some(keepwell) = self.attempt("worker", Keepwell::open(self.clone()))? else {
+        while self.home.join(WORKER_MARK).exists() {
+            let Some(_working) = Lock::try_take(&self.home.join(WORKER_LOCK))? else { break };
+            fs::remove_file(self.home.join(WORKER_MARK))
+                .map_err(Error::on(self.home.join(WORKER_MARK)))?;
+            let Some(keepwell) = self.home.attempt("worker", Keepwell::open(self.home.clone()))?
+            else {
                 break;
             };
             for (name, job) in JOBS {
-                self.attempt(name, job(&keepwell))?;
+                let _job = tracing::info_span!("job", name).entered();
+                self.home.attempt(name, job(&keepwell))?;
             }
         }
         Ok(())
     }
+}
 
-    pub(crate) fn attempt<T>(&self, task: &str, result: Result<T>) -> Result<Option<T>> {
-        match &result {
-            Ok(_) => self.clear_failure(task),
-            Err(error) => self.record_failure(task, error)?,
-        }
-        Ok(result.ok())
+/// Being offline is no failure: `status` tells of it, and no session is warned.
+fn sync(keepwell: &Keepwell) -> Result<()> {
+    let Some(url) = keepwell.remote().background_remote()? else { return Ok(()) };
+    match keepwell.sync(Some(&url), false, &|_| {}) {
+        Err(error) if error.class() != Class::Unreachable => Err(error),
+        _ => Ok(()),
     }
 }

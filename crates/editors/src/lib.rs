@@ -26,15 +26,15 @@ mod editor;
 mod error;
 mod gemini_cli;
 mod goose;
+mod imported;
 mod kiro;
 mod machine;
 #[cfg(test)]
 mod mangling;
 mod opencode;
 mod parser;
-pub mod peers;
 mod pi;
-mod prices;
+
 mod qwen;
 #[cfg(test)]
 mod recordings;
@@ -51,11 +51,10 @@ pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
 pub use machine::{Machine, Os};
 pub use parser::{Format, Reader, Syntax};
-pub use prices::{Price, PriceError, PriceTable, Prices, Quote, Rates};
 pub use restore::{Original, Restore, Rewritten};
 pub use scan::Scan;
 pub use source::{Part, Sink, Source, Stamp, open_log};
-pub use support::json::parse as parse_json;
+pub use support::{file, json, sqlite};
 
 /// Every editor that Keepwell reads.
 pub static EDITORS: &[&dyn Editor] = &[
@@ -94,5 +93,5 @@ pub fn editor(id: &str) -> Option<&'static dyn Editor> {
 /// The format with this name, to reread what was kept in it.
 pub fn format(name: &str) -> Option<Format> {
     let formats = EDITORS.iter().flat_map(|editor| editor.formats());
-    formats.chain([Format::of::<peers::Retold>()]).find(|format| format.name == name)
+    formats.chain([Format::of::<imported::Imported>()]).find(|format| format.name == name)
 }

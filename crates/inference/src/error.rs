@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use keepwell_model::{Class, Coded};
+
 /// The result of loading or running a model.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -38,5 +40,26 @@ impl Error {
 
     pub(crate) fn unusable(path: &Path, reason: impl Display) -> Self {
         Self::Unusable { path: path.into(), reason: reason.to_string() }
+    }
+}
+
+impl Coded for Error {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Io { .. } => "model_unreadable",
+            Self::Unusable { .. } => "model_unusable",
+            Self::Provider(_) => "embedder_failed",
+        }
+    }
+
+    fn class(&self) -> Class {
+        Class::Failed
+    }
+
+    fn hint(&self) -> Option<&'static str> {
+        Some(match self {
+            Self::Provider(_) => "`keepwell doctor` says more",
+            _ => "`keepwell models fetch` fixes that",
+        })
     }
 }

@@ -4,7 +4,9 @@
 //! edge, so that the layers above never handle a bare string where an id or a kind is meant.
 
 mod attributes;
+mod cautions;
 mod decay;
+mod error;
 pub mod figures;
 mod graph;
 mod id;
@@ -14,6 +16,7 @@ pub mod limits;
 mod memory;
 mod named;
 mod note;
+pub mod path;
 mod project;
 mod record;
 mod redact;
@@ -26,7 +29,9 @@ mod tool;
 mod usage;
 
 pub use attributes::{Audience, Importance, Kind, Origin, Scope};
+pub use cautions::{Brief, Cautions, FileChange, StaleFile};
 pub use decay::Standing;
+pub use error::{Class, Coded};
 pub use graph::{Entity, Node, Relation};
 pub use id::{Citation, HostId, MemoryId, RecordId, RevisionId, SessionId};
 pub use key::{Key, Name};
@@ -46,6 +51,9 @@ pub use usage::{Billing, Request, Tokens};
 /// What the macros of this crate expand to.
 #[doc(hidden)]
 pub mod __macro {
+    pub use rusqlite;
+    pub use schemars;
+    pub use serde;
+    pub use uuid;
     pub use xxhash_rust::xxh3::xxh3_128;
-    pub use {rusqlite, schemars, serde, uuid};
 }

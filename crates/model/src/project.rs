@@ -48,6 +48,20 @@ impl ProjectId {
         Some(Self(id))
     }
 
+    /// The same repository on another host.
+    #[must_use]
+    pub fn on_host(&self, host: &str) -> Self {
+        let path = self.0.split_once('/').map_or("", |(_, path)| path);
+        Self::from_remote(&format!("ssh://{host}/{path}")).unwrap_or_else(|| self.clone())
+    }
+
+    /// The host, owner and name of a project that is named by its remote.
+    pub fn parts(&self) -> Option<[&str; 3]> {
+        let (host, path) = self.0.split_once('/').filter(|_| !self.is_path())?;
+        let (owner, name) = path.rsplit_once('/').unwrap_or(("", path));
+        Some([host, owner, name])
+    }
+
     /// The project of a repository that has no remote.
     pub fn from_root_commit(hash: &str) -> Self {
         Self(format!("commit:{hash}"))
@@ -70,7 +84,7 @@ impl ProjectId {
 
     /// Whether the project is known only by its folder.
     pub fn is_path(&self) -> bool {
-        Path::new(&self.0).has_root()
+        crate::path::resolve("", &self.0).has_root()
     }
 
     /// The id as it is written.

@@ -17,6 +17,22 @@ const PATH_FIELDS: &[&str] = &[
     "file",
 ];
 
+/// The fields under which they pass a folder, or several files, spelled likewise.
+const OTHER_PATH_FIELDS: &[&str] = &[
+    "paths",
+    "files",
+    "filepaths",
+    "dir",
+    "dirpath",
+    "directory",
+    "directorypath",
+    "targetdirectory",
+    "searchpath",
+    "workdir",
+    "cwd",
+    "uri",
+];
+
 /// Parts of the names of tools that change the file they are given.
 const CHANGING: &[&str] =
     &["edit", "write", "replace", "patch", "create", "insert", "delete", "diff", "save", "append"];
@@ -61,6 +77,22 @@ impl Message {
         self.tool.as_ref()?.name.as_deref()
     }
 
+    /// Every file and folder that this tool call names, also as a word of a shell command.
+    pub fn paths(&self) -> Vec<String> {
+        let mut paths: Vec<_> = self.touches().into_iter().map(|touch| touch.path).collect();
+        let Some(Value::Object(arguments)) = self.arguments() else { return paths };
+        for (field, value) in &arguments {
+            let (field, mut values) = (field.to_lowercase().replace('_', ""), Vec::new());
+            leaves(value, &mut values);
+            if PATH_FIELDS.contains(&&*field) || OTHER_PATH_FIELDS.contains(&&*field) {
+                paths.extend(values.iter().map(|path| path.trim_start_matches("file://").into()));
+            } else if matches!(&*field, "command" | "cmd" | "commandline") {
+                paths.extend(paths_in_command(&values.join(" ")).map(Into::into));
+            }
+        }
+        paths
+    }
+
     /// The files that this tool call names. What a shell command touches is not known.
     pub fn touches(&self) -> Vec<Touch> {
         let Some(tool) = self.tool_name().filter(|_| self.role == Role::ToolCall) else {
@@ -102,6 +134,16 @@ fn patched(patch: &str) -> Vec<Touch> {
     let paths =
         lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
     paths.map(|path| Touch { path: path.trim().into(), changed: true }).collect()
+}
+
+/// The words of a command line that are paths, and whatever it quotes that may be one.
+fn paths_in_command(line: &str) -> impl Iterator<Item = &str> {
+    let line = line.split_once("<<").map_or(line, |(before_document, _)| before_document);
+    let words = || line.split(|c: char| c.is_whitespace() || "\"'`;|&<>()=".contains(c));
+    let entered = words().zip(words().skip(1)).filter(|(word, _)| matches!(*word, "cd" | "-C"));
+    let quoted = ['"', '\''].into_iter().flat_map(|quote| line.split(quote).skip(1).step_by(2));
+    let is_path = |word: &&str| word.contains(['/', '\\']) && !word.contains("://");
+    words().chain(quoted).filter(is_path).chain(entered.map(|(_, folder)| folder))
 }
 
 #[cfg(test)]

@@ -10,10 +10,10 @@ use crate::service::{Call, Dialect};
 use crate::{Error, Result, Service};
 
 /// The most candidates in one request.
-pub const MOST_CANDIDATES: usize = 20;
+pub const MAX_CANDIDATES: usize = 20;
 
 /// The most characters of text in one request.
-pub const MOST_CHARACTERS: usize = 16_000;
+pub const MAX_CHARACTERS: usize = 16_000;
 
 /// Something that judges relevance, and how two notes relate. Its judgements are advice only.
 pub trait DecisionProvider {
@@ -80,8 +80,8 @@ impl DecisionsApi {
             dialect: Dialect::Bearer,
         };
 
-        if texts.iter().map(|text| text.chars().count()).sum::<usize>() > MOST_CHARACTERS {
-            return Err(Error::TooLarge { what: "characters", limit: MOST_CHARACTERS });
+        if texts.iter().map(|text| text.chars().count()).sum::<usize>() > MAX_CHARACTERS {
+            return Err(Error::TooLarge { what: "characters", limit: MAX_CHARACTERS });
         }
         let Self(service) = self;
         let body = json!({
@@ -123,8 +123,8 @@ impl DecisionProvider for DecisionsApi {
         }
         match candidates.len() {
             0 => return Ok(Vec::new()),
-            1..=MOST_CANDIDATES => {}
-            _ => return Err(Error::TooLarge { what: "candidates", limit: MOST_CANDIDATES }),
+            1..=MAX_CANDIDATES => {}
+            _ => return Err(Error::TooLarge { what: "candidates", limit: MAX_CANDIDATES }),
         }
         let question = |index| {
             let instructions = format!(

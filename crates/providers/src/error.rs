@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use keepwell_model::{Class, Coded};
+
 /// The result of calling a service.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -76,4 +78,21 @@ impl Error {
 /// The start of a stranger's words, as one line that is safe to print.
 fn excerpt(text: &str) -> String {
     text.trim().chars().take(300).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+impl Coded for Error {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Unreachable { .. } => "provider_unreachable",
+            Self::Refused { .. } => "provider_refused",
+            Self::Unusable { .. } => "provider_unusable",
+            Self::TooLarge { .. } => "provider_too_large",
+            Self::Write { .. } => "provider_write",
+            Self::Model(error) => error.code(),
+        }
+    }
+
+    fn class(&self) -> Class {
+        Class::Failed
+    }
 }

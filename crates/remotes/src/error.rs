@@ -1,5 +1,7 @@
 //! What can go wrong with a remote. No message holds a password.
 
+use keepwell_model::{Class, Coded};
+
 use crate::SCHEMA_VERSION;
 
 /// The result of talking to a remote.
@@ -49,4 +51,32 @@ pub enum Error {
     /// Anything else, in the database's words.
     #[error("the remote failed: {0}")]
     Failed(String),
+}
+
+impl Coded for Error {
+    fn code(&self) -> &'static str {
+        match self {
+            Self::Url(_) => "remote_url",
+            Self::Unreachable(_) => "remote_unreachable",
+            Self::Login(_) => "remote_login",
+            Self::Denied(_) => "remote_denied",
+            Self::Foreign => "remote_foreign",
+            Self::Empty => "remote_empty",
+            Self::Older(_) => "remote_older",
+            Self::Newer(_) => "remote_newer",
+            Self::Malformed(_) => "remote_malformed",
+            Self::Unsupported(_) => "remote_unsupported",
+            Self::Failed(_) => "remote_failed",
+        }
+    }
+
+    fn class(&self) -> Class {
+        match self {
+            Self::Malformed(_) => Class::Invalid,
+            Self::Unsupported(_) => Class::Conflict,
+            Self::Denied(_) => Class::Forbidden,
+            Self::Unreachable(_) => Class::Unreachable,
+            _ => Class::Failed,
+        }
+    }
 }

@@ -1,32 +1,28 @@
-//! Why the index could not be used.
+//! Why a search, the index or a model failed.
 
 use std::io;
 
 use tantivy::TantivyError;
 use tantivy::directory::error::OpenReadError;
 
-/// The result of using the index.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Why the index could not be used.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The store failed.
-    #[error(transparent)]
-    Store(#[from] keepwell_store::Error),
-    /// A model or its provider failed.
-    #[error(transparent)]
-    Model(#[from] keepwell_inference::Error),
-    /// The index is not what was written. Rebuilding it loses nothing.
-    #[error("the search index is damaged: {0}")]
-    Damaged(String),
-    /// Too much is not yet indexed to be read during a search: update the index, or be hurried.
-    #[error("the search index is far behind the store")]
-    Behind,
-    /// Anything else, such as a full disk.
-    #[error("the search index failed: {0}")]
-    Failed(String),
+keepwell_workspace::room_errors! {
+    /// Why a search, the index or a model failed.
+    from {
+        Model(keepwell_inference::Error),
+        Provider(keepwell_providers::Error),
+    }
+    Damaged(String) = "index_damaged", Failed, "the search index is damaged: {0}", "`keepwell ingest --full` rebuilds it";
+    Behind = "index_behind", Failed, "the search index is far behind the store";
+    Failed(String) = "index_failed", Failed, "the search index failed: {0}";
+    NoReranker = "no_reranker", Conflict, "the reranker has not been fetched", "`keepwell models fetch` fixes that";
+    AssistOff = "assist_off", Conflict, "decision assistance is off", "`keepwell assist enable` turns it on";
+    EmptyQuery = "empty_query", Invalid, "the query is empty";
+    QueryTooLong { length: String, limit: String } = "query_too_long", Invalid,
+        "the query has {length} bytes; the limit is {limit}";
+    FiltersConflict = "filters_conflict", Invalid,
+        "nothing can pass these filters: only sessions have an editor, a branch, a role or a tool, and only memories have a kind";
+    BadModel(String) = "bad_model", Invalid, "{0}";
+    NoEmbeddingProvider = "no_embedding_provider", Invalid, "no embedding provider is set";
 }
 
 impl Error {

@@ -1,92 +1,25 @@
 //! The index on disk, and how it follows the store.
 
 use std::io::ErrorKind;
-use std::ops::ControlFlow;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::{fs, thread};
+use std::{fs, panic, thread};
 
-use keepwell_store::Store;
-use keepwell_store::private::{self, Lock};
-use serde::{Deserialize, Serialize};
+use keepwell_store::private::Lock;
+use keepwell_store::{Store, private};
+use keepwell_workspace::Workspace;
 use tantivy::directory::{DirectoryLock, META_LOCK, MmapDirectory};
 use tantivy::{Directory, SegmentReader};
 
-use crate::entry;
+use crate::position::{Backlog, Position};
 use crate::writing::{commit_each, delete_changed, draft_between, writer};
-use crate::{Error, Result};
-
-/// Raised whenever the same store would be indexed differently.
-const VERSION: u32 = 2;
+use crate::{Error, Result, entry};
 
 /// The search index of one store.
 #[derive(Debug, Clone)]
-pub struct Index {
+pub(crate) struct Index {
     pub(crate) dir: PathBuf,
-}
-
-/// What the store has that the index has not.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-pub struct Backlog {
-    /// Turns.
-    pub turns: u64,
-    /// Changes to memories.
-    pub memories: u64,
-}
-
-impl Backlog {
-    /// Both together.
-    pub fn total(self) -> u64 {
-        self.turns + self.memories
-    }
-}
-
-/// A moment in the history of a store. Each commit holds the one that it has reached.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Position {
-    version: u32,
-    generation: String,
-    pub(crate) message: u64,
-    pub(crate) change: u64,
-}
-
-impl Position {
-    /// Where the store is now.
-    pub(crate) fn of(store: &Store) -> Result<Self> {
-        Ok(Self {
-            version: VERSION,
-            generation: store.generation()?,
-            message: store.messages().last()?.0,
-            change: store.memories().last_change()?,
-        })
-    }
-
-    /// Where the same store began.
-    pub(crate) fn start(&self) -> Self {
-        Self { message: 0, change: 0, ..self.clone() }
-    }
-
-    /// Whether the store got from here to `now` by growing alone.
-    pub(crate) fn leads_to(&self, now: &Self) -> bool {
-        self.start() == now.start() && self.message <= now.message && self.change <= now.change
-    }
-
-    /// This position, moved on until it is at most so many turns, and so many changes, before `now`.
-    pub(crate) fn within(&self, distance: u64, now: &Self) -> Self {
-        Self {
-            message: self.message.max(now.message.saturating_sub(distance)),
-            change: self.change.max(now.change.saturating_sub(distance)),
-            ..self.clone()
-        }
-    }
-
-    pub(crate) fn behind(&self, now: &Self) -> Backlog {
-        Backlog {
-            turns: now.message.saturating_sub(self.message),
-            memories: now.change.saturating_sub(self.change),
-        }
-    }
 }
 
 /// The last commit, open for reading.
@@ -97,13 +30,18 @@ pub(crate) struct Commit {
 }
 
 impl Index {
+    /// The index of a workspace.
+    pub(crate) fn of(workspace: &Workspace) -> Self {
+        Self::at(workspace.home().join("index"))
+    }
+
     /// The index in the folder `dir`, which need not exist yet. Nothing is opened.
-    pub fn at(dir: impl Into<PathBuf>) -> Self {
+    pub(crate) fn at(dir: impl Into<PathBuf>) -> Self {
         Self { dir: dir.into() }
     }
 
     /// What is still to be indexed: everything, if the index is missing, outdated or damaged.
-    pub fn backlog(&self, store: &Store) -> Result<Backlog> {
+    pub(crate) fn backlog(&self, store: &Store) -> Result<Backlog> {
         let commit = self.last_commit(store).ok().flatten();
         let now = Position::of(store)?;
         Ok(commit.map_or_else(|| now.start(), |commit| commit.position).behind(&now))
@@ -113,7 +51,7 @@ impl Index {
     ///
     /// If another process is indexing, this waits for it or else returns `false` at once.
     /// `progress` is told how many turns are done, and of how many.
-    pub fn update(
+    pub(crate) fn update(
         &self,
         store: &Store,
         wait: bool,
@@ -129,7 +67,7 @@ impl Index {
     }
 
     /// Erases the index, vectors included, and indexes the words anew. Otherwise like [`Self::update`].
-    pub fn rebuild(
+    pub(crate) fn rebuild(
         &self,
         store: &Store,
         wait: bool,
@@ -142,7 +80,7 @@ impl Index {
     }
 
     /// Reads every byte of the index, and fails with [`Error::Damaged`] if one is wrong.
-    pub fn verify(&self, store: &Store) -> Result<()> {
+    pub(crate) fn verify(&self, store: &Store) -> Result<()> {
         let Some(commit) = self.last_commit(store)? else { return Ok(()) };
         let _no_deletions = keep_files(&commit.index);
         match commit.index.validate_checksum().map_err(Error::damaged)?.iter().min() {
@@ -245,11 +183,6 @@ pub(crate) fn remove_dir(dir: &Path) -> Result<()> {
         }
         _ => Ok(()),
     }
-}
-
-/// Stops a visit once `done`.
-pub(crate) fn until(done: bool) -> ControlFlow<()> {
-    if done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 /// Runs `work` on bytes that may be damaged: tantivy trusts its files, and panics if they lie.

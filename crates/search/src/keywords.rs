@@ -8,17 +8,14 @@ use tantivy::DocId;
 
 use crate::bm25::{idf, saturated};
 use crate::candidates::Candidates;
-use crate::query::{Clause, Exact, Query};
+use crate::parse::{Clause, Exact, ParsedQuery};
 use crate::scope::Scope;
 use crate::snapshot::{Segment, Snapshot};
-use crate::tally::{Matches, Postings, Tally};
+use crate::tally::{Clauses, Matches, Postings, Tally};
 use crate::{Result, threads};
 
-/// A set of clauses, a bit for each.
-pub(crate) type Clauses = u32;
-
 /// Of a longer query, only so many of the rarest clauses count.
-pub(crate) const MOST_CLAUSES: usize = Clauses::BITS as usize;
+pub(crate) const MAX_CLAUSES: usize = Clauses::BITS as usize;
 
 /// A related word is of no use if it is in more than one text of so many, and in more than so many.
 const COMMON_RELATED: usize = 50;
@@ -59,7 +56,7 @@ pub(crate) struct Keywords<'a> {
 
 impl<'a> Keywords<'a> {
     pub(crate) fn find(
-        query: &'a Query,
+        query: &'a ParsedQuery,
         snapshot: &'a Snapshot,
         scope: &Scope<'_>,
     ) -> Result<(Self, Candidates)> {
@@ -86,7 +83,10 @@ impl<'a> Keywords<'a> {
         keywords.tallies = threads::map(
             snapshot.segments.iter().zip(matches),
             frequencies.iter().sum::<usize>() >= MANY_POSTINGS,
-            |(segment, matches)| Tally::of(segment, matches, &keywords, scope),
+            |(segment, matches)| {
+                let weigh = |it| (keywords.coverage(it), keywords.promising(it).count() as u32);
+                Tally::of(segment, matches, &keywords.worths, weigh, scope)
+            },
         );
         let candidates = keywords.candidates(scope);
         Ok((keywords, candidates))
@@ -139,8 +139,8 @@ fn weight(clause: &Clause) -> f32 {
 }
 
 /// The clauses that count: all, or the rarest of those that some text has.
-fn rarest<'a>(query: &'a Query, snapshot: &Snapshot) -> Result<Vec<&'a Clause>> {
-    if query.clauses.len() <= MOST_CLAUSES {
+fn rarest<'a>(query: &'a ParsedQuery, snapshot: &Snapshot) -> Result<Vec<&'a Clause>> {
+    if query.clauses.len() <= MAX_CLAUSES {
         return Ok(query.clauses.iter().collect());
     }
     let mut clauses = Vec::new();
@@ -149,10 +149,14 @@ fn rarest<'a>(query: &'a Query, snapshot: &Snapshot) -> Result<Vec<&'a Clause>> 
         clauses.push(((!clause.is_quoted(), frequency == 0, frequency), clause));
     }
     clauses.sort_by_key(|(order, _)| *order);
-    Ok(clauses.into_iter().take(MOST_CLAUSES).map(|(_, clause)| clause).collect())
+    Ok(clauses.into_iter().take(MAX_CLAUSES).map(|(_, clause)| clause).collect())
 }
 
-fn checks<'a>(query: &'a Query, clauses: &[&'a Clause], frequencies: &[usize]) -> Vec<Check<'a>> {
+fn checks<'a>(
+    query: &'a ParsedQuery,
+    clauses: &[&'a Clause],
+    frequencies: &[usize],
+) -> Vec<Check<'a>> {
     let least = frequencies.iter().copied().filter(|&frequency| frequency > 0).min();
     let mut checks = Vec::new();
     for (bit, (clause, &frequency)) in clauses.iter().zip(frequencies).enumerate() {

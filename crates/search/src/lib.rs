@@ -1,44 +1,55 @@
 //! Keepwell's index and ranking.
 //!
-//! An [`Index`] is derived from the store and may be deleted at any time. Writers commit to the
-//! store alone; [`Index::update`] catches up in batches, and [`Index::search`] also reads what it
+//! The index is derived from the store and may be deleted at any time. Writers commit to the
+//! store alone; [`Search::update`] catches up in batches, and [`Search::find`] also reads what it
 //! has not reached yet, so that whatever is saved can be found at once.
 //!
 //! A search narrows in steps. Every turn and memory gets a cheap score for its words (`keywords`)
 //! and its vector (`meaning`). The turns of the best sessions are then scored in their context
-//! (`rank`). Only the best of those are read from the store (`search`): to verify exact matches, to
+//! (`rank`). Only the best of those are read from the store (`run`): to verify exact matches, to
 //! find words side by side (`phrasing`), to be reranked (`deep`) and to have snippets cut.
 
+mod assist;
 mod bm25;
 mod candidates;
 mod deep;
-mod draft;
 mod entry;
 mod error;
+mod finder;
 mod index;
 mod keywords;
 mod meaning;
+mod models;
+mod parse;
 mod phrasing;
+mod position;
 mod query;
 mod rank;
 mod request;
+mod results;
+mod rooms;
+mod run;
 mod scope;
-mod search;
+mod segment;
 mod snapshot;
 mod snippet;
 mod spelling;
 mod tally;
 mod terms;
 mod threads;
+mod upkeep;
 mod vectors;
 mod when;
 mod words;
 mod writing;
 
+pub use assist::AssistStatus;
 pub use error::{Error, Result};
-pub use index::{Backlog, Index};
-pub use query::plain_words;
+pub use models::{ModelState, ModelStatus};
+pub use parse::plain_words;
+pub use query::{Layer, Query};
 pub use rank::Score;
-pub use request::{Found, Hit, Request, SessionHit, Subject};
+pub use results::{Hit, Item, SearchMeta, SearchResults, SessionHit};
+pub use rooms::{Assist, Models, Search};
 pub use snippet::Snippet;
 pub use terms::terms;

@@ -4,14 +4,16 @@ use foldhash::HashSet;
 use keepwell_inference::{Embedder, Table};
 use keepwell_store::Store;
 
+use crate::Result;
 use crate::entry::Source;
-use crate::query::{Clause, Query, is_stop_word};
+use crate::index::Index;
+use crate::parse::{Clause, ParsedQuery, is_stop_word};
+use crate::request::Request;
 use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::terms::term;
 use crate::vectors::Vectors;
 use crate::words::{Pieces, Words, fold};
-use crate::{Index, Request, Result};
 
 /// The least cosine of two words that counts as a relation.
 const RELATED: f32 = 0.3;
@@ -20,8 +22,8 @@ const RELATED: f32 = 0.3;
 const RELATED_WORTH: f32 = 0.7;
 
 /// How many related words each word gets. A query with more words than the second needs none.
-const MOST_RELATED: usize = 32;
-const MOST_WORDS: usize = 12;
+const MAX_RELATED: usize = 32;
+const MAX_WORDS: usize = 12;
 
 /// Among few texts the mean says little, so it is taken as if there were so many more, all at 0.
 const PRIOR_TEXTS: f32 = 20.0;
@@ -44,12 +46,12 @@ pub(crate) fn ceiling(embedder: &dyn Embedder) -> f32 {
 }
 
 /// For each ordinary word of a query, by its position, the words that a table holds to be like it.
-pub(crate) fn relate(query: &Query, table: &Table) -> Vec<(usize, Vec<(String, f32)>)> {
+pub(crate) fn relate(query: &ParsedQuery, table: &Table) -> Vec<(usize, Vec<(String, f32)>)> {
     let known = |(_, clause): &(usize, &Clause)| {
         clause.exact.is_none() && table.knows(&fold(&clause.typed))
     };
     let clauses: Vec<_> = query.clauses.iter().enumerate().filter(known).collect();
-    if clauses.is_empty() || clauses.len() > MOST_WORDS {
+    if clauses.is_empty() || clauses.len() > MAX_WORDS {
         return Vec::new();
     }
     let words: Vec<_> = clauses.iter().map(|(_, clause)| fold(&clause.typed)).collect();
@@ -58,7 +60,7 @@ pub(crate) fn relate(query: &Query, table: &Table) -> Vec<(usize, Vec<(String, f
         let related = related.into_iter().filter(|(word, _)| !is_stop_word(word));
         let worth = |cosine| RELATED_WORTH * (cosine - RELATED) / (1.0 - RELATED);
         let terms = related.map(|(word, cosine)| (term(word), worth(cosine)));
-        (position, terms.filter(|(term, _)| seen.insert(term.clone())).take(MOST_RELATED).collect())
+        (position, terms.filter(|(term, _)| seen.insert(term.clone())).take(MAX_RELATED).collect())
     };
     clauses.into_iter().zip(table.related(&words, RELATED)).map(closest).collect()
 }
@@ -74,7 +76,7 @@ impl<'a> Probe<'a> {
     /// There is none without an embedder, or for a query that has no meaning to go by.
     pub(crate) fn of(
         request: &Request<'a>,
-        query: &Query,
+        query: &ParsedQuery,
         snapshot: &Snapshot,
         index: &Index,
         store: &Store,
@@ -124,7 +126,7 @@ impl<'a> Probe<'a> {
 /// word is left out if neither the table nor the index has it.
 fn sense(
     text: &str,
-    query: &Query,
+    query: &ParsedQuery,
     embedder: &dyn Embedder,
     snapshot: &Snapshot,
 ) -> Result<Option<String>> {

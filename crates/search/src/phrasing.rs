@@ -2,9 +2,10 @@
 //!
 //! The index keeps no positions, which would double its size, so the best texts are read instead.
 
-use crate::keywords::{Clauses, Keywords};
-use crate::query::is_stop_word;
+use crate::keywords::Keywords;
+use crate::parse::is_stop_word;
 use crate::snippet::marks;
+use crate::tally::Clauses;
 use crate::words::Words;
 
 /// How many of the best passages are looked at, and how much of each.

@@ -11,10 +11,10 @@ use serde::Serialize;
 use crate::bm25::covered;
 use crate::candidates::{Candidate, Candidates, slot};
 use crate::entry::{Owner, Source};
-use crate::keywords::{Clauses, Keywords, MANY_POSTINGS, MOST_CLAUSES};
+use crate::keywords::{Keywords, MANY_POSTINGS, MAX_CLAUSES};
 use crate::meaning::Near;
 use crate::scope::{Place, Scope};
-use crate::tally::{Stretch, Tally};
+use crate::tally::{Clauses, Stretch, Tally};
 use crate::threads;
 
 /// The weights of the words in a turn, around it and in its session.
@@ -116,7 +116,7 @@ struct Sign {
 }
 
 impl Sign {
-    const SIMILARITY: u8 = MOST_CLAUSES as u8;
+    const SIMILARITY: u8 = MAX_CLAUSES as u8;
 }
 
 /// Where to find all that speaks for one candidate.
@@ -263,7 +263,7 @@ impl<'a> Ranker<'a> {
     /// Scores a turn, unless too little speaks for it to be shown at all.
     fn passage(&self, candidate: &Candidate, own: &[Sign], around: &[&[Sign]]) -> Option<Passage> {
         let Sign { source, turn, .. } = own[0];
-        let (mut best, mut meaning, mut nearby_clauses) = ([0.0f32; MOST_CLAUSES], 0.0f32, 0);
+        let (mut best, mut meaning, mut nearby_clauses) = ([0.0f32; MAX_CLAUSES], 0.0f32, 0);
         for sign in around.iter().copied().flatten() {
             let Some(reach) = REACH.get(sign.turn.abs_diff(turn) as usize) else { continue };
             let value = sign.value * reach * if sign.turn > turn { AFTER } else { 1.0 };

@@ -5,8 +5,9 @@ use std::ops::Range;
 use keepwell_model::{ProjectId, Time};
 use keepwell_store::{Outline, Store};
 
-use crate::entry::{self, Entry, Owner, Source};
-use crate::{Request, Result};
+use crate::entry::{Entry, Owner, Source};
+use crate::request::Request;
+use crate::{Result, entry};
 
 /// How much a byte from a tool adds to the length of its session, beside a byte of prose.
 const TOOL_BYTE: f32 = 0.2;
@@ -39,7 +40,8 @@ pub(crate) struct Scope<'a> {
     mean_length: f32,
     minutes: Option<Range<u32>>,
     tool: Option<u32>,
-    project: Option<u32>,
+    /// Those of the memories that are here: the project, and those around it. Empty for all.
+    projects: Vec<u32>,
     hidden: Vec<u32>,
 }
 
@@ -51,7 +53,7 @@ impl<'a> Scope<'a> {
         store: &Store,
     ) -> Result<Self> {
         let outlines = match &request.sessions {
-            Some(filter) => store.sessions().outlines(filter)?,
+            Some(filter) => store.sessions(request.access).outlines(filter)?,
             None => Vec::new(),
         };
         let length = |session: &Outline| {
@@ -79,9 +81,14 @@ impl<'a> Scope<'a> {
             minutes: bounded.map(|filter| {
                 filter.since.map_or(0, entry::minute)..filter.until.map_or(u32::MAX, entry::minute)
             }),
-            tool: request.tool.map(entry::tag),
-            project: request.memories.as_ref().and_then(|filter| filter.project.as_ref()).map(tag),
-            hidden: request.memories.iter().flat_map(|filter| &filter.hidden).map(tag).collect(),
+            tool: request.query.tool.as_deref().map(entry::tag),
+            projects: request
+                .memories
+                .iter()
+                .flat_map(|it| it.project.iter().chain(&it.outer))
+                .map(tag)
+                .collect(),
+            hidden: request.access.hidden_projects().iter().map(tag).collect(),
         })
     }
 
@@ -89,7 +96,7 @@ impl<'a> Scope<'a> {
     pub(crate) fn place(&self, source: Source, entry: impl FnOnce() -> Entry) -> Option<Place> {
         let Some(role) = source.role() else { return self.place_of_memory(entry) };
         let place = self.session(source.owner())?.place;
-        if !self.request.roles.is_empty() && !self.request.roles.contains(&role) {
+        if !self.request.query.roles.is_empty() && !self.request.query.roles.contains(&role) {
             return None;
         }
         if self.tool.is_none() && self.minutes.is_none() {
@@ -118,12 +125,12 @@ impl<'a> Scope<'a> {
 
     fn place_of_memory(&self, entry: impl FnOnce() -> Entry) -> Option<Place> {
         self.request.memories.as_ref()?;
-        if self.project.is_none() && self.hidden.is_empty() {
+        if self.projects.is_empty() && self.hidden.is_empty() {
             return Some(Place::Here);
         }
         match entry().tag {
             tag if self.hidden.contains(&tag) => None,
-            tag if tag == 0 || self.project.is_none_or(|project| project == tag) => {
+            tag if tag == 0 || self.projects.is_empty() || self.projects.contains(&tag) => {
                 Some(Place::Here)
             }
             _ => Some(Place::Elsewhere),

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use keepwell_store::{MessageNum, Store};
+use keepwell_store::{Access, MessageNum, Store};
 use tantivy::columnar::ColumnValues;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::schema::IndexRecordOption;
 use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
 
-use crate::draft::Draft;
-use crate::entry::{self, COLUMNS, Entry, Owner, Source, TEXT};
-use crate::index::{Position, until};
-use crate::{Error, Index, Result};
+use crate::entry::{COLUMNS, Entry, Owner, Source, TEXT};
+use crate::index::Index;
+use crate::position::{Position, until};
+use crate::segment::SegmentBuilder;
+use crate::{Error, Result, entry};
 
 /// How many turns, and how many memories, a search reads of those not yet indexed.
 pub(crate) const LONGEST_TAIL: u64 = 100;
 
-/// How much of each of those turns a hurried search reads.
-const HURRIED_BYTES: usize = 2_000;
+/// How much of each of those turns a partial search reads.
+const PARTIAL_BYTES: usize = 2_000;
 
 /// Every segment that a search reads.
 pub(crate) struct Snapshot {
@@ -38,8 +39,8 @@ pub(crate) struct Segment {
 }
 
 impl Snapshot {
-    /// A `hurried` snapshot has only the newest of what is not yet indexed.
-    pub(crate) fn open(index: &Index, store: &Store, hurried: bool) -> Result<Self> {
+    /// A `partial` snapshot has only the newest of what is not yet indexed.
+    pub(crate) fn open(index: &Index, store: &Store, partial: bool) -> Result<Self> {
         let commit = index.last_commit(store)?;
         let now = Position::of(store)?;
         let (indexed, readers) = match commit {
@@ -47,12 +48,12 @@ impl Snapshot {
             None => (now.start(), Vec::new()),
         };
         let from = indexed.within(LONGEST_TAIL, &now);
-        if from != indexed && !hurried {
+        if from != indexed && !partial {
             return Err(Error::Behind);
         }
         let mut snapshot = Self { segments: Vec::new(), unread: indexed.behind(&from).total() };
         let (tail, changed) =
-            if from == now { Default::default() } else { tail(store, &from, hurried)? };
+            if from == now { Default::default() } else { tail(store, &from, partial)? };
         let changed = Arc::new(changed);
         for reader in readers {
             snapshot.push(reader, Arc::clone(&changed))?;
@@ -154,29 +155,29 @@ impl Segment {
 fn tail(
     store: &Store,
     from: &Position,
-    hurried: bool,
+    partial: bool,
 ) -> Result<(Option<SegmentReader>, HashSet<Owner>)> {
-    let mut draft = Draft::default();
+    let mut draft = SegmentBuilder::default();
     let mut add =
         |entry, text: &str| (!draft.is_full()).then(|| draft.add(entry, text)).ok_or(Error::Behind);
     let mut changed = HashSet::default();
-    store.memories().each_changed(from.change, |num, memory| {
+    store.memories(Access::ALL).each_changed(from.change, |num, memory| {
         changed.insert(Owner::memory(num));
         if let Some(entry) = Entry::of_memory(num, &memory) {
             add(entry, &entry::memory_text(&memory))?;
         }
         Ok::<_, Error>(())
     })?;
-    store.messages().each_after(MessageNum(from.message), |found| {
+    store.messages(Access::ALL).each_after(MessageNum(from.message), |found| {
         if let Some(entry) = Entry::of_turn(&found) {
             let text = found.turn.message.readable();
-            let end = if hurried { text.floor_char_boundary(HURRIED_BYTES) } else { text.len() };
+            let end = if partial { text.floor_char_boundary(PARTIAL_BYTES) } else { text.len() };
             add(entry, &text[..end])?;
         }
         Ok::<_, Error>(until(false))
     })?;
 
     let index = tantivy::Index::create_in_ram(entry::schema());
-    let open = |draft: Draft| SegmentReader::open(&draft.write(&index)?);
+    let open = |draft: SegmentBuilder| SegmentReader::open(&draft.write(&index)?);
     Ok(((!draft.is_empty()).then(|| open(draft)).transpose()?, changed))
 }

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::query::{Query, is_stop_word};
+use crate::parse::{ParsedQuery, is_stop_word};
 use crate::terms::term;
 use crate::words::{Pieces, escape_len, fold_into};
 
@@ -20,7 +20,7 @@ const LEAD: usize = 4;
 const SLACK: usize = 20;
 
 /// The best stretch is chosen among the first so many matches.
-const MOST_MARKS: usize = 2_000;
+const MAX_MARKS: usize = 2_000;
 
 /// A stretch of a text as one line, without control characters.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
@@ -41,7 +41,7 @@ pub(crate) struct Mark {
 
 impl Snippet {
     /// The stretch around an `exact` match, or else the one with the most different terms.
-    pub(crate) fn cut(text: &str, query: &Query, exact: Option<Range<usize>>) -> Self {
+    pub(crate) fn cut(text: &str, query: &ParsedQuery, exact: Option<Range<usize>>) -> Self {
         let terms = terms(query);
         let stretch = around(text, exact.unwrap_or_else(|| densest(text, &terms, LENGTH)), LENGTH);
         let before = if stretch.start > 0 { "…" } else { "" };
@@ -62,14 +62,14 @@ impl Snippet {
 }
 
 /// About `length` bytes of `text`, where it has most of the query.
-pub(crate) fn excerpt(text: &str, query: &Query, length: usize) -> String {
+pub(crate) fn excerpt(text: &str, query: &ParsedQuery, length: usize) -> String {
     if text.len() <= length {
         return plain(text);
     }
     plain(&text[around(text, densest(text, &terms(query), length), length)])
 }
 
-fn terms(query: &Query) -> Vec<&str> {
+fn terms(query: &ParsedQuery) -> Vec<&str> {
     query.clauses.iter().flat_map(|clause| clause.terms()).collect()
 }
 
@@ -100,7 +100,7 @@ pub(crate) fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
         });
         Some(Mark { range, term: (*which)? })
     });
-    marks.take(MOST_MARKS).collect()
+    marks.take(MAX_MARKS).collect()
 }
 
 /// The first stretch that fits `length` and has the most of the terms. Longer terms say more.
@@ -161,7 +161,7 @@ mod tests {
     use super::*;
 
     fn marked(text: &str, query: &str) -> String {
-        let Snippet { mut text, highlights } = Snippet::cut(text, &Query::parse(query), None);
+        let Snippet { mut text, highlights } = Snippet::cut(text, &ParsedQuery::parse(query), None);
         for range in highlights.into_iter().rev() {
             text.insert(range.end, ']');
             text.insert(range.start, '[');

@@ -11,7 +11,7 @@ use crate::words::{Pieces, fold};
 const LENGTHS: std::ops::RangeInclusive<usize> = 4..=24;
 
 /// How many ways to finish a word are looked at in each segment.
-const MOST_COMPLETIONS: usize = 50;
+const MAX_COMPLETIONS: usize = 50;
 
 /// The terms that finish a word or lie one slip of the fingers away from it, the commonest first.
 pub(crate) fn near_terms(word: &str, snapshot: &Snapshot) -> Result<Vec<String>> {
@@ -19,7 +19,7 @@ pub(crate) fn near_terms(word: &str, snapshot: &Snapshot) -> Result<Vec<String>>
         return Ok(Vec::new());
     }
     let mut terms: BTreeSet<_> = slips(word).iter().map(|slip| term(slip)).collect();
-    terms.extend(snapshot.completions(word, MOST_COMPLETIONS)?);
+    terms.extend(snapshot.completions(word, MAX_COMPLETIONS)?);
     let mut found = Vec::new();
     for term in terms {
         let frequency = snapshot.frequency(&term)?;

@@ -9,9 +9,11 @@ use tantivy::DocId;
 use crate::bm25::{Voice, covered, saturated};
 use crate::candidates::Candidate;
 use crate::entry::Owner;
-use crate::keywords::{Clauses, Keywords};
 use crate::scope::Scope;
 use crate::snapshot::Segment;
+
+/// A set of clauses, a bit for each.
+pub(crate) type Clauses = u32;
 
 /// The texts of a segment that have one clause, and those that have only a related word.
 pub(crate) struct Matches {
@@ -79,12 +81,13 @@ impl<'a> Tally<'a> {
     pub(crate) fn of(
         segment: &'a Segment,
         matches: Vec<Matches>,
-        keywords: &Keywords<'_>,
+        worths: &[f32],
+        weigh: impl Fn(Clauses) -> (f32, u32),
         scope: &Scope<'_>,
     ) -> Self {
         let mut tally = Self { segment, matches, stretches: Vec::new() };
         let mut texts = tally.look_up(scope);
-        for (bit, (matches, &worth)) in tally.matches.iter_mut().zip(&keywords.worths).enumerate() {
+        for (bit, (matches, &worth)) in tally.matches.iter_mut().zip(worths).enumerate() {
             let clause = 1 << bit;
             texts.add(&mut matches.direct, worth, &tally.stretches, |text| {
                 text.clauses |= clause;
@@ -97,10 +100,10 @@ impl<'a> Tally<'a> {
         }
         for text in &texts.list {
             let best = &mut tally.stretches[text.stretch as usize].candidate;
-            let coverage = keywords.coverage(text.clauses);
+            let (coverage, promise) = weigh(text.clauses);
             best.turn = best.turn.max(covered(text.score, coverage));
             best.coverage = best.coverage.max(coverage);
-            best.promise = best.promise.max(keywords.promising(text.clauses).count() as u32);
+            best.promise = best.promise.max(promise);
         }
         tally.stretches.retain(|stretch| stretch.candidate.turn > 0.0);
         tally

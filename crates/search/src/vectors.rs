@@ -3,21 +3,22 @@
 //! They have a position and a lock of their own, since a provider may be slow or away, and words
 //! must not wait for it. A changed memory gets a new row, and its last row counts.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use foldhash::HashSet;
 use keepwell_inference::{Embedder, Vector};
-use keepwell_model::ProjectId;
-use keepwell_store::private::{self, Lock};
-use keepwell_store::{MessageNum, SessionFilter, Store};
+use keepwell_store::private::Lock;
+use keepwell_store::{Access, MessageNum, SessionFilter, Store, private};
 use memmap2::Mmap;
 use serde::{Deserialize, Serialize};
 
-use crate::entry::{self, Entry};
-use crate::index::{Position, remove_dir, until};
-use crate::{Backlog, Error, Index, Result};
+use crate::entry::Entry;
+use crate::index::{Index, remove_dir};
+use crate::position::{Backlog, Position, until};
+use crate::{Error, Result, entry};
 
 /// How much of a text is embedded. A sum of many more words says less, not more.
 const PASSAGE_BYTES: usize = 4_000;
@@ -114,12 +115,12 @@ impl Batch {
 impl Index {
     /// Embeds what is new in the store, or all of it if the embedder is not the last one.
     ///
-    /// Nothing of the `withheld` projects reaches the embedder. `progress` is as for [`Self::update`].
-    pub fn embed(
+    /// Only what `access` shows reaches the embedder. `progress` is as for [`Self::update`].
+    pub(crate) fn embed(
         &self,
         store: &Store,
         embedder: &dyn Embedder,
-        withheld: &[ProjectId],
+        access: &Access,
         mut progress: impl FnMut(u64, u64),
     ) -> Result<()> {
         let (dir, _lock) = (self.vectors_dir(), self.lock_vectors()?);
@@ -137,15 +138,13 @@ impl Index {
         let (first, total) = (manifest.position.message, manifest.position.behind(&now).turns);
         let size = if embedder.table().is_some() { LOCAL_BATCH } else { REMOTE_BATCH };
 
-        let memories = memories_after(store, manifest.position.change, withheld)?;
+        let memories = memories_after(store, manifest.position.change, access)?;
         for memories in memories.chunks(size) {
             manifest.commit(&dir, &Batch::embed(memories, embedder)?)?;
         }
         manifest.position.change = now.change;
 
-        let shown = store
-            .sessions()
-            .outlines(&SessionFilter { hidden: withheld.into(), ..Default::default() })?;
+        let shown = store.sessions(access).outlines(&SessionFilter::default())?;
         let shown: HashSet<_> = shown.iter().map(|session| session.num.0).collect();
         loop {
             let (mut turns, reached) =
@@ -161,7 +160,7 @@ impl Index {
     }
 
     /// What has no vector from this embedder yet.
-    pub fn unembedded(&self, store: &Store, embedder: &dyn Embedder) -> Result<Backlog> {
+    pub(crate) fn unembedded(&self, store: &Store, embedder: &dyn Embedder) -> Result<Backlog> {
         let manifest = Manifest::usable(&self.vectors_dir(), store, embedder)?;
         let now = Position::of(store)?;
         Ok(manifest.map_or_else(|| now.start(), |manifest| manifest.position).behind(&now))
@@ -220,7 +219,7 @@ impl Vectors {
         let from = position.within(if embedder.table().is_some() { tail } else { 0 }, &now);
         let mut texts = Vec::new();
         if from != now {
-            texts = memories_after(store, from.change, &[])?;
+            texts = memories_after(store, from.change, Access::ALL)?;
             texts.extend(turns_between(store, from.message, now.message, usize::MAX)?.0);
         }
         Ok(Self {
@@ -246,18 +245,12 @@ impl Vectors {
     }
 }
 
-fn memories_after(
-    store: &Store,
-    change: u64,
-    withheld: &[ProjectId],
-) -> Result<Vec<(Entry, String)>> {
+fn memories_after(store: &Store, change: u64, access: &Access) -> Result<Vec<(Entry, String)>> {
     let mut texts = Vec::new();
-    store.memories().each_changed(change, |num, memory| {
-        if !memory.note.project.as_ref().is_some_and(|project| withheld.contains(project)) {
-            texts.extend(
-                Entry::of_memory(num, &memory).map(|entry| (entry, entry::memory_text(&memory))),
-            );
-        }
+    store.memories(access).each_changed(change, |num, memory| {
+        texts.extend(
+            Entry::of_memory(num, &memory).map(|entry| (entry, entry::memory_text(&memory))),
+        );
         Ok::<_, Error>(())
     })?;
     Ok(texts)
@@ -271,7 +264,7 @@ fn turns_between(
     most: usize,
 ) -> Result<(Vec<(Entry, String)>, u64)> {
     let (mut texts, mut reached) = (Vec::new(), last);
-    store.messages().each_prose(MessageNum(after), MessageNum(last), |found| {
+    store.messages(Access::ALL).each_prose(MessageNum(after), MessageNum(last), |found| {
         let text = &found.turn.message.text;
         let text = text[..text.floor_char_boundary(PASSAGE_BYTES)].to_owned();
         texts.extend(Entry::of_turn(&found).map(|entry| (entry, text)));

@@ -5,15 +5,15 @@ use std::path::Path;
 use std::sync::mpsc::Receiver;
 
 use keepwell_store::private::Lock;
-use keepwell_store::{MessageNum, Store};
+use keepwell_store::{Access, MessageNum, Store};
 use tantivy::directory::INDEX_WRITER_LOCK;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
 
-use crate::draft::Draft;
-use crate::entry::{self, Entry, Owner, TEXT};
-use crate::index::{Position, until};
-use crate::{Error, Result};
+use crate::entry::{Entry, Owner, TEXT};
+use crate::position::{Position, until};
+use crate::segment::SegmentBuilder;
+use crate::{Error, Result, entry};
 
 /// Segments with more turns are left as they are: a search hardly gains by merging them.
 const LARGEST_MERGED: usize = 30_000;
@@ -26,7 +26,7 @@ pub(crate) fn delete_changed(
     store: &Store,
     position: &Position,
 ) -> Result<()> {
-    store.memories().each_changed(position.change, |num, _| {
+    store.memories(Access::ALL).each_changed(position.change, |num, _| {
         writer.delete_term(Term::from_field_text(TEXT, &entry::marker(Owner::memory(num))));
         Ok::<_, Error>(())
     })?;
@@ -41,10 +41,10 @@ pub(crate) fn draft_between(
     mut position: Position,
     now: &Position,
     progress: &mut dyn FnMut(u64, u64),
-    hand_over: impl Fn(Draft, &Position) -> Result<()>,
+    hand_over: impl Fn(SegmentBuilder, &Position) -> Result<()>,
 ) -> Result<()> {
-    let mut draft = Draft::default();
-    store.memories().each_changed(position.change, |num, memory| {
+    let mut draft = SegmentBuilder::default();
+    store.memories(Access::ALL).each_changed(position.change, |num, memory| {
         if let Some(entry) = Entry::of_memory(num, &memory) {
             draft.add(entry, &entry::memory_text(&memory));
         }
@@ -54,7 +54,7 @@ pub(crate) fn draft_between(
 
     let (first, total) = (position.message, position.behind(now).turns);
     loop {
-        store.messages().each_after(MessageNum(position.message), |found| {
+        store.messages(Access::ALL).each_after(MessageNum(position.message), |found| {
             if let Some(entry) = Entry::of_turn(&found) {
                 draft.add(entry, &found.turn.message.readable());
             }
@@ -76,7 +76,7 @@ pub(crate) fn draft_between(
 /// Writes and commits drafts as they come, so that a kill undoes little.
 pub(crate) fn commit_each(
     mut writer: IndexWriter,
-    drafts: Receiver<(Draft, Position)>,
+    drafts: Receiver<(SegmentBuilder, Position)>,
 ) -> Result<()> {
     for (draft, position) in drafts {
         if !draft.is_empty() {

@@ -4,7 +4,8 @@ use keepwell_model::{MemoryId, Time};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Result, view};
+use crate::macros::view;
+use crate::{Access, Admitted, Result};
 
 view! {
     /// The named agents.
@@ -27,12 +28,12 @@ pub struct Agent {
 
 impl Agents<'_> {
     /// Every agent, by name.
-    pub fn all(&self) -> Result<Vec<Agent>> {
+    pub fn all(&self, access: &Access) -> Result<Vec<Agent>> {
         self.0.rows(
-            "SELECT name, max(role), sum(current), max(updated) FROM (
+            &format!("SELECT name, max(role), sum(current), max(updated) FROM (
                  SELECT name, role, 0 AS current, NULL AS updated FROM agents
-                 UNION ALL SELECT agent, NULL, state = 'current', updated FROM memories WHERE agent IS NOT NULL)
-             GROUP BY name ORDER BY name",
+                 UNION ALL SELECT agent, NULL, state = 'current', updated FROM {} WHERE agent IS NOT NULL)
+             GROUP BY name ORDER BY name", access.records("", "memories")),
             [],
             |row| {
                 let (name, role, memories, active) = row.try_into()?;
@@ -42,9 +43,9 @@ impl Agents<'_> {
     }
 
     /// Makes an agent known, and sets its role if one is given.
-    pub fn register(&self, name: &str, role: Option<&str>) -> Result<()> {
+    pub fn register(&self, name: &Admitted<String>, role: Option<&Admitted<String>>) -> Result<()> {
         let sql = "INSERT INTO agents VALUES (?1, ?2) ON CONFLICT DO UPDATE SET role = coalesce(?2, role)";
-        self.0.execute(sql, (name, role)).map(drop)
+        self.0.execute(sql, (name.as_str(), role.map(|role| role.as_str()))).map(drop)
     }
 
     /// Takes back a registration.
@@ -53,7 +54,8 @@ impl Agents<'_> {
     }
 
     /// The memories that bear an agent's name, in whatever state.
-    pub fn memories(&self, name: &str) -> Result<Vec<MemoryId>> {
-        self.0.column("SELECT id FROM memories WHERE agent = ? ORDER BY num", [name])
+    pub fn memories(&self, name: &str, access: &Access) -> Result<Vec<MemoryId>> {
+        let table = access.records("", "memories");
+        self.0.column(&format!("SELECT id FROM {table} WHERE agent = ? ORDER BY num"), [name])
     }
 }

@@ -8,11 +8,14 @@
 use std::collections::HashSet;
 
 use keepwell_model::text::one_line;
-use keepwell_model::{Fidelity, Header, Message, ProjectId, Request, Role, SessionId, Time};
+use keepwell_model::{Fidelity, Message, Role, SessionId, Time};
 use rusqlite::params;
 
+use crate::macros::view;
+use crate::packed::Prepared;
 use crate::{
-    Chunk, Kept, Position, Prepared, Provenance, Result, SessionNum, SourceNum, Store, view,
+    Access, Admitted, Filing, Position, Provenance, Result, SessionNum, SourceNum, Store,
+    StoredSource, Stretch,
 };
 
 /// The most of a title or first prompt that a session's row holds, in bytes.
@@ -31,28 +34,22 @@ pub enum Start<'a> {
     /// It goes on with a source.
     Continuing(SourceNum),
     /// It is a whole new copy, which takes the place of this one if it only adds to it.
-    Succeeding(&'a Kept),
+    Succeeding(&'a StoredSource),
 }
 
 /// A stretch of a source and all that was read from it, to be stored together or not at all.
 #[derive(Debug)]
 pub struct Batch<'a> {
     /// Where it came from.
-    pub provenance: &'a Provenance,
+    pub provenance: &'a Admitted<Provenance>,
     /// Which source it belongs to.
     pub start: Start<'a>,
-    /// Its text, to be kept.
-    pub chunks: &'a [Chunk],
+    /// Its text, and what was read from that.
+    pub stretch: &'a Stretch,
     /// How far the source has been read with it.
     pub position: &'a Position,
-    /// The project of the session's working directory.
-    pub project: Option<&'a ProjectId>,
-    /// What it says about the session.
-    pub header: &'a Header,
-    /// Its turns.
-    pub turns: &'a [Prepared],
-    /// Its model requests.
-    pub requests: &'a [Request],
+    /// What its session is filed by, unless the session has a project already.
+    pub filing: &'a Admitted<Filing>,
 }
 
 /// What a batch changed.
@@ -75,18 +72,20 @@ impl Archive<'_> {
         store.write(|| {
             let mut session = Writer::open(store, from)?;
             let (source, mut cursor) = match batch.start {
-                Start::Continuing(source) => (source, store.sources().turn(source)?),
-                Start::Fresh | Start::Succeeding(_) => (store.sources().add(session.num, from)?, 0),
+                Start::Continuing(source) => (source, store.sources(Access::ALL).turn(source)?),
+                Start::Fresh | Start::Succeeding(_) => {
+                    (store.sources(Access::ALL).add(session.num, from)?, 0)
+                }
             };
 
-            let archived = session.turns_after(cursor, batch.turns.len() + 1)?;
+            let archived = session.turns_after(cursor, batch.stretch.turns.len() + 1)?;
             let agreed = archived
                 .iter()
-                .zip(batch.turns)
+                .zip(&batch.stretch.turns)
                 .take_while(|((_, old), new)| *old == new.digest)
                 .count();
             cursor = archived[..agreed].last().map_or(cursor, |(turn, _)| *turn);
-            let new = &batch.turns[agreed..];
+            let new = &batch.stretch.turns[agreed..];
             let new_session = session.last_turn == 0 && !new.is_empty();
             let new_epoch = agreed < archived.len() && !new.is_empty();
             if new_epoch {
@@ -99,21 +98,21 @@ impl Archive<'_> {
             }
             session.describe(batch, new, new_epoch && agreed == 0)?;
 
-            for request in batch.requests {
-                store.usage().record(&from.session, session.num, source, request)?;
+            for request in &batch.stretch.requests {
+                store.usage(Access::ALL).record(&from.session, session.num, source, request)?;
             }
             // An imported copy may be read again, long after the editor's own has come.
             if from.fidelity == Fidelity::Imported && session.fidelity > Fidelity::Imported {
-                store.usage().discount_imported(session.num)?;
+                store.usage(Access::ALL).discount_imported(session.num)?;
             }
-            store.sources().keep(source, batch.chunks, Some(&turns))?;
-            store.sources().advance(source, batch.position, cursor)?;
+            store.sources(Access::ALL).keep(source, &batch.stretch.chunks, Some(&turns))?;
+            store.sources(Access::ALL).advance(source, batch.position, cursor)?;
             if let Start::Succeeding(copy) = batch.start
                 && agreed == archived.len()
                 && copy.provenance.format == from.format
                 && copy.position.bytes <= batch.position.bytes
             {
-                store.sources().absorb(copy, source, session.num)?;
+                store.sources(Access::ALL).absorb(copy, source, session.num)?;
             }
             Ok(Appended { source, turns: new.len(), new_session, new_epoch })
         })
@@ -128,12 +127,14 @@ impl Archive<'_> {
             let mut session = Writer { epoch: 0, ..Writer::open(store, from)? };
             let source = match batch.start {
                 Start::Continuing(source) => source,
-                Start::Fresh | Start::Succeeding(_) => store.sources().add(session.num, from)?,
+                Start::Fresh | Start::Succeeding(_) => {
+                    store.sources(Access::ALL).add(session.num, from)?
+                }
             };
             let digests =
                 store.column("SELECT digest FROM messages WHERE session = ?", [session.num])?;
             let (mut known, before) = (HashSet::<i64>::from_iter(digests), session.last_turn);
-            for turn in batch.turns {
+            for turn in &batch.stretch.turns {
                 if matches!(turn.message.role, Role::User | Role::Assistant)
                     && known.insert(turn.digest)
                 {
@@ -147,43 +148,16 @@ impl Archive<'_> {
                 (session.last_turn, session.num),
             )?;
             store.execute("UPDATE sources SET aside = 1 WHERE num = ?", [source])?;
-            for request in batch.requests {
-                store.usage().record(&from.session, session.num, source, request)?;
+            for request in &batch.stretch.requests {
+                store.usage(Access::ALL).record(&from.session, session.num, source, request)?;
             }
             if session.fidelity > Fidelity::Imported {
-                store.usage().discount_imported(session.num)?;
+                store.usage(Access::ALL).discount_imported(session.num)?;
             }
-            store.sources().keep(source, batch.chunks, None)?;
-            store.sources().advance(source, batch.position, 0)?;
+            store.sources(Access::ALL).keep(source, &batch.stretch.chunks, None)?;
+            store.sources(Access::ALL).advance(source, batch.position, 0)?;
             Ok(Appended { source, turns, new_session: false, new_epoch: false })
         })
-    }
-
-    /// Whether a session was purged or belongs to an excluded project.
-    pub fn bars(&self, session: &SessionId) -> Result<bool> {
-        let sql = "SELECT 1 FROM tombstones WHERE id = ?1 UNION ALL SELECT 1 FROM excluded_sessions WHERE id = ?1";
-        Ok(self.0.value::<u8>(sql, [session])?.is_some())
-    }
-
-    /// Notes that a session belongs to an excluded project.
-    pub fn exclude(&self, session: &SessionId) -> Result<()> {
-        self.0.execute("INSERT OR IGNORE INTO excluded_sessions VALUES (?)", [session]).map(drop)
-    }
-
-    /// Forgets which sessions were excluded, and which files were read, so that all is looked at anew.
-    pub fn reconsider(&self) -> Result<()> {
-        Ok(self.0.connection.execute_batch("DELETE FROM excluded_sessions; DELETE FROM stamps")?)
-    }
-
-    /// Gives subagents that name no folder the project of their parent.
-    pub fn adopt_subagents(&self) -> Result<()> {
-        self.0.execute(
-            "UPDATE sessions AS child SET project = parent.project, cwd = parent.cwd
-             FROM sessions parent
-             WHERE parent.id = child.parent AND child.project IS NULL AND parent.project IS NOT NULL",
-            [],
-        )?;
-        Ok(())
     }
 }
 
@@ -199,7 +173,7 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn open(store: &'a Store, from: &'a Provenance) -> Result<Self> {
-        store.copies().take_over(&from.session)?;
+        take_over(store, &from.session)?;
         let select = "SELECT num, epoch, last_turn, fidelity FROM sessions WHERE id = ?";
         let (num, epoch, last_turn, fidelity) =
             match store.row(select, [&from.session], |row| Ok(row.try_into()?))? {
@@ -334,7 +308,9 @@ impl<'a> Writer<'a> {
 
     /// Brings the session's own row up to date. If it was `rewritten`, so may its opening be.
     fn describe(&self, batch: &Batch<'_>, new: &[Prepared], rewritten: bool) -> Result<()> {
-        let Batch { header, provenance, .. } = batch;
+        let Batch { stretch: Stretch { header, .. }, provenance, filing, .. } = batch;
+        let project =
+            filing.project.as_ref().map(|id| self.store.projects().register(id)).transpose()?;
         let messages = || new.iter().map(|turn| &turn.message);
         let times = || {
             messages().filter_map(|message| message.at).chain(header.started).chain(header.updated)
@@ -363,7 +339,9 @@ impl<'a> Writer<'a> {
                  epoch = ?2, last_turn = ?3, fidelity = ?4,
                  prose_bytes = prose_bytes + ?5, tool_bytes = tool_bytes + ?6,
                  started = coalesce(min(started, ?7), started, ?7), updated = coalesce(max(updated, ?8), updated, ?8),
-                 project = coalesce(project, ?9), cwd = coalesce(cwd, ?10), branch = coalesce(?11, branch),
+                 project = coalesce(project, ?9), filed = coalesce(filed, ?9),
+                 checkout = iif(project IS NULL, ?18, checkout), folder = iif(project IS NULL, ?19, folder),
+                 cwd = coalesce(cwd, ?10), branch = coalesce(?11, branch),
                  parent = coalesce(parent, ?12), forked_from = coalesce(forked_from, ?13), agent = coalesce(?14, agent),
                  title = coalesce(?15, title), opening = iif(?17, coalesce(?16, opening), coalesce(opening, ?16))
              WHERE num = ?1",
@@ -376,7 +354,7 @@ impl<'a> Writer<'a> {
                 bytes(false),
                 started,
                 updated,
-                batch.project,
+                project,
                 header.cwd,
                 header.branches.last(),
                 related(&header.parent),
@@ -385,15 +363,31 @@ impl<'a> Writer<'a> {
                 header.title.as_deref().map(|title| one_line(title, TITLE_BYTES)).filter(|title| !title.is_empty()),
                 opening,
                 rewritten && !matches!(batch.start, Start::Continuing(_)),
-            ],
+filing.checkout,
+filing.folder.as_ref().map(|folder| folder.to_string_lossy()),
+],
         )?;
         for branch in &header.branches {
             self.store
                 .execute("INSERT OR IGNORE INTO branches VALUES (?, ?)", (self.num, branch))?;
         }
         if self.fidelity == Fidelity::Imported && fidelity > Fidelity::Imported {
-            self.store.usage().discount_imported(self.num)?;
+            self.store.usage(Access::ALL).discount_imported(self.num)?;
         }
         Ok(())
     }
+}
+
+/// Makes a session from elsewhere this store's own, now that its editor's file is here too.
+fn take_over(store: &Store, session: &SessionId) -> Result<()> {
+    store.execute(
+            "UPDATE sessions SET copy = 'original', teammate = NULL,
+                 host = iif(copy = 'header' OR teammate IS NOT NULL, ?2, host),
+                 fidelity = iif(copy = 'header', 'annotation', fidelity),
+                 (last_turn, epoch) = (SELECT coalesce(max(turn), 0), max(1, coalesce(max(epoch), 1))
+                                       FROM messages WHERE session = sessions.num)
+             WHERE id = ?1 AND copy != 'original'",
+            (session, store.host_num),
+        )?;
+    Ok(())
 }

@@ -4,7 +4,8 @@ use keepwell_model::{ProjectId, RecordId, State, Time, Version};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Error, Result, view};
+use crate::macros::view;
+use crate::{Access, Admission, Error, Result};
 
 view! {
     /// The batches of revisions, such as an import or a reflection.
@@ -76,28 +77,40 @@ impl Batches<'_> {
     }
 
     /// Undoes a batch, by new revisions that say what the earlier ones did.
-    pub fn revert(&self, batch: &RevisionBatch, author: &str) -> Result<Reverted> {
-        let revisions = self.0.revisions();
+    ///
+    /// Records that `access` does not show are left for someone who sees them to undo.
+    pub fn revert(
+        &self,
+        batch: &RevisionBatch,
+        access: &Access,
+        admission: Admission<'_>,
+        author: &str,
+    ) -> Result<Reverted> {
+        let revisions = self.0.revisions(Access::ALL);
         let said_before = |record, num| -> Result<_> {
             let history = revisions.history_before(record, num)?;
             Ok(Version::current(&history)
                 .map(|version| (version.body.clone(), version.revision.state)))
         };
         self.0.write(|| {
-            let mut outcome = Reverted::default();
+            let (mut outcome, mut is_whole) = (Reverted::default(), true);
             let sql = "SELECT record FROM revisions WHERE num BETWEEN ? AND ? GROUP BY record ORDER BY max(num) DESC";
             for record in self.0.column::<RecordId>(sql, (batch.first, batch.last))? {
-                let after = said_before(record, batch.last + 1)?;
+                if self.0.revisions(access).history(record)?.is_empty() {
+is_whole = false;
+continue;
+}
+let after = said_before(record, batch.last + 1)?;
                 let now = said_before(record, i64::MAX)?;
                 let Some((body, _)) = now.filter(|now| Some(now) == after.as_ref()) else {
                     outcome.changed_since.push(record);
                     continue;
                 };
                 let (body, state) = said_before(record, batch.first)?.unwrap_or((body, State::Forgotten));
-                revisions.append(record, body, state, author)?;
+                self.0.records().append(admission.revision(self.0, record, body)??, state, author)?;
                 outcome.reverted.push(record);
             }
-            self.0.execute("UPDATE batches SET reverted = 1 WHERE num = ?", [batch.num])?;
+            self.0.execute("UPDATE batches SET reverted = ? WHERE num = ?", (is_whole, batch.num))?;
             Ok(outcome)
         })
     }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use keepwell_model::{ProjectId, SessionId, Time};
 
-use crate::{Result, SessionNum, view};
+use crate::macros::view;
+use crate::{Admitted, Result};
 
 view! {
     /// The queue of capture, and the answers to suggestions.
@@ -71,9 +72,9 @@ impl Captures<'_> {
     }
 
     /// Notes a failure, and when to try again.
-    pub fn fail(&self, session: &SessionId, error: &str, due: Time) -> Result<()> {
+    pub fn fail(&self, session: &SessionId, error: &Admitted<String>, due: Time) -> Result<()> {
         let sql = "UPDATE captures SET tries = tries + 1, error = ?, due = ? WHERE session = ?";
-        self.0.execute(sql, (error, due, session)).map(drop)
+        self.0.execute(sql, (error.as_str(), due, session)).map(drop)
     }
 
     /// Whether a memory with these words was forgotten or replaced after they were `said`.
@@ -81,13 +82,6 @@ impl Captures<'_> {
         let sql = "SELECT 1 FROM memories WHERE project = ? AND state IN ('forgotten', 'replaced')
                    AND updated >= coalesce(?, 0) AND text = ? COLLATE NOCASE";
         Ok(self.0.value::<bool>(sql, (project, said, text))?.is_some())
-    }
-
-    /// The number and text of each current prompt of a session that has at most so many characters.
-    pub fn short_prompts(&self, session: SessionNum, longest: usize) -> Result<Vec<(u32, String)>> {
-        let sql = "SELECT turn, text FROM messages
-                   WHERE session = ? AND role = 'user' AND replaced_in IS NULL AND length(text) <= ? ORDER BY turn";
-        self.0.rows(sql, (session, longest), |row| Ok(row.try_into()?))
     }
 
     /// Whether the user has accepted or dismissed a suggestion.

@@ -10,11 +10,12 @@ use rusqlite::{
 };
 use url::Url;
 
-use crate::private::{self, Lock};
-use crate::{Error, Result};
+use crate::private::Lock;
+use crate::{Error, Result, private};
 
 /// Format `n` is the result of the first `n` of these. They are only ever added to.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/1.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("../migrations/1.sql"), include_str!("../migrations/2.sql")];
 
 /// `KEEP` in ASCII: how a Keepwell store is told from any other SQLite file.
 const APPLICATION_ID: u32 = 0x4B45_4550;
@@ -34,8 +35,8 @@ impl Store {
 
     /// Opens the store at `path`, creating or migrating it as needed.
     ///
-    /// `patience` is how long any one statement waits for another process's write.
-    pub fn open(path: &Path, patience: Duration) -> Result<Self> {
+    /// `timeout` is how long any one statement waits for another process's write.
+    pub fn open(path: &Path, timeout: Duration) -> Result<Self> {
         if !path.exists() {
             // SQLite gives its log the permissions of the main file, but would make that public.
             let _creating = Lock::wait(&path.with_extension("lock"))?;
@@ -44,7 +45,7 @@ impl Store {
             }
         }
         let connection = connect(path)?;
-        connection.busy_timeout(patience)?;
+        connection.busy_timeout(timeout)?;
         connection.set_prepared_statement_cache_capacity(64);
         if format_of(&connection, path)? < Self::FORMAT {
             migrate(&connection, path)?;
@@ -62,8 +63,8 @@ impl Store {
 
     /// Another connection to the same file, as patient as this one.
     pub fn reopen(&self) -> Result<Self> {
-        let patience = self.value("PRAGMA busy_timeout", [])?.unwrap_or(0);
-        Self::open(&self.path, Duration::from_millis(patience))
+        let timeout = self.value("PRAGMA busy_timeout", [])?.unwrap_or(0);
+        Self::open(&self.path, Duration::from_millis(timeout))
     }
 
     /// Tunes this connection for writing what can be read again from the editors' files.
@@ -236,6 +237,7 @@ fn migrate(connection: &Connection, path: &Path) -> Result<()> {
     connection.execute_batch("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL")?;
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
     let format = format_of(connection, path)?;
+    tracing::info!(from = format, to = Store::FORMAT, "migrating the store");
     for migration in &MIGRATIONS[format as usize..] {
         connection.execute_batch(migration)?;
     }

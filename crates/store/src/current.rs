@@ -6,7 +6,8 @@ use keepwell_model::{
 use rusqlite::named_params;
 
 use crate::memories::digest;
-use crate::{MemoryNum, Result, Store};
+use crate::memory_filter::IS_RULE;
+use crate::{Access, Result, Store};
 
 /// The tables that are derived from the revisions.
 pub(crate) struct Current<'a>(&'a Store);
@@ -20,23 +21,23 @@ impl Store {
 impl Current<'_> {
     /// Makes a record's row show its current revision, or removes it if there is none.
     pub(crate) fn refresh(&self, record: RecordId) -> Result<()> {
-        let history = self.0.revisions().history(record)?;
+        let history = self.0.revisions(Access::ALL).history(record)?;
         let old_key: Option<Key> =
             self.0.value("SELECT key FROM memories WHERE id = ?", [record])?;
         let Some(current @ Version { revision, body, .. }) = Version::current(&history) else {
             for table in ["memories", "entities", "relations"] {
                 self.0.execute(&format!("DELETE FROM {table} WHERE id = ?"), [record])?;
             }
-            return old_key.iter().try_for_each(|key| self.settle(key));
+            self.0.execute("DELETE FROM filings WHERE record = ?", [record])?;
+            return old_key.iter().try_for_each(|key| self.resolve_key(key));
         };
-        let project =
-            body.project().map(|id| self.0.projects().register(id, id.last_part())).transpose()?;
+        let project = self.file(record, body.project())?;
         let (id, state) = (revision.id, revision.state);
         match body {
             Body::Memory(note) => {
                 self.put_memory(&history, current, note, project.as_ref())?;
                 let old_key = old_key.filter(|old| Some(old) != note.key.as_ref());
-                old_key.iter().chain(&note.key).try_for_each(|key| self.settle(key))?;
+                old_key.iter().chain(&note.key).try_for_each(|key| self.resolve_key(key))?;
             }
             Body::Entity(entity) => {
                 self.0.execute(
@@ -54,25 +55,32 @@ impl Current<'_> {
         Ok(())
     }
 
-    /// Files every record of the project `from` under `into`.
-    pub(crate) fn move_project(&self, from: &ProjectId, into: &ProjectId) -> Result<()> {
-        for table in ["entities", "relations"] {
-            self.0.execute(
-                &format!("UPDATE {table} SET project = ?2 WHERE project = ?1"),
-                (from, into),
-            )?;
-        }
-        let keys: Vec<Key> = self.0.column(
-            "SELECT DISTINCT key FROM memories WHERE project = ? AND key IS NOT NULL",
-            [from],
+    /// The project of a record whose current revision names `said`.
+    ///
+    /// It follows from what the record was filed by, until a revision moves it to a project that
+    /// neither it nor its last revision was in.
+    fn file(&self, record: RecordId, said: Option<&ProjectId>) -> Result<Option<ProjectId>> {
+        let Some(said) = said else {
+            return self.0.execute("DELETE FROM filings WHERE record = ?", [record]).map(|_| None);
+        };
+        let projects = self.0.projects();
+        let today = projects.register(said)?;
+        let known: Option<(ProjectId, ProjectId)> = self.0.row(
+            "SELECT coalesce(c.project, f.filed), f.said
+             FROM filings f LEFT JOIN checkouts c ON c.num = f.checkout WHERE f.record = ?",
+            [record],
+            |row| Ok(row.try_into()?),
         )?;
-        for num in
-            self.0.column::<MemoryNum>("SELECT num FROM memories WHERE project = ?", [from])?
-        {
-            let values = (into, self.next_change()?, num);
-            self.0.execute("UPDATE memories SET project = ?, change = ? WHERE num = ?", values)?;
+        if let Some((filed, said_before)) = known {
+            let project = projects.today(&filed)?;
+            if project == today || projects.today(&said_before)? == today {
+                self.0.execute("UPDATE filings SET said = ? WHERE record = ?", (said, record))?;
+                return Ok(Some(project));
+            }
         }
-        keys.iter().try_for_each(|key| self.settle(key))
+        let sql = "INSERT OR REPLACE INTO filings (record, filed, said) VALUES (?1, ?2, ?2)";
+        self.0.execute(sql, (record, said))?;
+        Ok(Some(today))
     }
 
     fn put_memory(
@@ -129,17 +137,16 @@ impl Current<'_> {
     /// other memory, so that no teammate displaces it. No revision is written, so stores that hold
     /// the same ones agree without a further exchange. Audiences are kept apart: a personal note
     /// must not retire the team's, nor the other way round.
-    fn settle(&self, key: &Key) -> Result<()> {
+    fn resolve_key(&self, key: &Key) -> Result<()> {
         let moved: Vec<(MemoryId, MemoryId)> = self.0.rows(
-            "SELECT id, leader FROM (
+            &format!("SELECT id, leader FROM (
                  SELECT m.id, iif(m.shadowed, m.replaced_by, m.id) AS was, first_value(m.id) OVER (
                      PARTITION BY m.project, m.scope, m.audience, iif(m.scope = 'agent', m.agent, NULL), m.kind = 'task'
-                     ORDER BY m.origin = 'user' AND (m.pinned OR m.kind IN ('convention', 'preference'))
-                                  AND m.kind NOT IN ('task', 'handoff') DESC,
+                     ORDER BY {IS_RULE} DESC,
                               r.counter DESC, r.id DESC) AS leader
                  FROM memories m JOIN revisions r ON r.num = m.revision
                  WHERE m.key = ? AND (m.state = 'current' OR m.shadowed))
-             WHERE leader != was",
+             WHERE leader != was"),
             [key],
             |row| Ok(row.try_into()?),
         )?;
@@ -155,7 +162,7 @@ impl Current<'_> {
     }
 
     fn next_change(&self) -> Result<u64> {
-        let change = self.0.memories().last_change()? + 1;
+        let change = self.0.memories(Access::ALL).last_change()? + 1;
         self.0.set_meta("memory-change", &change.to_string())?;
         Ok(change)
     }

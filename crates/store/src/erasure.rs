@@ -1,21 +1,20 @@
 //! Taking things out of the archive for good: whole sessions, or just some of their text.
 
-use std::borrow::Cow;
-use std::collections::BTreeSet;
-
 use keepwell_model::text::one_line;
-use keepwell_model::{Fingerprint, Message, ProjectId, RecordId, Redactor, Role, SessionId};
+use keepwell_model::{Message, RecordId, Redactor, Role, SessionId};
 use rusqlite::params;
 
 use crate::archive::TITLE_BYTES;
+use crate::macros::view;
 use crate::packed::unpack;
-use crate::{Error, Packer, Result, SessionNum, view};
+use crate::sources::{censored, is_json};
+use crate::{Access, Error, Packer, Result, SessionNum};
 
 /// How many rows are rewritten in one transaction.
 const ROWS_AT_ONCE: u32 = 64;
 
 /// Has the next sync erase a session from the remote and send it anew.
-const CENSORED: &str = "UPDATE sessions SET censored = version + 1 WHERE num = ?";
+pub(crate) const CENSORED: &str = "UPDATE sessions SET censored = version + 1 WHERE num = ?";
 
 /// Columns besides turns and kept sources that may hold a transcript's words, and whether as JSON.
 const OTHER_TEXT: &[(&str, &str, bool)] = &[
@@ -32,45 +31,7 @@ view! {
     Erasure, erasure
 }
 
-/// What takes words out of the archive.
-#[derive(Clone, Copy)]
-pub struct Censor<'a> {
-    /// What finds them.
-    pub redactor: &'a Redactor,
-    /// Whether sources of a format are JSON, which must stay valid.
-    pub is_json: fn(&str) -> bool,
-}
-
-impl Censor<'_> {
-    /// The text without those words, if it has any.
-    pub(crate) fn apply(&self, text: &str, json: bool) -> Option<String> {
-        match if json { self.redactor.json(text) } else { self.redactor.text(text) } {
-            Cow::Owned(changed) => Some(changed),
-            Cow::Borrowed(_) => None,
-        }
-    }
-}
-
 impl Erasure<'_> {
-    /// The ids of a project's sessions, and of its memories, entities and relations.
-    pub fn of_project(&self, project: &ProjectId) -> Result<(Vec<SessionId>, Vec<RecordId>)> {
-        let records = "SELECT id FROM memories WHERE project = ?1
-                       UNION SELECT id FROM entities WHERE project = ?1
-                       UNION SELECT id FROM relations WHERE project = ?1";
-        let sessions =
-            self.0.column("SELECT id FROM sessions WHERE project = ? ORDER BY id", [project])?;
-        Ok((sessions, self.0.column(records, [project])?))
-    }
-
-    /// A session with its subagents, and theirs.
-    pub fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
-        self.0.column(
-            "WITH RECURSIVE family (id) AS (VALUES (?) UNION SELECT s.id FROM sessions s JOIN family f ON s.parent = f.id)
-             SELECT id FROM family",
-            [session],
-        )
-    }
-
     /// The other sessions that repeat some of these: their forks, their parents, and any with
     /// one of their longer prompts or answers.
     pub fn echoes(&self, sessions: &[SessionId]) -> Result<Vec<SessionId>> {
@@ -116,37 +77,8 @@ impl Erasure<'_> {
         })
     }
 
-    /// The fingerprints of the texts that were cut from sessions.
-    pub fn cuts(&self) -> Result<BTreeSet<Fingerprint>> {
-        let listed = self.0.meta::<String>("cuts")?;
-        serde_json::from_str(listed.as_deref().unwrap_or("[]")).map_err(Error::damaged)
-    }
-
-    /// Adds to those.
-    pub fn note_cuts(&self, texts: &[Fingerprint]) -> Result<()> {
-        self.0.write(|| {
-            let mut cuts = self.cuts()?;
-            cuts.extend(texts);
-            self.0.set_meta("cuts", &serde_json::json!(cuts).to_string())
-        })
-    }
-
-    /// What more of a session must pass: `usual`, and if words were cut from it, the same again.
-    /// Its editor's file still has them, and may be read anew.
-    pub fn redactor_for<'r>(
-        &self,
-        session: &SessionId,
-        usual: &'r Redactor,
-    ) -> Result<Cow<'r, Redactor>> {
-        let sql = "SELECT 1 FROM sessions WHERE id = ? AND censored > 0";
-        Ok(match self.0.value::<bool>(sql, [session])? {
-            Some(_) => Cow::Owned(usual.cutting(&Vec::from_iter(self.cuts()?))),
-            None => Cow::Borrowed(usual),
-        })
-    }
-
     /// Finds the sessions of which `censor` would change anything, and if `apply`, changes them.
-    pub fn censor(&self, censor: Censor<'_>, apply: bool) -> Result<Vec<SessionId>> {
+    pub(crate) fn censor(&self, censor: &Redactor, apply: bool) -> Result<Vec<SessionId>> {
         let mut pass =
             Pass { erasure: *self, censor, apply, packer: Packer::default(), touched: Vec::new() };
         pass.table("messages", Pass::turn)?;
@@ -161,12 +93,12 @@ impl Erasure<'_> {
         touched.into_iter().filter_map(id).collect()
     }
 
-    fn censor_the_rest(&self, censor: Censor<'_>, touched: &[SessionNum]) -> Result<()> {
+    fn censor_the_rest(&self, censor: &Redactor, touched: &[SessionNum]) -> Result<()> {
         for &(table, column, json) in OTHER_TEXT {
             let values =
                 format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
             for old in self.0.column::<String>(&values, [])? {
-                if let Some(new) = censor.apply(&old, json) {
+                if let Some(new) = censored(censor, &old, json) {
                     if table == "sessions" {
                         let mark = format!(
                             "UPDATE sessions SET censored = version + 1 WHERE {column} = ?"
@@ -214,7 +146,7 @@ impl Erasure<'_> {
 /// One walk over all the text in the archive.
 struct Pass<'a> {
     erasure: Erasure<'a>,
-    censor: Censor<'a>,
+    censor: &'a Redactor,
     apply: bool,
     packer: Packer,
     touched: Vec<SessionNum>,
@@ -261,9 +193,9 @@ impl Pass<'_> {
         else {
             return Ok(None);
         };
-        let Some(text) = self.censor.apply(&text, false) else { return Ok(None) };
+        let Some(text) = censored(self.censor, &text, false) else { return Ok(None) };
         if self.apply {
-            store.sources().unprime(session, &mut self.packer)?;
+            store.sources(Access::ALL).unprime(session, &mut self.packer)?;
             let new = self.packer.prepare(Message::new(role, text))?;
             store.execute(
                 "UPDATE messages SET digest = ?, text = ?, packed = ? WHERE num = ?",
@@ -284,12 +216,13 @@ impl Pass<'_> {
         let found: Option<(SessionNum, String)> =
             store.row(select, [num], |row| Ok(row.try_into()?))?;
         let Some((session, format)) = found else { return Ok(None) };
-        let json = (self.censor.is_json)(&format);
-        let Some(text) = self.censor.apply(&store.sources().chunk(num)?, json) else {
+        let json = is_json(&format);
+        let Some(text) = censored(self.censor, &store.sources(Access::ALL).chunk(num)?, json)
+        else {
             return Ok(None);
         };
         if self.apply {
-            store.sources().rewrite(num, &text, &mut self.packer)?;
+            store.sources(Access::ALL).rewrite(num, &text, &mut self.packer)?;
         }
         Ok(Some(session))
     }

@@ -2,59 +2,37 @@
 
 use std::io;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use rusqlite::ErrorCode;
 
-/// The result of using the store.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// Why the store could not be used.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// Another process held the store for longer than this one would wait.
-    #[error("the store is locked by another process")]
-    Busy,
-    /// The file is not what SQLite wrote.
-    #[error("the store is damaged: {0}")]
-    Damaged(String),
-    /// The file was written by a later release.
-    #[error("the store has format {found}, and this Keepwell reads formats up to {known}")]
-    TooNew {
-        /// The file's format.
-        found: u32,
-        /// The newest that this release reads.
-        known: u32,
-    },
-    /// The file is a database of some other program.
-    #[error("{} is not a Keepwell store", .0.display())]
-    Foreign(PathBuf),
-    /// A record breaks a limit.
-    #[error(transparent)]
-    Invalid(#[from] keepwell_model::Invalid),
-    /// Someone's own SQL is at fault.
-    #[error("the query cannot run: {0}")]
-    Query(String),
-    /// Someone's own SQL ran out of time.
-    #[error("the query took longer than {0:?}")]
-    TimedOut(std::time::Duration),
-    /// The file system refused.
-    #[error("cannot use {}: {cause}", path.display())]
-    Io {
-        /// On what.
-        path: PathBuf,
-        /// Why.
-        cause: io::Error,
-    },
-    /// The file, or the disk that it is on, may not be written.
-    #[error("the store is read-only")]
-    ReadOnly,
-    /// A read or write failed. SQLite does not always learn that this was for lack of room.
-    #[error("the store's disk is full or failing: {0}")]
-    Disk(rusqlite::Error),
-    /// Anything else that SQLite reports.
-    #[error("the store failed: {0}")]
-    Sqlite(rusqlite::Error),
+keepwell_model::errors! {
+    /// Why the store could not be used.
+    from {
+        Invalid(keepwell_model::Invalid),
+    }
+    Busy = "store_busy", Busy, "the store is locked by another process",
+        "try again when the other process has finished";
+    Damaged(String) = "store_damaged", Failed, "the store is damaged: {0}",
+        "`keepwell restore` puts a backup in its place";
+    TooNew { found: u32, known: u32 } = "store_too_new", Failed,
+        "the store has format {found}, and this Keepwell reads formats up to {known}",
+        "install a newer Keepwell";
+    Foreign(PathBuf) = "not_a_store", Failed, "{0} is not a Keepwell store";
+    Excluded(String) = "excluded", Forbidden, "{0} is excluded",
+        "`keepwell exclude --remove` switches it back on";
+    Purged(String) = "purged", Forbidden, "{0} was purged, and cannot come back";
+    Reader(keepwell_editors::Error) = "reader_failed", Failed, "a source cannot be parsed: {0}";
+    Query(String) = "bad_query", Invalid, "the query cannot run: {0}",
+        "`keepwell sql --schema` describes the views";
+    TimedOut(Duration) = "query_timed_out", Invalid, "the query took longer than {0:?}",
+        "narrow it down, or allow more with --timeout";
+    Io { path: PathBuf, cause: io::Error } = "io", Failed, "cannot use {path}: {cause}";
+    ReadOnly = "store_read_only", Failed, "the store is read-only";
+    // SQLite does not always learn that a write failed for lack of room.
+    Disk(rusqlite::Error) = "disk_failed", Failed, "the store's disk is full or failing: {0}",
+        "make room, and run it again; nothing is lost";
+    Sqlite(rusqlite::Error) = "store_failed", Failed, "the store failed: {0}";
 }
 
 impl Error {

@@ -5,7 +5,8 @@
 
 use keepwell_model::{RevisionId, Time, named_enum};
 
-use crate::{Result, SessionNum, view};
+use crate::macros::view;
+use crate::{Admitted, Result, SessionNum};
 
 view! {
     /// The log of events.
@@ -86,19 +87,20 @@ impl Events<'_> {
         Ok(self.0.value("SELECT max(num) FROM events", [])?.unwrap_or(0))
     }
 
-    /// Where a follower stands. One that is new to this store begins at the end of the log.
+    /// Where a follower stands. One that is new to this store is at the end of the log.
     pub fn follower(&self, name: &str) -> Result<Follower> {
         let sql = "SELECT position, tries, due, error FROM followers WHERE name = ?";
         let known = self.0.row(sql, [name], |row| {
             let (position, tries, due, error) = row.try_into()?;
             Ok(Follower { position, tries, due, error })
         })?;
-        if let Some(follower) = known {
-            return Ok(follower);
-        }
-        let position = self.last()?;
-        self.advance(name, position)?;
-        Ok(Follower { position, ..Follower::default() })
+        known.map_or_else(|| Ok(Follower { position: self.last()?, ..Follower::default() }), Ok)
+    }
+
+    /// Has a follower that is new to this store begin at the end of the log.
+    pub fn follow(&self, name: &str) -> Result<()> {
+        let sql = "INSERT OR IGNORE INTO followers (name, position) VALUES (?, ?)";
+        self.0.execute(sql, (name, self.last()?)).map(drop)
     }
 
     /// Notes that a follower has dealt with every event up to `position`.
@@ -108,9 +110,9 @@ impl Events<'_> {
     }
 
     /// Notes a follower's failure, and when it may try again.
-    pub fn fail(&self, name: &str, error: &str, due: Time) -> Result<()> {
+    pub fn fail(&self, name: &str, error: &Admitted<String>, due: Time) -> Result<()> {
         let sql = "UPDATE followers SET tries = tries + 1, error = ?, due = ? WHERE name = ?";
-        self.0.execute(sql, (error, due, name)).map(drop)
+        self.0.execute(sql, (error.as_str(), due, name)).map(drop)
     }
 
     /// Forgets a follower.

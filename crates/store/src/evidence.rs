@@ -10,9 +10,12 @@ const SLACK: i64 = 600_000;
 impl Messages<'_> {
     /// The last prompt of a session that was typed by some time.
     pub fn prompt_at(&self, session: &SessionId, time: Time) -> Result<Option<Citation>> {
-        let sql = "SELECT max(turn) FROM messages
-                   WHERE session = (SELECT num FROM sessions WHERE id = ?) AND role = 'user' AND at <= ?";
-        Ok(self.0.value(sql, (session, time))?.map(|turn| session.cite(turn)))
+        let sql = format!(
+            "SELECT max(turn) FROM messages
+             WHERE session = (SELECT num FROM {} WHERE id = ?) AND role = 'user' AND at <= ?",
+            self.1.sessions("")
+        );
+        Ok(self.0.value(&sql, (session, time))?.map(|turn| session.cite(turn)))
     }
 
     /// The prompt that led an agent to save `text` at about some time, for the clients that do not

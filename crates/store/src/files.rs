@@ -2,33 +2,14 @@
 
 use std::collections::HashMap;
 
-use keepwell_model::SkipKind;
 use rusqlite::params;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use crate::{Result, view};
+use crate::macros::view;
+use crate::{Admitted, Problem, Result};
 
 view! {
     /// The stamps and problems of editors' files.
     Files, files
-}
-
-/// Something in an editor's files that was passed over, and how often.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Problem {
-    /// The editor.
-    pub editor: String,
-    /// The file or folder.
-    pub path: String,
-    /// What sort of problem it is.
-    pub kind: SkipKind,
-    /// The unknown type, or what was wrong.
-    pub detail: String,
-    /// How many records it concerns.
-    pub count: u64,
-    /// The line of the first.
-    pub line: Option<u64>,
 }
 
 impl Files<'_> {
@@ -73,8 +54,8 @@ impl Files<'_> {
     }
 
     /// Adds to the problems of one part of a file.
-    pub fn report(&self, part: &str, problem: &Problem) -> Result<()> {
-        let Problem { editor, path, kind, detail, count, line } = problem;
+    pub fn report(&self, part: &str, problem: &Admitted<Problem>) -> Result<()> {
+        let Problem { editor, path, kind, detail, count, line } = &**problem;
         self.0.execute(
             "INSERT INTO problems VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
             params![path, part, kind, detail, editor, count, line],

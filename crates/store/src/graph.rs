@@ -4,10 +4,11 @@ use keepwell_model::{Entity, Key, MemoryId, Name, Node, ProjectId, RecordId, Rel
 use rusqlite::Row;
 use serde::Serialize;
 
+use crate::Result;
+use crate::macros::read_view;
 use crate::revisions::read_json;
-use crate::{Result, view};
 
-view! {
+read_view! {
     /// The entities and relations.
     Graph, graph
 }
@@ -22,21 +23,13 @@ pub struct Stored<T> {
     pub body: T,
 }
 
-/// The current rows of `table`, called `g`: those of the project `?1` and the global ones, or all.
-fn select(table: &str, rest: &str) -> String {
-    format!(
-        "SELECT g.id, r.body, g.project FROM {table} g JOIN revisions r ON r.num = g.revision
-         WHERE g.state = 'current' AND (?1 IS NULL OR g.project IS NULL OR g.project = ?1) {rest}"
-    )
-}
-
 /// That the memory called `m` holds at the time `?2`.
 const HOLDS: &str = "m.state = 'current' AND (m.expires IS NULL OR m.expires > ?2)";
 
 impl Graph<'_> {
     /// The entities of a project and the global ones, or of all projects, by name.
     pub fn entities(&self, project: Option<&ProjectId>) -> Result<Vec<Stored<Entity>>> {
-        let sql = select("entities", "ORDER BY g.key, g.project, r.counter DESC, r.id DESC");
+        let sql = self.select("entities", "ORDER BY g.key, g.project, r.counter DESC, r.id DESC");
         let mut entities = self.0.rows(&sql, [project], read_entity)?;
         entities.dedup_by(|a, b| a.body.name == b.body.name && a.body.project == b.body.project);
         Ok(entities)
@@ -46,7 +39,7 @@ impl Graph<'_> {
     ///
     /// A project's own comes before a global one, and two machines may each have made a record.
     pub fn named(&self, name: &Name, project: Option<&ProjectId>) -> Result<Vec<Stored<Entity>>> {
-        let sql = select(
+        let sql = self.select(
             "entities",
             "AND g.key = ?2 ORDER BY g.project IS NOT ?1, r.counter DESC, r.id DESC",
         );
@@ -59,7 +52,7 @@ impl Graph<'_> {
         project: Option<&ProjectId>,
         label: Option<&Key>,
     ) -> Result<Vec<Stored<Relation>>> {
-        let sql = select("relations", "AND (?2 IS NULL OR g.label = ?2) ORDER BY r.num");
+        let sql = self.select("relations", "AND (?2 IS NULL OR g.label = ?2) ORDER BY r.num");
         self.0.rows(&sql, (project, label), read_relation)
     }
 
@@ -69,7 +62,7 @@ impl Graph<'_> {
         node: &Node,
         project: Option<&ProjectId>,
     ) -> Result<Vec<Stored<Relation>>> {
-        let sql = select("relations", "AND (g.source = ?2 OR g.target = ?2) ORDER BY r.num");
+        let sql = self.select("relations", "AND (g.source = ?2 OR g.target = ?2) ORDER BY r.num");
         self.0.rows(&sql, (project, node.address()), read_relation)
     }
 
@@ -77,11 +70,20 @@ impl Graph<'_> {
     pub fn conflicts(&self, id: MemoryId) -> Result<Vec<(MemoryId, MemoryId)>> {
         let sql = format!(
             "SELECT DISTINCT g.source, g.target
-             FROM relations g CROSS JOIN memories m ON m.id = iif(g.source = ?1, g.target, g.source)
+             FROM relations g CROSS JOIN {} m ON m.id = iif(g.source = ?1, g.target, g.source)
              WHERE (g.source = ?1 OR g.target = ?1) AND g.state = 'current' AND g.label = ?3 AND {HOLDS}
-             ORDER BY m.updated DESC"
+             ORDER BY m.updated DESC", self.1.records("", "memories")
         );
         self.0.rows(&sql, (id, Time::now(), Relation::contradicts()), |row| Ok(row.try_into()?))
+    }
+
+    /// The current rows of `table`, called `g`: those of the project `?1` and the global ones, or all.
+    fn select(&self, table: &str, rest: &str) -> String {
+        format!(
+            "SELECT g.id, r.body, g.project FROM {} g JOIN revisions r ON r.num = g.revision
+         WHERE g.state = 'current' AND (?1 IS NULL OR g.project IS NULL OR g.project = ?1) {rest}",
+            self.1.records("", table)
+        )
     }
 }
 

@@ -3,7 +3,8 @@
 use keepwell_model::{RevisionId, SessionId, Version};
 use serde::Serialize;
 
-use crate::{Absorbed, Result, Reverted, row_number, view};
+use crate::macros::{row_number, view};
+use crate::{Absorbed, Access, Admission, Admitted, Result, Reverted};
 
 /// The label of the revisions that undo imports.
 const UNDOING: &str = "import undone";
@@ -31,7 +32,7 @@ pub struct Undone {
 }
 
 impl Imports<'_> {
-    /// Opens the account of a new import.
+    /// Opens the record of a new import.
     pub fn begin(&self) -> Result<ImportNum> {
         Ok(self
             .0
@@ -40,8 +41,8 @@ impl Imports<'_> {
     }
 
     /// Takes in revisions as part of an import.
-    pub fn absorb(&self, import: ImportNum, versions: Vec<Version>) -> Result<Absorbed> {
-        self.0.batches().record(&label(import), None, || self.0.revisions().absorb(versions))
+    pub fn absorb(&self, import: ImportNum, versions: Vec<Admitted<Version>>) -> Result<Absorbed> {
+        self.0.batches().record(&label(import), None, || self.0.records().absorb(versions))
     }
 
     /// Notes how an import has left a session that it made.
@@ -51,14 +52,14 @@ impl Imports<'_> {
     }
 
     /// Undoes the newest import that has not been undone, if there is one.
-    pub fn undo(&self, author: &str) -> Result<Option<Undone>> {
+    pub fn undo(&self, admission: Admission<'_>, author: &str) -> Result<Option<Undone>> {
         self.0.write(|| {
             let Some(import) = self.0.value("SELECT max(num) FROM imports", [])? else {
                 return Ok(None);
             };
             let batches = self.0.batches();
             let Reverted { reverted, changed_since } = match batches.newest(&label(import), None)? {
-                Some(batch) => batches.record(UNDOING, None, || batches.revert(&batch, author))?,
+                Some(batch) => batches.record(UNDOING, None, || batches.revert(&batch, Access::ALL, admission.ignoring_exclusions(), author))?,
                 None => Reverted::default(),
             };
             // A session whose file has since been read here is no longer the import's to take.

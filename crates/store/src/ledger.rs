@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use keepwell_model::{Audience, HostId, ProjectId, RevisionId, SessionId};
 use rusqlite::{Row, params};
 
-use crate::{Result, SessionNum, Store};
+use crate::{Access, Admitted, Result, SessionNum, Store};
 
 /// The lines of one remote.
 #[derive(Clone, Copy)]
@@ -141,24 +141,35 @@ impl Store {
         )
     }
 
+    /// The name of an installation, if it has one.
+    pub fn host_name(&self, host: HostId) -> Result<Option<String>> {
+        Ok(self.value::<Option<String>>("SELECT name FROM hosts WHERE id = ?", [host])?.flatten())
+    }
+
     /// The machines that were given a name here, which a remote is still to be told.
     pub fn renamed_hosts(&self) -> Result<Vec<HostId>> {
         self.column("SELECT id FROM hosts WHERE renamed", [])
     }
 
     /// Gives a machine a name, for the next sync to pass on.
-    pub fn rename_host(&self, host: HostId, name: &str) -> Result<()> {
-        self.execute("UPDATE hosts SET name = ?, renamed = 1 WHERE id = ?", (name, host)).map(drop)
+    pub fn rename_host(&self, host: HostId, name: &Admitted<String>) -> Result<()> {
+        self.execute("UPDATE hosts SET name = ?, renamed = 1 WHERE id = ?", (name.as_str(), host))
+            .map(drop)
     }
 
     /// Notes what a remote calls a machine. A name that waits to be sent stays, and no teammate
     /// names another person's machine.
-    pub fn learn_host(&self, host: HostId, name: &str, teammate: Option<&str>) -> Result<()> {
+    pub fn learn_host(
+        &self,
+        host: HostId,
+        name: &Admitted<String>,
+        teammate: Option<&str>,
+    ) -> Result<()> {
         self.execute(
             "INSERT INTO hosts (id, name, teammate) VALUES (?1, ?2, ?3)
              ON CONFLICT DO UPDATE SET name = ?2, teammate = ?3, renamed = 0
              WHERE (NOT renamed OR name = ?2) AND (?3 IS NULL OR teammate = ?3 OR (name IS NULL AND num != ?4))",
-            params![host, name, teammate, self.host_num],
+            params![host, name.as_str(), teammate, self.host_num],
         )?;
         Ok(())
     }
@@ -222,7 +233,7 @@ impl Ledger<'_> {
 
     /// Notes that the remote has all of this `version` of a session, or has erased what a
     /// tombstone names.
-    pub fn settle(&self, table: &str, line: &Line, version: i64) -> Result<()> {
+    pub fn mark_sent(&self, table: &str, line: &Line, version: i64) -> Result<()> {
         let sql = "UPDATE ledger SET settled = ? WHERE remote = ? AND source = ? AND id = ? AND author = ?";
         self.store.execute(sql, (version, self.num, table, &line.id, &line.author)).map(drop)
     }
@@ -278,16 +289,16 @@ impl Ledger<'_> {
     }
 
     /// The user's revisions that the remote lacks, oldest first, but for those that stay local.
-    pub fn unsent_revisions(&self) -> Result<Vec<Unsent>> {
+    pub fn unsent_revisions(&self, access: &Access) -> Result<Vec<Unsent>> {
         let sql = format!(
             "WITH unsent AS (
                  SELECT r.num, r.id, r.project, r.audience, (
                      SELECT audience FROM revisions WHERE record = r.record AND NOT teammate
                      ORDER BY counter DESC, id DESC) AS latest
-                 FROM revisions r WHERE NOT r.teammate AND r.audience != 'local' AND {})
+                 FROM {} r WHERE NOT r.teammate AND {})
              SELECT u.id, coalesce(p.merged_into, u.project), iif(latest = 'team', audience, latest)
              FROM unsent u LEFT JOIN projects p ON p.id = u.project WHERE latest != 'local' ORDER BY u.num",
-            lacks("revisions", "r.id")
+            access.off_machine().revisions(), lacks("revisions", "r.id")
         );
         self.store.rows(&sql, [self.num], |row| {
             let (id, project, audience) = row.try_into()?;
@@ -299,17 +310,17 @@ impl Ledger<'_> {
     ///
     /// Two machines may have archived one session. Each sends it only when its own copy changes,
     /// and never over a longer one, so they do not take turns at overwriting each other.
-    pub fn unsent_sessions(&self) -> Result<Vec<UnsentSession>> {
+    pub fn unsent_sessions(&self, access: &Access) -> Result<Vec<UnsentSession>> {
         self.store.rows(
-            "SELECT s.num, s.id, s.censored > coalesce(l.settled, 0), s.project, s.last_turn, s.prose_bytes + s.tool_bytes
-             FROM sessions s LEFT JOIN ledger l INDEXED BY ledger_by_subject
+&format!("SELECT s.num, s.id, s.censored > coalesce(l.settled, 0), s.project, s.last_turn, s.prose_bytes + s.tool_bytes
+             FROM {} s LEFT JOIN ledger l INDEXED BY ledger_by_subject
                  ON l.subject = s.id AND l.remote = ? AND l.source = 'sessions' AND l.mine
              WHERE s.teammate IS NULL AND (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
                AND iif(l.id IS NULL, s.copy IN ('original', 'whole'),
                        s.last_turn >= l.turns AND CASE s.copy
                            WHEN 'original' THEN l.settled IS NOT s.version
                            WHEN 'whole' THEN s.censored > coalesce(l.settled, 0) END)
-             ORDER BY s.num",
+             ORDER BY s.num", access.sessions("")),
             [self.num],
             |row| {
                 let (num, id, censored, project, turns, bytes) = row.try_into()?;

@@ -3,28 +3,29 @@
 use std::cmp::Reverse;
 
 use keepwell_model::{
-    Body, Importance, Key, Memory, MemoryId, Note, Origin, ProjectId, Revision, Standing, State,
-    Time, Version,
+    Body, Importance, Key, Memory, MemoryId, Note, Origin, ProjectId, Revision, Standing, Time,
+    Version,
 };
 use rusqlite::{Row, params};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::macros::{read_view, row_number};
 use crate::revisions::{REVISION, read_json, read_revision};
-use crate::{Error, MemoryFilter, Result, row_number, view};
+use crate::{Error, MemoryFilter, Result};
 
 row_number! {
     /// A memory's number in this store.
     MemoryNum
 }
 
-view! {
+read_view! {
     /// The memories.
     Memories, memories
 }
 
 /// The little that it takes to choose among memories.
 #[derive(Debug, Clone)]
-pub struct Glance {
+pub struct MemorySummary {
     /// Its number.
     pub num: MemoryNum,
     /// What decides its weight.
@@ -44,37 +45,32 @@ const SAME_PLACE: &str =
     "+m.project IS ?1 AND m.scope = ?2 AND (m.scope != 'agent' OR m.agent IS ?3)
     AND (m.kind = 'task') = (?4 = 'task')";
 
-fn select(condition: &str) -> String {
-    format!(
-        "SELECT {REVISION}, m.id, m.project, m.created,
-                m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
-                m.num, m.state, m.replaced_by, r.teammate
-         FROM memories m JOIN revisions r ON r.num = m.revision WHERE {condition}"
-    )
-}
-
 impl Memories<'_> {
     /// The memory with this id, in whatever state.
     pub fn get(&self, id: MemoryId) -> Result<Option<Memory>> {
-        self.0.row(&select("m.id = ?"), [id], read)
+        self.0.row(&self.select("m.id = ?"), [id], read)
     }
 
     /// The memory with this number, if it passes a filter.
     pub fn by_num(&self, num: MemoryNum, filter: &MemoryFilter) -> Result<Option<Memory>> {
         let condition = filter.condition().and("m.num = ?", Some(num));
-        self.0.row(&select(&condition.sql), condition.params(), read)
+        self.0.row(&self.select(&condition.sql), condition.params(), read)
     }
 
     /// Some ids that begin with `prefix`.
     pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<MemoryId>> {
-        let sql = "SELECT id FROM memories WHERE id >= lower(?1) AND id < lower(?1) || 'g' AND instr(id, lower(?1)) = 1 LIMIT ?2";
-        self.0.column(sql, (prefix, limit))
+        let sql = format!(
+            "SELECT id FROM {} WHERE id >= lower(?1) AND id < lower(?1) || 'g' AND instr(id, lower(?1)) = 1 LIMIT ?2",
+            self.table()
+        );
+        self.0.column(&sql, (prefix, limit))
     }
 
     /// The memory that has this key in the place where `note` applies. A live one comes first.
     pub fn by_key(&self, key: &Key, note: &Note) -> Result<Option<Memory>> {
         let order = "ORDER BY m.state, m.audience != ?6, m.change DESC";
-        let sql = select(&format!("m.key = ?5 AND {SAME_PLACE} AND m.state != 'replaced' {order}"));
+        let sql =
+            self.select(&format!("m.key = ?5 AND {SAME_PLACE} AND m.state != 'replaced' {order}"));
         self.0.row(
             &sql,
             params![note.project, note.scope, note.agent, note.kind, key, note.audience],
@@ -84,7 +80,7 @@ impl Memories<'_> {
 
     /// The current memories that say what `note` says, but for case and spacing, in the same place.
     pub fn repeated_by(&self, note: &Note) -> Result<Vec<Memory>> {
-        let sql = select(&format!(
+        let sql = self.select(&format!(
             "m.digest = ?5 AND {SAME_PLACE} AND m.state = 'current' ORDER BY +m.num"
         ));
         self.0.rows(
@@ -96,8 +92,11 @@ impl Memories<'_> {
 
     /// The projects in which a current memory says `text`, with `None` for a global one.
     pub fn projects_saying(&self, text: &str) -> Result<Vec<Option<ProjectId>>> {
-        let sql = "SELECT DISTINCT +project FROM memories WHERE digest = ? AND state = 'current'";
-        self.0.column(sql, [digest(text)])
+        let sql = format!(
+            "SELECT DISTINCT +project FROM {} WHERE digest = ? AND state = 'current'",
+            self.table()
+        );
+        self.0.column(&sql, [digest(text)])
     }
 
     /// The latest of the memories that pass a filter and were first saved in a span, and how many those are.
@@ -109,10 +108,11 @@ impl Memories<'_> {
         limit: usize,
     ) -> Result<(Vec<Memory>, usize)> {
         let condition = filter.condition().and("m.created >= ?", since).and("m.created < ?", until);
-        let from = format!("FROM memories m WHERE {}", condition.sql);
+        let from = format!("FROM {} m WHERE {}", self.table(), condition.sql);
         let (order, limit) =
             ("ORDER BY m.created DESC, m.num DESC", i64::try_from(limit).unwrap_or(i64::MAX));
-        let latest = select(&format!("m.num IN (SELECT num {from} {order} LIMIT {limit}) {order}"));
+        let latest =
+            self.select(&format!("m.num IN (SELECT num {from} {order} LIMIT {limit}) {order}"));
         let count = self.0.value(&format!("SELECT count(*) {from}"), condition.params())?;
         Ok((self.0.rows(&latest, condition.params(), read)?, count.unwrap_or(0)))
     }
@@ -120,7 +120,7 @@ impl Memories<'_> {
     /// The memories whose place this one took, oldest first.
     pub fn replaced_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
         self.0.rows(
-            &select("m.replaced_by = ? AND m.state = 'replaced' ORDER BY m.created"),
+            &self.select("m.replaced_by = ? AND m.state = 'replaced' ORDER BY m.created"),
             [id],
             read,
         )
@@ -128,7 +128,7 @@ impl Memories<'_> {
 
     /// The memories that were saved under this one's key without knowledge of it.
     pub(crate) fn shadowed_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
-        self.0.rows(&select("m.replaced_by = ? AND m.shadowed"), [id], read)
+        self.0.rows(&self.select("m.replaced_by = ? AND m.shadowed"), [id], read)
     }
 
     /// Some of the memories that pass a filter, most recently changed first.
@@ -136,51 +136,56 @@ impl Memories<'_> {
         let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
         let order = format!("ORDER BY m.updated DESC, m.num DESC LIMIT {limit} OFFSET {offset}");
         let condition = filter.condition();
-        let page = format!("m.num IN (SELECT num FROM memories m WHERE {} {order})", condition.sql);
-        let sql = select(&format!("{page} ORDER BY m.updated DESC, m.num DESC"));
+        let page = format!(
+            "m.num IN (SELECT num FROM {} m WHERE {} {order})",
+            self.table(),
+            condition.sql
+        );
+        let sql = self.select(&format!("{page} ORDER BY m.updated DESC, m.num DESC"));
         self.0.rows(&sql, condition.params(), read)
     }
 
     /// How many memories pass a filter.
     pub fn count(&self, filter: &MemoryFilter) -> Result<usize> {
         let condition = filter.condition();
-        let sql = format!("SELECT count(*) FROM memories m WHERE {}", condition.sql);
+        let sql = format!("SELECT count(*) FROM {} m WHERE {}", self.table(), condition.sql);
         Ok(self.0.value(&sql, condition.params())?.unwrap_or(0))
     }
 
     /// The memories that pass a filter and weigh most now, heaviest and then newest first.
     pub fn weightiest(&self, filter: &MemoryFilter, limit: usize) -> Result<Vec<Memory>> {
         self.0.read(|| {
-            self.glances(filter)?.iter().take(limit).map(|it| self.of_glance(it)).collect()
+            self.summaries(filter)?.iter().take(limit).map(|it| self.of_summary(it)).collect()
         })
     }
 
-    /// A glance at every memory that passes a filter, heaviest and then newest first.
-    pub fn glances(&self, filter: &MemoryFilter) -> Result<Vec<Glance>> {
+    /// A summary of every memory that passes a filter, heaviest and then newest first.
+    pub fn summaries(&self, filter: &MemoryFilter) -> Result<Vec<MemorySummary>> {
         let (now, condition) = (Time::now(), filter.condition());
         let sql = format!(
             "SELECT num, kind, pinned, importance, repeats, updated, origin, subsystem,
                     status IS 'done' OR status IS 'superseded'
-             FROM memories m WHERE {}",
+             FROM {} m WHERE {}",
+            self.table(),
             condition.sql
         );
-        let mut glances = self.0.rows(&sql, condition.params(), |row| {
+        let mut summaries = self.0.rows(&sql, condition.params(), |row| {
             let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed) =
                 row.try_into()?;
             let importance = Importance::nearest(<u8>::into(points));
             let standing = Standing { kind, pinned, importance, repeats, updated };
-            Ok(Glance { num, standing, origin, subsystem, is_closed })
+            Ok(MemorySummary { num, standing, origin, subsystem, is_closed })
         })?;
         // A weight is never negative, so its bits sort as it does.
-        glances.sort_by_cached_key(|it| {
+        summaries.sort_by_cached_key(|it| {
             Reverse((it.standing.weight(now).to_bits(), it.standing.updated, it.num))
         });
-        Ok(glances)
+        Ok(summaries)
     }
 
-    /// The whole of a memory that was glanced at in the same transaction.
-    pub fn of_glance(&self, glance: &Glance) -> Result<Memory> {
-        let memory = self.0.row(&select("m.num = ?"), [glance.num], read)?;
+    /// The whole of a memory whose summary was read in the same transaction.
+    pub fn of_summary(&self, summary: &MemorySummary) -> Result<Memory> {
+        let memory = self.0.row(&self.select("m.num = ?"), [summary.num], read)?;
         memory.ok_or_else(|| Error::damaged("a memory has no revision"))
     }
 
@@ -205,15 +210,7 @@ impl Memories<'_> {
             Body::Memory(note) => Some((revision, note)),
             _ => None,
         };
-        Ok(self.0.revisions().history(id)?.into_iter().filter_map(of_memory).collect())
-    }
-
-    /// Writes the next revision of a memory, or its first. The note must be redacted already.
-    pub fn revise(&self, id: MemoryId, note: &Note, state: State, author: &str) -> Result<Memory> {
-        self.0.write(|| {
-            self.0.revisions().append(id, Body::Memory(note.clone()), state, author)?;
-            self.get(id)?.ok_or_else(|| Error::damaged("a memory was not stored"))
-        })
+        Ok(self.0.revisions(self.1).history(id)?.into_iter().filter_map(of_memory).collect())
     }
 
     /// The number of the last change to any memory.
@@ -231,9 +228,23 @@ impl Memories<'_> {
         change: u64,
         mut visit: impl FnMut(MemoryNum, Memory) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.0.each(&select("m.change > ? ORDER BY m.change"), [change], |row| {
+        self.0.each(&self.select("m.change > ? ORDER BY m.change"), [change], |row| {
             visit(row.get(12).map_err(Error::from)?, read(row)?)
         })
+    }
+
+    fn table(&self) -> String {
+        self.1.records("", "memories")
+    }
+
+    fn select(&self, condition: &str) -> String {
+        format!(
+            "SELECT {REVISION}, m.id, m.project, m.created,
+                    m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
+                    m.num, m.state, m.replaced_by, r.teammate
+             FROM {} m JOIN revisions r ON r.num = m.revision WHERE {condition}",
+            self.table()
+        )
     }
 
     fn tally<T: rusqlite::types::FromSql>(
@@ -243,7 +254,8 @@ impl Memories<'_> {
     ) -> Result<Vec<(T, usize)>> {
         let condition = filter.condition();
         let sql = format!(
-            "SELECT {column}, count(*) FROM memories m WHERE {} GROUP BY +{column} ORDER BY 2 DESC, 1",
+            "SELECT {column}, count(*) FROM {} m WHERE {} GROUP BY +{column} ORDER BY 2 DESC, 1",
+            self.table(),
             condition.sql
         );
         self.0.rows(&sql, condition.params(), |row| Ok(row.try_into()?))

@@ -4,14 +4,19 @@ use keepwell_model::{Kind, Name, Origin, ProjectId, Scope, Time};
 use rusqlite::{Params, ToSql, params_from_iter};
 use serde::Serialize;
 
+/// That the memory called `m` is a standing rule.
+pub(crate) const IS_RULE: &str =
+    "m.origin = 'user' AND (m.pinned OR m.kind IN ('convention', 'preference'))
+    AND m.kind NOT IN ('task', 'handoff')";
+
 /// Which memories are meant. The default is all that hold now, for any agent.
 #[derive(Debug, Clone, Default)]
 pub struct MemoryFilter {
     /// Only this project's, and the global ones.
     pub project: Option<ProjectId>,
-    /// None of these projects'.
-    pub hidden: Vec<ProjectId>,
-    /// Who is asking: of the memories in the agent scope, only this agent's. An empty name gets none.
+    /// With `project`, the standing rules of these too: the repositories that it is a submodule of.
+    pub outer: Vec<ProjectId>,
+    /// Of the memories in the agent scope, only this agent's. An empty name gets none.
     pub agent: Option<String>,
     /// Only this kind.
     pub kind: Option<Kind>,
@@ -53,12 +58,17 @@ impl MemoryFilter {
         };
         let now = (!self.history && !self.forgotten).then(Time::now);
         let untasked = (self.kind.is_none() && !self.tasks).then_some(Kind::Task);
-        Condition { sql: state.into(), values: Vec::new() }
-            .and("m.project = ? OR m.project IS NULL", self.project.as_ref())
-            .and(
-                "coalesce(m.project, '') NOT IN (SELECT value FROM json_each(?))",
-                json_list(&self.hidden),
-            )
+        let condition = Condition { sql: state.into(), values: Vec::new() };
+        let condition = match self.project.as_ref().filter(|_| !self.outer.is_empty()) {
+            None => condition.and("m.project = ? OR m.project IS NULL", self.project.as_ref()),
+            Some(project) => condition.and(
+                &format!(
+                    "m.project IS NULL OR m.project IN (SELECT value FROM json_each(?) j WHERE j.key = 0 OR {IS_RULE})"
+                ),
+                json_list(&[project].into_iter().chain(&self.outer).collect::<Vec<_>>()),
+            ),
+        };
+        condition
             .and("m.entity = ?", self.entity.as_ref().map(Name::key))
             .and("m.expires IS NULL OR m.expires > ?", now)
             .and("m.scope != 'agent' OR m.agent = ?", self.agent.as_ref())

@@ -7,15 +7,16 @@ use rusqlite::{Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::macros::{read_view, row_number};
 use crate::packed::unpack;
-use crate::{Error, Result, SessionNum, row_number, view};
+use crate::{EXCLUDED, Error, Result, SessionNum};
 
 row_number! {
     /// A turn's number among all the turns in this store, in the order they were archived.
     MessageNum
 }
 
-view! {
+read_view! {
     /// The turns of sessions.
     Messages, messages
 }
@@ -62,14 +63,15 @@ pub struct Marker {
     pub result: Option<u32>,
 }
 
-const SELECT: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed FROM messages";
+const COLUMNS: &str =
+    "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed, withheld";
 
 const IN_EPOCH: &str = "session = ?1 AND epoch <= ?2 AND (replaced_in IS NULL OR replaced_in > ?2)";
 
 impl Messages<'_> {
     /// One turn, of whichever epoch.
     pub fn get(&self, session: SessionNum, turn: u32) -> Result<Option<Turn>> {
-        self.0.row(&format!("{SELECT} WHERE session = ? AND turn = ?"), (session, turn), |row| {
+        self.0.row(&self.select("WHERE session = ? AND turn = ?"), (session, turn), |row| {
             Ok(read(row)?.turn)
         })
     }
@@ -82,7 +84,7 @@ impl Messages<'_> {
         from: u32,
         mut visit: impl FnMut(Turn) -> ControlFlow<()>,
     ) -> Result<()> {
-        let sql = format!("{SELECT} WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn");
+        let sql = self.select(&format!("WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn"));
         self.until(&sql, params![session, epoch, from], |found| Ok::<_, Error>(visit(found.turn)))
     }
 
@@ -90,7 +92,7 @@ impl Messages<'_> {
     pub fn markers(&self, session: SessionNum, epoch: u32) -> Result<Vec<Marker>> {
         let sql = format!(
             "SELECT turn, role, m.at, {IN_EPOCH}, iif(role = 'user', substr(text, 1, 200), NULL), result_turn
-             FROM messages m LEFT JOIN tool_calls USING (session, turn) WHERE session = ?1 ORDER BY turn"
+             FROM {} m LEFT JOIN tool_calls USING (session, turn) WHERE session = ?1 ORDER BY turn", self.table()
         );
         self.0.rows(&sql, (session, epoch), |row| {
             let (turn, role, at, in_epoch, opening, result) = row.try_into()?;
@@ -114,9 +116,7 @@ impl Messages<'_> {
 
     /// The last current turn of this role, up to the number `turn`.
     pub fn last_by(&self, session: SessionNum, role: Role, turn: u32) -> Result<Option<Turn>> {
-        let sql = format!(
-            "{SELECT} WHERE session = ? AND role = ? AND turn <= ? AND replaced_in IS NULL ORDER BY turn DESC LIMIT 1"
-        );
+        let sql = self.select("WHERE session = ? AND role = ? AND turn <= ? AND replaced_in IS NULL ORDER BY turn DESC LIMIT 1");
         self.0.row(&sql, params![session, role, turn], |row| Ok(read(row)?.turn))
     }
 
@@ -140,7 +140,7 @@ impl Messages<'_> {
         num: MessageNum,
         visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
-        self.until(&format!("{SELECT} WHERE num > ? ORDER BY num"), params![num], visit)
+        self.until(&self.select("WHERE num > ? ORDER BY num"), params![num], visit)
     }
 
     /// Calls `visit` for the prompts, answers and summaries after `num` and up to `last`, in order.
@@ -151,8 +151,28 @@ impl Messages<'_> {
         visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
         let prose = "role IN ('user', 'assistant', 'summary')";
-        let sql = format!("{SELECT} WHERE num > ? AND num <= ? AND {prose} ORDER BY num");
+        let sql = self.select(&format!("WHERE num > ? AND num <= ? AND {prose} ORDER BY num"));
         self.until(&sql, params![num, last], visit)
+    }
+
+    /// The number and text of each current prompt of a session that has at most so many characters.
+    pub fn short_prompts(&self, session: SessionNum, longest: usize) -> Result<Vec<(u32, String)>> {
+        let sql = format!("SELECT turn, text FROM {}
+                   WHERE session = ? AND role = 'user' AND replaced_in IS NULL AND length(text) <= ? ORDER BY turn", self.table());
+        self.0.rows(&sql, (session, longest), |row| Ok(row.try_into()?))
+    }
+
+    /// The text of a turn as it is stored, withheld or not, which its source was compressed with.
+    pub(crate) fn stored_text(&self, session: SessionNum, turn: u32) -> Result<Option<String>> {
+        self.0.row(&self.select("WHERE session = ? AND turn = ?"), (session, turn), stored_text)
+    }
+
+    fn table(&self) -> String {
+        self.1.of_sessions("messages")
+    }
+
+    fn select(&self, rest: &str) -> String {
+        format!("{COLUMNS} FROM {} {rest}", self.table())
     }
 
     fn until<E: From<Error>>(
@@ -173,10 +193,7 @@ impl Messages<'_> {
 
 fn read(row: &Row<'_>) -> Result<Numbered> {
     let role = row.get(4)?;
-    let text = match row.get_ref(10)?.as_blob() {
-        Ok(frame) => unpack(frame)?,
-        Err(_) => row.get(9)?,
-    };
+    let text = if row.get(11)? { EXCLUDED.into() } else { stored_text(row)? };
     let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
     let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
     let message = Message { role, text, at: row.get(5)?, model: row.get(6)?, tool };
@@ -185,4 +202,9 @@ fn read(row: &Row<'_>) -> Result<Numbered> {
         session: row.get(1)?,
         turn: Turn { turn: row.get(2)?, message, replaced_in: row.get(3)? },
     })
+}
+
+/// The text of a turn that has its `text` and `packed` in the columns 9 and 10.
+pub(crate) fn stored_text(row: &Row<'_>) -> Result<String> {
+    row.get_ref(10)?.as_blob().map_or_else(|_| Ok(row.get(9)?), unpack)
 }

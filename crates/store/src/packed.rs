@@ -7,9 +7,13 @@ use std::cell::RefCell;
 
 use keepwell_model::{Message, Role, Touch};
 use zstd::bulk::{Compressor, Decompressor};
-use zstd::zstd_safe::{self, CCtx, CParameter, DCtx};
+use zstd::zstd_safe;
+use zstd::zstd_safe::{CCtx, CParameter, DCtx};
 
 use crate::{Error, Result};
+
+/// What stands in the place of a tool's input and output where they are of an excluded project.
+pub const EXCLUDED: &str = "[excluded by keepwell]";
 
 /// Below this many bytes, a frame of its own saves too little to hide text from `sqlite3` for.
 const WORTH_PACKING: usize = 400;
@@ -20,7 +24,7 @@ pub(crate) struct Packed(pub(crate) Vec<u8>);
 
 /// A stretch of a source, ready to be written.
 #[derive(Debug)]
-pub struct Chunk {
+pub(crate) struct Chunk {
     pub(crate) frame: Vec<u8>,
     /// Whether it can be read only with the turns of its batch.
     pub(crate) primed: bool,
@@ -28,7 +32,7 @@ pub struct Chunk {
 
 /// A turn that is ready to be written.
 #[derive(Debug)]
-pub struct Prepared {
+pub(crate) struct Prepared {
     pub(crate) message: Message,
     pub(crate) digest: i64,
     pub(crate) packed: Option<Packed>,
@@ -41,12 +45,12 @@ pub struct Packer(Compressor<'static>);
 
 impl Packer {
     /// Readies a stretch of a source that is to stand alone.
-    pub fn chunk(&mut self, text: &str) -> Result<Chunk> {
+    pub(crate) fn chunk(&mut self, text: &str) -> Result<Chunk> {
         Ok(Chunk { frame: self.pack(text)?.0, primed: false })
     }
 
     /// Readies a stretch of a source that is to be appended in one batch with exactly these turns.
-    pub fn chunk_beside(&mut self, text: &str, turns: &[Prepared]) -> Result<Chunk> {
+    pub(crate) fn chunk_beside(&mut self, text: &str, turns: &[Prepared]) -> Result<Chunk> {
         let primer = primer(turns.iter().map(|turn| &turn.message.text));
         let mut frame = Vec::with_capacity(zstd_safe::compress_bound(text.len()));
         let mut context = CCtx::create();
@@ -62,14 +66,14 @@ impl Packer {
     }
 
     /// Readies a turn. What people and models wrote stays plain; the rest is packed if it is long.
-    pub fn prepare(&mut self, message: Message) -> Result<Prepared> {
+    pub(crate) fn prepare(&mut self, message: Message) -> Result<Prepared> {
         let bulk = matches!(message.role, Role::ToolResult | Role::Injected);
         let packed =
             (bulk && message.text.len() >= WORTH_PACKING).then(|| self.pack(&message.text));
         Ok(Prepared {
             digest: message.digest(),
             packed: packed.transpose()?,
-            touches: message.touches(),
+            touches: message.touches().into_iter().filter(|it| it.path != EXCLUDED).collect(),
             message,
         })
     }

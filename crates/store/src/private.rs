@@ -1,12 +1,13 @@
 //! Files, folders and locks that only their owner can open.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io;
-#[cfg(unix)]
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::{fs, io};
 
 use crate::{Error, Result};
+
+#[cfg(unix)]
 
 /// Makes a folder, and any that are missing above it.
 pub fn create_dir(path: &Path) -> Result<()> {

@@ -1,20 +1,35 @@
 //! Finding and listing sessions.
 
-use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time};
+use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time, named_enum};
 use rusqlite::{Row, ToSql};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Holding, Result, row_number, view};
+use crate::Result;
+use crate::macros::{read_view, row_number};
 
 row_number! {
     /// A session's number in this store.
     SessionNum
 }
 
-view! {
+read_view! {
     /// The sessions.
     Sessions, sessions
+}
+
+named_enum! {
+    /// How much of a session this store has.
+    pub enum Holding as "holding" {
+        /// It was archived here.
+        Original = "original",
+        /// Only its header; the rest is on the remote.
+        Header = "header",
+        /// It was fetched, and has changed since.
+        Stale = "stale",
+        /// It was fetched.
+        Whole = "whole",
+    }
 }
 
 /// A session, without its turns.
@@ -81,10 +96,8 @@ pub struct Outline {
 /// Which sessions are meant. The default is all of them.
 #[derive(Debug, Clone, Default)]
 pub struct SessionFilter {
-    /// Only this project's.
+    /// Only this project's, and those that changed its files from a folder above it.
     pub project: Option<ProjectId>,
-    /// None of these projects'.
-    pub hidden: Vec<ProjectId>,
     /// Only these editors', unless it is empty.
     pub editors: Vec<String>,
     /// Only those that were on this branch at some point.
@@ -99,42 +112,45 @@ pub struct SessionFilter {
     pub elsewhere: bool,
 }
 
-const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project)";
+const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project OR s.num IN (
+    SELECT session FROM changed_checkouts l JOIN checkouts c ON c.num = l.checkout JOIN projects p ON p.id = c.project
+    WHERE coalesce(p.merged_into, p.id) = :project))";
 
 /// Every condition of a filter but its project. A session that has only a title is none yet.
 const MATCHES: &str = "
     (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
     AND (:elsewhere OR (s.teammate IS NULL AND s.copy != 'header'))
-    AND (:hidden = '[]' OR coalesce(s.project, '') NOT IN (SELECT value FROM json_each(:hidden)))
     AND (:editors = '[]' OR s.editor IN (SELECT value FROM json_each(:editors)))
     AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
     AND (:since IS NULL OR s.updated >= :since)
     AND (:until IS NULL OR s.started < :until)
     AND NOT (:top_level AND EXISTS (SELECT 1 FROM sessions WHERE id = s.parent AND last_turn > 0))";
 
-const SELECT: &str = "
+const COLUMNS: &str = "
     SELECT s.num, s.id, s.parent, s.forked_from, s.agent, s.editor, coalesce(s.title, s.opening, ''), s.project,
-           s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id, s.teammate, s.copy
-    FROM sessions s JOIN hosts h ON h.num = s.host";
+           s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id, s.teammate, s.copy";
 
 impl Sessions<'_> {
     /// The session with this id.
     pub fn get(&self, id: &SessionId) -> Result<Option<Session>> {
-        self.0.row(&format!("{SELECT} WHERE s.id = ?"), [id], read)
+        self.0.row(&self.select("WHERE s.id = ?"), [id], read)
     }
 
     /// The session with this number.
     pub fn by_num(&self, num: SessionNum) -> Result<Option<Session>> {
-        self.0.row(&format!("{SELECT} WHERE s.num = ?"), [num], read)
+        self.0.row(&self.select("WHERE s.num = ?"), [num], read)
     }
 
     /// Some ids that begin with `prefix`, with or without their editor. An exact match is alone.
     pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<SessionId>> {
         let mut ids: Vec<SessionId> = self.0.column(
-            "SELECT id FROM sessions s
+            &format!(
+                "SELECT id FROM {} s
              WHERE (last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
                AND (instr(id, ?1) = 1 OR instr(id, editor || ':' || ?1) = 1)
              ORDER BY length(id), id LIMIT ?2",
+                self.table()
+            ),
             (prefix, limit),
         )?;
         let exact = |id: &SessionId| id.as_str() == prefix || id.native() == prefix;
@@ -147,7 +163,7 @@ impl Sessions<'_> {
     /// The subagents that a session started, oldest first.
     pub fn subagents(&self, parent: &SessionId) -> Result<Vec<Session>> {
         self.0.rows(
-            &format!("{SELECT} WHERE s.parent = ? AND s.last_turn > 0 ORDER BY s.started, s.id"),
+            &self.select("WHERE s.parent = ? AND s.last_turn > 0 ORDER BY s.started, s.id"),
             [parent],
             read,
         )
@@ -161,16 +177,16 @@ impl Sessions<'_> {
         limit: usize,
     ) -> Result<Vec<Session>> {
         let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
-        let sql = format!(
-            "{SELECT} WHERE {IN_PROJECT} AND {MATCHES} ORDER BY s.updated DESC, s.id LIMIT {limit} OFFSET {offset}"
-        );
+        let sql = self.select(&format!(
+"WHERE {IN_PROJECT} AND {MATCHES} ORDER BY s.updated DESC, s.id LIMIT {limit} OFFSET {offset}"
+));
         filter.bind(|params| self.0.rows(&sql, params, read))
     }
 
     /// Every session of the user's that is here, even one with nothing to show yet, oldest first.
     pub fn all(&self) -> Result<Vec<Session>> {
         self.0.rows(
-            &format!("{SELECT} WHERE s.teammate IS NULL AND s.copy != 'header' ORDER BY s.num"),
+            &self.select("WHERE s.teammate IS NULL AND s.copy != 'header' ORDER BY s.num"),
             [],
             read,
         )
@@ -179,26 +195,34 @@ impl Sessions<'_> {
     /// The folders that sessions began in.
     pub fn folders(&self) -> Result<Vec<String>> {
         self.0.column(
-            "SELECT DISTINCT cwd FROM sessions WHERE cwd IS NOT NULL AND copy = 'original'",
+            &format!(
+                "SELECT DISTINCT cwd FROM {} WHERE cwd IS NOT NULL AND copy = 'original'",
+                self.table()
+            ),
             [],
         )
     }
 
     /// The editors that have sessions here.
     pub fn editors(&self) -> Result<Vec<String>> {
-        self.0.column("SELECT DISTINCT editor FROM sessions WHERE last_turn > 0 ORDER BY 1", [])
+        self.0.column(
+            &format!("SELECT DISTINCT editor FROM {} WHERE last_turn > 0 ORDER BY 1", self.table()),
+            [],
+        )
     }
 
     /// How many sessions pass a filter.
     pub fn count(&self, filter: &SessionFilter) -> Result<usize> {
-        let sql = format!("SELECT count(*) FROM sessions s WHERE {IN_PROJECT} AND {MATCHES}");
+        let sql =
+            format!("SELECT count(*) FROM {} s WHERE {IN_PROJECT} AND {MATCHES}", self.table());
         Ok(filter.bind(|params| self.0.value(&sql, params))?.unwrap_or(0))
     }
 
     /// The sessions that pass a filter, or would in another project.
     pub fn outlines(&self, filter: &SessionFilter) -> Result<Vec<Outline>> {
         let sql = format!(
-            "SELECT num, prose_bytes, tool_bytes, started, updated, {IN_PROJECT} FROM sessions s WHERE {MATCHES}"
+            "SELECT num, prose_bytes, tool_bytes, started, updated, {IN_PROJECT} FROM {} s WHERE {MATCHES}",
+            self.table()
         );
         filter.bind(|params| {
             self.0.rows(&sql, params, |row| {
@@ -208,13 +232,31 @@ impl Sessions<'_> {
             })
         })
     }
+
+    /// A session with its subagents, and theirs.
+    pub fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
+        let sql = format!(
+            "WITH RECURSIVE family (id) AS (VALUES (?) UNION SELECT s.id FROM {} s JOIN family f ON s.parent = f.id)
+             SELECT id FROM family",
+            self.table()
+        );
+        self.0.column(&sql, [session])
+    }
+
+    fn table(&self) -> String {
+        self.1.sessions("")
+    }
+
+    fn select(&self, rest: &str) -> String {
+        format!("{COLUMNS} FROM {} s JOIN hosts h ON h.num = s.host {rest}", self.table())
+    }
 }
 
 impl SessionFilter {
     fn bind<T>(&self, query: impl FnOnce(&[(&str, &dyn ToSql)]) -> T) -> T {
         query(rusqlite::named_params! {
             ":project": self.project,
-            ":hidden": serde_json::json!(self.hidden).to_string(),
+
             ":editors": serde_json::json!(self.editors).to_string(),
             ":branch": self.branch,
             ":since": self.since,

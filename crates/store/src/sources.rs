@@ -1,17 +1,21 @@
 //! The kept sources: editors' own text, redacted, and how far each has been read.
 
-use keepwell_model::{Fidelity, SessionId};
+use std::borrow::Cow;
+
+use keepwell_editors::{Reader, Syntax};
+use keepwell_model::{Fidelity, Redactor, SessionId};
 use rusqlite::{Row, params};
 
-use crate::packed::{primer, unpack, unpack_after};
-use crate::{Chunk, Error, Packer, Result, SessionNum, row_number, view};
+use crate::macros::{read_view, row_number};
+use crate::packed::{Chunk, primer, unpack, unpack_after};
+use crate::{Access, Error, Packer, Result, SessionNum};
 
 row_number! {
     /// A kept source's number in this store.
     SourceNum
 }
 
-view! {
+read_view! {
     /// The kept sources.
     Sources, sources
 }
@@ -35,6 +39,15 @@ pub struct Provenance {
     pub seed: String,
 }
 
+impl Provenance {
+    /// The reader that stands at the start of the source.
+    pub fn reader(&self) -> Result<Reader> {
+        let unknown = || Error::damaged(format!("no reader knows the format {}", self.format));
+        let format = keepwell_editors::format(&self.format).ok_or_else(unknown)?;
+        format.reader(&self.seed).map_err(Error::Reader)
+    }
+}
+
 /// How far a source has been read.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Position {
@@ -50,7 +63,7 @@ pub struct Position {
 
 /// One copy of one strand of a session.
 #[derive(Debug, Clone)]
-pub struct Kept {
+pub struct StoredSource {
     /// Its number.
     pub num: SourceNum,
     /// Where it came from.
@@ -63,33 +76,47 @@ pub struct Kept {
     pub aside: bool,
 }
 
-const SELECT: &str = "
+/// A stretch of a source as it is kept, and so as it was admitted.
+#[derive(Debug)]
+pub struct SourceText(String);
+
+impl SourceText {
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl From<SourceText> for String {
+    fn from(text: SourceText) -> Self {
+        text.0
+    }
+}
+
+const COLUMNS: &str = "
     SELECT k.num, s.id, k.strand, k.fidelity, k.format, k.version, k.path, k.seed,
-           k.bytes, k.hash, k.lines, k.state, k.turn, k.aside
-    FROM sources k JOIN sessions s ON s.num = k.session";
+           k.bytes, k.hash, k.lines, k.state, k.turn, k.aside";
 
 impl Sources<'_> {
     /// The newest copy of a strand, which supplies its current epoch.
-    pub fn lead(&self, session: &SessionId, strand: &str) -> Result<Option<Kept>> {
-        let sql = format!(
-            "{SELECT} WHERE s.id = ? AND k.strand = ? AND NOT k.aside ORDER BY k.num DESC LIMIT 1"
-        );
+    pub fn lead(&self, session: &SessionId, strand: &str) -> Result<Option<StoredSource>> {
+        let sql = self
+            .select("WHERE s.id = ? AND k.strand = ? AND NOT k.aside ORDER BY k.num DESC LIMIT 1");
         self.0.row(&sql, (session, strand), read)
     }
 
     /// For each strand of a session, the copy that holds most of its current epoch.
-    pub fn fullest(&self, session: &SessionId) -> Result<Vec<Kept>> {
-        let sql = format!(
-            "{SELECT} WHERE s.id = ? AND NOT k.aside ORDER BY k.strand, k.turn DESC, k.num DESC"
-        );
+    pub fn fullest(&self, session: &SessionId) -> Result<Vec<StoredSource>> {
+        let sql = self
+            .select("WHERE s.id = ? AND NOT k.aside ORDER BY k.strand, k.turn DESC, k.num DESC");
         let mut copies = self.0.rows(&sql, [session], read)?;
         copies.dedup_by(|a, b| a.provenance.strand == b.provenance.strand);
         Ok(copies)
     }
 
     /// Every copy of every strand of a session, oldest first.
-    pub fn of(&self, session: &SessionId) -> Result<Vec<Kept>> {
-        self.0.rows(&format!("{SELECT} WHERE s.id = ? ORDER BY k.num"), [session], read)
+    pub fn of(&self, session: &SessionId) -> Result<Vec<StoredSource>> {
+        self.0.rows(&self.select("WHERE s.id = ? ORDER BY k.num"), [session], read)
     }
 
     /// Each format that is kept, with the earliest version of its parser that read any.
@@ -102,10 +129,9 @@ impl Sources<'_> {
     /// The sources of a format that an earlier version of its parser read, oldest first.
     ///
     /// Those that were fetched from a remote are left to the machine that sent them.
-    pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<Kept>> {
-        let sql = format!(
-            "{SELECT} WHERE k.format = ? AND k.version < ? AND s.copy = 'original' ORDER BY k.num"
-        );
+    pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<StoredSource>> {
+        let sql = self
+            .select("WHERE k.format = ? AND k.version < ? AND s.copy = 'original' ORDER BY k.num");
         self.0.rows(&sql, (format, version), read)
     }
 
@@ -126,13 +152,23 @@ impl Sources<'_> {
     pub fn text<E: From<Error>>(
         &self,
         source: SourceNum,
-        mut visit: impl FnMut(String) -> Result<(), E>,
+        mut visit: impl FnMut(SourceText) -> Result<(), E>,
     ) -> Result<(), E> {
-        let chunks = "SELECT num FROM source_chunks WHERE source = ? ORDER BY num";
-        for chunk in self.0.column(chunks, [source])? {
-            visit(self.0.read(|| self.chunk(chunk))?)?;
+        let chunks = format!(
+            "SELECT c.num FROM source_chunks c JOIN {} k ON k.num = c.source WHERE c.source = ? ORDER BY c.num",
+            self.1.of_sessions("sources")
+        );
+        for chunk in self.0.column(&chunks, [source])? {
+            visit(SourceText(self.0.read(|| self.chunk(chunk))?))?;
         }
         Ok(())
+    }
+
+    fn select(&self, rest: &str) -> String {
+        format!(
+            "{COLUMNS} FROM sources k JOIN {} s ON s.num = k.session {rest}",
+            self.1.sessions("")
+        )
     }
 
     /// The text of one stretch.
@@ -143,7 +179,7 @@ impl Sources<'_> {
         let (session, turns, frame) =
             found.ok_or_else(|| Error::damaged("a source has lost a part"))?;
         let Some(turns) = turns else { return unpack(&frame) };
-        let text = |turn| Ok(self.0.messages().get(session, turn)?.map(|it| it.message.text));
+        let text = |turn| self.0.messages(Access::ALL).stored_text(session, turn);
         let turns: Vec<u32> = serde_json::from_str(&turns).map_err(Error::damaged)?;
         let texts = turns.into_iter().map(text).collect::<Result<Vec<_>>>()?;
         unpack_after(&primer(texts.iter().flatten()), &frame)
@@ -190,6 +226,12 @@ impl Sources<'_> {
         Ok(self.0.value("SELECT turn FROM sources WHERE num = ?", [source])?.unwrap_or(0))
     }
 
+    /// Puts this text, standing alone, in the place of all of a source's.
+    pub(crate) fn replace(&self, source: SourceNum, chunks: &[Chunk]) -> Result<()> {
+        self.0.execute("DELETE FROM source_chunks WHERE source = ?", [source])?;
+        self.keep(source, chunks, None)
+    }
+
     /// Adds to a source's text. `turns` are those of the batch, which may have primed it.
     pub(crate) fn keep(
         &self,
@@ -218,7 +260,7 @@ impl Sources<'_> {
     /// Drops a copy that `successor` holds all of.
     pub(crate) fn absorb(
         &self,
-        copy: &Kept,
+        copy: &StoredSource,
         successor: SourceNum,
         session: SessionNum,
     ) -> Result<()> {
@@ -242,8 +284,8 @@ impl Sources<'_> {
     }
 }
 
-fn read(row: &Row<'_>) -> Result<Kept> {
-    Ok(Kept {
+fn read(row: &Row<'_>) -> Result<StoredSource> {
+    Ok(StoredSource {
         num: row.get(0)?,
         provenance: Provenance {
             session: row.get(1)?,
@@ -263,4 +305,17 @@ fn read(row: &Row<'_>) -> Result<Kept> {
         turn: row.get(12)?,
         aside: row.get(13)?,
     })
+}
+
+/// Whether the sources of a format are JSON, which must stay valid.
+pub(crate) fn is_json(format: &str) -> bool {
+    keepwell_editors::format(format).is_none_or(|it| it.syntax == Syntax::Json)
+}
+
+/// A text without what `redactor` finds, if it has any of that.
+pub(crate) fn censored(redactor: &Redactor, text: &str, json: bool) -> Option<String> {
+    match if json { redactor.json(text) } else { redactor.text(text) } {
+        Cow::Owned(changed) => Some(changed),
+        Cow::Borrowed(_) => None,
+    }
 }

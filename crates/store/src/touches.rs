@@ -2,9 +2,10 @@
 
 use keepwell_model::{Time, Touch};
 
-use crate::{Result, SessionNum, view};
+use crate::macros::read_view;
+use crate::{Result, SessionNum};
 
-view! {
+read_view! {
     /// The files that tool calls name.
     Touches, touches
 }
@@ -26,23 +27,33 @@ pub struct Touched {
 }
 
 impl Touches<'_> {
+    /// The paths that a session's tools set out to change, as they were given.
+    pub fn changed_by(&self, session: SessionNum) -> Result<Vec<String>> {
+        let table = self.1.of_sessions("touches");
+        self.0.column(
+            &format!("SELECT DISTINCT path FROM {table} WHERE session = ? AND changed"),
+            [session],
+        )
+    }
+
     /// The calls that name a path ending in `name` and did not fail, in the order of their turns.
     ///
     /// A call that its editor has since dropped was made all the same. One that a later epoch or a
     /// fork merely repeats is given once.
     pub fn ending_in(&self, name: &str) -> Result<Vec<Touched>> {
-        let sql = "
+        let sql = format!(
+            "
             SELECT t.session, t.turn, m.at, t.path, t.changed,
                    (SELECT p.turn FROM messages p
                     WHERE p.session = t.session AND p.turn < t.turn
                       AND (p.role = 'user' OR (p.turn = 1 AND s.parent IS NOT NULL))
                       AND (p.replaced_in IS NULL OR p.replaced_in > m.epoch)
                     ORDER BY p.turn DESC LIMIT 1)
-            FROM touches t CROSS JOIN sessions s ON s.num = t.session
+            FROM touches t CROSS JOIN {} s ON s.num = t.session
             CROSS JOIN messages m ON m.session = t.session AND m.turn = t.turn
             LEFT JOIN tool_calls c ON c.session = t.session AND c.turn = t.turn
             LEFT JOIN messages r ON r.session = t.session AND r.turn = c.result_turn
-            WHERE substr(t.path, -length(?1)) = ?1 AND r.failed IS NOT 1
+            WHERE substr(t.path, -length(?1)) = ?1 AND r.failed IS NOT 1 AND NOT m.withheld
               AND (m.replaced_in IS NULL OR NOT EXISTS (
                   SELECT 1 FROM touches u CROSS JOIN messages later USING (session, turn)
                   WHERE u.session = t.session AND u.path = t.path AND u.turn > t.turn
@@ -51,8 +62,10 @@ impl Touches<'_> {
                   SELECT 1 FROM touches u CROSS JOIN messages original USING (session, turn)
                   WHERE u.session = (SELECT num FROM sessions WHERE id = s.forked_from)
                     AND u.path = t.path AND original.digest = m.digest))
-            ORDER BY t.session, t.turn";
-        self.0.rows(sql, [name], |row| {
+            ORDER BY t.session, t.turn",
+            self.1.sessions("")
+        );
+        self.0.rows(&sql, [name], |row| {
             let (session, turn, at, path, changed, prompt) = row.try_into()?;
             Ok(Touched { session, turn, at, touch: Touch { path, changed }, prompt })
         })

@@ -2,14 +2,15 @@
 
 use std::ops::RangeInclusive;
 
-use keepwell_model::{Billing, HostId, Request, SessionId, Time, Tokens, ToolUse};
+use keepwell_model::{Billing, Request, SessionId, Time, Tokens, ToolUse};
 use rusqlite::{Params, Row, params};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
-use crate::{Result, SessionNum, SourceNum, view};
+use crate::macros::read_view;
+use crate::{Result, SessionNum, SourceNum};
 
 /// No request is this large, and sums of figures up to it cannot overflow.
-const MOST_TOKENS: u64 = 1 << 40;
+const MAX_TOKENS: u64 = 1 << 40;
 
 /// A call's id is taken to be random, and so to mark a fork's copy, from this length on.
 const RANDOM_ID_BYTES: usize = 16;
@@ -19,7 +20,7 @@ const USED: &str =
     "session, nullif(model, ''), input, output, cache_read, cache_write, cache_write_1h, reasoning,
     nullif(tier, ''), nullif(region, ''), web_searches, summed, reported_usd";
 
-view! {
+read_view! {
     /// The model requests.
     Usage, usage
 }
@@ -86,7 +87,8 @@ impl Usage<'_> {
     /// Calls `visit` for every sum. Requests without a time are in those of the hour -1.
     pub fn each_sum(&self, mut visit: impl FnMut(Summed<'_>)) -> Result<()> {
         let sql = format!(
-            "SELECT {USED}, first, requests, hour, last, least_prompt, most_prompt FROM usage_sums"
+            "SELECT {USED}, first, requests, hour, last, least_prompt, most_prompt FROM {}",
+            self.1.of_sessions("usage_sums")
         );
         self.0.each(&sql, [], |row| {
             visit(Summed {
@@ -120,7 +122,10 @@ impl Usage<'_> {
         params: impl Params,
         mut visit: impl FnMut(Used<'_>),
     ) -> Result<()> {
-        let sql = format!("SELECT {USED}, at FROM usage WHERE counted AND {condition}");
+        let sql = format!(
+            "SELECT {USED}, at FROM {} WHERE counted AND {condition}",
+            self.1.of_sessions("usage")
+        );
         self.0.each(&sql, params, |row| read(row).map(&mut visit))
     }
 
@@ -130,9 +135,11 @@ impl Usage<'_> {
         session: SessionNum,
         mut visit: impl FnMut(Called<'_>),
     ) -> Result<()> {
-        let sql =
-            "SELECT at, name, identity, failed FROM tool_calls WHERE session = ? AND NOT replaced";
-        self.0.each(sql, [session], |row| {
+        let sql = format!(
+            "SELECT at, name, identity, failed FROM {} WHERE session = ? AND NOT replaced",
+            self.1.of_sessions("tool_calls")
+        );
+        self.0.each(&sql, [session], |row| {
             visit(Called {
                 at: row.get(0)?,
                 name: row.get_ref(1)?.as_str().unwrap_or_default(),
@@ -141,11 +148,6 @@ impl Usage<'_> {
             });
             Ok(())
         })
-    }
-
-    /// The name of an installation, if it has one.
-    pub fn host_name(&self, host: HostId) -> Result<Option<String>> {
-        Ok(self.0.value::<Option<String>>("SELECT name FROM hosts WHERE id = ?", [host])?.flatten())
     }
 
     /// Records one sighting of a request, by the rules on [`Request`].
@@ -166,7 +168,7 @@ impl Usage<'_> {
             tokens.cache_write_1h,
             tokens.reasoning,
         ]
-        .map(|count| count.min(MOST_TOKENS));
+        .map(|count| count.min(MAX_TOKENS));
         let seen: Option<(i64, u64)> = self.0.row(
             "SELECT claim, input + output + cache_read + cache_write FROM usage WHERE id = ?",
             [key],

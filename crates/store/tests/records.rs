@@ -1,14 +1,39 @@
 //! Records as revisions: what stores that exchange them come to agree on.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use keepwell_model::{
-    Body, Entity, Kind, Memory, Node, Note, RecordId, Relation, RevisionId, State, Version,
+    Body, Entity, Kind, Memory, Node, Note, ProjectId, RecordId, Redactor, Relation, RevisionId,
+    State, Version,
 };
-use keepwell_store::{Error, MemoryFilter, Store};
+use keepwell_store::{
+    Absorbed, Access, Admission, Error, Exclusions, MemoryFilter, Refusal, Store,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;
+
+struct NothingExcluded;
+
+impl Exclusions for NothingExcluded {
+    fn is_empty(&self) -> bool {
+        true
+    }
+
+    fn covers_project(&self, _: &ProjectId) -> bool {
+        false
+    }
+
+    fn covers_path(&self, _: &str, _: &str) -> Result<bool, Error> {
+        Ok(false)
+    }
+}
+
+fn admission() -> Admission<'static> {
+    static REDACTOR: LazyLock<Redactor> = LazyLock::new(Redactor::default);
+    Admission::new(&REDACTOR, &NothingExcluded)
+}
 
 struct Replica {
     store: Store,
@@ -23,7 +48,30 @@ impl Replica {
     }
 
     fn revise(&self, id: RecordId, note: &Note, state: State) -> Memory {
-        self.store.memories().revise(id, note, state, "dev").unwrap()
+        self.append(id, Body::Memory(note.clone()), state);
+        self.store.memories(Access::ALL).get(id).unwrap().unwrap()
+    }
+
+    fn append(&self, id: RecordId, body: Body, state: State) {
+        let revision = admission().revision(&self.store, id, body).unwrap().unwrap();
+        self.store.records().append(revision, state, "dev").unwrap();
+    }
+
+    /// Stores what admission lets in, and counts what it does not.
+    fn absorb(&self, versions: impl IntoIterator<Item = Version>) -> Absorbed {
+        let (mut admitted, mut purged, mut refused) = (Vec::new(), 0, Vec::new());
+        for version in versions {
+            let id = version.revision.id;
+            match admission().version(&self.store, version).unwrap() {
+                Ok(version) => admitted.push(version),
+                Err(Refusal::Purged(_)) => purged += 1,
+                Err(why) => refused.push((id, format!("{why:?}"))),
+            }
+        }
+        let mut absorbed = self.store.records().absorb(admitted).unwrap();
+        absorbed.purged += purged;
+        absorbed.refused.extend(refused);
+        absorbed
     }
 
     fn save(&self, note: &Note) -> Memory {
@@ -36,16 +84,16 @@ impl Replica {
             versions.push(serde_json::from_str(&serde_json::to_string(&version).unwrap()).unwrap());
             Ok::<_, Error>(())
         };
-        self.store.revisions().each(keep).unwrap();
+        self.store.revisions(Access::ALL).each(keep).unwrap();
         versions
     }
 
     fn pull(&self, other: &Self) {
-        self.store.revisions().absorb(other.versions()).unwrap();
+        self.absorb(other.versions());
     }
 
     fn list(&self, filter: &MemoryFilter) -> Vec<Memory> {
-        let mut memories = self.store.memories().list(filter, 0, usize::MAX).unwrap();
+        let mut memories = self.store.memories(Access::ALL).list(filter, 0, usize::MAX).unwrap();
         memories.sort_by_key(|memory| memory.id);
         memories
     }
@@ -78,10 +126,11 @@ fn six_hundred_memories_of_one_instant_absorbed_twice_are_six_hundred() {
         },
         body: Body::Memory(note(&format!("note {n}"))),
     });
-    assert_eq!(b.store.revisions().absorb(versions.clone()).unwrap().added, 600);
-    assert_eq!(b.store.revisions().absorb(versions).unwrap().known, 600);
-    let page =
-        |page: usize| b.store.memories().list(&MemoryFilter::default(), page * 100, 100).unwrap();
+    assert_eq!(b.absorb(versions.clone()).added, 600);
+    assert_eq!(b.absorb(versions).known, 600);
+    let page = |page: usize| {
+        b.store.memories(Access::ALL).list(&MemoryFilter::default(), page * 100, 100).unwrap()
+    };
     let ids: std::collections::HashSet<_> = (0..7).flat_map(page).map(|memory| memory.id).collect();
     assert_eq!(ids.len(), 600);
 }
@@ -97,7 +146,7 @@ fn concurrent_saves_under_one_key_are_one_memory_and_are_forgotten_as_one() {
     let [leader] = &a.list(&all)[..] else { panic!("not one memory") };
     assert!(leader.concurrent);
     assert_eq!(a.list(&all), b.list(&all));
-    assert_eq!(a.store.memories().replaced_by(leader.id).unwrap().len(), 1);
+    assert_eq!(a.store.memories(Access::ALL).replaced_by(leader.id).unwrap().len(), 1);
 
     a.revise(leader.id, &leader.note, State::Forgotten);
     b.pull(&a);
@@ -110,13 +159,13 @@ fn a_tombstone_keeps_a_record_out_and_a_bad_revision_stops_no_other() {
     let secret = a.save(&note("secret"));
     a.save(&note("kept"));
     b.pull(&a);
-    assert_eq!(b.store.revisions().erase([secret.id]).unwrap(), 1);
+    assert_eq!(b.store.records().erase([secret.id]).unwrap(), 1);
 
     let mut versions = a.versions();
     let mut empty = Version { body: Body::Memory(note(" ")), ..versions[1].clone() };
     empty.revision.id = RevisionId::random();
     versions.insert(0, empty);
-    let absorbed = b.store.revisions().absorb(versions).unwrap();
+    let absorbed = b.absorb(versions);
     assert_eq!(
         (absorbed.added, absorbed.known, absorbed.purged, absorbed.refused.len()),
         (0, 1, 1, 1)
@@ -138,7 +187,10 @@ fn a_batch_is_undone_but_for_what_changed_since() {
     a.revise(two, &note("two, edited"), State::Current);
 
     let batch = batches.newest("reflect", None).unwrap().unwrap();
-    assert_eq!(batches.revert(&batch, "dev").unwrap().changed_since, [two]);
+    assert_eq!(
+        batches.revert(&batch, Access::ALL, admission(), "dev").unwrap().changed_since,
+        [two]
+    );
     assert_eq!(a.texts(&MemoryFilter::default()), ["one", "two, edited"]);
     assert_eq!(batches.newest("reflect", None).unwrap(), None);
 }
@@ -174,7 +226,7 @@ fn each_filter_narrows() {
     ] {
         assert_eq!(a.texts(&filter), texts, "{filter:?}");
     }
-    let memories = a.store.memories();
+    let memories = a.store.memories(Access::ALL);
     assert_eq!(memories.weightiest(&all(), 1).unwrap()[0].note.text, "full");
     assert_eq!(memories.subsystems(&all()).unwrap(), [(None, 1), (Some("pay".into()), 1)]);
     assert_eq!(memories.repeated_by(&note(" Plain.")).unwrap().len(), 1);
@@ -204,14 +256,13 @@ fn the_graph_travels_and_follows_a_merged_project() {
             audience,
         }),
     ] {
-        a.store.revisions().append(RecordId::random(), body, State::Current, "dev").unwrap();
+        a.append(RecordId::random(), body, State::Current);
     }
     b.pull(&a);
-    let into =
-        b.store.projects().register(&"github.com/acme/store".parse().unwrap(), "store").unwrap();
-    b.store.projects().merge(&project.unwrap(), &into).unwrap();
+    let into = b.store.projects().register(&"github.com/acme/store".parse().unwrap()).unwrap();
+    b.store.membership().change(None, |it| it.merge(&project.unwrap(), &into, false)).unwrap();
 
-    let graph = b.store.graph();
+    let graph = b.store.graph(Access::ALL);
     assert_eq!(graph.named(&"postgres".parse().unwrap(), Some(&into)).unwrap().len(), 1);
     assert_eq!(graph.touching(&Node::Memory(old), Some(&into)).unwrap().len(), 1);
     assert_eq!(graph.conflicts(old).unwrap(), [(new, old)]);
@@ -238,10 +289,10 @@ proptest! {
             }
         }
         let all: Vec<_> = replicas.iter().flat_map(Replica::versions).collect();
-        replicas[0].store.revisions().absorb(all.clone()).unwrap();
-        replicas[1].store.revisions().absorb(all.iter().rev().cloned()).unwrap();
+        replicas[0].absorb(all.clone());
+        replicas[1].absorb(all.iter().rev().cloned());
         for version in all.into_iter().rev() {
-            replicas[2].store.revisions().absorb([version]).unwrap();
+            replicas[2].absorb([version]);
         }
         let [a, b, c] = replicas.each_ref().map(|replica| replica.list(&MemoryFilter { history: true, ..MemoryFilter::default() }));
         prop_assert_eq!(&a, &b);

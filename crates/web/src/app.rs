@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use keepwell_core::remotes::MemberName;
-use keepwell_core::{Database, Home, Keepwell, ServerConfig};
+use keepwell_core::{Database, Home, Hosting, Keepwell, ServerConfig};
 
 use crate::pool::Pool;
 use crate::problem::{Code, Problem, Result};
@@ -37,9 +37,9 @@ impl Shared {
         config: ServerConfig,
         binary: PathBuf,
     ) -> keepwell_core::Result<App> {
-        let database = home.database(&config)?;
+        let database = Hosting::new(&home).database(&config)?;
         Ok(Arc::new(Self {
-            secret: home.sign_in_secret()?,
+            secret: Hosting::new(&home).sign_in_secret()?,
             owner: Arc::new(Pool::open(home, database.clone(), Some(binary))?),
             database,
             members: Mutex::default(),
@@ -55,7 +55,7 @@ impl Shared {
         }
         let (database, name) = (self.database.clone(), member.clone());
         let open = move |owner: &Keepwell| {
-            Ok(Pool::open(owner.replica(&database, &name), database, None)?)
+            Ok(Pool::open(owner.remote().replica(&database, &name), database, None)?)
         };
         let pool = self.owner.run(open).await?;
         Ok(self.members().entry(member.clone()).or_insert(pool.into()).clone())
@@ -67,7 +67,7 @@ impl Shared {
             tokio::time::sleep(ROUND).await;
             // A failure is told to whoever next asks for that store.
             let _ = self.owner.refresh(ROUND).await;
-            for member in self.owner.home().replicas() {
+            for member in Hosting::new(self.owner.home()).replicas() {
                 if let Ok(store) = self.store_of(&member).await {
                     let _ = store.refresh(ROUND).await;
                 }

@@ -3,8 +3,8 @@
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use keepwell_core::Access;
 use keepwell_core::remotes::MemberName;
+use keepwell_core::{Keys, Permission};
 use sha2::{Digest, Sha256};
 
 use crate::app::App;
@@ -16,7 +16,7 @@ use crate::problem::{Code, Problem, Result};
 pub(crate) struct Credential {
     /// Whose it is, unless it is the owner's.
     pub(crate) member: Option<MemberName>,
-    pub(crate) access: Access,
+    pub(crate) access: Permission,
 }
 
 impl Credential {
@@ -25,10 +25,10 @@ impl Credential {
         // Comparing digests takes a time that says nothing of the secret.
         if Sha256::digest(text) == Sha256::digest(&app.secret) {
             app.count_request("signed in")?;
-            return Ok(Self { member: None, access: Access::Write });
+            return Ok(Self { member: None, access: Permission::Write });
         }
         let (database, text) = (app.database.clone(), text.to_owned());
-        let key = tokio::task::spawn_blocking(move || database.find_key(&text)).await??;
+        let key = tokio::task::spawn_blocking(move || Keys(&database).find_key(&text)).await??;
         let key =
             key.ok_or_else(|| Problem::new(Code::Unauthorized, "the key is unknown or revoked"))?;
         app.count_request(&key.id)?;
@@ -41,7 +41,7 @@ impl Credential {
     }
 
     pub(crate) fn may_write(&self) -> bool {
-        self.access == Access::Write
+        self.access == Permission::Write
     }
 
     pub(crate) fn check_write(&self) -> Result<()> {

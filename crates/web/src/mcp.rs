@@ -54,7 +54,7 @@ async fn answer(
     let (home, workplace) = caller.read(find).await?;
     let agent = keepwell_core::Caller { agent, ..Default::default() };
     let server = Server::new(home, workplace, agent, profiles)
-        .with_access(caller.credential.access)
+        .with_permission(caller.credential.access)
         .after_write(move |keepwell| caller.changed(keepwell));
 
     // `guard` has checked the Host.

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant, SystemTime};
 
-use keepwell_core::{Database, Home, Keepwell};
+use keepwell_core::{Database, Home, Keepwell, Worker};
 
 use crate::problem::{Problem, Result};
 
@@ -43,7 +43,7 @@ impl Pool {
         let (idle, writing, follows, synced) = Default::default();
         let pool = Self { home, worker, idle, writing, database, follows, synced };
         let first = pool.take()?;
-        if pool.home.member().is_some() || pool.database.knows(&first.0)? {
+        if pool.home.member().is_some() || first.0.remote().knows(&pool.database)? {
             pool.follow();
         }
         pool.idle().push(first);
@@ -82,10 +82,10 @@ impl Pool {
     /// Passes a change on to the database, and to the owner's webhooks and remote.
     pub(crate) fn changed(&self, keepwell: &Keepwell) -> keepwell_core::Result<()> {
         if self.follows.load(Ordering::Relaxed) {
-            self.database.sync(keepwell)?;
+            keepwell.sync_hosted(&self.database)?;
         }
         if let Some(worker) = &self.worker {
-            self.home.dispatch_events(worker);
+            Worker::new(&self.home).dispatch(worker);
         }
         Ok(())
     }
@@ -105,7 +105,7 @@ impl Pool {
         let mut synced = self.synced.lock().await;
         if synced.is_none_or(|(at, changes)| at.elapsed() >= lag || changes < wanted) {
             let (database, changes) = (self.database.clone(), self.database.changes());
-            let done = self.run(move |keepwell| Ok(database.sync(keepwell)?)).await?;
+            let done = self.run(move |keepwell| Ok(keepwell.sync_hosted(&database)?)).await?;
             *synced = done.then(|| (Instant::now(), changes));
         }
         Ok(())

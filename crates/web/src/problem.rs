@@ -5,10 +5,13 @@ use axum::extract::rejection::{FormRejection, PathRejection, QueryRejection};
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use keepwell_core::Error;
+use keepwell_core::errors::{
+    ArchiveError, MemoryError, RecallError, SearchError, SyncError, TransferError, WorkspaceError,
+};
+use keepwell_core::model::ParseError;
 use keepwell_core::model::text::clip;
 use keepwell_core::remotes::Error as RemoteError;
-use keepwell_store::Error as StoreError;
+use keepwell_core::{Class, Coded, Error};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -94,30 +97,31 @@ impl IntoResponse for Problem {
     }
 }
 
-impl From<Error> for Problem {
-    fn from(error: Error) -> Self {
-        let code = match &error {
-            Error::Invalid(_) | Error::Parse(_) | Error::Record(_) => Code::Invalid,
-            Error::Store(
-                StoreError::Invalid(_) | StoreError::Query(_) | StoreError::TimedOut(_),
-            ) => Code::Invalid,
-            Error::NotFound { .. } => Code::NotFound,
-            Error::Excluded(_) | Error::OwnerOnly(_) => Code::Forbidden,
-            Error::Ambiguous { .. } | Error::NoReranker | Error::AssistOff => Code::Conflict,
-            Error::Remote(RemoteError::Malformed(_)) => Code::Invalid,
-            Error::Remote(RemoteError::Unsupported(_)) => Code::Conflict,
-            Error::Remote(RemoteError::Denied(why)) => return Self::new(Code::Forbidden, why),
-            _ => Code::Unavailable,
+impl From<&dyn Coded> for Problem {
+    fn from(error: &dyn Coded) -> Self {
+        tracing::debug!(code = error.code(), "a request failed");
+        let code = match error.class() {
+            Class::Invalid => Code::Invalid,
+            Class::NotFound => Code::NotFound,
+            Class::Forbidden => Code::Forbidden,
+            Class::Conflict => Code::Conflict,
+            Class::Busy | Class::Unreachable | Class::Failed => Code::Unavailable,
         };
         Self { hint: error.hint(), ..Self::new(code, error.to_string()) }
     }
 }
 
-impl From<keepwell_core::model::ParseError> for Problem {
-    fn from(error: keepwell_core::model::ParseError) -> Self {
-        Self::invalid(error)
-    }
+macro_rules! from_errors {
+    ($($error:ty),+) => {$(
+        impl From<$error> for Problem {
+            fn from(error: $error) -> Self {
+                Self::from(&error as &dyn Coded)
+            }
+        }
+    )+};
 }
+from_errors!(Error, ParseError, RemoteError, WorkspaceError);
+from_errors!(ArchiveError, MemoryError, RecallError, SearchError, SyncError, TransferError);
 
 impl From<tokio::task::JoinError> for Problem {
     fn from(error: tokio::task::JoinError) -> Self {

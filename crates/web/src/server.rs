@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 
 use axum::serve::ListenerExt;
-use keepwell_core::{Home, ServerConfig};
+use keepwell_core::{Home, Keys, ServerConfig};
 
 use crate::app::{App, Shared};
 use crate::routes;
@@ -45,7 +45,9 @@ impl Server {
     pub fn bind(home: Home, config: ServerConfig, binary: PathBuf) -> Result<Self, Error> {
         let wanted = SocketAddr::new(config.bind, config.port);
         let app = Shared::new(home, config, binary)?;
-        if app.database.keys()?.is_empty() && !wanted.ip().is_loopback() {
+        if Keys(&app.database).keys().map_err(keepwell_core::Error::from)?.is_empty()
+            && !wanted.ip().is_loopback()
+        {
             return Err(Error::NoKey(wanted));
         }
         let refused = |cause: io::Error| match cause.kind() {

@@ -39,7 +39,7 @@ impl BatchArgs {
         keepwell: &Keepwell,
     ) -> Result<Option<ProjectId>> {
         Ok(match &self.project {
-            Some(name) => Some(keepwell.find_project(name)?.id),
+            Some(name) => Some(keepwell.projects().find(name)?.id),
             None if self.global => None,
             None => Some(context.here(keepwell)?.project),
         })

@@ -94,7 +94,7 @@ impl FieldArgs {
             audience: self.audience,
             project: self
                 .project
-                .map(|name| keepwell.find_project(&name))
+                .map(|name| keepwell.projects().find(&name))
                 .transpose()?
                 .map(|it| it.id),
             tags: self.tag,

@@ -18,7 +18,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args, keepwell: &Keepwell, context: &Context) -> Result<()> {
-    let steps = keepwell.history(&args.id)?;
+    let steps = keepwell.memories().history(&args.id)?;
     context.print(&json!({ "results": steps }), |out| {
         let zone = keepwell.zone();
         for Step { revision, note, changes, .. } in &steps {

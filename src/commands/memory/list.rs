@@ -84,7 +84,7 @@ pub(super) fn run(
         forgotten: args.forgotten,
         ..MemoryFilter::default()
     };
-    let page = keepwell.memories(&filter, args.page.paging())?;
+    let page = keepwell.memories().list(&filter, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
             return Ok(writeln!(out, "No memories. `keepwell remember TEXT` saves one.")?);
@@ -93,7 +93,7 @@ pub(super) fn run(
         for memory in &page.results {
             let note = &memory.note;
             let place = match (&note.project, note.scope) {
-                (Some(project), Scope::Project) => keepwell.project_name(project)?,
+                (Some(project), Scope::Project) => keepwell.projects().name(project)?,
                 (_, scope) => scope.to_string(),
             };
             let state = match memory.revision.state {

@@ -94,13 +94,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let done =
         |verb: &str, memory: Memory| context.print(&memory, |out| render::done(out, verb, &memory));
     let edit = |id: &str, expected: Option<&str>, draft: Draft| {
-        let saved = keepwell.edit(&here()?, &caller, id, expected, draft)?;
+        let saved = keepwell.memories().edit(&here()?, &caller, id, expected, draft)?;
         context.print(&saved, |out| render::saved(out, &saved))
     };
     let same = Draft::default();
     match args.action {
         Action::List(args) => list::run(&args, &caller, &keepwell, context),
-        Action::Show { id } => render::show(keepwell.find_memory(&id)?, &keepwell, context),
+        Action::Show { id } => render::show(keepwell.memories().find(&id)?, &keepwell, context),
         Action::Edit { id, text, expect, clear, fields } => {
             let text = text.map(read_text).transpose()?.unwrap_or_default();
             edit(&id, expect.as_deref(), Draft { text, clear, ..fields.draft(&keepwell)? })
@@ -111,15 +111,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Audience { id, audience } => {
             edit(&id, None, Draft { audience: Some(audience), ..same })
         }
-        Action::Replace { old, new } => done("Replaced", keepwell.replace(&old, &new)?),
+        Action::Replace { old, new } => done("Replaced", keepwell.memories().replace(&old, &new)?),
         Action::Confirm { id, theirs: true } => {
-            done("Accepted", keepwell.accept_theirs(&caller, &id)?)
+            done("Accepted", keepwell.memories().accept_theirs(&caller, &id)?)
         }
-        Action::Confirm { id, .. } => done("Confirmed", keepwell.confirm(&here()?, &caller, &id)?),
+        Action::Confirm { id, .. } => {
+            done("Confirmed", keepwell.memories().confirm(&here()?, &caller, &id)?)
+        }
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {
-            let memory = keepwell.undo(&id, to.as_deref())?;
+            let memory = keepwell.memories().undo(&id, to.as_deref())?;
             done(&format!("Now {}:", memory.revision.state), memory)
         }
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Memory, MemoryId};
-use keepwell_core::{Account, Keepwell, Outcome, Saved};
+use keepwell_core::{Keepwell, MemoryDetails, Outcome, Saved};
 
 use crate::context::Context;
 use crate::output::{BOLD, DIM, ID, Styled, Table, WARN, count, short_id, when};
@@ -42,7 +42,7 @@ pub(crate) fn saved(out: &mut dyn Write, saved: &Saved) -> Result<()> {
 
 /// Prints all that is known about a memory.
 pub(crate) fn show(memory: Memory, keepwell: &Keepwell, context: &Context) -> Result<()> {
-    let account = keepwell.account(memory, Some(&context.here(keepwell)?))?;
+    let account = keepwell.memories().details(memory, Some(&context.here(keepwell)?))?;
     context.print(&account, |out| {
         writeln!(out, "{}\n", account.memory.note.text.styled(BOLD))?;
         let mut table = Table::default();
@@ -73,7 +73,7 @@ pub(crate) fn show(memory: Memory, keepwell: &Keepwell, context: &Context) -> Re
 }
 
 /// The fields that have a value, by name.
-fn facts(account: &Account, keepwell: &Keepwell) -> Result<Vec<(&'static str, String)>> {
+fn facts(account: &MemoryDetails, keepwell: &Keepwell) -> Result<Vec<(&'static str, String)>> {
     let (Memory { id, note, created, revision, .. }, zone) = (&account.memory, keepwell.zone());
     let list = |items: &[String]| (!items.is_empty()).then(|| items.join(", "));
     let (decision, task) = (note.decision.as_ref(), note.task.as_ref());
@@ -86,7 +86,7 @@ fn facts(account: &Account, keepwell: &Keepwell) -> Result<Vec<(&'static str, St
         ("rationale", decision.and_then(|decision| decision.rationale.clone())),
         ("turned down", decision.and_then(|decision| list(&decision.alternatives))),
         ("key", note.key.as_ref().map(ToString::to_string)),
-        ("project", note.project.as_ref().map(|id| keepwell.project_name(id)).transpose()?),
+        ("project", note.project.as_ref().map(|id| keepwell.projects().name(id)).transpose()?),
         ("scope", Some(note.scope.to_string())),
         ("audience", Some(note.audience.to_string())),
         (

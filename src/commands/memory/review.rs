@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use keepwell_core::model::Memory;
-use keepwell_core::{Caller, Choice, Concern, Doubt, Keepwell};
+use keepwell_core::{Caller, Choice, Concern, ConcernKind, Keepwell};
 use serde_json::json;
 
 use crate::context::Context;
@@ -41,13 +41,13 @@ pub(super) fn run(
     let here = context.here(keepwell)?;
     let project = args.project.or_at(&here, keepwell)?;
     if let Some((id, choice)) = args.concern.as_ref().zip(args.choice) {
-        let concern = keepwell.find_concern(project.as_ref(), Some(&here), id)?;
-        keepwell.resolve(&here, caller, &concern, choice)?;
+        let concern = keepwell.review().find(project.as_ref(), Some(&here), id)?;
+        keepwell.review().resolve(&here, caller, &concern, choice)?;
         return context.print(&json!({ "id": concern.id, "choice": choice }), |out| {
             Ok(writeln!(out, "Settled {}: {choice}.", concern.id)?)
         });
     }
-    let review = || keepwell.review(project.as_ref(), Some(&here), args.page.paging());
+    let review = || keepwell.review().concerns(project.as_ref(), Some(&here), args.page.paging());
     if context.is_interactive() && !context.json && !args.list {
         let mut passed = Vec::new();
         // Settling one concern may end others, so the list is read anew each time.
@@ -61,7 +61,7 @@ pub(super) fn run(
             };
             let means = |word: &str| !answer.is_empty() && word.starts_with(&answer);
             match concern.choices.iter().find(|choice| means(choice.as_str())) {
-                Some(choice) => keepwell.resolve(&here, caller, &concern, *choice)?,
+                Some(choice) => keepwell.review().resolve(&here, caller, &concern, *choice)?,
                 None if means("quit") => break,
                 None => passed.push(concern.id),
             }
@@ -89,15 +89,17 @@ fn choices(concern: &Concern, between: &str) -> String {
 }
 
 fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Result<()> {
-    let (heading, memories): (_, Vec<(_, &Memory)>) = match &concern.doubt {
-        Doubt::Conflict(it) => ("Conflict", vec![("older ", &it.older), ("newer ", &it.newer)]),
-        Doubt::Duplicate(it) => {
+    let (heading, memories): (_, Vec<(_, &Memory)>) = match &concern.kind {
+        ConcernKind::Conflict(it) => {
+            ("Conflict", vec![("older ", &it.older), ("newer ", &it.newer)])
+        }
+        ConcernKind::Duplicate(it) => {
             ("Likely duplicate", vec![("older ", &it.older), ("newer ", &it.newer)])
         }
-        Doubt::Stale { memory, .. } => ("May be stale", vec![("", memory)]),
-        Doubt::Concurrent { memory } => ("Changed in two places at once", vec![("", memory)]),
-        Doubt::Revisit { memory } => ("Decision to revisit", vec![("", memory)]),
-        Doubt::Suggestion { .. } => ("Suggested rule", Vec::new()),
+        ConcernKind::Stale { memory, .. } => ("May be stale", vec![("", memory)]),
+        ConcernKind::Concurrent { memory } => ("Changed in two places at once", vec![("", memory)]),
+        ConcernKind::Revisit { memory } => ("Decision to revisit", vec![("", memory)]),
+        ConcernKind::Suggestion { .. } => ("Suggested rule", Vec::new()),
     };
     writeln!(out, "{}", heading.styled(BOLD))?;
     for (side, memory) in memories {
@@ -109,10 +111,10 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
         writeln!(out, "  {side}{} {}", memory.id.short().styled(ID), facts.styled(DIM))?;
         memory.note.text.safe().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
     }
-    if let Doubt::Suggestion { suggestion: it } = &concern.doubt {
+    if let ConcernKind::Suggestion { suggestion: it } = &concern.kind {
         writeln!(out, "  {}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
     }
-    if let Doubt::Stale { files, .. } = &concern.doubt {
+    if let ConcernKind::Stale { files, .. } = &concern.kind {
         files.iter().try_for_each(|it| {
             writeln!(out, "  {} {}", it.change.as_str().styled(WARN), it.file.safe())
         })?;

@@ -1,7 +1,7 @@
 //! `keepwell remote deploy`
 
 use anyhow::Result;
-use keepwell_core::{Deployable, Deployment};
+use keepwell_core::{Deployable, Deployer, Deployment};
 use serde_json::json;
 
 use crate::context::Context;
@@ -26,9 +26,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let containers = match args.local {
         Some(database) => {
             context.note(format!("Starting {database}. The first time, its image is downloaded."));
-            vec![context.home.deploy(database, args.port)?]
+            vec![Deployer::new(&context.home).deploy(database, args.port)?]
         }
-        None => context.home.undeploy()?,
+        None => Deployer::new(&context.home).undeploy()?,
     };
     context.print(&json!({ "containers": containers }), |out| {
         if containers.is_empty() {

@@ -51,7 +51,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 fn migrate(url: Option<String>, dry_run: bool, context: &Context) -> Result<()> {
-    let steps = context.open()?.migrate_remote(parse(url)?.as_ref(), dry_run)?;
+    let steps = context.open()?.remote().migrate(parse(url)?.as_ref(), dry_run)?;
     context.print(&json!({ "steps": steps, "applied": !dry_run }), |out| {
         match steps.len() {
             0 => writeln!(out, "The remote is up to date.")?,
@@ -64,7 +64,7 @@ fn migrate(url: Option<String>, dry_run: bool, context: &Context) -> Result<()> 
 
 fn relocate(to: &str, yes: bool, context: &Context) -> Result<()> {
     let mut keepwell = context.open()?;
-    let (old, plan) = (keepwell.remote_url()?, keepwell.plan_move(&to.parse()?)?);
+    let (old, plan) = (keepwell.remote().url()?, keepwell.remote().plan_move(&to.parse()?)?);
     let others = if plan.others { ", which has other members" } else { "" };
     let question = format!("Copy all that you have on {old} to {}{others}?", plan.url);
     context.confirm(yes, &question)?;

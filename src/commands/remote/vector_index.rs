@@ -12,7 +12,7 @@ use crate::output::Styled;
 pub(crate) struct Args {}
 
 pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
-    let command = context.open()?.remote_vector_index()?;
+    let command = context.open()?.remote().vector_index()?;
     context.print(&json!({ "command": command }), |out| {
         let said = command.as_deref().unwrap_or("This kind of remote needs no such index.");
         Ok(writeln!(out, "{}", said.safe())?)

@@ -72,7 +72,7 @@ impl Input {
         }
         let input = match String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}').trim() {
             "" => Value::Null,
-            text => keepwell_editors::parse_json(text)?,
+            text => keepwell_editors::json::parse(text)?,
         };
         let sender = CLIENTS.iter().copied().find(|other| other.is_sender(&input));
         Ok(Self::of(sender.unwrap_or(client), &input))

@@ -7,8 +7,8 @@ use std::time::Duration;
 use std::{env, thread};
 
 use keepwell_core::{
-    Briefing, Caller, Error, Home, Keepwell, Listener, Pause, Paused, Recalled, Result, Section,
-    quote,
+    Asker, Briefing, Caller, Coded, Error, Home, Journals, Keepwell, Listener, Pause, Paused,
+    Recalled, Result, Section, quote,
 };
 use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
@@ -45,44 +45,56 @@ impl Call {
     pub fn answer(self, input: impl Read + Send + 'static) -> Option<Value> {
         // Capture runs a client, whose hooks must not start it again.
         if self.home.is_nested() {
+            tracing::info!("silent: Keepwell itself started this client");
             return self.client.dialect().silence(self.event);
         }
         let (sender, answer) = mpsc::channel();
         let call = self.clone();
         let started =
             thread::Builder::new().spawn(move || sender.send(call.read_and_answer(input)));
-        let fault = match started.map(|_| answer.recv_timeout(DEADLINE)) {
+        let (code, fault) = match started.map(|_| answer.recv_timeout(DEADLINE)) {
             Ok(Ok(Ok(answer))) => return answer,
-            Ok(Ok(Err(bad_input))) => bad_input.to_string(),
-            Ok(Err(RecvTimeoutError::Timeout)) => format!("it took over {DEADLINE:?}"),
-            Ok(Err(RecvTimeoutError::Disconnected)) => "it crashed".into(),
-            Err(no_thread) => no_thread.to_string(),
+            Ok(Ok(Err(bad_input))) => ("bad_hook_input", bad_input.to_string()),
+            Ok(Err(RecvTimeoutError::Timeout)) => {
+                ("hook_timed_out", format!("it took over {DEADLINE:?}"))
+            }
+            Ok(Err(RecvTimeoutError::Disconnected)) => ("hook_crashed", "it crashed".into()),
+            Err(no_thread) => ("no_threads", no_thread.to_string()),
         };
-        self.record(&fault);
+        self.record(code, &fault);
         self.client.dialect().silence(self.event)
     }
 
     fn read_and_answer(&self, input: impl Read) -> Result<Option<Value>, super::InputError> {
+        let _hook =
+            tracing::info_span!("hook", event = %self.event, client = self.client.id()).entered();
         let input = Input::read(self.client, input)?;
         let mut reply = Reply::default();
         if input.is_probe {
-            let opened = Keepwell::open_within(self.home.clone(), BUSY_TIMEOUT);
+            let opened = input.open(&self.home, BUSY_TIMEOUT);
             reply.context = Some(opened.map_or_else(|error| error.to_string(), |_| PROBE.into()));
             return Ok(reply.render(self.event, &input));
         }
-        let fault = self.work(&input, &mut reply).err().map(|error| error.to_string());
+        let fault = self.work(&input, &mut reply).err();
         match &fault {
-            Some(fault) => self.record(fault),
+            Some(fault) => self.record(fault.code(), fault),
             None => self.clear_failures(),
         }
-        self.warn(&input, fault, &mut reply);
+        self.warn(&input, fault.map(|error| error.to_string()), &mut reply);
+        tracing::info!(bytes = reply.context.as_ref().map_or(0, String::len), "answered");
         Ok(reply.render(self.event, &input))
     }
 
     /// What is put into `reply` is said even if a later step fails.
     fn work(&self, input: &Input, reply: &mut Reply) -> Result<()> {
-        let keepwell = Keepwell::open_within(self.home.clone(), BUSY_TIMEOUT)?;
-        let listener = input.listener(&keepwell)?;
+        let keepwell = input.open(&self.home, BUSY_TIMEOUT)?;
+        let mut listener = input.listener(&keepwell)?;
+        if self.event == Event::SessionStart
+            && let Ok(place) = keepwell.projects().follow(&listener.place)
+        {
+            // If the store is busy, the next save follows a changed remote.
+            listener.place = place;
+        }
         let shows_banner = keepwell.config().hooks.banner;
         let mut say = |text: String, banner: String| {
             if !text.is_empty() {
@@ -102,12 +114,12 @@ impl Call {
             Event::SessionStart => {
                 // A resumed or forked conversation still has its briefing.
                 if !matches!(input.source.as_deref(), Some("resume" | "fork")) {
-                    let briefing = keepwell.brief_session(&listener, &self.route)?;
+                    let briefing = keepwell.recall().brief_session(&listener, &self.route)?;
                     let banner = loaded(&briefing);
                     say(briefing.text, banner);
                     // If the store is busy, the next session hears of them.
                     if let (true, Ok(captured @ 1..)) =
-                        (shows_banner, keepwell.take_captured_count())
+                        (shows_banner, keepwell.capture().take_captured_count())
                     {
                         let news = format!("New memories captured: {captured}.");
                         append(&mut reply.banner, " ", &news);
@@ -117,12 +129,12 @@ impl Call {
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().unwrap_or_default();
-                recall(keepwell.recall_for_prompt(&listener, prompt)?);
-                keepwell.check_writable()
+                recall(keepwell.recall().for_prompt(&listener, prompt)?);
+                Ok(keepwell.workspace().check_writable()?)
             }
             Event::PreTool | Event::PostTool => {
                 if let Some(call) = &input.call {
-                    recall(keepwell.recall_for_tool(&listener, call, input.output.as_deref())?);
+                    recall(keepwell.recall().for_tool(&listener, call, input.output.as_deref())?);
                 }
                 Ok(())
             }
@@ -138,7 +150,7 @@ impl Call {
                 })?;
                 self.wake_worker()?;
                 if self.event == Event::Stop && !input.is_continued {
-                    reply.context = keepwell.nudge(&listener)?;
+                    reply.context = keepwell.recall().nudge(&listener)?;
                 }
                 Ok(())
             }
@@ -152,7 +164,7 @@ impl Call {
         }
         let session =
             input.session.clone().unwrap_or_else(|| SessionId::new(input.client.id(), "-"));
-        let own = fault.filter(|fault| self.home.is_news(&session, fault));
+        let own = fault.filter(|fault| Journals::new(&self.home).is_news(&session, fault));
         let mut faults = Vec::from_iter(own.map(|fault| (self.task(), fault, false)));
         if self.event == Event::SessionStart {
             let unshown = self.home.unshown_failures().into_iter().rev();
@@ -180,16 +192,16 @@ impl Call {
     }
 
     fn wake_worker(&self) -> Result<()> {
-        self.home.wake_worker(&env::current_exe().map_err(Error::on("keepwell"))?)
+        Ok(self.home.wake_worker(&env::current_exe().map_err(Error::on("keepwell"))?)?)
     }
 
     fn task(&self) -> String {
         format!("hook {}", self.event)
     }
 
-    fn record(&self, fault: &dyn Display) {
+    fn record(&self, code: &str, fault: &dyn Display) {
         // Where this fails too, the warning in the session is all there is.
-        let _ = self.home.record_failure(&self.task(), fault);
+        let _ = self.home.record_fault(&self.task(), code, fault);
     }
 
     fn clear_failures(&self) {
@@ -203,12 +215,20 @@ impl Call {
 }
 
 impl Input {
+    /// Opens the store for the agent that this is about.
+    pub fn open(&self, home: &Home, timeout: Duration) -> Result<Keepwell> {
+        Keepwell::open_for(home.clone(), Asker::Agent(Some(self.agent(home))), timeout)
+    }
+
+    fn agent(&self, home: &Home) -> String {
+        Caller::of(home.machine(), None).agent.unwrap_or_else(|| self.client.id().into())
+    }
+
     /// The agent that sent this. One that names no folder works where its hook was started.
     pub fn listener(&self, keepwell: &Keepwell) -> Result<Listener> {
-        let named = Caller::of(keepwell.home().machine(), None).agent;
         Ok(Listener {
             place: keepwell.place(self.cwd.as_deref().unwrap_or(".".as_ref()))?,
-            agent: named.or_else(|| Some(self.client.id().into())),
+            agent: Some(self.agent(keepwell.home())),
             session: self.session.clone(),
         })
     }

@@ -32,7 +32,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
     let (name, install) = (&format!("{id} wiring"), format!("`keepwell clients install {id}`"));
     Some(match state {
         _ if !problems.is_empty() => {
-            Check::warn(name, problems.join("; "), format!("mend the file, then {install}"))
+            Check::warn(name, problems.join("; "), format!("fix the file, then {install}"))
         }
         State::Unwired if client.has_plugin(setup) => Check::pass(name, "it has Keepwell's plugin"),
         _ if client.has_plugin(setup) => Check::warn(
@@ -42,7 +42,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
         ),
         State::Wired => match (call_hook(client, setup), client.obstacle(setup)) {
             (Err(fault), _) => Check::warn(name, format!("its hook fails: {fault}"), MEND),
-            (Ok(()), Some(mend)) => Check::warn(name, "wired, but it does not run its hooks", mend),
+            (Ok(()), Some(fix)) => Check::warn(name, "wired, but it does not run its hooks", fix),
             (Ok(()), None) => Check::pass(name, "its settings lead here, and its hook answered"),
         },
         State::Outdated => {
@@ -53,7 +53,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
     })
 }
 
-const MEND: &str = "mend any check above, or install Keepwell again and run `keepwell init`";
+const MEND: &str = "fix any check above, or install Keepwell again and run `keepwell init`";
 
 /// Runs a client's start hook as the client does: by its command line, in a shell.
 fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {

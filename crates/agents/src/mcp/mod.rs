@@ -4,6 +4,7 @@
 //! and others both. The server never widens by itself: it serves its folder's project and the
 //! global memories, and in an excluded project nothing.
 
+mod error;
 mod resources;
 mod tool;
 mod tools;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use keepwell_core::model::{Origin, SessionId, named_enum};
-use keepwell_core::{Access, Caller, Error, Home, Keepwell, Listener};
+use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Listener, Permission, Worker};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
     ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
@@ -23,6 +24,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use self::tool::{Call, Entry};
+use crate::mcp::error::Error;
 
 /// Codex shows only the first 250 characters up front, so those say when to use the server.
 const INSTRUCTIONS: &str = "\
@@ -68,7 +70,7 @@ type AfterWrite = dyn Fn(&Keepwell) -> keepwell_core::Result<()> + Send + Sync;
 pub struct Server {
     home: Home,
     workplace: Workplace,
-    access: Access,
+    permission: Permission,
     after_write: Arc<AfterWrite>,
     caller: Caller,
     profiles: Vec<Profile>,
@@ -85,14 +87,14 @@ impl Server {
         profiles: Vec<Profile>,
     ) -> Self {
         caller.origin = Origin::Agent;
-        let (access, after_write) = (Access::Write, Arc::new(|_: &Keepwell| Ok(())));
-        Self { home, workplace, access, after_write, caller, profiles, idle: Arc::default() }
+        let (permission, after_write) = (Permission::Write, Arc::new(|_: &Keepwell| Ok(())));
+        Self { home, workplace, permission, after_write, caller, profiles, idle: Arc::default() }
     }
 
-    /// Offers only the tools that `access` allows.
+    /// Offers only the tools that `permission` allows.
     #[must_use]
-    pub fn with_access(self, access: Access) -> Self {
-        Self { access, ..self }
+    pub fn with_permission(self, permission: Permission) -> Self {
+        Self { permission, ..self }
     }
 
     /// Calls `then` when a tool has changed the store, before its result is given.
@@ -127,34 +129,35 @@ impl Server {
             tools::ALL.iter().filter(move |(it, _)| *it == Profile::Default || chosen(*it));
         offered
             .flat_map(|(_, tools)| *tools)
-            .filter(|it| !it.writes || self.access == Access::Write)
+            .filter(|it| !it.writes || self.permission == Permission::Write)
     }
 
     /// Runs `work` off the protocol's thread, with the store and the settings as they are now.
     async fn answer(
         &self,
         context: &RequestContext<RoleServer>,
-        work: impl FnOnce(&Call<'_>) -> keepwell_core::Result<String> + Send + 'static,
+        work: impl FnOnce(&Call<'_>) -> error::Result<String> + Send + 'static,
     ) -> Result<String, String> {
         let (server, mut caller) = (self.clone(), self.caller.clone());
         if let Some(thread) = context.meta.0.get("threadId").and_then(|id| id.as_str()) {
             caller.session = Some(SessionId::new("codex", thread));
         }
         let run = move || {
-            let keepwell = Keepwell::open(server.home.clone())?;
+            let asker = Asker::Agent(caller.agent.clone());
+            let keepwell = Keepwell::open_for(server.home.clone(), asker, BUSY_TIMEOUT)?;
             let place = match &server.workplace {
                 Workplace::Folder(folder) => keepwell.place(folder)?,
                 Workplace::Project(name) => keepwell.place_named(name.as_deref())?,
             };
             if place.excluded {
-                return Err(Error::Invalid("Keepwell is switched off in this project".into()));
+                return Err(Error::Excluded.into());
             }
             let listener =
                 Listener { place, agent: caller.agent.clone(), session: caller.session.clone() };
             let text = work(&Call { keepwell: &keepwell, listener, caller });
             server.park(Some(keepwell));
             if let Ok(binary) = std::env::current_exe() {
-                server.home.dispatch_events(&binary);
+                Worker::new(&server.home).dispatch(&binary);
             }
             text
         };
@@ -194,14 +197,14 @@ impl ServerHandler for Server {
             let message = format!("no such tool; this profile has {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         };
+        tracing::debug!(tool = tool.name, "called");
         let arguments = request.arguments.unwrap_or_default();
         let after_write = self.after_write.clone();
         let run = move |call: &Call<'_>| {
             let text = tool.run(call, arguments)?;
-            // Told only that it failed, an agent would make the change again.
-            let kept = |why| format!("any change is kept on this server, and will be sent: {why}");
+
             if tool.writes {
-                after_write(call.keepwell).map_err(|why| Error::Invalid(kept(why)))?;
+                after_write(call.keepwell).map_err(Error::NotSent)?;
             }
             Ok(text)
         };

@@ -1,11 +1,12 @@
 //! The resources: what a user can attach to a conversation without the model asking.
 
 use keepwell_core::model::{Kind, Scope};
-use keepwell_core::{MemoryFilter, Paging, Result};
+use keepwell_core::{MemoryFilter, Paging};
 use rmcp::model::Resource;
 
 use super::tool::{Call, Tool};
 use super::tools::{Context, open_tasks};
+use crate::mcp::error::Result;
 
 /// Reads a resource from a cursor on.
 type Read = fn(&Call<'_>, usize) -> Result<String>;
@@ -42,6 +43,6 @@ pub(super) fn find(uri: &str) -> Option<impl FnOnce(&Call<'_>) -> Result<String>
 }
 
 fn memories(call: &Call<'_>, filter: MemoryFilter, cursor: usize) -> Result<String> {
-    let page = call.keepwell.memories(&filter, Paging { offset: cursor, limit: 100 })?;
+    let page = call.keepwell.memories().list(&filter, Paging { offset: cursor, limit: 100 })?;
     super::tools::memory_list(call, "memories", &page, cursor)
 }

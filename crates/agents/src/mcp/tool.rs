@@ -1,8 +1,8 @@
 //! What a tool is, and the budget that every result keeps to.
 
 use keepwell_core::model::text::clip;
-use keepwell_core::model::{Memory, ProjectId, Scope};
-use keepwell_core::{Caller, Error, Keepwell, Listener, MemoryFilter, Result, quote};
+use keepwell_core::model::{Memory, ProjectId};
+use keepwell_core::{Caller, Keepwell, Listener, MemoryFilter, quote};
 use rmcp::model::{JsonObject, ToolAnnotations};
 use schemars::generate::SchemaSettings;
 use schemars::transform::RecursiveTransform;
@@ -10,6 +10,8 @@ use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::mcp::error::{Error, Result};
 
 /// What a result keeps free of its budget, for its tags and for saying what it left out.
 const MARGIN: usize = 300;
@@ -42,7 +44,7 @@ impl Entry {
             writes: T::WRITES,
             schema: schema::<T>,
             call: |call, arguments| {
-                let bad = |error| Error::Invalid(format!("bad arguments for {}: {error}", T::NAME));
+                let bad = |cause| Error::BadArguments { tool: T::NAME, cause };
                 serde_path_to_error::deserialize::<_, T>(arguments).map_err(bad)?.call(call)
             },
         }
@@ -59,7 +61,9 @@ impl Entry {
         arguments.retain(|_, value| !value.is_null() && value != "");
         let text = (self.call)(call, arguments.into())?;
         if !self.writes {
-            call.keepwell.note_read(&format!("mcp {}", self.name), quote::tokens(&text));
+            call.keepwell
+                .usage_log()
+                .note_read(&format!("mcp {}", self.name), quote::tokens(&text));
         }
         Ok(text)
     }
@@ -118,11 +122,6 @@ impl Call<'_> {
         MemoryFilter { project: self.project(false), agent, ..MemoryFilter::default() }
     }
 
-    /// Whether a memory is not another agent's own.
-    pub(super) fn sees(&self, memory: &Memory) -> bool {
-        memory.note.scope != Scope::Agent || memory.note.agent == self.caller.agent
-    }
-
     /// How much a result may hold, in bytes.
     pub(super) fn room(&self) -> usize {
         self.keepwell.config().mcp.bytes.max(4 * MARGIN) - MARGIN
@@ -130,7 +129,7 @@ impl Call<'_> {
 
     /// A memory as an item of a list, with whatever should make its reader careful.
     pub(super) fn memory_item(&self, memory: &Memory, limit: usize) -> Result<String> {
-        let cautions = self.keepwell.cautions(memory, Some(&self.listener.place))?;
+        let cautions = self.keepwell.memories().cautions(memory, Some(&self.listener.place))?;
         Ok(quote::memory_item(memory, limit, &self.keepwell.zone())
             + &quote::caution_lines(&cautions))
     }

@@ -1,8 +1,7 @@
 //! What is being wired in and where, and the commands that clients are given.
 
-use std::env;
-use std::io;
 use std::path::{self, Path, PathBuf};
+use std::{env, io};
 
 use keepwell_core::{Home, Machine, Os};
 use serde_json::{Value, json};

@@ -4,8 +4,9 @@ use std::fmt;
 
 use keepwell_model::Role;
 use keepwell_model::text::one_line;
+use keepwell_workspace::printable;
 
-use super::{Document, Section, printable};
+use super::{Document, Section};
 
 /// How much of a folded section shows beside its heading, in bytes.
 const GLIMPSE_BYTES: usize = 120;

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Document, printable};
+use keepwell_workspace::printable;
+
+use super::Document;
 
 impl Document<'_> {
     /// The document as CommonMark, with each section's text in a code fence.

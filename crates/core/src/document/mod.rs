@@ -5,12 +5,10 @@
 mod html;
 mod markdown;
 
-use std::borrow::Cow;
-
 use jiff::tz::TimeZone;
 use keepwell_model::{Role, Time};
 
-use crate::{Account, Excerpt, Turn};
+use crate::{Excerpt, MemoryDetails, Turn};
 
 /// A title, some facts, and sections of plain text.
 #[derive(Debug, Clone)]
@@ -54,7 +52,7 @@ impl<'a> Document<'a> {
     }
 
     /// A memory.
-    pub fn of_memory(account: &'a Account) -> Self {
+    pub fn of_memory(account: &'a MemoryDetails) -> Self {
         let memory = &account.memory;
         let heading = memory.note.kind.to_string();
         let section = Section { turn: None, role: Role::User, heading, text: &memory.note.text };
@@ -90,15 +88,4 @@ fn present<const N: usize>(
 
 fn when(time: Time, zone: &TimeZone) -> String {
     time.local(zone).strftime("%F %R").to_string()
-}
-
-/// The text without escape sequences and control characters, on which a terminal would act.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let acts = |c: char| c.is_control() && !matches!(c, '\n' | '\t');
-    if !text.contains(acts) {
-        return text.into();
-    }
-    // Line by line, so that a sequence which never ends hides no more than its line.
-    let lines = text.split_inclusive('\n').flat_map(anstream::adapter::strip_str);
-    lines.flat_map(str::chars).filter(|&c| !acts(c)).collect()
 }

@@ -1,17 +1,13 @@
 //! Sending each webhook its events: in order, at least once, and never while a save waits.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use keepwell_model::{Audience, Time};
+use keepwell_model::Time;
 use keepwell_store::private::Lock;
 
-use super::webhooks::Subscription;
-use super::{EventData, Events, Webhook, WebhookTarget};
-use crate::{Check, Error, Home, Keepwell, Result};
-
-/// What the failures and checks of webhooks go by.
-pub(crate) const TASK: &str = "webhooks";
+use super::webhooks::{FILE, Subscription, TASK};
+use super::{Events, Webhook, WebhookTarget};
+use crate::{Check, Coded, Error, EventLog, Home, Result, Webhooks};
 
 const LOCK: &str = "deliveries.lock";
 
@@ -26,31 +22,9 @@ fn backoff(tries: u32) -> Duration {
     Duration::from_secs(4_u64.saturating_pow(tries).min(3_600))
 }
 
-impl Home {
-    /// Starts `binary worker` if a webhook or the remote has something due. Call it after a write.
-    ///
-    /// It waits for nothing. Whatever goes wrong is recorded, and the events stay queued.
-    pub fn dispatch_events(&self, binary: &Path) {
-        self.dispatch_sync(binary);
-        let dispatch = || {
-            if Keepwell::open_within(self.clone(), Duration::ZERO)?.has_deliveries_due()? {
-                self.wake_worker(binary)?;
-            }
-            Ok::<_, Error>(())
-        };
-        if self.webhooks_file().exists()
-            && let Err(error) = dispatch()
-            && !matches!(error, Error::Store(keepwell_store::Error::Busy))
-        {
-            // In a home that cannot be written, the write before this has said so.
-            let _ = self.record_failure(TASK, &error);
-        }
-    }
-}
-
-impl Keepwell {
+impl Webhooks<'_> {
     /// Sends a webhook what waits for it now, having passed over the first event if told to `skip`.
-    pub fn retry_webhook(&self, id: &str, skip: bool) -> Result<Webhook> {
+    pub fn retry(&self, id: &str, skip: bool) -> Result<Webhook> {
         let (hook, log) = (self.subscription(id)?, self.store.events());
         let _alone = Lock::wait(&self.home.join(LOCK))?;
         if skip {
@@ -68,28 +42,19 @@ impl Keepwell {
     pub(super) fn waiting_for(
         &self,
         hook: &Subscription,
-        mut position: u64,
+        position: u64,
         limit: usize,
     ) -> Result<Events> {
-        let leaves_machine = matches!(hook.target, WebhookTarget::Url(_));
-        let may_go = |data: &EventData| match data {
-            EventData::Memory { note, .. } => !leaves_machine || note.audience != Audience::Local,
-            EventData::Session(_) => true,
+        let access = match hook.target {
+            WebhookTarget::Url(_) => self.workspace.users_access().off_machine(),
+            WebhookTarget::Command(_) => self.workspace.users_access(),
         };
-        let mut results = Vec::new();
-        loop {
-            let next = self.events(&hook.filter, Some(position), limit - results.len())?;
-            position = next.position;
-            if next.results.is_empty() {
-                return Ok(Events { results, position });
-            }
-            results.extend(next.results.into_iter().filter(|event| may_go(&event.data)));
-        }
+        EventLog::new(self.workspace).shown_by(&access, &hook.filter, Some(position), limit)
     }
 
     pub(crate) fn has_deliveries_due(&self) -> Result<bool> {
         let log = self.store.events();
-        for hook in self.home.subscriptions()? {
+        for hook in self.subscriptions()? {
             let follower = log.follower(&hook.id)?;
             if follower.due <= Some(Time::now())
                 && (follower.error.is_some() || follower.position < log.last()?)
@@ -108,7 +73,12 @@ impl Keepwell {
         if let Some(event) = results.first()
             && let Err(error) = self.send(hook, &event.id, &serde_json::json!(event).to_string())
         {
-            log.fail(&hook.id, &error.to_string(), Time::now().after(backoff(follower.tries)))?;
+            log.follow(&hook.id)?;
+            log.fail(
+                &hook.id,
+                &self.workspace.admission().text(&error.to_string()),
+                Time::now().after(backoff(follower.tries)),
+            )?;
             return Err(error);
         }
         if position > follower.position || follower.error.is_some() {
@@ -120,7 +90,8 @@ impl Keepwell {
     /// Gives each webhook that is due a turn, and says how soon there is more to do.
     fn deliver_round(&self) -> Result<Option<Duration>> {
         let (log, mut pauses) = (self.store.events(), Vec::new());
-        for hook in self.home.subscriptions()? {
+        for hook in self.subscriptions()? {
+            log.follow(&hook.id)?;
             let began = Instant::now();
             // It is looked up again for each event, so that removing it stops the sending at once.
             while self.subscription(&hook.id).is_ok() {
@@ -144,39 +115,52 @@ impl Keepwell {
 
     /// Why some webhook is failing.
     fn delivery_failure(&self) -> Result<Option<Error>> {
-        for hook in self.home.subscriptions()? {
+        for hook in self.subscriptions()? {
             if let Some(error) = self.store.events().follower(&hook.id)?.error {
-                return Ok(Some(Error::Invalid(format!("webhook {}: {error}", hook.id))));
+                return Ok(Some(Error::WebhookFailed {
+                    id: hook.id.to_string(),
+                    error: error.to_string(),
+                }));
             }
         }
         Ok(None)
     }
 }
 
-/// The worker's job. It fails for as long as a webhook does, so that this stays on show.
-pub(crate) fn work(keepwell: &Keepwell) -> Result<()> {
-    if !keepwell.home.webhooks_file().exists() {
-        return Ok(());
+impl Webhooks<'_> {
+    /// The worker's job. It fails for as long as a webhook does, so that this stays on show.
+    pub fn work(&self) -> Result<()> {
+        if !has_webhooks(self.home) {
+            return Ok(());
+        }
+        let _alone = Lock::wait(&self.home.join(LOCK))?;
+        let began = Instant::now();
+        while let Some(pause) =
+            self.deliver_round()?.filter(|pause| *pause < LINGER && began.elapsed() < TURN)
+        {
+            std::thread::sleep(pause);
+        }
+        self.delivery_failure()?.map_or(Ok(()), Err)
     }
-    let _alone = Lock::wait(&keepwell.home.join(LOCK))?;
-    let began = Instant::now();
-    while let Some(pause) =
-        keepwell.deliver_round()?.filter(|pause| *pause < LINGER && began.elapsed() < TURN)
-    {
-        std::thread::sleep(pause);
-    }
-    keepwell.delivery_failure()?.map_or(Ok(()), Err)
 }
 
-/// Looks into the webhooks for `doctor`, without sending anything.
-pub(crate) fn examine(keepwell: &Keepwell) -> Result<Vec<Check>> {
-    let check = |Webhook { id, target, waiting, error, .. }| match error {
-        None => Check::pass(TASK, format!("{id} to {target}: {waiting} waiting")),
-        Some(error) => Check::warn(
-            TASK,
-            format!("{id} has {waiting} waiting: {error}"),
-            format!("remove the cause, then run `keepwell webhooks retry {id}`"),
-        ),
-    };
-    Ok(keepwell.webhooks()?.into_iter().map(check).collect())
+impl Webhooks<'_> {
+    /// Looks into the webhooks for `doctor`, without sending anything.
+    pub fn examine(&self) -> Result<Vec<Check>> {
+        let check = |Webhook { id, target, waiting, error, .. }| match error {
+            None => Check::pass(TASK, format!("{id} to {target}: {waiting} waiting")),
+            Some(error) => Check::warn(
+                TASK,
+                format!("{id} has {waiting} waiting: {error}"),
+                format!("remove the cause, then run `keepwell webhooks retry {id}`"),
+            )
+            .because(Error::WebhookFailed { id, error }.code()),
+        };
+        Ok(self.list()?.into_iter().map(check).collect())
+    }
+}
+
+/// Whether a home has any webhook. Where it has none, no store need be opened to see what is due.
+pub(crate) fn has_webhooks(home: &Home) -> bool {
+    home.join(FILE).exists()
 }

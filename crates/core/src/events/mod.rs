@@ -7,13 +7,14 @@ mod delivery;
 mod webhooks;
 
 use keepwell_model::{Body, MemoryId, Note, ProjectId, Revision, Time};
-use keepwell_store::{EventType, Logged};
+use keepwell_store::{Access, EventType, Logged};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::delivery::{TASK, examine, work};
+pub(crate) use self::delivery::has_webhooks;
+pub(crate) use self::webhooks::TASK;
 pub use self::webhooks::{Webhook, WebhookTarget};
-use crate::{Error, Keepwell, Result, Session};
+use crate::{Error, EventLog, Result, Session};
 
 /// Something that happened.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -91,17 +92,28 @@ pub struct Events {
     pub position: u64,
 }
 
-impl Keepwell {
+impl EventLog<'_> {
     /// Up to `limit` events: the first that come `after` a position, or without one the newest.
-    pub fn events(&self, filter: &EventFilter, after: Option<u64>, limit: usize) -> Result<Events> {
-        let (log, hidden) = (self.store.events(), self.hidden_projects()?);
+    pub fn list(&self, filter: &EventFilter, after: Option<u64>, limit: usize) -> Result<Events> {
+        self.shown_by(self.access, filter, after, limit)
+    }
+
+    /// The same, of what `access` shows.
+    fn shown_by(
+        &self,
+        access: &Access,
+        filter: &EventFilter,
+        after: Option<u64>,
+        limit: usize,
+    ) -> Result<Events> {
+        let log = self.store.events();
         self.store.read(|| {
             let (mut results, mut position) = (Vec::new(), after.unwrap_or(u64::MAX));
             while results.len() < limit {
                 let next = if after.is_some() { log.after(position) } else { log.before(position) };
                 let Some(logged) = next? else { break };
                 position = logged.num;
-                results.extend(self.event(logged, filter, &hidden)?);
+                results.extend(self.event(logged, filter, access)?);
             }
             if after.is_none() {
                 results.reverse();
@@ -116,28 +128,29 @@ impl Keepwell {
         &self,
         logged: Logged,
         filter: &EventFilter,
-        hidden: &[ProjectId],
+        access: &Access,
     ) -> Result<Option<Event>> {
         let Logged { num, id, kind, at, revision, session } = logged;
         if !filter.types.is_empty() && !filter.types.contains(&kind) {
             return Ok(None);
         }
-        let session = session.map(|num| self.store.sessions().by_num(num)).transpose()?.flatten();
-        let version = revision.map(|id| self.store.revisions().get(id)).transpose()?.flatten();
+        let session =
+            session.map(|num| self.store.sessions(access).by_num(num)).transpose()?.flatten();
+        let version =
+            revision.map(|id| self.store.revisions(access).get(id)).transpose()?.flatten();
         let (project, data) = match (session, version) {
             (Some(session), _) => (session.project.clone(), EventData::Session(session.into())),
             (_, Some(version)) => {
                 let Body::Memory(note) = version.body else { return Ok(None) };
                 // The revision names its project as that was called then.
-                let now = self.store.memories().get(version.record)?;
+                let now = self.store.memories(access).get(version.record)?;
                 let (id, revision) = (version.record, version.revision);
                 let data = EventData::Memory { id, note: note.into(), revision };
                 (now.and_then(|memory| memory.note.project), data)
             }
             _ => return Ok(None),
         };
-        let passes = (filter.project.is_none() || filter.project == project)
-            && !project.as_ref().is_some_and(|project| hidden.contains(project));
+        let passes = filter.project.is_none() || filter.project == project;
         Ok(passes.then_some(Event { id, position: num, kind, at, project, data }))
     }
 }

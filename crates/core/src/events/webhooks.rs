@@ -3,19 +3,21 @@
 //! It is a file beside the store, so that no backup or query holds a secret, and restoring
 //! someone's backup runs no command of theirs.
 
-use std::path::PathBuf;
-
 use keepwell_model::{RecordId, Time};
 use keepwell_providers::{http, webhook};
 use keepwell_store::private::Lock;
+use keepwell_workspace::{read_text, write_whole};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{EventFilter, TASK};
-use crate::home::{read_text, write_whole};
-use crate::{Error, Home, Keepwell, Result};
+use super::EventFilter;
+use crate::{Error, Result, Webhooks};
 
-const MOST_WEBHOOKS: usize = 32;
+/// What the failures and checks of webhooks go by.
+pub(crate) const TASK: &str = "webhooks";
+
+pub(super) const FILE: &str = "webhooks.json";
+const MAX_WEBHOOKS: usize = 32;
 const TARGET_BYTES: usize = 4_096;
 
 /// Where events are sent.
@@ -82,29 +84,23 @@ impl WebhookTarget {
             }
             _ => return Ok(()),
         };
-        Err(Error::Invalid(problem))
+        Err(Error::BadWebhook(problem))
     }
 }
 
-impl Home {
-    pub(super) fn webhooks_file(&self) -> PathBuf {
-        self.join("webhooks.json")
-    }
-
+impl Webhooks<'_> {
     pub(super) fn subscriptions(&self) -> Result<Vec<Subscription>> {
-        let file = self.webhooks_file();
+        let file = self.home.join(FILE);
         let text = read_text(&file)?.filter(|text| !text.trim().is_empty());
-        serde_json::from_str(text.as_deref().unwrap_or("[]")).map_err(|error| Error::Config {
-            origin: file.display().to_string(),
-            problem: error.to_string(),
-        })
+        serde_json::from_str(text.as_deref().unwrap_or("[]"))
+            .map_err(|error| Error::config(file.display(), error))
     }
 
     fn edit_subscriptions<T>(
         &self,
         edit: impl FnOnce(&mut Vec<Subscription>) -> Result<T>,
     ) -> Result<T> {
-        let (_alone, file) = (Lock::wait(&self.join("webhooks.lock"))?, self.webhooks_file());
+        let (_alone, file) = (Lock::wait(&self.home.join("webhooks.lock"))?, self.home.join(FILE));
         let mut all = self.subscriptions()?;
         let result = edit(&mut all)?;
         if all.is_empty() {
@@ -117,24 +113,23 @@ impl Home {
     }
 }
 
-impl Keepwell {
+impl Webhooks<'_> {
     /// The webhooks, oldest first.
-    pub fn webhooks(&self) -> Result<Vec<Webhook>> {
-        self.home.subscriptions()?.iter().map(|hook| self.webhook(hook)).collect()
+    pub fn list(&self) -> Result<Vec<Webhook>> {
+        self.subscriptions()?.iter().map(|hook| self.webhook(hook)).collect()
     }
 
     /// Has the events from now on sent to a target. Nothing is sent yet.
-    pub fn add_webhook(&self, target: WebhookTarget, filter: EventFilter) -> Result<Webhook> {
+    pub fn add(&self, target: WebhookTarget, filter: EventFilter) -> Result<Webhook> {
         target.check()?;
         let secret = matches!(target, WebhookTarget::Url(_)).then(webhook::new_secret);
-        let secret = secret.transpose().map_err(|error| Error::Invalid(error.to_string()))?;
+        let secret = secret.transpose().map_err(|error| Error::NoRandomness(error.to_string()))?;
         let hook = Subscription { id: RecordId::random().short(), target, filter, secret };
-        self.home.edit_subscriptions(|all| {
-            if all.len() >= MOST_WEBHOOKS {
-                return Err(Error::Invalid(format!(
-                    "there can be at most {MOST_WEBHOOKS} webhooks"
-                )));
+        self.edit_subscriptions(|all| {
+            if all.len() >= MAX_WEBHOOKS {
+                return Err(Error::TooManyWebhooks { most_webhooks: MAX_WEBHOOKS.to_string() });
             }
+            self.store.events().follow(&hook.id)?;
             let added = Webhook { secret: hook.secret.clone(), ..self.webhook(&hook)? };
             all.push(hook);
             Ok(added)
@@ -142,8 +137,8 @@ impl Keepwell {
     }
 
     /// Removes a webhook. The events that waited for it are not sent.
-    pub fn remove_webhook(&self, id: &str) -> Result<Webhook> {
-        let hook = self.home.edit_subscriptions(|all| Ok(all.remove(find(all, id)?)))?;
+    pub fn remove(&self, id: &str) -> Result<Webhook> {
+        let hook = self.edit_subscriptions(|all| Ok(all.remove(find(all, id)?)))?;
         let removed = self.webhook(&hook)?;
         self.store.events().unfollow(&hook.id)?;
         if removed.error.is_some() {
@@ -153,7 +148,7 @@ impl Keepwell {
     }
 
     /// Sends a webhook an event of the type `webhook.test`, now and once.
-    pub fn test_webhook(&self, id: &str) -> Result<Webhook> {
+    pub fn test(&self, id: &str) -> Result<Webhook> {
         let (hook, id) = (self.subscription(id)?, RecordId::random().to_string());
         let event =
             json!({"id": id, "type": "webhook.test", "at": Time::now(), "data": {"id": hook.id}});
@@ -162,7 +157,7 @@ impl Keepwell {
     }
 
     pub(super) fn subscription(&self, id: &str) -> Result<Subscription> {
-        let mut all = self.home.subscriptions()?;
+        let mut all = self.subscriptions()?;
         Ok(all.remove(find(&all, id)?))
     }
 
@@ -172,7 +167,9 @@ impl Keepwell {
                 let secret = hook.secret.as_deref().unwrap_or_default();
                 webhook::post(url, secret, id, Time::now().millis() / 1_000, body)
             }
-            WebhookTarget::Command(command) => webhook::run(command, &self.machine().home, body),
+            WebhookTarget::Command(command) => {
+                webhook::run(command, &self.workspace.machine().home, body)
+            }
         }?)
     }
 
@@ -201,9 +198,6 @@ fn find(all: &[Subscription], prefix: &str) -> Result<usize> {
     match (0..all.len()).filter(fits).collect::<Vec<_>>()[..] {
         [at] => Ok(at),
         [] => Err(Error::not_found("webhook", prefix, all.iter().map(|hook| &*hook.id))),
-        ref many => Err(Error::Ambiguous {
-            given: prefix.into(),
-            candidates: many.iter().map(|&at| all[at].id.clone()).collect(),
-        }),
+        ref many => Err(Error::ambiguous(prefix, many.iter().map(|&at| &all[at].id))),
     }
 }

@@ -4,20 +4,23 @@
 //! A sweep that was cut short is finished by the next ingest.
 
 mod holders;
-mod words;
 
 use keepwell_model::{ProjectId, RecordId, SessionId};
+use keepwell_store::{Access, Admission, Members, Words};
+use keepwell_workspace::{read_text, remove, write_whole};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::holders::Holders;
-use self::words::Words;
-pub(crate) use self::words::censor;
-use crate::home::{read_text, write_whole};
-use crate::{Home, Keepwell, Progress, Result};
+use crate::{
+    Error, Exclusion, Home, Journals, Progress, Projects, Purger, Result, Search, Target, UsageLog,
+};
 
 /// A copy of the tombstones, for a restore to reapply when the store itself is beyond reading.
 const TOMBSTONES: &str = "tombstones.json";
+
+/// The folder in the home where a backup is made ready to be put back.
+pub(crate) const STAGING: &str = "restoring";
 
 /// What a purge takes away, and what it cannot reach.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -35,6 +38,9 @@ pub struct Purge {
     pub still_held: Holders,
     #[serde(skip)]
     words: Words,
+    /// The exclusion whose files are taken out of other sessions.
+    #[serde(skip)]
+    exclusion: Option<Exclusion>,
 }
 
 impl Purge {
@@ -51,65 +57,95 @@ impl Purge {
     }
 }
 
-impl Keepwell {
+impl Purger<'_> {
     /// What purging a memory, or a session with its subagents, would do.
-    pub fn plan_purge(&self, id: &str) -> Result<Purge> {
-        self.survey_purge(match self.find(id)? {
-            crate::Target::Session(_, Some(_)) => {
+    pub fn plan(&self, id: &str) -> Result<Purge> {
+        self.survey_purge(match self.workspace.find_to_purge(id)? {
+            Target::Session(_, Some(_)) => {
                 let why = "a single turn cannot be purged; name its session, or add a pattern and run `keepwell redact --again`";
-                return Err(crate::Error::Invalid(why.into()));
+                return Err(Error::PurgeOfTurn(why.into()));
             }
-            crate::Target::Session(session, None) => Purge { sessions: self.store.erasure().family(&session.id)?, ..Purge::default() },
-            crate::Target::Memory(memory) => {
+            Target::Session(session, None) => Purge { sessions: self.store.sessions(Access::ALL).family(&session.id)?, ..Purge::default() },
+            Target::Memory(memory) => {
                 let records = vec![memory.id];
-                Purge { words: self.words_of(&records)?, records, ..Purge::default() }
+                Purge { words: self.store.erasure().words_of(&records)?, records, ..Purge::default() }
             }
         })
     }
 
-    /// What purging all of a project would do.
-    pub fn plan_project_purge(&self, project: &ProjectId) -> Result<Purge> {
-        let (sessions, records) = self.store.erasure().of_project(project)?;
-        self.survey_purge(Purge {
-            sessions,
-            words: self.words_of(&records)?,
-            records,
-            ..Purge::default()
-        })
+    /// What purging a project would do. What only a guess has put in it stays, unless `guessed`.
+    pub fn plan_project_purge(&self, project: &ProjectId, guessed: bool) -> Result<Purge> {
+        let (mut members, mut spared) = self.store.membership().of_project(project)?;
+        if guessed {
+            members.sessions.append(&mut spared.sessions);
+            members.records.append(&mut spared.records);
+        }
+        let is_excluded = self.access.hidden_projects().contains(project);
+        let mut plan =
+            self.plan_for(members, is_excluded.then(|| Exclusion::Project(project.clone())))?;
+        let sessions = spared.sessions.iter().map(ToString::to_string);
+        plan.still_held.guessed =
+            sessions.chain(spared.records.iter().map(ToString::to_string)).collect();
+        Ok(plan)
+    }
+
+    /// What purging all that an exclusion hides would do.
+    pub fn plan_exclusion_purge(&self, exclusion: &Exclusion) -> Result<Purge> {
+        if let Exclusion::Project(project) = exclusion
+            && !project.is_path()
+        {
+            return self.plan_project_purge(project, false);
+        }
+        let hidden = Projects::new(self.workspace).covered_by(exclusion)?.access();
+        self.plan_for(self.store.membership().hidden_from(&hidden)?, Some(exclusion.clone()))
+    }
+
+    fn plan_for(
+        &self,
+        Members { sessions, records }: Members,
+        exclusion: Option<Exclusion>,
+    ) -> Result<Purge> {
+        let words = self.store.erasure().words_of(&records)?;
+        self.survey_purge(Purge { sessions, records, words, exclusion, ..Purge::default() })
+    }
+
+    /// Runs `work` with an admission that knows only the exclusion of a plan, if it has one.
+    fn under_exclusion<T>(
+        &self,
+        plan: &Purge,
+        work: impl FnOnce(Admission<'_>) -> keepwell_store::Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(exclusion) = &plan.exclusion else { return Ok(None) };
+        let covered = Projects::new(self.workspace).covered_by(exclusion)?;
+        Ok(Some(work(Admission::new(self.workspace.redactor(), &covered))?))
     }
 
     /// What applying today's redaction patterns to everything stored would do.
     pub fn plan_redaction(&self) -> Result<Purge> {
-        self.survey_purge(Purge { words: Words::Secrets, ..Purge::default() })
+        self.survey_purge(Purge {
+            words: Words::Secrets(self.workspace.redactor().clone()),
+            ..Purge::default()
+        })
     }
 
     /// Carries out a plan. It cannot be undone.
     pub fn purge(&self, plan: &Purge, progress: &dyn Fn(Progress)) -> Result<()> {
-        let _no_ingest = self.lock_ingest(progress)?;
-        self.erase(&plan.ids(), &plan.words)?;
+        let _no_ingest = self.workspace.lock_ingest(progress)?;
+        tracing::info!(sessions = plan.sessions.len(), records = plan.records.len(), "purging");
+        self.store.erasure().purge(&plan.ids(), &plan.words)?;
+        self.under_exclusion(plan, |admission| self.store.withholding().erase(admission))?;
         self.sweep(progress)
-    }
-
-    /// Purges what these ids from elsewhere name, where this store has it. [`Self::sweep`] follows.
-    pub(crate) fn honour_tombstones(&self, ids: &[String]) -> Result<()> {
-        let records: Vec<RecordId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
-        self.erase(ids, &self.words_of(&records)?)
-    }
-
-    /// Applies today's patterns to everything stored. [`Self::sweep`] follows.
-    pub(crate) fn redact_again(&self) -> Result<()> {
-        self.erase(&[], &Words::Secrets)
     }
 
     /// Removes every trace of rows that were taken away, if any were since the last time.
     pub(crate) fn sweep(&self, progress: &dyn Fn(Progress)) -> Result<()> {
         if self.store.erasure().is_pending()? {
-            let tombstones = serde_json::json!(self.store.revisions().tombstones()?);
+            let tombstones = serde_json::json!(self.store.tombstones().all()?);
             write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
-            self.forget_reads();
-            crate::journal::erase(&self.home)?;
-            crate::removal::remove(&self.home.join(crate::backup::STAGING))?;
-            self.rebuild_index(progress)?;
+            UsageLog::new(self.workspace).erase();
+            Journals::new(self.home).erase()?;
+            remove(&self.home.join(STAGING))?;
+            Search::new(self.workspace).rebuild(progress)?;
             self.store.erasure().compact()?;
         }
         Ok(())
@@ -117,29 +153,20 @@ impl Keepwell {
 
     /// Fills in what else a purge changes, and what it leaves.
     fn survey_purge(&self, mut plan: Purge) -> Result<Purge> {
-        plan.censored_sessions = self.censor_archive(&plan.words, false)?;
+        plan.censored_sessions = self.store.erasure().censor_archive(&plan.words, false)?;
+        let readers = self.under_exclusion(&plan, |it| self.store.withholding().sessions(it))?;
+        plan.censored_sessions.extend(readers.into_iter().flatten());
+        plan.censored_sessions.sort();
+        plan.censored_sessions.dedup();
         plan.censored_sessions.retain(|session| !plan.sessions.contains(session));
-        plan.censored_records = self.amend_records(&plan.ids(), &plan.words, false)?;
+        plan.censored_records =
+            self.store.erasure().amend_records(&plan.ids(), &plan.words, false)?;
         Ok(Purge { still_held: self.holders(&plan)?, ..plan })
-    }
-
-    fn erase(&self, ids: &[String], words: &Words) -> Result<()> {
-        // The words go first: once their memory is gone, a second try would not know them.
-        self.censor_archive(words, true)?;
-        self.store.write(|| {
-            // Among the ids may be revisions that were amended elsewhere, and are to be here too.
-            self.amend_records(ids, words, true)?;
-            self.store.revisions().erase(ids)?;
-            let mut sessions = ids.iter().flat_map(|id| id.parse::<SessionId>());
-            Ok(sessions.try_for_each(|session| self.store.erasure().erase_session(&session))?)
-        })
     }
 }
 
-impl Home {
-    /// The tombstones as of the last sweep.
-    pub(crate) fn swept_tombstones(&self) -> Result<Vec<String>> {
-        Ok(serde_json::from_str(&read_text(&self.join(TOMBSTONES))?.unwrap_or_default())
-            .unwrap_or_default())
-    }
+/// The tombstones as of the last sweep.
+pub(crate) fn swept_tombstones(home: &Home) -> Result<Vec<String>> {
+    Ok(serde_json::from_str(&read_text(&home.join(TOMBSTONES))?.unwrap_or_default())
+        .unwrap_or_default())
 }

@@ -6,16 +6,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use keepwell_model::{Body, Note, RecordId, Revision, RevisionId, State, Time, Version};
-use keepwell_remotes::{
-    self as remotes, Digest, Entry, Filter, Greeting, Remote, Row, Search, Table, Total,
-};
+use keepwell_remotes as remotes;
+use keepwell_remotes::{Digest, Entry, Filter, Greeting, Remote, Row, Search, Table, Total};
+use keepwell_store::Access;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::{SyncOptions, Synced, Traffic};
-use crate::{Home, Keepwell, Machine, Result, SessionFilter, Window};
+use crate::{Home, Keepwell, Machine, Result, SessionFilter, SyncOptions, Synced, Traffic, Window};
 
 /// A connection that counts its calls, and is cut at one of them. A cut `put` stores half its rows.
 struct Line {
@@ -208,12 +207,13 @@ impl World {
                 }
             }
             Step::Backup => {
-                self.backups[replica] = Some(self.open(replica).backup(None, None).unwrap().path);
+                self.backups[replica] =
+                    Some(self.open(replica).backups().create(None, None).unwrap().path);
             }
             Step::Restore => {
                 let Some(backup) = self.backups[replica].clone() else { return };
                 let mut unsent = revisions(&self.open(replica));
-                self.home(replica).restore(&backup, &|_| {}).unwrap();
+                crate::Installation::new(&self.home(replica)).restore(&backup, &|_| {}).unwrap();
                 let (sent, kept) =
                     (self.on_remote(Table::Revisions, "revision"), revisions(&self.open(replica)));
                 unsent.retain(|id| !sent.contains(&id.to_string()) && !kept.contains(id));
@@ -234,20 +234,22 @@ impl World {
     /// Writes a revision by a clock that is `skew` days out.
     fn write(&mut self, replica: usize, skew: i64, record: RecordId, note: Note, state: State) {
         let (keepwell, person) = (self.open(replica), self.people[replica]);
-        let history = keepwell.store.memories().history(record).unwrap();
+        let history = keepwell.workspace.store().memories(Access::ALL).history(record).unwrap();
         let history: Vec<_> = history.into_iter().map(|(revision, _)| revision).collect();
         let revision = Revision {
             at: Time::from_millis(Time::now().millis() + skew * 86_400_000).unwrap(),
-            ..Revision::after(&history, state, person, keepwell.store.host())
+            ..Revision::after(&history, state, person, keepwell.workspace.store().host())
         };
         self.written.insert(revision.id, (record, person));
         let body = Body::Memory(Note { text: format!("note {}", self.written.len()), ..note });
-        keepwell.store.revisions().absorb([Version { record, revision, body }]).unwrap();
+        let (store, admission) = (keepwell.workspace.store(), keepwell.workspace.admission());
+        let version = admission.version(store, Version { record, revision, body }).unwrap();
+        store.records().absorb(Vec::from_iter(version)).unwrap();
     }
 
     fn purge(&mut self, replica: usize, id: String) {
         let keepwell = self.open(replica);
-        keepwell.purge(&keepwell.plan_purge(&id).unwrap(), &|_| {}).unwrap();
+        keepwell.purger().purge(&keepwell.purger().plan(&id).unwrap(), &|_| {}).unwrap();
         self.purged.insert((id, self.people[replica]));
     }
 
@@ -318,7 +320,7 @@ fn nth<T>(all: impl IntoIterator<Item = T>, pick: usize) -> Option<T> {
 }
 
 fn revisions(keepwell: &Keepwell) -> BTreeSet<RevisionId> {
-    keepwell.store.revisions().ids().unwrap().into_iter().collect()
+    keepwell.workspace.store().revisions(Access::ALL).ids().unwrap().into_iter().collect()
 }
 
 /// Every memory in whatever state: its revision, what it says, and whether it is flagged.
@@ -328,13 +330,13 @@ fn memories(keepwell: &Keepwell) -> BTreeMap<RecordId, (Revision, Note, bool)> {
         all.insert(it.id, (it.revision, it.note, it.concurrent));
         Ok::<_, crate::Error>(())
     };
-    keepwell.store.memories().each_changed(0, note).unwrap();
+    keepwell.workspace.store().memories(Access::ALL).each_changed(0, note).unwrap();
     all
 }
 
 fn sessions(keepwell: &Keepwell) -> Vec<crate::Session> {
     let filter = SessionFilter { elsewhere: true, ..SessionFilter::default() };
-    keepwell.store.sessions().list(&filter, 0, usize::MAX).unwrap()
+    keepwell.workspace.store().sessions(Access::ALL).list(&filter, 0, usize::MAX).unwrap()
 }
 
 /// Adds a prompt to a Claude Code transcript.

@@ -6,17 +6,18 @@ use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use keepwell_model::Time;
-use keepwell_store::private::{self, Lock};
+use keepwell_store::private;
+use keepwell_store::private::Lock;
+use keepwell_workspace::{detach, spawn, write_whole};
 use serde::{Deserialize, Serialize};
 
 use super::POLL;
-use crate::home::write_whole;
-use crate::{Check, Error, Home, Keepwell, Result, worker};
+use crate::{Check, Error, Keepwell, Result, Watching};
 
 const LOCK: &str = "watcher.lock";
 
 /// How long a watcher is given to start or to stop.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 
 /// A watcher that is running.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,7 +35,7 @@ pub struct Watcher {
     pub url: Option<String>,
 }
 
-impl Home {
+impl Watching<'_> {
     /// The watcher of this home, if one is running.
     pub fn watcher(&self) -> Result<Option<Watcher>> {
         let record =
@@ -43,31 +44,27 @@ impl Home {
     }
 
     /// Stops the watcher and gives it, if there was one. A service starts again at the next login.
-    pub fn stop_watcher(&self) -> Result<Option<Watcher>> {
+    pub fn stop(&self) -> Result<Option<Watcher>> {
         let watcher = self.watcher()?;
-        let stopped = until(PATIENCE, || {
+        let stopped = until(TIMEOUT, || {
             // Again each time, in case one was only just starting.
             let _already_gone = fs::remove_file(self.watcher_record());
             Ok((!self.is_watched()?).then_some(()))
         })?;
-        self.clear_failure(super::TASK);
+        self.home.clear_failure(super::TASK);
         let _never_written = fs::remove_file(self.watcher_log());
         let which = watcher.as_ref().map(|it| format!(" (process {})", it.pid)).unwrap_or_default();
-        stopped
-            .map(|()| watcher)
-            .ok_or_else(|| Error::Invalid(format!("the watcher{which} does not stop")))
+        stopped.map(|()| watcher).ok_or_else(|| Error::WatcherStuck { which: which.to_string() })
     }
 
     /// Makes this process the watcher, for as long as the lock is held.
     pub(super) fn become_watcher(&self, binary: &Path, url: Option<&str>) -> Result<Lock> {
-        self.create()?;
+        self.home.create()?;
         // Whoever looks for a watcher holds the lock for a moment.
         let Some(lock) =
-            until(Duration::from_millis(500), || Ok(Lock::try_take(&self.join(LOCK))?))?
+            until(Duration::from_millis(500), || Ok(Lock::try_take(&self.home.join(LOCK))?))?
         else {
-            return Err(Error::Invalid(
-                "a watcher is running already; `keepwell stop` ends it".into(),
-            ));
+            return Err(Error::WatcherRunning);
         };
         let watcher = Watcher {
             pid: std::process::id(),
@@ -81,7 +78,7 @@ impl Home {
     }
 
     pub(super) fn watcher_record(&self) -> PathBuf {
-        self.join("watcher.json")
+        self.home.join("watcher.json")
     }
 
     pub(super) fn wants_watcher(&self) -> bool {
@@ -90,86 +87,79 @@ impl Home {
 
     /// Where a watcher without a terminal writes, unless systemd keeps that.
     pub(super) fn watcher_log(&self) -> PathBuf {
-        self.join("watcher.log")
+        self.home.join("watcher.log")
     }
 
     fn is_watched(&self) -> Result<bool> {
-        Ok(Lock::is_held(&self.join(LOCK))?)
+        Ok(Lock::is_held(&self.home.join(LOCK))?)
     }
 }
 
-impl Keepwell {
+impl Watching<'_> {
     /// Starts a watcher in the background, as a service if one is installed, unless one is running.
     ///
     /// With `serve` it runs the server too. A service does whichever it was installed to do.
-    pub fn start_watcher(&self, binary: &Path, serve: bool) -> Result<Watcher> {
-        let home = &self.home;
-        if let Some(running) = home.watcher()? {
+    pub fn start(&self, binary: &Path, serve: bool) -> Result<Watcher> {
+        let home = self.home;
+        if let Some(running) = self.watcher()? {
             return Ok(running);
         }
         // What would stop it is better said here than in its log.
-        self.check_roots()?;
+        Keepwell::open(home.clone())?.editors().check_roots()?;
         // The record of one that was killed would be taken for the new one's.
-        let _already_gone = fs::remove_file(home.watcher_record());
-        if !home.start_service()? {
-            write_whole(&home.watcher_log(), b"")?;
+        let _already_gone = fs::remove_file(self.watcher_record());
+        if !self.start_service()? {
+            write_whole(&self.watcher_log(), b"")?;
             let mut command = Command::new(binary);
             command.args(["ingest", "--watch", "--home"]).arg(home.path()).current_dir(home.path());
             command.args(serve.then_some("--serve"));
-            worker::detach(&mut command).stderr(private::open(&home.watcher_log())?);
-            worker::spawn(&mut command)?;
+            detach(&mut command).stderr(private::open(&self.watcher_log())?);
+            spawn(&mut command)?;
         }
-        until(PATIENCE, || home.watcher())?.ok_or_else(|| {
-            Error::Invalid("the watcher did not start; `keepwell ingest --watch` shows why".into())
-        })
+        until(TIMEOUT, || self.watcher())?.ok_or_else(|| Error::WatcherNotStarted)
     }
 
-    /// Fails if a setting names a folder that is not there.
-    pub(super) fn check_roots(&self) -> Result<()> {
-        self.editors().try_for_each(|editor| self.roots(editor, self.machine()).map(drop))
+    /// Checks that a watcher which ought to run does.
+    pub(crate) fn examine(&self) -> Result<Vec<Check>> {
+        const NAME: &str = "watcher";
+
+        Ok(vec![match (self.watcher()?, self.service_file()) {
+            (Some(Watcher { binary, .. }), _) if !Path::new(&binary).exists() => Check::warn(
+                NAME,
+                format!("it runs {binary}, which is gone"),
+                "`keepwell stop`, then `keepwell start` or `keepwell service install`",
+            ),
+            (Some(Watcher { pid, since, .. }), _) => {
+                Check::pass(NAME, format!("process {pid}, since {since}"))
+            }
+            (None, Some(file)) => Check::warn(
+                NAME,
+                format!("{} is installed but not running", file.display()),
+                "`keepwell start`, or `keepwell service install` if the binary has moved",
+            ),
+            // One that ran in a terminal has no log, and Ctrl-C is its usual end.
+            (None, None) if self.watcher_log().exists() => Check::warn(
+                NAME,
+                "it has ended without being stopped",
+                "`keepwell service install` keeps it running; `keepwell stop` clears this",
+            ),
+            (None, None) => {
+                Check::pass(NAME, "none is running, and none is needed where hooks are wired")
+            }
+        }])
     }
 }
 
 /// What `attempt` gives, as soon as it gives anything.
 fn until<T>(
-    patience: Duration,
+    timeout: Duration,
     mut attempt: impl FnMut() -> Result<Option<T>>,
 ) -> Result<Option<T>> {
     let began = Instant::now();
     loop {
         match attempt()? {
-            None if began.elapsed() < patience => thread::sleep(POLL),
+            None if began.elapsed() < timeout => thread::sleep(POLL),
             outcome => return Ok(outcome),
         }
     }
-}
-
-/// Checks that a watcher which ought to run does.
-pub(crate) fn examine(keepwell: &Keepwell) -> Result<Vec<Check>> {
-    const NAME: &str = "watcher";
-    let home = &keepwell.home;
-    Ok(vec![match (home.watcher()?, home.service_file()) {
-        (Some(Watcher { binary, .. }), _) if !Path::new(&binary).exists() => Check::warn(
-            NAME,
-            format!("it runs {binary}, which is gone"),
-            "`keepwell stop`, then `keepwell start` or `keepwell service install`",
-        ),
-        (Some(Watcher { pid, since, .. }), _) => {
-            Check::pass(NAME, format!("process {pid}, since {since}"))
-        }
-        (None, Some(file)) => Check::warn(
-            NAME,
-            format!("{} is installed but not running", file.display()),
-            "`keepwell start`, or `keepwell service install` if the binary has moved",
-        ),
-        // One that ran in a terminal has no log, and Ctrl-C is its usual end.
-        (None, None) if home.watcher_log().exists() => Check::warn(
-            NAME,
-            "it has ended without being stopped",
-            "`keepwell service install` keeps it running; `keepwell stop` clears this",
-        ),
-        (None, None) => {
-            Check::pass(NAME, "none is running, and none is needed where hooks are wired")
-        }
-    }])
 }

@@ -5,11 +5,11 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::mpsc::{Receiver, SyncSender};
+use std::sync::{Arc, PoisonError, RwLock, mpsc};
 use std::time::Duration;
 
-use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher};
+use notify::{Config, ErrorKind, Event, EventKindMask, PathOp, RecommendedWatcher, Watcher as _};
 use walkdir::WalkDir;
 
 /// The places where a change matters.
@@ -121,9 +121,9 @@ impl Events {
         let _already_ringing = self.bell.try_send(());
     }
 
-    /// Waits until the bell rings, or for `patience`.
-    pub(super) fn wait(&self, patience: Duration) {
-        let _timed_out = self.rung.recv_timeout(patience);
+    /// Waits until the bell rings, or for `timeout`.
+    pub(super) fn wait(&self, timeout: Duration) {
+        let _timed_out = self.rung.recv_timeout(timeout);
     }
 }
 

@@ -10,27 +10,26 @@ mod control;
 mod events;
 mod service;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read, Seek};
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fs, io, thread};
 
 use keepwell_model::SkipKind;
 
 pub use self::control::Watcher;
-pub(crate) use self::control::examine;
 use self::events::{Events, Interest};
 pub use self::service::ServicePlan;
-use crate::{Error, Home, IngestOptions, Ingested, Keepwell, Result};
+use crate::{Coded, Error, Home, IngestOptions, Ingested, Keepwell, Result, Watching, Worker};
 
 /// What the watcher's failures go by.
 const TASK: &str = "watch";
 
 /// How long a burst of writes is given to end.
-const SETTLE: Duration = Duration::from_millis(300);
+const DEBOUNCE: Duration = Duration::from_millis(300);
 
 /// The longest rest between ingests, which is otherwise four times as long as the last one took.
 const LONGEST_REST: Duration = Duration::from_secs(5);
@@ -53,7 +52,7 @@ pub enum WatchEnd {
     Replaced,
 }
 
-impl Home {
+impl Watching<'_> {
     /// Runs `binary ingest` now and after every change, and tells `report` how each went.
     ///
     /// A failure of the first ingest is returned. Later ones are recorded and outlived. `url` is
@@ -67,7 +66,7 @@ impl Home {
     ) -> Result<WatchEnd> {
         let _alone = self.become_watcher(binary, url)?;
         let mut watch =
-            Watch { home: self, binary, events: Events::new(), seen: None, retry: false };
+            Watch { home: self.home, binary, events: Events::new(), seen: None, retry: false };
         let running = identity(binary);
         if let Some(first) = watch.round(options)? {
             report(Ok(first));
@@ -79,7 +78,7 @@ impl Home {
             let period = if blind { BLIND_SWEEP } else { SWEEP };
             let rested = Instant::now() + rest;
             watch.events.wait(period.saturating_sub(swept.elapsed()));
-            if !watch.pause(SETTLE.max(rested.saturating_duration_since(Instant::now()))) {
+            if !watch.pause(DEBOUNCE.max(rested.saturating_duration_since(Instant::now()))) {
                 return Ok(WatchEnd::Stopped);
             }
             // A file that is missing or half copied is waited out; its next write is an event.
@@ -91,8 +90,8 @@ impl Home {
                 watch.events = Events::new();
                 watch.seen = watch.seen.filter(|_| !watch.retry);
                 // Editors without hooks have nobody else to start the work that follows an ingest.
-                let wanted = archived || self.has_work_due().unwrap_or(false);
-                archived = wanted && self.wake_worker(binary).is_err();
+                let wanted = archived || Worker::new(self.home).has_work_due().unwrap_or(false);
+                archived = wanted && self.home.wake_worker(binary).is_err();
             }
             let began = Instant::now();
             if let Some(outcome) = watch.round(IngestOptions::default()).transpose() {
@@ -125,10 +124,11 @@ impl Watch<'_> {
             }
             Err(_) => self.seen = None,
         }
-        let failure = outcome.as_ref().err().map(Error::to_string).or(self.events.refusal());
-        match failure.filter(|_| self.home.wants_watcher()) {
+        let failure = outcome.as_ref().err().map(|error| (error.code(), error.to_string()));
+        let failure = failure.or(self.events.refusal().map(|why| ("watch_refused", why)));
+        match failure.filter(|_| Watching::new(self.home).wants_watcher()) {
             // A full disk, which may be the very failure, is no reason to stop watching.
-            Some(failure) => drop(self.home.record_failure(TASK, &failure)),
+            Some((code, why)) => drop(self.home.record_fault(TASK, code, &why)),
             None => self.home.clear_failure(TASK),
         }
         outcome
@@ -138,11 +138,12 @@ impl Watch<'_> {
         let mut interest = Interest::default();
         let fingerprint =
             Keepwell::open(self.home.clone()).and_then(|it| it.outlook(&mut interest));
-        // These are followed even then, since they are how a failure is mended or a watcher ended.
+        // These are followed even then, since they are how a failure is fixed or a watcher ended.
         let real = self.binary.canonicalize().ok();
-        for path in [self.home.config_file(), self.home.watcher_record(), self.binary.into()]
-            .into_iter()
-            .chain(real)
+        for path in
+            [self.home.config_file(), Watching::new(self.home).watcher_record(), self.binary.into()]
+                .into_iter()
+                .chain(real)
         {
             interest.add(&path, 0);
         }
@@ -182,9 +183,9 @@ impl Watch<'_> {
         let Some((status, out, err)) = run().map_err(Error::on(self.binary))? else {
             return Ok(None);
         };
-        serde_json::from_str(&out).map(Some).map_err(|_| {
+        serde_json::from_str(&out).ok().filter(|_| status.success()).map(Some).ok_or_else(|| {
             let said = err.lines().find_map(|line| line.strip_prefix("error: "));
-            Error::Invalid(
+            Error::IngestFailed(
                 said.map_or_else(|| format!("the ingest ended with {status}"), Into::into),
             )
         })
@@ -193,7 +194,7 @@ impl Watch<'_> {
     /// Lets time pass, and says whether to go on.
     fn pause(&self, duration: Duration) -> bool {
         let began = Instant::now();
-        while self.home.wants_watcher() {
+        while Watching::new(self.home).wants_watcher() {
             if began.elapsed() >= duration {
                 return true;
             }
@@ -207,9 +208,9 @@ impl Keepwell {
     /// Notes where a change would matter, and gives a number that changes when one has.
     fn outlook(&self, interest: &mut Interest) -> Result<u64> {
         let mut fingerprint = DefaultHasher::new();
-        identity(&self.home.config_file()).hash(&mut fingerprint);
-        let machine = self.readers_machine()?;
-        for survey in self.survey(&machine)? {
+        identity(&self.home().config_file()).hash(&mut fingerprint);
+        let machine = self.editors().readers_machine()?;
+        for survey in self.editors().survey(&machine)? {
             for (folder, depth) in &survey.scan.folders {
                 interest.add(folder, *depth);
             }

@@ -8,12 +8,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use keepwell_editors::EDITORS;
+use keepwell_workspace::{read_text, variable, write_whole};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::config::variable;
-use crate::home::{read_text, write_whole};
-use crate::{Error, Home, Keepwell, Os, Result};
+use crate::{Error, Home, Keepwell, Os, Result, Watching};
 
 /// The variables that bear on an ingest, besides editors' own and those of [`SETTINGS`].
 const VARIABLES: &[&str] =
@@ -68,7 +67,7 @@ impl Service {
             ),
             Os::Windows => {
                 let instead = "have Task Scheduler run `keepwell start` when you log on";
-                return Err(Error::Invalid(format!("there is no service for Windows; {instead}")));
+                return Err(Error::NoService { instead: instead.to_string() });
             }
         };
         Ok(Self { manager, name, file })
@@ -87,16 +86,17 @@ impl Service {
     }
 }
 
-impl Keepwell {
+impl Watching<'_> {
     /// Plans to have `binary` watch, and with `serve` run the server, now and after every login.
     pub fn plan_service(&self, binary: &Path, serve: bool) -> Result<ServicePlan> {
-        self.check_roots()?;
-        let (home, service) = (&self.home, Service::of(&self.home)?);
+        let keepwell = Keepwell::open(self.home.clone())?;
+        keepwell.editors().check_roots()?;
+        let (home, service) = (self.home, Service::of(self.home)?);
         let mut program =
             vec![spelled(binary)?, "ingest", "--watch", "--home", spelled(home.path())?];
         program.extend(serve.then_some("--serve"));
 
-        let settings = self.config.values().into_keys();
+        let settings = keepwell.config().values().into_keys();
         let settings =
             settings.filter(|key| SETTINGS.iter().any(|it| key.split('.').next() == Some(it)));
         let editors = EDITORS.iter().flat_map(|editor| editor.moved_by());
@@ -107,11 +107,11 @@ impl Keepwell {
         names.dedup();
         let environment: Vec<_> = names
             .iter()
-            .filter_map(|name| Some((name.as_str(), self.machine().var(name)?)))
+            .filter_map(|name| Some((name.as_str(), self.home.machine().var(name)?)))
             .collect();
         let mut written = program.iter().chain(environment.iter().map(|(_, value)| value));
         if let Some(odd) = written.find(|text| text.contains(char::is_control)) {
-            return Err(Error::Invalid(format!("a service cannot be given {odd:?}")));
+            return Err(Error::BadServiceValue { odd: odd.to_string() });
         }
 
         let (contents, before, after, hint) = match &service.manager {
@@ -122,7 +122,7 @@ impl Keepwell {
                 Some("`loginctl enable-linger` keeps it running while you are logged out"),
             ),
             Manager::Launchd(domain) => (
-                property_list(&service.name, &program, &environment, spelled(&home.watcher_log())?),
+                property_list(&service.name, &program, &environment, spelled(&self.watcher_log())?),
                 vec![service.command(&["bootout"])],
                 vec![words(&["launchctl", "bootstrap", domain, spelled(&service.file)?])],
                 None,
@@ -132,15 +132,15 @@ impl Keepwell {
     }
 }
 
-impl Home {
+impl Watching<'_> {
     /// The file that defines this home's service, if it has one.
     pub fn service_file(&self) -> Option<PathBuf> {
-        Service::of(self).ok().map(|service| service.file).filter(|file| file.exists())
+        Service::of(self.home).ok().map(|service| service.file).filter(|file| file.exists())
     }
 
     /// Plans to remove the service, if there is one.
     pub fn plan_service_removal(&self) -> Option<ServicePlan> {
-        let service = Service::of(self).ok().filter(|service| service.file.exists())?;
+        let service = Service::of(self.home).ok().filter(|service| service.file.exists())?;
         let (unload, after) = match service.manager {
             Manager::Systemd => (service.command(&["disable", "--now"]), vec![reload()]),
             Manager::Launchd(_) => (service.command(&["bootout"]), Vec::new()),
@@ -161,10 +161,10 @@ impl Home {
     pub fn change_service(&self, plan: &ServicePlan) -> Result<()> {
         let earlier = read_text(&plan.file)?;
         if let Some(earlier) = earlier.as_ref().filter(|&it| Some(it) != plan.contents.as_ref()) {
-            write_whole(&self.join("service.bak"), earlier.as_bytes())?;
+            write_whole(&self.home.join("service.bak"), earlier.as_bytes())?;
         }
         let put = |contents: &Option<String>| match contents {
-            Some(contents) => write_whole(&plan.file, contents.as_bytes()),
+            Some(contents) => Ok(write_whole(&plan.file, contents.as_bytes())?),
             None => fs::remove_file(&plan.file).map_err(Error::on(&plan.file)),
         };
         for command in &plan.before {
@@ -174,21 +174,22 @@ impl Home {
         // The last command starts the service, and until then a watcher may as well go on.
         let outcome = plan.after.iter().enumerate().try_for_each(|(position, command)| {
             if position + 1 == plan.after.len() {
-                self.stop_watcher()?;
+                self.stop()?;
             }
             self.manage(command)
         });
         match (outcome, &plan.contents) {
             (Err(refusal), Some(_)) => put(&earlier).and(Err(refusal)),
             // With the file gone, a manager that is not there has nothing to forget.
-            (_, None) => self.stop_watcher().map(drop),
+            (_, None) => self.stop().map(drop),
             (Ok(()), Some(_)) => Ok(()),
         }
     }
 
     /// Starts the service, and says whether there is one.
     pub(super) fn start_service(&self) -> Result<bool> {
-        let Some(service) = Service::of(self).ok().filter(|service| service.file.exists()) else {
+        let Some(service) = Service::of(self.home).ok().filter(|service| service.file.exists())
+        else {
             return Ok(false);
         };
         let verb = if matches!(service.manager, Manager::Systemd) { "start" } else { "kickstart" };
@@ -198,15 +199,20 @@ impl Home {
     fn manage(&self, command: &[String]) -> Result<()> {
         let mut manager = Command::new(&command[0]);
         manager.args(&command[1..]).stdin(Stdio::null());
-        let why = match manager.env("PATH", self.machine().var("PATH").unwrap_or_default()).output()
-        {
-            Ok(output) if output.status.success() => return Ok(()),
-            Ok(output) if output.stderr.is_empty() => output.status.to_string(),
-            Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
-            Err(cause) => cause.to_string(),
-        };
+        let why =
+            match manager.env("PATH", self.home.machine().var("PATH").unwrap_or_default()).output()
+            {
+                Ok(output) if output.status.success() => return Ok(()),
+                Ok(output) if output.stderr.is_empty() => output.status.to_string(),
+                Ok(output) => String::from_utf8_lossy(&output.stderr).trim().into(),
+                Err(cause) => cause.to_string(),
+            };
         let instead = "without a service installed, `keepwell start` needs no manager";
-        Err(Error::Invalid(format!("`{}` failed: {why}; {instead}", command.join(" "))))
+        Err(Error::ServiceFailed {
+            command: command.join(" ").to_string(),
+            why: why.to_string(),
+            instead: instead.to_string(),
+        })
     }
 }
 
@@ -280,7 +286,7 @@ fn words(words: &[&str]) -> Vec<String> {
 }
 
 fn spelled(path: &Path) -> Result<&str> {
-    path.to_str().ok_or_else(|| Error::Invalid(format!("a service cannot be given {path:?}")))
+    path.to_str().ok_or_else(|| Error::BadServiceValue { odd: path.display().to_string() })
 }
 
 /// The id of the user who owns a folder.
@@ -324,19 +330,18 @@ mod tests {
         machine.os = Os::Mac;
         let (home, user) = (Home::of(machine), owner(bin).unwrap());
 
-        let plan = Keepwell::open(home.clone())
-            .unwrap()
-            .plan_service("/<opt>/keepwell".as_ref(), false)
-            .unwrap();
-        home.change_service(&plan).unwrap();
+        let plan = Watching::new(&home).plan_service("/<opt>/keepwell".as_ref(), false).unwrap();
+        Watching::new(&home).change_service(&plan).unwrap();
         let file = bin.join("Library/LaunchAgents/keepwell.plist");
         let agent = fs::read_to_string(&file).unwrap();
         assert!(agent.contains("<string>/&lt;opt&gt;/keepwell</string>"), "{agent}");
         assert!(agent.contains("<key>CODEX_HOME</key><string>/R&amp;D</string>"), "{agent}");
-        assert!(home.start_service().unwrap());
-        home.change_service(&home.plan_service_removal().unwrap()).unwrap();
+        assert!(Watching::new(&home).start_service().unwrap());
+        Watching::new(&home)
+            .change_service(&Watching::new(&home).plan_service_removal().unwrap())
+            .unwrap();
 
-        assert_eq!(home.service_file(), None);
+        assert_eq!(Watching::new(&home).service_file(), None);
         let (service, file) = (format!("gui/{user}/keepwell"), file.display());
         assert_eq!(
             fs::read_to_string(said).unwrap(),

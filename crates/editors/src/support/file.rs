@@ -12,12 +12,12 @@ use super::json;
 use crate::{Error, Result};
 
 /// The text of a file. One past the size limit is refused without being loaded.
-pub(crate) fn text(path: &Path) -> Result<String> {
+pub fn text(path: &Path) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&bytes(path)?).0.into_owned())
 }
 
 /// The same, but refused if any of it cannot be decoded.
-pub(crate) fn faultless_text(path: &Path) -> Result<String> {
+pub fn faultless_text(path: &Path) -> Result<String> {
     match encoding_rs::UTF_8.decode(&bytes(path)?) {
         (text, _, false) => Ok(text.into_owned()),
         _ => Err(std::io::Error::other("it is not UTF-8; save it as that").into()),
@@ -43,17 +43,17 @@ pub(crate) fn whole_lines(path: &Path) -> Result<String> {
 }
 
 /// A JSON file that a session can do without; `null` if it is missing or damaged.
-pub(crate) fn optional_json(path: &Path) -> Value {
+pub fn optional_json(path: &Path) -> Value {
     text(path).ok().and_then(|text| json::parse(&text).ok()).unwrap_or_default()
 }
 
 /// When a file last changed.
-pub(crate) fn modified(path: &Path) -> Option<Time> {
+pub fn modified(path: &Path) -> Option<Time> {
     Time::from_system(fs::metadata(path).ok()?.modified().ok()?)
 }
 
 /// The last part of a path; empty if it is not Unicode.
-pub(crate) fn name(path: &Path) -> &str {
+pub fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn stem(path: &Path) -> &str {
 }
 
 /// The name of the folder `levels` above a path.
-pub(crate) fn ancestor_name(path: &Path, levels: usize) -> &str {
+pub fn ancestor_name(path: &Path, levels: usize) -> &str {
     path.ancestors().nth(levels).map_or("", name)
 }
 

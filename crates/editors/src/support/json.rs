@@ -13,7 +13,7 @@ use serde_json::error::Category;
 /// left, which no Rust string can hold. It is read as U+FFFD.
 pub fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_str(text).or_else(|error| match fix_surrogates(text) {
-        Cow::Owned(mended) => serde_json::from_str(&mended),
+        Cow::Owned(fixed) => serde_json::from_str(&fixed),
         Cow::Borrowed(_) => Err(error),
     })
 }
@@ -49,7 +49,7 @@ pub(crate) fn lines<T: DeserializeOwned>(
 }
 
 /// A time written as RFC 3339, or as seconds or milliseconds since 1970.
-pub(crate) fn time(value: &Value) -> Option<Time> {
+pub fn time(value: &Value) -> Option<Time> {
     // As milliseconds this is in 1973 and as seconds in 5138, so no real time is on the wrong side.
     const SECONDS_BELOW: f64 = 1e11;
     let number = match value {
@@ -64,22 +64,22 @@ pub(crate) fn time(value: &Value) -> Option<Time> {
 }
 
 /// A string; empty if the value is anything else.
-pub(crate) fn string(value: &Value) -> &str {
+pub fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
 /// A string that says something.
-pub(crate) fn said(value: &Value) -> Option<&str> {
+pub fn said(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())
 }
 
 /// A string that says something, as a header or a parser keeps it.
-pub(crate) fn filled(value: &Value) -> Option<String> {
+pub fn filled(value: &Value) -> Option<String> {
     said(value).map(Into::into)
 }
 
 /// The items of an array; none if the value is anything else.
-pub(crate) fn items(value: &Value) -> &[Value] {
+pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -89,7 +89,7 @@ pub(crate) fn pick(object: &Value, fields: &[&str]) -> Value {
 }
 
 /// A count written as a number or a string; zero if it is neither.
-pub(crate) fn count(value: &Value) -> u64 {
+pub fn count(value: &Value) -> u64 {
     let rounded = || value.as_f64().map(|number| number as u64);
     value.as_u64().or_else(rounded).or_else(|| value.as_str()?.parse().ok()).unwrap_or(0)
 }
@@ -104,7 +104,7 @@ pub(crate) fn plain(value: &Value) -> String {
 }
 
 /// What was wrong, without the position or the value, so that like faults are counted together.
-pub(crate) fn describe(error: &serde_json::Error) -> &'static str {
+pub fn describe(error: &serde_json::Error) -> &'static str {
     match error.classify() {
         Category::Eof => "JSON that is cut short",
         Category::Data => "JSON of an unexpected shape",
@@ -116,7 +116,7 @@ fn fix_surrogates(text: &str) -> Cow<'_, str> {
     const ESCAPE: usize = r"\ud800".len();
     let unit =
         |at: usize| u16::from_str_radix(text.get(at..at + ESCAPE)?.strip_prefix(r"\u")?, 16).ok();
-    let mut mended = Cow::Borrowed(text);
+    let mut fixed = Cow::Borrowed(text);
     let mut next = 0;
     for at in memchr::memchr_iter(b'\\', text.as_bytes()) {
         if at < next {
@@ -127,11 +127,11 @@ fn fix_surrogates(text: &str) -> Cow<'_, str> {
             Some(0xD800..=0xDBFF) if matches!(unit(at + ESCAPE), Some(0xDC00..=0xDFFF)) => {
                 next = at + 2 * ESCAPE;
             }
-            Some(0xD800..=0xDFFF) => mended.to_mut().replace_range(at..at + ESCAPE, r"\ufffd"),
+            Some(0xD800..=0xDFFF) => fixed.to_mut().replace_range(at..at + ESCAPE, r"\ufffd"),
             _ => {}
         }
     }
-    mended
+    fixed
 }
 
 #[cfg(test)]

@@ -26,7 +26,7 @@ pub(crate) fn source(
 }
 
 /// A read-only view of a database as it was at one moment.
-pub(crate) struct Database {
+pub struct Database {
     pub(crate) path: PathBuf,
     pub(crate) connection: Connection,
 }
@@ -40,7 +40,7 @@ impl Database {
     ///
     /// SQLite would make a log for a database that is meant to have one. With neither log nor
     /// journal there, no program is writing, and the file alone is the whole.
-    pub(crate) fn open_untouched(path: &Path) -> Result<Self> {
+    pub fn open_untouched(path: &Path) -> Result<Self> {
         let real = path.canonicalize()?;
         let has = |suffix| Path::new(&format!("{}{suffix}", real.display())).exists();
         match Url::from_file_path(&real) {
@@ -62,13 +62,13 @@ impl Database {
     }
 
     /// The columns of a table; none if there is no such table.
-    pub(crate) fn columns(&self, table: &str) -> Result<HashSet<String>> {
+    pub fn columns(&self, table: &str) -> Result<HashSet<String>> {
         let mut statement = self.connection.prepare("SELECT name FROM pragma_table_info(?)")?;
         Ok(statement.query_map([table], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// Fails, naming what is missing, unless `table` has all these columns.
-    pub(crate) fn require(&self, table: &str, columns: &[&str]) -> Result<()> {
+    pub fn require(&self, table: &str, columns: &[&str]) -> Result<()> {
         let present = self.columns(table)?;
         let missing = match columns.iter().find(|column| !present.contains(**column)) {
             _ if present.is_empty() => format!("there is no table {table}"),
@@ -79,7 +79,7 @@ impl Database {
     }
 
     /// The rows of a query, each as an object keyed by column. A blob is read as text.
-    pub(crate) fn rows(&self, query: &str, params: impl Params) -> Result<Vec<Value>> {
+    pub fn rows(&self, query: &str, params: impl Params) -> Result<Vec<Value>> {
         let mut statement = self.connection.prepare_cached(query)?;
         let names: Vec<String> = statement.column_names().map(Into::into).collect();
         let rows = statement.query_map(params, |row| {
@@ -117,7 +117,7 @@ impl Database {
     }
 
     /// Those of the `wanted` columns that `table` has, as a list for `SELECT`.
-    pub(crate) fn selection(&self, table: &str, wanted: &[&str]) -> Result<String> {
+    pub fn selection(&self, table: &str, wanted: &[&str]) -> Result<String> {
         let present = self.columns(table)?;
         let found: Vec<_> = wanted.iter().copied().filter(|name| present.contains(*name)).collect();
         Ok(found.join(", "))

@@ -111,9 +111,9 @@ pub(super) fn may_be_secret(source: &[u8], end: usize, prefix: &str, shape: Shap
 /// The length of the dotted parts at the start of `text`, if there are `least` of them.
 fn dotted(text: &[u8], least: usize) -> Option<usize> {
     // An encrypted JWT has the most.
-    const MOST: usize = 5;
+    const MAX_CANDIDATES: usize = 5;
     let (mut parts, mut end) = (1, run(text, is_word));
-    while parts < MOST && matches!(text[end..], [b'.', next, ..] if is_word(next)) {
+    while parts < MAX_CANDIDATES && matches!(text[end..], [b'.', next, ..] if is_word(next)) {
         end += 1 + run(&text[end + 1..], is_word);
         parts += 1;
     }

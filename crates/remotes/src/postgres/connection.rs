@@ -122,10 +122,10 @@ impl Connection {
     }
 }
 
-fn wait<T>(patience: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+fn wait<T>(timeout: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = RUNTIME.as_ref().map_err(|cause| Error::Failed(cause.to_string()))?;
-    let answer = runtime.block_on(async { tokio::time::timeout(patience, work).await });
-    answer.map_err(|_| Error::Unreachable(format!("no answer in {} s", patience.as_secs())))?
+    let answer = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
+    answer.map_err(|_| Error::Unreachable(format!("no answer in {} s", timeout.as_secs())))?
 }
 
 fn ssl_mode(name: &str) -> Result<SslMode> {

@@ -6,12 +6,13 @@
 
 mod views;
 
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
+use std::sync::mpsc::RecvTimeoutError;
 use std::thread;
 use std::time::Duration;
 
 use keepwell_model::text::clip;
-use keepwell_model::{Billing, ProjectId, RevisionId, Tokens, limits, named_enum};
+use keepwell_model::{Billing, RevisionId, Tokens, limits, named_enum};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -23,16 +24,16 @@ use serde_json::Value;
 
 pub use self::views::{Column, VIEWS, View};
 use crate::packed::unpack;
-use crate::{Error, Result, Store};
+use crate::{Access, Error, Result, Store};
 
 /// What any cell counts for against the limit, besides its text.
 const CELL_BYTES: usize = 8;
 
-/// A query may handle values as long as its limit on bytes, or this long. With [`MOST_COLUMNS`],
+/// A query may handle values as long as its limit on bytes, or this long. With [`MAX_COLUMNS`],
 /// that bounds what one row can take before it is measured.
 const VALUE_BYTES: usize = 16_000_000;
 
-const MOST_COLUMNS: i32 = 100;
+const MAX_COLUMNS: i32 = 100;
 
 /// How much a query may take.
 #[derive(Debug, Clone, Copy)]
@@ -74,20 +75,20 @@ named_enum! {
 }
 
 impl Store {
-    /// Runs one `SELECT` over the [`VIEWS`], which leave out the `hidden` projects.
+    /// Runs one `SELECT` over the [`VIEWS`], which hold what `access` shows.
     ///
     /// `cost` prices a request to the model that it is given.
     pub fn query(
         &self,
         sql: &str,
-        hidden: Vec<ProjectId>,
+        access: &Access,
         cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
         limits: QueryLimits,
     ) -> Result<Rows> {
-        let connection = self.confined(hidden, cost)?;
+        let connection = self.confined(access, cost)?;
         let longest = limits.bytes.clamp(VALUE_BYTES, limits::RECORD_BYTES);
         connection.set_limit(Limit::SQLITE_LIMIT_LENGTH, longest as i32)?;
-        connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MOST_COLUMNS)?;
+        connection.set_limit(Limit::SQLITE_LIMIT_COLUMN, MAX_COLUMNS)?;
         let interrupt = connection.get_interrupt_handle();
         let (running, ended) = mpsc::channel::<()>();
         thread::scope(|scope| {
@@ -106,7 +107,7 @@ impl Store {
 
     fn confined(
         &self,
-        hidden: Vec<ProjectId>,
+        access: &Access,
         cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
     ) -> Result<Connection> {
         let mut connection =
@@ -116,10 +117,7 @@ impl Store {
         connection.execute(&format!("ATTACH CAST(? AS TEXT) AS {schema}"), [path])?;
 
         let pure = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-        connection.create_scalar_function("shown", 1, pure, move |call| {
-            let project = call.get_raw(0).as_str().ok();
-            Ok(!hidden.iter().any(|hidden| project == Some(hidden.as_str())))
-        })?;
+
         connection.create_scalar_function("unpack", 1, pure, |call| {
             let text = call.get_raw(0).as_blob().ok().map(unpack).transpose();
             text.map_err(|error| rusqlite::Error::UserFunctionError(error.to_string().into()))
@@ -142,9 +140,11 @@ impl Store {
             Ok(call.get_raw(0).as_str().ok().and_then(|model| cost(model, &tokens, &billing)))
         })?;
         for view in VIEWS {
-            connection.execute_batch(&view.definition(&schema))?;
+            connection.execute_batch(&view.definition(&schema, access))?;
         }
 
+        // The views read this table to leave out excluded folders. A query gets this one instead.
+        connection.execute_batch("CREATE TEMP VIEW filings AS SELECT NULL WHERE 0")?;
         let tables: Vec<String> = self.column("SELECT name FROM sqlite_schema", [])?;
         connection.authorizer(Some(move |request: AuthContext<'_>| authorize(request, &tables)))?;
         Ok(connection)
@@ -160,6 +160,7 @@ fn authorize(request: AuthContext<'_>, tables: &[String]) -> Authorization {
             column_name.is_empty() && !tables.iter().any(|it| it.eq_ignore_ascii_case(table_name))
                 || matches!(table_name, "json_each" | "json_tree")
                 || VIEWS.iter().any(|view| view.name == table_name)
+                || table_name == "filings"
         }
         _ => false,
     };

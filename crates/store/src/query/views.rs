@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::{Access, EXCLUDED};
+
 /// A view that queries can read.
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct View {
@@ -30,15 +32,17 @@ pub struct Column {
 
 impl View {
     /// The statement that makes this view over the tables of the attached database `schema`.
-    pub(super) fn definition(&self, schema: &str) -> String {
+    pub(super) fn definition(&self, schema: &str, access: &Access) -> String {
         let column = |column: &Column| format!("{} AS \"{}\"", column.value, column.name);
         let columns = self.columns.iter().map(column).collect::<Vec<_>>().join(", ");
-        let select = format!("SELECT {columns} FROM {}", self.from);
-        format!(
-            "CREATE TEMP VIEW {} AS {}",
-            self.name,
-            select.replace("store.", &format!("{schema}."))
-        )
+        let schema = &format!("{schema}.");
+        let select = format!("SELECT {columns} FROM {}", self.from)
+            .replace("store.sessions", &access.sessions(schema))
+            .replace("store.memories", &access.records(schema, "memories"))
+            .replace("store.projects", &access.projects(schema))
+            .replace("store.", schema)
+            .replace(":excluded", &format!("'{EXCLUDED}'"));
+        format!("CREATE TEMP VIEW {} AS {select}", self.name)
     }
 }
 
@@ -75,8 +79,7 @@ pub const VIEWS: &[View] = &[
             column("partial", "s.fidelity = 'partial'", "1 if only its prompts were recovered"),
             column("host", "(SELECT id FROM store.hosts WHERE num = s.host)", "hosts.id"),
         ],
-        from: "store.sessions s WHERE shown(s.project)
-               AND (s.last_turn > 0 OR EXISTS (SELECT 1 FROM store.usage WHERE session = s.num))",
+        from: "store.sessions s WHERE (s.last_turn > 0 OR EXISTS (SELECT 1 FROM store.usage WHERE session = s.num))",
     },
     View {
         name: "messages",
@@ -92,12 +95,12 @@ pub const VIEWS: &[View] = &[
             TURN_TIME,
             column("model", "m.model", ""),
             column("tool", "m.tool", "for a tool-call or a tool-result"),
-            column("text", "coalesce(m.text, unpack(m.packed))", ""),
+            column("text", "iif(m.withheld, :excluded, coalesce(m.text, unpack(m.packed)))", ""),
             EDITOR,
             PROJECT,
         ],
         from: "store.messages m JOIN store.sessions s ON s.num = m.session
-               WHERE m.replaced_in IS NULL AND shown(s.project)",
+               WHERE m.replaced_in IS NULL",
     },
     View {
         name: "tool_calls",
@@ -107,8 +110,16 @@ pub const VIEWS: &[View] = &[
             TURN,
             TURN_TIME,
             column("tool", "c.name", "as the editor names it"),
-            column("input", "m.text", "usually JSON; test with json_valid(input)"),
-            column("output", "coalesce(r.text, unpack(r.packed))", "NULL if none was recorded"),
+            column(
+                "input",
+                "iif(m.withheld, :excluded, m.text)",
+                "usually JSON; test with json_valid(input)",
+            ),
+            column(
+                "output",
+                "iif(r.withheld, :excluded, coalesce(r.text, unpack(r.packed)))",
+                "NULL if none was recorded",
+            ),
             column("failed", "r.failed", "1, 0, or NULL without an output"),
             EDITOR,
             PROJECT,
@@ -116,7 +127,7 @@ pub const VIEWS: &[View] = &[
         from: "store.tool_calls c JOIN store.sessions s ON s.num = c.session
                JOIN store.messages m ON m.session = c.session AND m.turn = c.turn
                LEFT JOIN store.messages r ON r.session = c.session AND r.turn = c.result_turn
-               WHERE m.replaced_in IS NULL AND shown(s.project)",
+               WHERE m.replaced_in IS NULL",
     },
     View {
         name: "touches",
@@ -132,7 +143,7 @@ pub const VIEWS: &[View] = &[
         ],
         from: "store.touches t JOIN store.sessions s ON s.num = t.session
                JOIN store.messages m ON m.session = t.session AND m.turn = t.turn
-               WHERE m.replaced_in IS NULL AND shown(s.project)",
+               WHERE m.replaced_in IS NULL AND NOT m.withheld",
     },
     View {
         name: "usage",
@@ -153,7 +164,7 @@ pub const VIEWS: &[View] = &[
             PROJECT,
         ],
         from: "store.usage u JOIN store.sessions s ON s.num = u.session
-               WHERE u.counted AND shown(s.project)",
+               WHERE u.counted",
     },
     View {
         name: "memories",
@@ -174,7 +185,7 @@ pub const VIEWS: &[View] = &[
             column("created", "datetime(m.created / 1000, 'unixepoch')", ""),
             column("updated", "datetime(m.updated / 1000, 'unixepoch')", ""),
         ],
-        from: "store.memories m WHERE m.state = 'current' AND shown(m.project)
+        from: "store.memories m WHERE m.state = 'current'
                AND (m.expires IS NULL OR m.expires > unixepoch() * 1000)",
     },
     View {
@@ -184,7 +195,7 @@ pub const VIEWS: &[View] = &[
             column("id", "p.id", "host/owner/repo, commit:HASH or a path"),
             column("name", "p.name", ""),
         ],
-        from: "store.projects p WHERE p.merged_into IS NULL AND shown(p.id)",
+        from: "store.projects p WHERE p.merged_into IS NULL",
     },
     View {
         name: "hosts",

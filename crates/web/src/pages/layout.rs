@@ -76,7 +76,7 @@ impl Visit<'_> {
                     }
                     footer {
                         span {
-                            (self.keepwell.author())
+                            (self.keepwell.workspace().author())
                             @if !self.caller.credential.may_write() { " (read-only)" }
                         }
                         button.quiet #theme type="button" { "Theme" }

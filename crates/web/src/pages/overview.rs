@@ -3,7 +3,9 @@
 use jiff::ToSpan;
 use keepwell_core::model::Time;
 use keepwell_core::model::figures::{count, grouped};
-use keepwell_core::{By, Group, MemoryFilter, ModelState, Paging, SessionFilter, StatsQuery};
+use keepwell_core::{
+    By, Group, MemoryFilter, ModelState, Paging, SessionFilter, StatsQuery, Watching,
+};
 use maud::{Markup, html};
 
 use super::archive::{costs, sessions};
@@ -20,7 +22,7 @@ const RECENT: Paging = Paging::first(5);
 
 pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
     let (stats, [days]) =
-        visit.keepwell.breakdowns(&StatsQuery::default(), [By::Day.then(By::Model)])?;
+        visit.keepwell.costs().breakdowns(&StatsQuery::default(), [By::Day.then(By::Model)])?;
     let search = html! {
         form action="/search" role="search" {
             input type="search" name="q" placeholder="Search everything  ( / )" aria-label="Search";
@@ -57,8 +59,11 @@ pub(super) fn activity(visit: &Visit<'_>, days: &[Group], sessions: Link, costs:
 pub(super) fn recent(visit: &Visit<'_>, filter: &SessionFilter) -> Result<Markup> {
     let (keepwell, project) = (visit.keepwell, filter.project.clone());
     let more = |path| Some(Link::to(path).with_any("project", filter.project.as_ref()));
-    let latest = keepwell.sessions(&SessionFilter { top_level: true, ..filter.clone() }, RECENT)?;
-    let known = keepwell.memories(&MemoryFilter { project, ..MemoryFilter::default() }, RECENT)?;
+    let latest = keepwell
+        .archive()
+        .sessions(&SessionFilter { top_level: true, ..filter.clone() }, RECENT)?;
+    let known =
+        keepwell.memories().list(&MemoryFilter { project, ..MemoryFilter::default() }, RECENT)?;
     Ok(html! {
         div.side-by-side {
             @if !latest.results.is_empty() {
@@ -88,7 +93,7 @@ fn health(visit: &Visit<'_>) -> Result<Markup> {
                 Some(at) => { (line("good", "Archive", html! { "Last updated " (visit.when(Some(at))) })) }
                 None => { (said("warn", "Archive", "Never filled; run `keepwell ingest`")) }
             }
-            @match visit.keepwell.home().watcher()? {
+            @match Watching::new(visit.keepwell.home()).watcher()? {
                 Some(_) => { (said("good", "Watcher", "Running")) }
                 None => { (said("off", "Watcher", "Off; `keepwell start` archives as you work")) }
             }

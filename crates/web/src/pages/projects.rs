@@ -25,9 +25,10 @@ const NARROWED: [(&str, &str); 5] = [
 ];
 
 pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
-    let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects()?);
+    let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects().list()?);
     projects.retain(|it| !it.excluded);
-    let (_, [groups]) = visit.keepwell.breakdowns(&StatsQuery::default(), [By::Project.into()])?;
+    let (_, [groups]) =
+        visit.keepwell.costs().breakdowns(&StatsQuery::default(), [By::Project.into()])?;
     let most = groups.first().map_or(0.0, |group| group.spend.cost_usd);
     let spent: HashMap<_, _> = groups.iter().map(|it| (it.key.as_deref(), it.spend)).collect();
     let rows = html! {
@@ -56,11 +57,11 @@ pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
 }
 
 pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let project = visit.keepwell.find_project(&visit.id)?;
+    let project = visit.keepwell.projects().find(&visit.id)?;
     let filter = SessionFilter { project: Some(project.id.clone()), ..SessionFilter::default() };
     let query = StatsQuery { filter, ..StatsQuery::default() };
     let ways = [By::Day.then(By::Model), By::Session.into(), By::Model.into()];
-    let (stats, [days, sessions, models]) = visit.keepwell.breakdowns(&query, ways)?;
+    let (stats, [days, sessions, models]) = visit.keepwell.costs().breakdowns(&query, ways)?;
     let link = |path| Link::to(path).with("project", &project.id);
     let by = |by: By| Some(link("/costs").with("by", by));
     let content = html! {

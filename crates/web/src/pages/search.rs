@@ -51,11 +51,11 @@ fn results(visit: &Visit<'_>, text: &str) -> Result<Markup> {
         limit: if is_long { LIMITS.1 } else { LIMITS.0 },
         ..Query::new(text)
     };
-    let mut found = visit.keepwell.search(&query)?;
+    let mut found = visit.keepwell.catch_up_and_search(&query, &|_| {})?;
     let suggestion = found.meta.suggestion.take();
     let instead = suggestion.clone().filter(|_| found.results.is_empty());
     if let Some(text) = instead.clone() {
-        found = visit.keepwell.search(&Query { text, ..query })?;
+        found = visit.keepwell.catch_up_and_search(&Query { text, ..query }, &|_| {})?;
     }
     Ok(html! {
         @if let Some(better) = &suggestion {

@@ -34,7 +34,8 @@ const EXAMPLES: [(&str, &str); 3] = [
 
 pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
     let query = visit.text("q");
-    let ran = query.map(|it| visit.keepwell.sql(it, QueryLimits::default()).map_err(Problem::from));
+    let ran = query
+        .map(|it| visit.keepwell.archive().sql(it, QueryLimits::default()).map_err(Problem::from));
     let outcome = match ran {
         Some(Ok(rows)) => table(&rows),
         Some(Err(problem)) if problem.code == Code::Invalid => {

@@ -110,7 +110,7 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn project(&self) -> Result<Option<ProjectId>> {
-        let found = self.text("project").map(|name| self.keepwell.find_project(name));
+        let found = self.text("project").map(|name| self.keepwell.projects().find(name));
         Ok(found.transpose()?.map(|project| project.id))
     }
 

@@ -39,7 +39,7 @@ fn sessions(
     (Query(within), paging): (Query<Within>, Paging),
 ) -> Result<Page<Session>> {
     let filter = SessionFilter { top_level: true, elsewhere: true, ..within.filter(keepwell)? };
-    Ok(Page::of(keepwell.sessions(&filter, paging)?, paging))
+    Ok(Page::of(keepwell.archive().sessions(&filter, paging)?, paging))
 }
 
 fn session(keepwell: &Keepwell, Id(id): Id) -> Result<Session> {
@@ -94,7 +94,7 @@ fn resume(keepwell: &Keepwell, Id(id): Id) -> Result<Resumption> {
 }
 
 fn projects(keepwell: &Keepwell, paging: Paging) -> Result<Page<ProjectSummary>> {
-    Ok(Page::within(keepwell.projects()?, paging))
+    Ok(Page::within(keepwell.projects().list()?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,7 +113,10 @@ fn blame(
     if it.file.as_os_str().is_empty() {
         return Err(Problem::invalid("file is empty"));
     }
-    Ok(Page::of(keepwell.blame(&it.file, it.changes, &within.filter(keepwell)?, paging)?, paging))
+    Ok(Page::of(
+        keepwell.archive().blame(&it.file, it.changes, &within.filter(keepwell)?, paging)?,
+        paging,
+    ))
 }
 
 fn stats(keepwell: &Keepwell, Query(within): Query<Within>) -> Result<Stats> {
@@ -143,7 +146,7 @@ fn tools(
 
 fn add_up(keepwell: &Keepwell, within: Within, by: Option<By>) -> Result<Stats> {
     let filter = within.filter(keepwell)?;
-    Ok(keepwell.stats(&StatsQuery { filter, by, ..StatsQuery::default() })?)
+    Ok(keepwell.costs().stats(&StatsQuery { filter, by, ..StatsQuery::default() })?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -155,7 +158,7 @@ struct Sql {
 }
 
 fn sql(keepwell: &Keepwell, Body(Sql { query }): Body<Sql>) -> Result<Rows> {
-    Ok(keepwell.sql(&query, QueryLimits::default())?)
+    Ok(keepwell.archive().sql(&query, QueryLimits::default())?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -170,7 +173,7 @@ fn events(
 ) -> Result<Page<Event>> {
     let types: Vec<_> = of.r#type.iter().flat_map(|types| types.split(',')).collect();
     let filter = EventFilter::named(&types, project.id(keepwell)?)?;
-    let events = keepwell.events(&filter, Some(paging.offset as u64), paging.limit)?;
+    let events = keepwell.events().list(&filter, Some(paging.offset as u64), paging.limit)?;
     let more = events.results.len() == paging.limit;
     let last = |given: &[Event]| given.last().map_or(0, |last| last.position as usize);
     let mut page = Page::new(events.results, more, last);
@@ -198,9 +201,9 @@ struct Purging {
 }
 
 fn purge(keepwell: &Keepwell, Body(Purging { id, apply }): Body<Purging>) -> Result<Purge> {
-    let plan = keepwell.plan_purge(&id)?;
+    let plan = keepwell.purger().plan(&id)?;
     if apply {
-        keepwell.purge(&plan, &|_| {})?;
+        keepwell.purger().purge(&plan, &|_| {})?;
     }
     Ok(plan)
 }

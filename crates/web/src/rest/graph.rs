@@ -28,7 +28,7 @@ fn entities(
     keepwell: &Keepwell,
     (Query(project), paging): (Query<InProject>, Paging),
 ) -> Result<Page<Subject>> {
-    Ok(Page::of(keepwell.entities(project.id(keepwell)?.as_ref(), None, paging)?, paging))
+    Ok(Page::of(keepwell.graph().entities(project.id(keepwell)?.as_ref(), None, paging)?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -47,7 +47,7 @@ fn describe_entity(
     (Query(project), Body(it)): (Query<InProject>, Body<Entity>),
 ) -> Result<Subject> {
     let place = place(keepwell, &project)?;
-    Ok(keepwell.describe_entity(place.as_ref(), it.name, it.kind, it.description)?)
+    Ok(keepwell.graph().describe_entity(place.as_ref(), it.name, it.kind, it.description)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -60,7 +60,7 @@ fn forget_entity(
     keepwell: &Keepwell,
     (Query(project), Query(Named { name })): (Query<InProject>, Query<Named>),
 ) -> Result<Subject> {
-    Ok(keepwell.forget_entity(place(keepwell, &project)?.as_ref(), &name)?)
+    Ok(keepwell.graph().forget_entity(place(keepwell, &project)?.as_ref(), &name)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,7 +74,7 @@ fn relations(
     (Query(project), Query(only), paging): (Query<InProject>, Query<Labelled>, Paging),
 ) -> Result<Page<Edge>> {
     let project = project.id(keepwell)?;
-    Ok(Page::of(keepwell.relations(project.as_ref(), only.label.as_ref(), paging)?, paging))
+    Ok(Page::of(keepwell.graph().relations(project.as_ref(), only.label.as_ref(), paging)?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -91,16 +91,16 @@ fn relate(
     keepwell: &Keepwell,
     (Query(project), Body(it)): (Query<InProject>, Body<Relation>),
 ) -> Result<Edge> {
-    let (from, to) = (keepwell.node(&it.from)?, keepwell.node(&it.to)?);
-    Ok(keepwell.relate(place(keepwell, &project)?.as_ref(), from, it.label, to)?)
+    let (from, to) = (keepwell.graph().node(&it.from)?, keepwell.graph().node(&it.to)?);
+    Ok(keepwell.graph().relate(place(keepwell, &project)?.as_ref(), from, it.label, to)?)
 }
 
 fn unrelate(
     keepwell: &Keepwell,
     (Query(project), Query(it)): (Query<InProject>, Query<Relation>),
 ) -> Result<Done> {
-    let (from, to) = (keepwell.node(&it.from)?, keepwell.node(&it.to)?);
-    keepwell.unrelate(project.id(keepwell)?.as_ref(), &from, &it.label, &to)?;
+    let (from, to) = (keepwell.graph().node(&it.from)?, keepwell.graph().node(&it.to)?);
+    keepwell.graph().unrelate(project.id(keepwell)?.as_ref(), &from, &it.label, &to)?;
     Ok(DONE)
 }
 
@@ -121,9 +121,9 @@ fn neighbours(
     if !(1..=DEEPEST).contains(&depth) {
         return Err(Problem::invalid(format!("depth is from 1 to {DEEPEST}, not {depth}")));
     }
-    let (project, node) = (project.id(keepwell)?, keepwell.node(&around.node)?);
+    let (project, node) = (project.id(keepwell)?, keepwell.graph().node(&around.node)?);
     let end = paging.offset.saturating_add(paging.limit);
-    let found = keepwell.neighbours(project.as_ref(), &node, depth.into(), end)?;
+    let found = keepwell.graph().neighbours(project.as_ref(), &node, depth.into(), end)?;
     let edges = found.results.into_iter().skip(paging.offset).collect();
     Ok(Page::new(edges, found.more, |given| paging.offset + given.len()))
 }

@@ -147,7 +147,8 @@ pub(super) struct InProject {
 
 impl InProject {
     pub(super) fn id(&self, keepwell: &Keepwell) -> Result<Option<ProjectId>> {
-        let found = self.project.as_deref().map(|name| keepwell.find_project(name)).transpose()?;
+        let found =
+            self.project.as_deref().map(|name| keepwell.projects().find(name)).transpose()?;
         Ok(found.map(|project| project.id))
     }
 

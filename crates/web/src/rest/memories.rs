@@ -1,7 +1,7 @@
 //! Memories and tasks. A task is a memory of the kind `task`, and is saved and edited as one.
 
 use keepwell_core::model::{Kind, Memory, Name, Origin, ProjectId, Scope, TaskStatus};
-use keepwell_core::{Account, Draft, Keepwell, MemoryFilter, Paging, Place, Saved, Step};
+use keepwell_core::{Draft, Keepwell, MemoryDetails, MemoryFilter, Paging, Place, Saved, Step};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -78,7 +78,7 @@ fn memories(
         forgotten: which.forgotten,
         ..MemoryFilter::default()
     };
-    Ok(Page::of(keepwell.memories(&filter, paging)?, paging))
+    Ok(Page::of(keepwell.memories().list(&filter, paging)?, paging))
 }
 
 fn remember(
@@ -88,13 +88,13 @@ fn remember(
     let place = match (destination(keepwell, &mut draft)?, &draft.replaces) {
         (Some(named), _) => named,
         (None, Some(old)) => place_of_memory(keepwell, old)?,
-        (None, None) => keepwell.place_of(None)?,
+        (None, None) => keepwell.projects().place_of(None)?,
     };
     Ok(keepwell.remember(&place, &caller.into(), draft)?)
 }
 
-fn memory(keepwell: &Keepwell, Id(id): Id) -> Result<Account> {
-    Ok(keepwell.account(keepwell.find_memory(&id)?, None)?)
+fn memory(keepwell: &Keepwell, Id(id): Id) -> Result<MemoryDetails> {
+    Ok(keepwell.memories().details(keepwell.memories().find(&id)?, None)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -111,15 +111,15 @@ fn edit(
 ) -> Result<Saved> {
     let named = destination(keepwell, &mut draft)?;
     let place = named.map_or_else(|| place_of_memory(keepwell, &id), Ok)?;
-    Ok(keepwell.edit(&place, &caller.into(), &id, expected.as_deref(), draft)?)
+    Ok(keepwell.memories().edit(&place, &caller.into(), &id, expected.as_deref(), draft)?)
 }
 
 fn forget(keepwell: &Keepwell, Id(id): Id) -> Result<Memory> {
-    Ok(keepwell.forget(&id)?)
+    Ok(keepwell.memories().forget(&id)?)
 }
 
 fn history(keepwell: &Keepwell, (Id(id), paging): (Id, Paging)) -> Result<Page<Step>> {
-    Ok(Page::within(keepwell.history(&id)?, paging))
+    Ok(Page::within(keepwell.memories().history(&id)?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -129,11 +129,11 @@ struct Back {
 }
 
 fn undo(keepwell: &Keepwell, (Id(id), Query(back)): (Id, Query<Back>)) -> Result<Memory> {
-    Ok(keepwell.undo(&id, back.to.as_deref())?)
+    Ok(keepwell.memories().undo(&id, back.to.as_deref())?)
 }
 
 fn confirm(keepwell: &Keepwell, (Id(id), Query(caller)): (Id, Query<AsAgent>)) -> Result<Memory> {
-    Ok(keepwell.confirm(&place_of_memory(keepwell, &id)?, &caller.into(), &id)?)
+    Ok(keepwell.memories().confirm(&place_of_memory(keepwell, &id)?, &caller.into(), &id)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -148,7 +148,7 @@ fn tasks(
 ) -> Result<Page<Memory>> {
     let statuses = with.status.iter().map(|status| status.as_str()).collect();
     let filter = MemoryFilter { project: project.id(keepwell)?, statuses, ..Default::default() };
-    Ok(Page::of(keepwell.tasks(&filter, paging)?, paging))
+    Ok(Page::of(keepwell.memories().tasks(&filter, paging)?, paging))
 }
 
 /// The place of the project that a draft names, in any way. The draft is left with its id.
@@ -160,5 +160,5 @@ fn destination(keepwell: &Keepwell, draft: &mut Draft) -> Result<Option<Place>> 
 }
 
 fn place_of_memory(keepwell: &Keepwell, id: &str) -> Result<Place> {
-    Ok(keepwell.place_of(keepwell.find_memory(id)?.note.project.as_ref())?)
+    Ok(keepwell.projects().place_of(keepwell.memories().find(id)?.note.project.as_ref())?)
 }

@@ -1,6 +1,6 @@
 //! What a load balancer or a script asks before it has a key.
 
-use keepwell_core::Keepwell;
+use keepwell_core::{Keepwell, Keys};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -38,7 +38,7 @@ fn health(_: &Shared) -> Result<Done> {
 
 fn ready(app: &Shared) -> Result<Done> {
     Keepwell::open(app.owner.home().clone())?;
-    app.database.keys()?;
+    Keys(&app.database).keys()?;
     Ok(DONE)
 }
 

@@ -55,19 +55,22 @@ fn search(
     if limit > DEEPEST {
         return Err(Problem::invalid(format!("offset and limit may add up to {DEEPEST}")));
     }
-    let found = keepwell.search(&keepwell_core::Query {
-        filter: within.filter(keepwell)?,
-        only: wanted.only,
-        roles: wanted.role.into_iter().collect(),
-        tool: wanted.tool,
-        kind: wanted.kind,
-        each_turn: wanted.turns,
-        history: wanted.history,
-        deep: wanted.deep,
-        agent,
-        limit,
-        ..keepwell_core::Query::new(wanted.q)
-    })?;
+    let found = keepwell.catch_up_and_search(
+        &keepwell_core::Query {
+            filter: within.filter(keepwell)?,
+            only: wanted.only,
+            roles: wanted.role.into_iter().collect(),
+            tool: wanted.tool,
+            kind: wanted.kind,
+            each_turn: wanted.turns,
+            history: wanted.history,
+            deep: wanted.deep,
+            agent,
+            limit,
+            ..keepwell_core::Query::new(wanted.q)
+        },
+        &|_| {},
+    )?;
     let hits = found.results.into_iter().skip(paging.offset).collect();
     let mut page = Page::new(hits, found.meta.more, |given| paging.offset + given.len());
     page.meta.elsewhere = Some(found.meta.elsewhere);

@@ -23,7 +23,7 @@ fn review(
     keepwell: &Keepwell,
     (Query(project), paging): (Query<InProject>, Paging),
 ) -> Result<Page<Concern>> {
-    Ok(Page::of(keepwell.review(project.id(keepwell)?.as_ref(), None, paging)?, paging))
+    Ok(Page::of(keepwell.review().concerns(project.id(keepwell)?.as_ref(), None, paging)?, paging))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,28 +37,33 @@ fn resolve(
     keepwell: &Keepwell,
     (Id(id), Query(caller), Body(decision)): (Id, Query<AsAgent>, Body<Decision>),
 ) -> Result<Done> {
-    let concern = keepwell.find_concern(None, None, &id)?;
-    keepwell.resolve(&keepwell.place_of(None)?, &caller.into(), &concern, decision.choice)?;
+    let concern = keepwell.review().find(None, None, &id)?;
+    keepwell.review().resolve(
+        &keepwell.projects().place_of(None)?,
+        &caller.into(),
+        &concern,
+        decision.choice,
+    )?;
     Ok(DONE)
 }
 
 fn preview_reflection(keepwell: &Keepwell, Query(project): Query<InProject>) -> Result<Reflection> {
-    Ok(keepwell.plan_reflection(project.id(keepwell)?.as_ref(), None, Tier::Offline)?)
+    Ok(keepwell.cleanup().plan_reflection(project.id(keepwell)?.as_ref(), None, Tier::Offline)?)
 }
 
 fn reflect(keepwell: &Keepwell, project: Query<InProject>) -> Result<Reflection> {
     let plan = preview_reflection(keepwell, project)?;
-    keepwell.apply_reflection(&plan)?;
+    keepwell.cleanup().apply_reflection(&plan)?;
     Ok(plan)
 }
 
 fn undo_reflection(keepwell: &Keepwell, Query(project): Query<InProject>) -> Result<Reverted> {
-    Ok(keepwell.undo_reflection(project.id(keepwell)?.as_ref())?)
+    Ok(keepwell.cleanup().undo_reflection(project.id(keepwell)?.as_ref())?)
 }
 
 fn timeline(
     keepwell: &Keepwell,
     (Query(within), paging): (Query<Within>, Paging),
 ) -> Result<Page<Milestone>> {
-    Ok(Page::of(keepwell.timeline(&within.filter(keepwell)?, paging)?, paging))
+    Ok(Page::of(keepwell.memories().timeline(&within.filter(keepwell)?, paging)?, paging))
 }

@@ -1,11 +1,12 @@
 //! The tools of the `admin` profile. Purging is not among them: only the user destroys.
 
+use keepwell_core::Draft;
 use keepwell_core::model::{Audience, Kind, Scope};
-use keepwell_core::{Draft, Result};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::writing::confirmation;
+use crate::mcp::error::Result;
 use crate::mcp::tool::{Call, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -45,7 +46,7 @@ impl Tool for Edit {
             ..Draft::saying(text.unwrap_or_default())
         };
         let has_written = !draft.text.trim().is_empty();
-        let saved = call.keepwell.edit(
+        let saved = call.keepwell.memories().edit(
             &call.listener.place,
             &call.caller,
             &id,
@@ -69,7 +70,7 @@ impl Tool for History {
     const ABOUT: &str = "Every revision of a memory, with what changed.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        Ok(call.json("history", &call.keepwell.history(&self.id)?, self.cursor))
+        Ok(call.json("history", &call.keepwell.memories().history(&self.id)?, self.cursor))
     }
 }
 
@@ -87,7 +88,7 @@ impl Tool for Undo {
     const WRITES: bool = true;
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let memory = call.keepwell.undo(&self.id, self.to.as_deref())?;
+        let memory = call.keepwell.memories().undo(&self.id, self.to.as_deref())?;
         Ok(call.confirm(format!(
             "Keepwell took {} back; it is {}",
             memory.id.short(),

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use keepwell_core::model::text::one_line;
 use keepwell_core::{
-    By, Happening, Paging, QueryLimits, Result, SQL_NOTES, SessionFilter, StatsQuery, VIEWS, quote,
+    By, Happening, Paging, QueryLimits, SQL_NOTES, SessionFilter, StatsQuery, VIEWS, quote,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::mcp::error::Result;
 use crate::mcp::tool::{Call, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -29,7 +30,9 @@ impl Tool for Sql {
         let limits =
             QueryLimits { time: Duration::from_secs(10), rows: 1_000, bytes: 20 * call.room() };
         Ok(match self.query {
-            Some(query) => call.json("rows", &call.keepwell.sql(&query, limits)?, self.cursor),
+            Some(query) => {
+                call.json("rows", &call.keepwell.archive().sql(&query, limits)?, self.cursor)
+            }
             None => call.json("schema", &json!({"notes": SQL_NOTES, "views": VIEWS}), self.cursor),
         })
     }
@@ -53,8 +56,12 @@ impl Tool for Blame {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let (file, paging) =
             (call.listener.place.folder.join(self.path), Paging { offset: self.cursor, limit: 20 });
-        let page =
-            call.keepwell.blame(&file, self.changes_only, &SessionFilter::default(), paging)?;
+        let page = call.keepwell.archive().blame(
+            &file,
+            self.changes_only,
+            &SessionFilter::default(),
+            paging,
+        )?;
         let items = page.results.iter().map(|blamed| format!("{}\n", json!(blamed.steps)));
         call.list("blame", (self.cursor..).zip(items).map(Ok), page.meta.next)
     }
@@ -78,8 +85,11 @@ impl Tool for Stats {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
-        let stats =
-            call.keepwell.stats(&StatsQuery { filter, by: self.by, ..StatsQuery::default() })?;
+        let stats = call.keepwell.costs().stats(&StatsQuery {
+            filter,
+            by: self.by,
+            ..StatsQuery::default()
+        })?;
         Ok(call.json("stats", &stats, self.cursor))
     }
 }
@@ -102,7 +112,10 @@ impl Tool for Sessions {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
         let paging = Paging { offset: self.cursor, limit: 30 };
-        let page = call.keepwell.sessions(&SessionFilter { top_level: true, ..filter }, paging)?;
+        let page = call
+            .keepwell
+            .archive()
+            .sessions(&SessionFilter { top_level: true, ..filter }, paging)?;
         let items = page.results.iter().map(|it| {
             format!("{}\n", json!({"id": it.id, "updated": it.updated, "turns": it.turns, "title": one_line(&it.title, 100)}))
         });
@@ -127,7 +140,10 @@ impl Tool for Timeline {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let filter = super::sessions(call, self.all_projects, self.since.as_deref())?;
-        let page = call.keepwell.timeline(&filter, Paging { offset: self.cursor, limit: 30 })?;
+        let page = call
+            .keepwell
+            .memories()
+            .timeline(&filter, Paging { offset: self.cursor, limit: 30 })?;
         let zone = call.keepwell.zone();
         let mut items = Vec::new();
         for (at, milestone) in (self.cursor..).zip(page.results.iter().rev()) {
@@ -135,12 +151,9 @@ impl Tool for Timeline {
                 Happening::Session(it) => {
                     quote::turn_item(&it.id.cite(1), it.updated, &one_line(&it.title, 100), &zone)
                 }
-                Happening::Memory(it) | Happening::Decision(it) | Happening::Task(it)
-                    if call.sees(it) =>
-                {
+                Happening::Memory(it) | Happening::Decision(it) | Happening::Task(it) => {
                     call.memory_item(it, 200)?
                 }
-                _ => continue,
             };
             items.push(Ok((at, item)));
         }

@@ -2,11 +2,12 @@
 
 use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Key, Name, Node};
-use keepwell_core::{Edge, End, Paging, Result};
+use keepwell_core::{Edge, End, Paging};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::mcp::error::Result;
 use crate::mcp::tool::{Call, Tool};
 
 const PAGE: usize = 50;
@@ -24,8 +25,11 @@ impl Tool for Entities {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let paging = Paging { offset: self.cursor, limit: PAGE };
-        let page =
-            call.keepwell.entities(call.project(false).as_ref(), Some(call.agent()), paging)?;
+        let page = call.keepwell.graph().entities(
+            call.project(false).as_ref(),
+            Some(call.agent()),
+            paging,
+        )?;
         let items = page.results.iter().map(|it| format!("{}\n", json!(it)));
         call.list("entities", (self.cursor..).zip(items).map(Ok), page.meta.next)
     }
@@ -47,7 +51,11 @@ impl Tool for Relations {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let label: Option<Key> = self.label.map(|label| label.parse()).transpose()?;
         let paging = Paging { offset: self.cursor, limit: PAGE };
-        let page = call.keepwell.relations(call.project(false).as_ref(), label.as_ref(), paging)?;
+        let page = call.keepwell.graph().relations(
+            call.project(false).as_ref(),
+            label.as_ref(),
+            paging,
+        )?;
         edges(call, &page.results, self.cursor, page.meta.next)
     }
 }
@@ -68,9 +76,10 @@ impl Tool for Neighbours {
     const ABOUT: &str = "The relations and memories around an entity or a memory, nearest first.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let (node, end) = (call.keepwell.node(&self.node)?, self.cursor.saturating_add(PAGE));
+        let (node, end) =
+            (call.keepwell.graph().node(&self.node)?, self.cursor.saturating_add(PAGE));
         let (project, depth) = (call.project(false), self.depth.unwrap_or(1));
-        let around = call.keepwell.neighbours(project.as_ref(), &node, depth, end)?;
+        let around = call.keepwell.graph().neighbours(project.as_ref(), &node, depth, end)?;
         let rest = around.results.get(self.cursor..).unwrap_or_default();
         edges(call, rest, self.cursor, around.more.then_some(end))
     }
@@ -96,7 +105,8 @@ impl Tool for Describe {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let place = (!self.global).then_some(&call.listener.place);
         let name: Name = self.name.parse()?;
-        let entity = call.keepwell.describe_entity(place, name, self.kind, self.description)?;
+        let entity =
+            call.keepwell.graph().describe_entity(place, name, self.kind, self.description)?;
         Ok(call.confirm(format!("Keepwell saved the entity {}", json!(entity.name))))
     }
 }
@@ -124,35 +134,32 @@ impl Tool for Relate {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let (keepwell, place) = (call.keepwell, &call.listener.place);
-        let (from, label, to) =
-            (keepwell.node(&self.from)?, self.label.parse()?, keepwell.node(&self.to)?);
+        let (from, label, to) = (
+            keepwell.graph().node(&self.from)?,
+            self.label.parse()?,
+            keepwell.graph().node(&self.to)?,
+        );
         if self.remove {
-            keepwell.unrelate(Some(&place.project), &from, &label, &to)?;
+            keepwell.graph().unrelate(Some(&place.project), &from, &label, &to)?;
             return Ok(call.confirm("Keepwell took the relation back".into()));
         }
-        keepwell.relate((!self.global).then_some(place), from, label, to)?;
+        keepwell.graph().relate((!self.global).then_some(place), from, label, to)?;
         Ok(call.confirm("Keepwell saved the relation".into()))
     }
 }
 
-/// The edges that begin at `cursor`, less those to another agent's own memories.
+/// The edges that begin at `cursor`.
 fn edges(call: &Call<'_>, edges: &[Edge], cursor: usize, next: Option<usize>) -> Result<String> {
-    let end = |End { node, text, .. }: &End| -> Result<_> {
+    let end = |End { node, text, .. }: &End| {
         let text = json!(one_line(text, 200));
-        Ok(match node {
-            Node::Entity(_) => Some(text.to_string()),
-            Node::Memory(id) => {
-                let memory = call.keepwell.find_memory(&id.to_string())?;
-                call.sees(&memory).then(|| format!("[{}] {text}", id.short()))
-            }
-        })
-    };
-    let mut items = Vec::new();
-    for (at, edge) in (cursor..).zip(edges) {
-        if let (Some(from), Some(to)) = (end(&edge.from)?, end(&edge.to)?) {
-            let automatic = if edge.automatic { " (automatic)" } else { "" };
-            items.push(Ok((at, format!("- {from} --{}-> {to}{automatic}\n", edge.label))));
+        match node {
+            Node::Entity(_) => text.to_string(),
+            Node::Memory(id) => format!("[{}] {text}", id.short()),
         }
-    }
-    call.list("relations", items, next)
+    };
+    let item = |(at, Edge { from, label, to, automatic, .. }): (usize, &Edge)| {
+        let automatic = if *automatic { " (automatic)" } else { "" };
+        Ok((at, format!("- {} --{label}-> {}{automatic}\n", end(from), end(to))))
+    };
+    call.list("relations", (cursor..).zip(edges).map(item), next)
 }

@@ -8,12 +8,13 @@ mod tidying;
 mod writing;
 
 use keepwell_core::model::{Memory, Time};
-use keepwell_core::{Page, Period, Result, SessionFilter};
+use keepwell_core::{Page, Period, SessionFilter};
 
 pub(super) use self::reading::Context;
 pub(super) use self::writing::open_tasks;
 use super::Profile;
 use super::tool::{Call, Entry};
+use crate::mcp::error::Result;
 
 /// How much of a memory a list gives, in bytes.
 const LISTED_BYTES: usize = 700;

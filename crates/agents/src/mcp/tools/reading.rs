@@ -4,11 +4,12 @@ use std::fmt::Write;
 
 use keepwell_core::model::Memory;
 use keepwell_core::model::text::{clip, one_line};
-use keepwell_core::{Hit, Item, Query, Result, Session, Target, Turn, Window, quote};
+use keepwell_core::{Hit, Item, Query, Session, Target, Turn, Window, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::LISTED_BYTES;
+use crate::mcp::error::Result;
 use crate::mcp::tool::{Call, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -36,16 +37,19 @@ impl Tool for Recall {
     fn call(self, call: &Call<'_>) -> Result<String> {
         const DEEPEST: usize = 200;
         let end = self.cursor.saturating_add(self.limit.unwrap_or(6).max(1)).min(DEEPEST);
-        let found = call.keepwell.search(&Query {
-            filter: super::sessions(call, self.all_projects, self.since.as_deref())?,
-            agent: call.memories().agent,
-            limit: end,
-            deep: self.deep,
-            ..Query::new(&self.query)
-        })?;
+        let found = call.keepwell.catch_up_and_search(
+            &Query {
+                filter: super::sessions(call, self.all_projects, self.since.as_deref())?,
+                agent: call.memories().agent,
+                limit: end,
+                deep: self.deep,
+                ..Query::new(&self.query)
+            },
+            &|_| {},
+        )?;
         let items = found.results.iter().enumerate().skip(self.cursor);
         let mut text = if items.len() == 0 {
-            call.keepwell.note_miss(&self.query);
+            call.keepwell.usage_log().note_miss(&self.query);
             "Nothing matches.".to_owned()
         } else {
             let items = items.map(|(at, hit)| Ok((at, hit_item(call, hit, self.all_projects)?)));
@@ -81,7 +85,7 @@ fn hit_item(call: &Call<'_>, hit: &Hit, with_project: bool) -> Result<String> {
     };
     if let Some(project) = project.as_ref().filter(|_| with_project) {
         let _ =
-            writeln!(item, "  Project: {}", one_line(&call.keepwell.project_name(project)?, 60));
+            writeln!(item, "  Project: {}", one_line(&call.keepwell.projects().name(project)?, 60));
     }
     if hit.weak {
         item.push_str("  (a weak match)\n");
@@ -103,7 +107,7 @@ impl Tool for Read {
     const ABOUT: &str = "Read a result of recall whole: a memory with its evidence, a session, or a turn with those around it.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        match call.keepwell.find(&self.id)? {
+        match call.keepwell.workspace().find(&self.id)? {
             Target::Memory(memory) => {
                 Ok(call.page("memory", &describe_memory(call, *memory)?, self.cursor))
             }
@@ -129,7 +133,7 @@ impl Tool for Read {
 }
 
 fn describe_memory(call: &Call<'_>, memory: Memory) -> Result<String> {
-    let account = call.keepwell.account(memory, Some(&call.listener.place))?;
+    let account = call.keepwell.memories().details(memory, Some(&call.listener.place))?;
     let (note, mut text) = (&account.memory.note, call.memory_item(&account.memory, usize::MAX)?);
     let mut line = |name: &str, value: &str| {
         if !value.is_empty() {

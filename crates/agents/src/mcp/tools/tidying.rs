@@ -1,11 +1,12 @@
 //! The tools of the `admin` profile that keep memories true.
 
 use keepwell_core::model::Memory;
-use keepwell_core::{Choice, Concern, Doubt, Paging, Result, Tier, quote};
+use keepwell_core::{Choice, Concern, ConcernKind, Paging, Tier, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::LISTED_BYTES;
+use crate::mcp::error::Result;
 use crate::mcp::tool::{Call, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -21,36 +22,35 @@ impl Tool for Review {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let (place, paging) = (&call.listener.place, Paging { offset: self.cursor, limit: 20 });
-        let page = call.keepwell.review(Some(&place.project), Some(place), paging)?;
+        let page = call.keepwell.review().concerns(Some(&place.project), Some(place), paging)?;
         if page.meta.total == 0 {
             return Ok("There is nothing to review.".into());
         }
-        let item = |(at, it)| Some(concern(call, it).transpose()?.map(|item| (at, item)));
-        call.list("review", (self.cursor..).zip(&page.results).filter_map(item), page.meta.next)
+        let item = |(at, it)| Ok((at, concern(call, it)?));
+        call.list("review", (self.cursor..).zip(&page.results).map(item), page.meta.next)
     }
 }
 
-/// A concern as an item of a list, unless it is about another agent's own memory.
-fn concern(
-    call: &Call<'_>,
-    Concern { id, doubt, choices, .. }: &Concern,
-) -> Result<Option<String>> {
-    let (sort, memories): (_, Vec<&Memory>) = match doubt {
-        Doubt::Conflict(it) => ("Conflict, older first", vec![&it.older, &it.newer]),
-        Doubt::Duplicate(it) => ("Likely duplicate, older first", vec![&it.older, &it.newer]),
-        Doubt::Stale { memory, .. } | Doubt::Concurrent { memory } => ("In doubt", vec![memory]),
-        Doubt::Revisit { memory } => ("Decision to revisit", vec![memory]),
-        Doubt::Suggestion { .. } => ("Suggested rule", Vec::new()),
+/// A concern as an item of a list.
+fn concern(call: &Call<'_>, Concern { id, kind, choices, .. }: &Concern) -> Result<String> {
+    let (sort, memories): (_, Vec<&Memory>) = match kind {
+        ConcernKind::Conflict(it) => ("Conflict, older first", vec![&it.older, &it.newer]),
+        ConcernKind::Duplicate(it) => ("Likely duplicate, older first", vec![&it.older, &it.newer]),
+        ConcernKind::Stale { memory, .. } | ConcernKind::Concurrent { memory } => {
+            ("In doubt", vec![memory])
+        }
+        ConcernKind::Revisit { memory } => ("Decision to revisit", vec![memory]),
+        ConcernKind::Suggestion { .. } => ("Suggested rule", Vec::new()),
     };
     let choices: Vec<_> = choices.iter().map(|choice| choice.as_str()).collect();
     let mut item = format!("{sort}: {id} ({})\n", choices.join(", "));
     for memory in &memories {
         item += &call.memory_item(memory, LISTED_BYTES)?;
     }
-    if let Doubt::Suggestion { suggestion: it } = doubt {
+    if let ConcernKind::Suggestion { suggestion: it } = kind {
         item += &quote::turn_item(&it.cite, None, &it.text, &call.keepwell.zone());
     }
-    Ok(memories.iter().all(|memory| call.sees(memory)).then_some(item))
+    Ok(item)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -71,8 +71,8 @@ impl Tool for Resolve {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let place = &call.listener.place;
         let concern =
-            call.keepwell.find_concern(Some(&place.project), Some(place), &self.concern)?;
-        call.keepwell.resolve(place, &call.caller, &concern, self.choice)?;
+            call.keepwell.review().find(Some(&place.project), Some(place), &self.concern)?;
+        call.keepwell.review().resolve(place, &call.caller, &concern, self.choice)?;
         Ok(call.confirm(format!("Keepwell settled {}: {}", concern.id, self.choice)))
     }
 }
@@ -104,16 +104,17 @@ impl Tool for Reflect {
     fn call(self, call: &Call<'_>) -> Result<String> {
         let project = Some(&call.listener.place.project);
         // Sending memories to a language model is for the user to choose.
-        let plan = || call.keepwell.plan_reflection(project, Some(call.agent()), Tier::Offline);
+        let plan =
+            || call.keepwell.cleanup().plan_reflection(project, Some(call.agent()), Tier::Offline);
         Ok(match self.step {
             Step::Preview => call.json("reflection", &plan()?, self.cursor),
             Step::Apply => {
                 let plan = plan()?;
-                call.keepwell.apply_reflection(&plan)?;
+                call.keepwell.cleanup().apply_reflection(&plan)?;
                 call.confirm(format!("Keepwell kept {} of {} memories", plan.after, plan.before))
             }
             Step::Undo => {
-                let changes = call.keepwell.undo_reflection(project)?.reverted.len();
+                let changes = call.keepwell.cleanup().undo_reflection(project)?.reverted.len();
                 call.confirm(format!("Keepwell took back {changes} changes"))
             }
         })

@@ -2,10 +2,11 @@
 
 use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Kind, Priority, Scope, TaskStatus};
-use keepwell_core::{Draft, Error, MemoryFilter, Outcome, Paging, Result, Saved, quote};
+use keepwell_core::{Draft, MemoryFilter, Outcome, Paging, Saved, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::mcp::error::{Error, Result};
 use crate::mcp::tool::{Call, Tool};
 
 #[derive(Deserialize, JsonSchema)]
@@ -81,7 +82,7 @@ impl Tool for Forget {
     const WRITES: bool = true;
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let memory = call.keepwell.forget(&self.id)?;
+        let memory = call.keepwell.memories().forget(&self.id)?;
         Ok(call.confirm(format!("Keepwell forgot {}", memory.id.short())))
     }
 }
@@ -123,10 +124,10 @@ impl Tool for Task {
         };
         let has_written = !draft.text.trim().is_empty();
         let saved = match self.id {
-            Some(id) if keepwell.find_memory(&id)?.note.kind != Kind::Task => {
-                return Err(Error::Invalid(format!("{id} is a memory, not a task")));
+            Some(id) if keepwell.memories().find(&id)?.note.kind != Kind::Task => {
+                return Err(Error::NotATask(id.to_string()).into());
             }
-            Some(id) => keepwell.edit(place, &call.caller, &id, None, draft)?,
+            Some(id) => keepwell.memories().edit(place, &call.caller, &id, None, draft)?,
             None => {
                 keepwell.remember(place, &call.caller, Draft { kind: Some(Kind::Task), ..draft })?
             }
@@ -142,6 +143,6 @@ pub(in crate::mcp) fn open_tasks(call: &Call<'_>, cursor: usize) -> Result<Strin
 fn tasks(call: &Call<'_>, wanted: impl Fn(TaskStatus) -> bool, cursor: usize) -> Result<String> {
     let statuses = TaskStatus::ALL.iter().filter(|it| wanted(**it)).map(|it| it.as_str()).collect();
     let filter = MemoryFilter { statuses, ..call.memories() };
-    let page = call.keepwell.tasks(&filter, Paging { offset: cursor, limit: 100 })?;
+    let page = call.keepwell.memories().tasks(&filter, Paging { offset: cursor, limit: 100 })?;
     super::memory_list(call, "tasks", &page, cursor)
 }

@@ -16,7 +16,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let query =
         StatsQuery { filter: visit.sessions()?, by: Some(By::Tool), ..StatsQuery::default() };
     let (stats, [editors, models]) =
-        visit.keepwell.breakdowns(&query, [By::Editor.into(), By::Model.into()])?;
+        visit.keepwell.costs().breakdowns(&query, [By::Editor.into(), By::Model.into()])?;
     let results = html! {
         @if stats.sessions == 0 { (sessions::nothing()) } @else {
             (card("Editors", None, rates(visit, By::Editor, &editors)))

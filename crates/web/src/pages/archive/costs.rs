@@ -1,5 +1,6 @@
 //! What sessions cost, over time and by whatever they have in common.
 
+use keepwell_core::errors::SyncError;
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
 use keepwell_core::{By, Error, Group, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
@@ -32,7 +33,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let by = visit.get("by")?.filter(|by| *by != By::Tool).unwrap_or(By::Day);
     let query = StatsQuery { filter: visit.sessions()?, by: Some(by), ..StatsQuery::default() };
     let ways = [By::Day.then(By::Model), By::Project.into(), By::Model.into(), By::Editor.into()];
-    let (stats, [days, projects, models, editors]) = visit.keepwell.breakdowns(&query, ways)?;
+    let (stats, [days, projects, models, editors]) =
+        visit.keepwell.costs().breakdowns(&query, ways)?;
     let days = Days::of(&days);
     let results = html! {
         @if stats.sessions == 0 && by != By::Member { (sessions::nothing()) } @else {
@@ -122,7 +124,9 @@ fn breakdown(visit: &Visit<'_>, by: By, groups: &[Group]) -> Result<Markup> {
 fn team(visit: &Visit<'_>, query: &StatsQuery, own: &[Group]) -> Result<Markup> {
     let (groups, remark) = match visit.keepwell.remote_stats(query) {
         Ok(stats) => (stats.groups, "All that you may read on the remote.".into()),
-        Err(Error::NoRemote) => (None, "Only you. `keepwell use URL` joins a team.".into()),
+        Err(Error::Sync(SyncError::NoRemote)) => {
+            (None, "Only you. `keepwell use URL` joins a team.".into())
+        }
         Err(error) => (None, format!("Only you, since the remote did not answer: {error}")),
     };
     Ok(html! {

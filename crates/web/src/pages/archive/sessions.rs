@@ -13,7 +13,7 @@ use crate::problem::Result;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let filter = SessionFilter { top_level: true, elsewhere: true, ..visit.sessions()? };
-    let page = visit.keepwell.sessions(&filter, visit.paging()?)?;
+    let page = visit.keepwell.archive().sessions(&filter, visit.paging()?)?;
     let list = html! { div.card { (rows(visit, &page.results)?) } };
     let results = visit.paged(page.meta, nothing(), list)?;
     Ok(visit.page("Sessions", html! {}, filtered(visit.session_filters()?, results)))

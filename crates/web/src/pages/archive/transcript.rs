@@ -51,7 +51,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     };
     let excerpt = keepwell.excerpt(&keepwell.find_session(&visit.id)?, window)?;
     let session = &excerpt.session;
-    let outline = keepwell.outline(session, excerpt.epoch)?;
+    let outline = keepwell.costs().outline(session, excerpt.epoch)?;
     let older = Some(excerpt.epoch).filter(|&epoch| epoch < session.epoch);
     let link = Link::session(&session.id).with_any("epoch", older);
     let reader = Reader { visit, excerpt: &excerpt, outline: &outline, link: &link, cited };

@@ -69,7 +69,7 @@ impl Visit<'_> {
 
     /// The projects' ids and names. Namesakes go by their ids.
     pub(in crate::pages) fn project_options(&self) -> Result<Vec<(String, String)>> {
-        let all = self.keepwell.project_names()?;
+        let all = self.keepwell.projects().names()?;
         let namesakes = all.chunk_by(|a, b| a.name == b.name);
         let labelled = namesakes.flat_map(|same| {
             same.iter().map(move |it| {
@@ -92,7 +92,7 @@ impl Visit<'_> {
 
     /// The controls for what [`Visit::sessions`] reads.
     pub(in crate::pages) fn session_filters(&self) -> Result<Markup> {
-        let editors = self.keepwell.archived_editors()?;
+        let editors = self.keepwell.archive().editors()?;
         Ok(html! {
             (self.project_filter()?)
             (self.select("editor", "All editors", editors.iter().map(|id| (id, editor_name(id)))))

@@ -97,7 +97,7 @@ impl Visit<'_> {
 
     /// A project's name, leading to its page.
     pub(super) fn project_link(&self, id: &ProjectId) -> Result<Markup> {
-        Ok(html! { a href=(Link::project(id)) title=(id) { (self.keepwell.project_name(id)?) } })
+        Ok(html! { a href=(Link::project(id)) title=(id) { (self.keepwell.projects().name(id)?) } })
     }
 
     /// The way to the other pages of a list, if it has any.

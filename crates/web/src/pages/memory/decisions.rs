@@ -19,7 +19,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         history: true,
         ..MemoryFilter::default()
     };
-    let page = visit.keepwell.memories(&filter, visit.paging()?)?;
+    let page = visit.keepwell.memories().list(&filter, visit.paging()?)?;
     let rows = html! {
         ol.rows.card { @for memory in &page.results {
             li { (list::lead(memory)) (reasons(&memory.note)) (list::meta(visit, memory)?) }

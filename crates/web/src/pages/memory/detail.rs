@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use keepwell_core::model::figures::count;
 use keepwell_core::model::{Kind, Memory, Origin, State, named_enum};
-use keepwell_core::{Account, Brief, Caller, Cautions, Draft, FieldChange, Outcome, Step};
+use keepwell_core::{Brief, Caller, Cautions, Draft, FieldChange, MemoryDetails, Outcome, Step};
 use maud::{Markup, html};
 use serde_json::Value;
 
@@ -34,8 +34,9 @@ named_enum! {
 }
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let account = visit.keepwell.account(visit.keepwell.find_memory(&visit.id)?, None)?;
-    let (memory, steps) = (&account.memory, visit.keepwell.history(&visit.id)?);
+    let account =
+        visit.keepwell.memories().details(visit.keepwell.memories().find(&visit.id)?, None)?;
+    let (memory, steps) = (&account.memory, visit.keepwell.memories().history(&visit.id)?);
     let content = html! {
         @if let Some(outcome) = visit.get::<Outcome>("saved")? {
             p.notice.good role="status" {
@@ -67,16 +68,17 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
 
 pub(in crate::pages) fn change(visit: &Visit<'_>) -> Result<Link> {
     let (keepwell, id, user) = (visit.keepwell, &visit.id, Caller::default());
-    let memory = keepwell.find_memory(id)?;
-    let place = keepwell.place_of(memory.note.project.as_ref())?;
-    let edit = |draft| keepwell.edit(&place, &user, id, None, draft).map(|saved| saved.memory);
+    let memory = keepwell.memories().find(id)?;
+    let place = keepwell.projects().place_of(memory.note.project.as_ref())?;
+    let edit =
+        |draft| keepwell.memories().edit(&place, &user, id, None, draft).map(|saved| saved.memory);
     match visit.require("change")? {
         Change::Pin => edit(Draft { pinned: Some(true), ..Draft::default() }),
         Change::Unpin => edit(Draft { pinned: Some(false), ..Draft::default() }),
         Change::Move => edit(Draft { status: Some(visit.require("to")?), ..Draft::default() }),
-        Change::Confirm => keepwell.confirm(&place, &user, id),
-        Change::Forget => keepwell.forget(id),
-        Change::Undo => keepwell.undo(id, visit.text("to")),
+        Change::Confirm => keepwell.memories().confirm(&place, &user, id),
+        Change::Forget => keepwell.memories().forget(id),
+        Change::Undo => keepwell.memories().undo(id, visit.text("to")),
     }?;
     Ok(Link::memory(memory.id))
 }
@@ -132,7 +134,7 @@ fn brief(brief: &Brief) -> Markup {
     html! { a href=(Link::memory(brief.id)) { (brief.line()) } }
 }
 
-fn about(visit: &Visit<'_>, Account { memory, replaces, .. }: &Account) -> Markup {
+fn about(visit: &Visit<'_>, MemoryDetails { memory, replaces, .. }: &MemoryDetails) -> Markup {
     let (note, task) = (&memory.note, memory.note.task.as_ref());
     let graph = |node: &dyn Display| Link::to("/graph").with("node", node);
     let files = html! { @for file in &note.files { div { (file) } } };

@@ -21,27 +21,27 @@ pub(in crate::pages) fn blank(visit: &Visit<'_>) -> Result<Page> {
 }
 
 pub(in crate::pages) fn filled(visit: &Visit<'_>) -> Result<Page> {
-    let memory = visit.keepwell.find_memory(&visit.id)?;
+    let memory = visit.keepwell.memories().find(&visit.id)?;
     Ok(visit.page("Edit", html! {}, form(visit, &memory.note, Some(&memory))?))
 }
 
 pub(in crate::pages) fn add(visit: &Visit<'_>) -> Result<Link> {
     let draft = draft(visit)?;
-    let place = visit.keepwell.place_of(draft.project.as_ref())?;
+    let place = visit.keepwell.projects().place_of(draft.project.as_ref())?;
     Ok(shown(&visit.keepwell.remember(&place, &Caller::default(), draft)?))
 }
 
 pub(in crate::pages) fn edit(visit: &Visit<'_>) -> Result<Link> {
     let (keepwell, mut draft) = (visit.keepwell, draft(visit)?);
-    let note = keepwell.find_memory(&visit.id)?.note;
-    let place = keepwell.place_of(draft.project.as_ref())?;
+    let note = keepwell.memories().find(&visit.id)?.note;
+    let place = keepwell.projects().place_of(draft.project.as_ref())?;
     // The form has no word for the narrower scopes, which stay unless the memory moves.
     draft.scope.take_if(|_| draft.project == note.project);
     draft.status.take_if(|status| note.status() == Some(status.as_str()));
     draft.clear = vec![Field::Key, Field::Tags, Field::Entity, Field::Blocker];
     draft.clear.extend([Field::Rationale, Field::Alternatives]);
     let revision = visit.text("revision");
-    Ok(shown(&keepwell.edit(&place, &Caller::default(), &visit.id, revision, draft)?))
+    Ok(shown(&keepwell.memories().edit(&place, &Caller::default(), &visit.id, revision, draft)?))
 }
 
 fn shown(saved: &Saved) -> Link {

@@ -35,9 +35,10 @@ const LABEL_BYTES: usize = 38;
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let (keepwell, project) = (visit.keepwell, visit.project()?);
     let project = project.as_ref();
-    let entities = keepwell.entities(project, None, Paging::first(60))?;
-    let centre = visit.text("node").map(|node| keepwell.node(node)).transpose()?;
-    let around = centre.map(|node| keepwell.neighbours(project, &node, 2, EDGES)).transpose()?;
+    let entities = keepwell.graph().entities(project, None, Paging::first(60))?;
+    let centre = visit.text("node").map(|node| keepwell.graph().node(node)).transpose()?;
+    let around =
+        centre.map(|node| keepwell.graph().neighbours(project, &node, 2, EDGES)).transpose()?;
     let edges = match &around {
         Some(around) => around.results.clone(),
         None => sample(keepwell, project, &entities.results)?,
@@ -76,10 +77,10 @@ fn sample(
     project: Option<&ProjectId>,
     entities: &[Subject],
 ) -> Result<Vec<Edge>> {
-    let mut edges = keepwell.relations(project, None, Paging::first(EDGES / 2))?.results;
+    let mut edges = keepwell.graph().relations(project, None, Paging::first(EDGES / 2))?.results;
     for hub in entities.iter().take(HUBS) {
         let node = Node::Entity(hub.name.clone());
-        edges.extend(keepwell.neighbours(project, &node, 1, EDGES / 2 / HUBS)?.results);
+        edges.extend(keepwell.graph().neighbours(project, &node, 1, EDGES / 2 / HUBS)?.results);
     }
     let mut seen = HashSet::new();
     edges

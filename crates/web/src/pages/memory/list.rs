@@ -38,7 +38,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         tasks: shown == Some(Shown::Forgotten),
         ..MemoryFilter::default()
     };
-    let page = visit.keepwell.memories(&filter, visit.paging()?)?;
+    let page = visit.keepwell.memories().list(&filter, visit.paging()?)?;
     let selections = [
         (Shown::Pinned, "Pinned"),
         (Shown::History, "With history"),

@@ -1,7 +1,7 @@
-//! The doubts that only a person can settle.
+//! The kinds that only a person can settle.
 
 use keepwell_core::model::{Memory, ProjectId};
-use keepwell_core::{Caller, Choice, Concern, Doubt, FileChange};
+use keepwell_core::{Caller, Choice, Concern, ConcernKind, FileChange};
 use maud::{Markup, html};
 
 use super::list;
@@ -13,7 +13,8 @@ use crate::pages::visit::Visit;
 use crate::problem::Result;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let page = visit.keepwell.review(visit.project()?.as_ref(), None, visit.paging()?)?;
+    let page =
+        visit.keepwell.review().concerns(visit.project()?.as_ref(), None, visit.paging()?)?;
     let nothing = empty(
         "Nothing to review",
         "Memories that conflict, repeat each other or have gone stale will wait here for you.",
@@ -25,35 +26,37 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
 
 pub(in crate::pages) fn resolve(visit: &Visit<'_>) -> Result<Link> {
     let (keepwell, id) = (visit.keepwell, visit.require::<String>("concern")?);
-    let concern = keepwell.find_concern(visit.project()?.as_ref(), None, &id)?;
-    let place = keepwell.place_of(project(&concern.doubt))?;
-    keepwell.resolve(&place, &Caller::default(), &concern, visit.require("choice")?)?;
+    let concern = keepwell.review().find(visit.project()?.as_ref(), None, &id)?;
+    let place = keepwell.projects().place_of(project(&concern.kind))?;
+    keepwell.review().resolve(&place, &Caller::default(), &concern, visit.require("choice")?)?;
     Ok(visit.across("/review"))
 }
 
-fn project(doubt: &Doubt) -> Option<&ProjectId> {
-    match doubt {
-        Doubt::Conflict(rivals) | Doubt::Duplicate(rivals) => rivals.newer.note.project.as_ref(),
-        Doubt::Stale { memory, .. } | Doubt::Concurrent { memory } | Doubt::Revisit { memory } => {
-            memory.note.project.as_ref()
+fn project(kind: &ConcernKind) -> Option<&ProjectId> {
+    match kind {
+        ConcernKind::Conflict(rivals) | ConcernKind::Duplicate(rivals) => {
+            rivals.newer.note.project.as_ref()
         }
-        Doubt::Suggestion { suggestion } => Some(&suggestion.project),
+        ConcernKind::Stale { memory, .. }
+        | ConcernKind::Concurrent { memory }
+        | ConcernKind::Revisit { memory } => memory.note.project.as_ref(),
+        ConcernKind::Suggestion { suggestion } => Some(&suggestion.project),
     }
 }
 
-fn concern(visit: &Visit<'_>, Concern { id, doubt, choices, .. }: &Concern) -> Result<Markup> {
+fn concern(visit: &Visit<'_>, Concern { id, kind, choices, .. }: &Concern) -> Result<Markup> {
     let side = |name: &str, memory: &Memory| -> Result<Markup> {
         Ok(html! { div.side { small { (name) } (list::row(visit, memory)?) } })
     };
-    let (title, matter) = match doubt {
-        Doubt::Conflict(rivals) | Doubt::Duplicate(rivals) => (
-            match doubt {
-                Doubt::Conflict(_) => "These seem to contradict each other",
+    let (title, matter) = match kind {
+        ConcernKind::Conflict(rivals) | ConcernKind::Duplicate(rivals) => (
+            match kind {
+                ConcernKind::Conflict(_) => "These seem to contradict each other",
                 _ => "These seem to say the same",
             },
             html! { div.rivals { (side("Newer", &rivals.newer)?) (side("Older", &rivals.older)?) } },
         ),
-        Doubt::Stale { memory, files } => (
+        ConcernKind::Stale { memory, files } => (
             "Its files have changed",
             html! {
                 (list::row(visit, memory)?)
@@ -62,11 +65,13 @@ fn concern(visit: &Visit<'_>, Concern { id, doubt, choices, .. }: &Concern) -> R
                 }
             },
         ),
-        Doubt::Concurrent { memory } => {
+        ConcernKind::Concurrent { memory } => {
             ("Changed in two places at once", list::row(visit, memory)?)
         }
-        Doubt::Revisit { memory } => ("A decision to look at again", list::row(visit, memory)?),
-        Doubt::Suggestion { suggestion } => (
+        ConcernKind::Revisit { memory } => {
+            ("A decision to look at again", list::row(visit, memory)?)
+        }
+        ConcernKind::Suggestion { suggestion } => (
             "You told an agent this. Is it a standing rule?",
             html! {
                 a.lead.claim href=(Link::cite(&suggestion.cite)) { (suggestion.text) }
@@ -74,7 +79,7 @@ fn concern(visit: &Visit<'_>, Concern { id, doubt, choices, .. }: &Concern) -> R
             },
         ),
     };
-    let label = |choice| match (choice, matches!(doubt, Doubt::Suggestion { .. })) {
+    let label = |choice| match (choice, matches!(kind, ConcernKind::Suggestion { .. })) {
         (Choice::Newer, _) => "Keep the newer",
         (Choice::Older, _) => "Keep the older",
         (Choice::Both, _) => "Keep both",

@@ -1,7 +1,7 @@
 //! The tasks, as a board.
 
 use keepwell_core::model::{Kind, Memory, Priority, TaskStatus};
-use keepwell_core::{Keepwell, MemoryFilter, Paging};
+use keepwell_core::{Memories, MemoryFilter, Paging};
 use maud::{Markup, html};
 
 use super::detail::{Change, button};
@@ -25,8 +25,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             ..MemoryFilter::default()
         };
         // What is open goes by urgency, and what is done by when it was.
-        let read = if status.is_open() { Keepwell::tasks } else { Keepwell::memories };
-        Ok((status, read(keepwell, &filter, COLUMN)?))
+        let read = if status.is_open() { Memories::tasks } else { Memories::list };
+        Ok((status, read(&keepwell.memories(), &filter, COLUMN)?))
     };
     let columns = TaskStatus::ALL.iter().map(column).collect::<Result<Vec<_>>>()?;
     let results = html! {

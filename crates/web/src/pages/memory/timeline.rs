@@ -12,7 +12,7 @@ use crate::pages::visit::Visit;
 use crate::problem::Result;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let mut page = visit.keepwell.timeline(&visit.sessions()?, visit.paging()?)?;
+    let mut page = visit.keepwell.memories().timeline(&visit.sessions()?, visit.paging()?)?;
     page.results.reverse();
     let day = |milestone: &Milestone| milestone.at.map(|at| visit.day(at));
     let days = html! {

@@ -1,0 +1,28 @@
+//! The archive of sessions: filling it, reading it, and what it cost.
+//!
+//! Each room borrows a [`Workspace`](keepwell_workspace::Workspace). None indexes or syncs.
+
+mod blame;
+mod discover;
+mod error;
+mod ingest;
+mod prices;
+mod resume;
+mod rooms;
+mod sessions;
+mod sql;
+mod stats;
+
+pub use blame::{BlameStep, Blamed};
+pub use discover::{Discovered, Root};
+pub use error::{Error, Result};
+pub use ingest::survey::Survey;
+pub use ingest::{IngestOptions, Ingested};
+pub use prices::{MergedPrices, Price, PriceRow, Quote, Rates};
+pub use resume::{Resumption, TranscriptState};
+pub use rooms::{Archive, Costs, Ingest, PriceList};
+pub use sessions::{Excerpt, Window};
+pub use sql::SQL_NOTES;
+pub use stats::{
+    Breakdown, By, Exchange, Group, Outline, Spend, Stats, StatsQuery, ToolUsage, Unpriced,
+};

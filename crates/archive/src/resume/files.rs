@@ -1,0 +1,193 @@
+//! Looking for a session among its editor's files, and putting it back there.
+
+use std::collections::HashSet;
+use std::io;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use keepwell_editors::{Editor, Machine, Original, Restore, Rewritten, open_log};
+use keepwell_model::Time;
+use keepwell_store::{Session, StoredSource, private};
+use keepwell_workspace::Workspace;
+
+use super::{Resumption, TranscriptState, cannot_restore};
+use crate::ingest::survey::Survey;
+use crate::{Error, Ingest, Result};
+
+/// The files that an editor has now, and the way to add to them.
+pub(super) struct EditorFiles<'a> {
+    workspace: &'a Workspace,
+    editor: &'a dyn Editor,
+    way: &'a dyn Restore,
+    roots: Vec<PathBuf>,
+    files: Vec<PathBuf>,
+}
+
+impl<'a> EditorFiles<'a> {
+    pub(super) fn of(
+        workspace: &'a Workspace,
+        editor: &'static dyn Editor,
+        way: &'a dyn Restore,
+    ) -> Result<Self> {
+        let roots = Ingest::new(workspace).roots(editor, workspace.machine())?;
+        let sources = Survey::of(editor, &roots, workspace.machine()).scan.sources;
+        let files = sources.iter().flat_map(|source| source.paths()).map(Path::to_owned).collect();
+        Ok(Self { workspace, editor, way, roots, files })
+    }
+
+    /// Finds out whether the editor has a session and, if asked, restores it.
+    pub(super) fn check(
+        mut self,
+        session: &Session,
+        restore: bool,
+        into: &mut Resumption,
+    ) -> Result<()> {
+        let places = self.places(session)?;
+        let Some((main, place)) = places.first() else {
+            let names = |file: &PathBuf| file.to_string_lossy().contains(session.id.native());
+            let present = self.files.iter().any(names);
+            if restore && !present {
+                let kept = if session.partial {
+                    "only its prompts"
+                } else {
+                    "no file that can be resumed"
+                };
+                return Err(Error::NothingToRestore {
+                    id: session.id.to_string(),
+                    kept: kept.to_string(),
+                });
+            }
+            into.transcript =
+                if present { TranscriptState::Present } else { TranscriptState::Lost };
+            return Ok(());
+        };
+        let root =
+            self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?.to_owned();
+        into.env = selector(self.editor, &root, self.workspace.machine());
+        if restore {
+            self.restore(session, &root, into)?;
+        }
+        into.transcript = if !into.restored.is_empty() {
+            TranscriptState::Restored
+        } else if restore || places.iter().all(|(_, place)| self.find(place).is_some()) {
+            TranscriptState::Present
+        } else {
+            TranscriptState::Missing
+        };
+        Ok(())
+    }
+
+    /// Writes a session's missing files, each after the one whose history it refers to.
+    fn restore(&mut self, session: &Session, root: &Path, into: &mut Resumption) -> Result<()> {
+        for (place, mut file) in self.needed(session)?.into_iter().rev() {
+            if self.find(&place).is_some() {
+                continue;
+            }
+            if let Some(base) = &file.base {
+                file.text = self.way.rebase(file.text, &self.base_text(base)?);
+            }
+            into.thinking_left_out += file.left_out;
+            for (path, text) in file.beside.into_iter().chain([(place, file.text)]) {
+                let path = root.join(path);
+                into.restored.extend(create(&path, &text)?.then(|| path.clone()));
+                self.files.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// The files that resuming a session takes, the latest first.
+    fn needed(&self, session: &Session) -> Result<Vec<(PathBuf, Rewritten)>> {
+        let store = self.workspace.store();
+        let (mut needed, mut next, mut seen) = (Vec::new(), Some(session.clone()), HashSet::new());
+        while let Some(session) = next.take().filter(|session| seen.insert(session.num)) {
+            for (kept, place) in self.places(&session)?.into_iter().rev() {
+                let mut text = String::new();
+                store.sources(self.workspace.access()).text(kept.num, |stretch| {
+                    text.push_str(stretch.as_str());
+                    Ok::<_, Error>(())
+                })?;
+                let file = self.way.rewrite(&original(&kept, &session), &text, Time::now());
+                if let Some(origin) = session.forked_from.as_ref().filter(|_| file.base.is_some()) {
+                    next = store.sessions(self.workspace.access()).get(origin)?;
+                }
+                needed.push((place, file));
+            }
+        }
+        Ok(needed)
+    }
+
+    /// The text of the file whose name ends so.
+    fn base_text(&self, end: &str) -> Result<String> {
+        let is_base = |file: &&PathBuf| {
+            file.file_prefix().is_some_and(|name| name.to_string_lossy().ends_with(end))
+        };
+        let path = self
+            .files
+            .iter()
+            .find(is_base)
+            .ok_or_else(|| Error::BaseMissing { end: end.to_string() })?;
+        open_log(path).and_then(io::read_to_string).map_err(Error::on(path))
+    }
+
+    /// The kept sources that the editor needs for a session, each with its path below a root.
+    fn places(&self, session: &Session) -> Result<Vec<(StoredSource, PathBuf)>> {
+        let placed = |kept: StoredSource| {
+            self.way.place(&original(&kept, session)).map(|place| (kept, place))
+        };
+        Ok(self
+            .workspace
+            .store()
+            .sources(self.workspace.access())
+            .fullest(&session.id)?
+            .into_iter()
+            .filter_map(placed)
+            .collect())
+    }
+
+    /// A file that belongs at `place`, which the editor may have moved, converted or compressed.
+    fn find(&self, place: &Path) -> Option<&Path> {
+        let name = place.file_prefix();
+        self.files.iter().map(PathBuf::as_path).find(|file| file.file_prefix() == name)
+    }
+
+    /// The root that holds a path, else the usual one: a path may come from another machine.
+    fn root_of(&self, path: &Path) -> Result<&Path> {
+        let root = self.roots.iter().find(|root| path.starts_with(root)).or(self.roots.first());
+        root.map(PathBuf::as_path).ok_or_else(|| cannot_restore(self.editor))
+    }
+}
+
+fn original<'a>(kept: &'a StoredSource, session: &'a Session) -> Original<'a> {
+    Original {
+        format: &kept.provenance.format,
+        path: &kept.provenance.path,
+        cwd: session.cwd.as_deref(),
+    }
+}
+
+/// The variable that makes an editor use `root`, unless it would anyway.
+fn selector(editor: &dyn Editor, root: &Path, machine: &Machine) -> Option<(String, String)> {
+    let uses_root =
+        |machine: &Machine| editor.roots(machine).first().is_some_and(|first| first == root);
+    let name = *editor.moved_by().first().filter(|_| !uses_root(machine))?;
+    let value =
+        root.ancestors().take(2).find(|value| uses_root(&machine.clone().with_var(name, value)))?;
+    Some((name.into(), value.to_str()?.into()))
+}
+
+/// Makes a private file, whole or not at all. If there is one already it stays, and this is false.
+fn create(path: &Path, text: &str) -> Result<bool> {
+    let folder = path.parent().unwrap_or(path);
+    private::create_dir(folder)?;
+    let write = || {
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist_noclobber(path).map_err(io::Error::from)
+    };
+    match write() {
+        Ok(_) => Ok(true),
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+        Err(error) => Err(Error::on(path)(error)),
+    }
+}

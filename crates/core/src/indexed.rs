@@ -1,0 +1,99 @@
+//! The operations that the index has to follow.
+
+use std::path::Path;
+
+use keepwell_store::Access;
+
+use crate::{
+    ImportOptions, Importable, Imported, IngestOptions, Ingested, Keepwell, Layer, ModelStatus,
+    Progress, Query, Result, SearchResults, Undone,
+};
+
+impl Keepwell {
+    /// Archives all that is new in every editor's files, and makes it searchable.
+    pub fn ingest(
+        &self,
+        options: IngestOptions,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Ingested> {
+        self.home().owner_only("archive its files")?;
+        let alone = self.workspace.lock_ingest(progress)?;
+        // A sweep needs room for a second store. Nothing must go unarchived for want of that.
+        self.home().attempt("purge", self.purger().sweep(progress))?;
+        let ingested = self.editors().run(&alone, options, progress)?;
+        match options.full {
+            true => self.index().rebuild(progress)?,
+            false => self.index().update(progress)?,
+        }
+        Ok(ingested)
+    }
+
+    /// Searches, and if the index was damaged or far behind, brings it up to date and searches again.
+    pub fn catch_up_and_search(
+        &self,
+        query: &Query,
+        progress: &dyn Fn(Progress),
+    ) -> Result<SearchResults> {
+        match self.memories().search(query) {
+            Err(keepwell_memory::Error::Search(keepwell_search::Error::Damaged(_))) => {
+                self.index().rebuild(progress)?
+            }
+            Ok(found) if self.index().catch_up(&found.meta, progress)? => {}
+            found => return Ok(found?),
+        }
+        self.search(query)
+    }
+
+    /// The same for someone who can wait and watch: an empty archive is filled first.
+    pub fn ingest_and_search(
+        &self,
+        query: &Query,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<SearchResults> {
+        query.checked_text()?;
+        if query.layer()? != Some(Layer::Memories)
+            && self.workspace.store().messages(Access::ALL).last()?.0 == 0
+        {
+            self.ingest(IngestOptions::default(), progress)?;
+        }
+        self.catch_up_and_search(query, progress)
+    }
+
+    /// Brings in what is new or has changed in `sources`, and makes it searchable.
+    pub fn import(
+        &self,
+        sources: &[Importable],
+        options: ImportOptions<'_>,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<Imported> {
+        let imported = self.transfer().import(sources, options)?;
+        if !options.preview && imported.has_changes() {
+            self.index().update(progress)?;
+        }
+        Ok(imported)
+    }
+
+    /// Undoes the newest import that has not been undone. What has changed since then stays.
+    pub fn undo_import(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<Undone> {
+        let undone = self.transfer().undo_import()?;
+        self.index().update(progress)?;
+        Ok(undone)
+    }
+
+    /// Downloads the default models, or prepares the one in `folder`, and embeds what is stored.
+    pub fn install_models(
+        &self,
+        folder: Option<&Path>,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<ModelStatus> {
+        let status = match folder {
+            Some(folder) => self.models().prepare(folder, progress)?,
+            None => self.models().fetch(progress)?,
+        };
+        self.index().update(progress)?;
+        Ok(status)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,117 @@
+//! The operations that take a remote and another room.
+
+use std::slice;
+
+use keepwell_remotes::{Remote, RemoteUrl};
+
+use crate::{
+    Database, Excerpt, Keepwell, Memories, Moved, Progress, Query, RemotePlan, Result, Resumption,
+    SavedRemotes, Search, SearchResults, Session, SessionFilter, Stats, StatsQuery, SyncOptions,
+    Synced, Syncer, Traffic, Window,
+};
+
+/// What the failures to sync a server's own store go by.
+const HOSTING: &str = "hosting";
+
+impl Keepwell {
+    /// Merges both ways with the remote at `url`, else the one in use, after any sync that is running.
+    pub fn sync(
+        &self,
+        url: Option<&RemoteUrl>,
+        archive: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
+        self.follow_up(self.remote().sync(url, archive, progress)?, progress)
+    }
+
+    /// Merges both ways with any remote. The store knows it again by its `name`.
+    pub fn sync_with(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        options: &SyncOptions,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
+        self.follow_up(self.remote().sync_with(remote, name, options, progress)?, progress)
+    }
+
+    /// Syncs a store that a server keeps with its database, and says whether it did.
+    ///
+    /// The owner's is of use without the database, so a failure is only recorded. Nor does it wait
+    /// for another sync, which may be with this very server.
+    pub fn sync_hosted(&self, database: &Database) -> Result<bool> {
+        let options = SyncOptions { archive: true, ..SyncOptions::default() };
+        let synced = if let Some(membership) = self.home().membership() {
+            let options = SyncOptions { every_project: true, ..options };
+            Some(membership.connected(|it, name| self.sync_with(it, name, &options, &|_| {}))?)
+        } else {
+            let limits = SavedRemotes::new(self.home()).limits(database.url())?;
+            let sync = |it: &mut dyn Remote| {
+                let synced = self.remote().try_sync_with(
+                    it,
+                    &database.name(),
+                    &SyncOptions { limits, ..options },
+                )?;
+                synced.map(|synced| self.follow_up(synced, &|_| {})).transpose()
+            };
+            self.home().attempt(HOSTING, database.acting_as(None, sync))?.flatten()
+        };
+        if synced.as_ref().is_some_and(|synced| synced.sent != Traffic::default()) {
+            database.note_change();
+        }
+        Ok(synced.is_some())
+    }
+
+    /// Copies all that the login has written to the remote in use to another, and then uses that.
+    pub fn move_remote(&mut self, plan: &RemotePlan, progress: &dyn Fn(Progress)) -> Result<Moved> {
+        self.sync(None, false, progress)?;
+        let moved = self.remote().copy_to(plan, progress)?;
+        Syncer::save(&mut self.workspace, &plan.url, &plan.limits)?;
+        self.sync(None, false, progress)?;
+        Ok(moved)
+    }
+
+    /// Reads turns of a session. One from another machine is fetched first, if it has not been.
+    pub fn excerpt(&self, session: &Session, window: Window) -> Result<Excerpt> {
+        self.remote().fetch_bodies(slice::from_ref(session))?;
+        Ok(self.archive().excerpt(session, window)?)
+    }
+
+    /// How to reopen a session, which is fetched likewise. With `restore`, its deleted files are put back.
+    pub fn resume(&self, session: &Session, restore: bool) -> Result<Resumption> {
+        if session.teammate.is_none() {
+            self.remote().fetch_bodies(&self.archive().family(session)?)?;
+        }
+        Ok(self.archive().resume(session, restore)?)
+    }
+
+    /// Finds what matches a query best among all that the user may read on the remote in use.
+    pub fn search_remote(&self, query: &Query) -> Result<SearchResults> {
+        let candidates = self.remote().gather(query)?;
+        Search::new(&candidates.workspace).update(&|_| {})?;
+        let filter = SessionFilter { elsewhere: true, ..query.filter.clone() };
+        let mut found =
+            Memories::new(&candidates.workspace).search(&Query { filter, ..query.clone() })?;
+        found.meta.warnings.extend(candidates.skipped.iter().map(|row| format!("skipped {row}")));
+        Ok(found)
+    }
+
+    /// Adds up all that the user may read on the remote in use.
+    pub fn remote_stats(&self, query: &StatsQuery) -> Result<Stats> {
+        self.remote().connected(|remote, _| Ok(self.costs().stats_on(remote, query)?))
+    }
+
+    /// Finishes the purges that a sync brought, or else indexes what it did.
+    fn follow_up(&self, synced: Synced, progress: &dyn Fn(Progress)) -> Result<Synced> {
+        if self.workspace.store().erasure().is_pending()? {
+            let _no_ingest = self.workspace.lock_ingest(progress)?;
+            self.purger().sweep(progress)?;
+        } else if synced.received.revisions + synced.fetched > 0 {
+            self.index().update(progress)?;
+        }
+        Ok(synced)
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,38 @@
+//! Who is saving: a person or an agent, and in which session.
+
+use keepwell_editors::Machine;
+use keepwell_model::{Origin, SessionId};
+
+/// The variables in which clients tell the programs that they start which session this is.
+const SESSION_VARIABLES: &[(&str, &str)] = &[
+    ("claude-code", "CLAUDE_CODE_SESSION_ID"),
+    ("codex", "CODEX_THREAD_ID"),
+    ("copilot-cli", "COPILOT_AGENT_SESSION_ID"),
+];
+
+/// Who is saving. The default is the user, in no session.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Caller {
+    /// Whose words are being saved.
+    pub origin: Origin,
+    /// The agent's name.
+    pub agent: Option<String>,
+    /// The session, which becomes the evidence.
+    pub session: Option<SessionId>,
+}
+
+impl Caller {
+    /// Whoever runs a command on `machine`: the user, unless it has an agent's name or session.
+    ///
+    /// `agent` goes before `KEEPWELL_AGENT`.
+    pub fn of(machine: &Machine, agent: Option<&str>) -> Self {
+        let agent =
+            agent.or(machine.var("KEEPWELL_AGENT")).map(str::trim).filter(|name| !name.is_empty());
+        let session = SESSION_VARIABLES
+            .iter()
+            .find_map(|(editor, variable)| Some(SessionId::new(editor, machine.var(variable)?)));
+        let origin =
+            if agent.is_some() || session.is_some() { Origin::Agent } else { Origin::User };
+        Self { origin, agent: agent.map(str::to_owned), session }
+    }
+}

@@ -1,0 +1,188 @@
+//! Changing a memory that exists. Every change is a new revision, and can be undone.
+
+use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Revision, Scope, State};
+use keepwell_workspace::{Place, Projects};
+
+use crate::{Caller, Draft, Error, Memories, Outcome, Result, Saved};
+
+impl Memories<'_> {
+    /// Changes the fields that `draft` gives.
+    ///
+    /// With `expected`, a revision's number or id, it fails if the memory has changed since.
+    pub fn edit(
+        &self,
+        place: &Place,
+        caller: &Caller,
+        id: &str,
+        expected: Option<&str>,
+        draft: Draft,
+    ) -> Result<Saved> {
+        let place = &Projects::new(self.workspace).follow(place)?;
+        let before = self.find_current(id)?;
+        let keeps_text = draft.text.is_empty();
+        let draft =
+            if keeps_text { Draft { text: before.note.text.clone(), ..draft } } else { draft };
+        let mut change = self.prepare(place, caller, &draft, before.note.project.as_ref())?;
+        let similar = if change.text == before.note.text {
+            Vec::new()
+        } else {
+            self.resembling(&self.changed(&change, before.note.clone())?)?
+        };
+        self.workspace.write(|| {
+            let old = self.find_current(id)?;
+            expected.map_or(Ok(()), |expected| refuse_changed(&old, expected))?;
+            if keeps_text {
+                change.text.clone_from(&old.note.text);
+            }
+            let note = self.changed(&change, old.note.clone())?;
+            self.register(place, &note)?;
+            self.refuse_taken_key(old.id, &note)?;
+            let reworded = note.text != old.note.text;
+            let unchanged = note == old.note && !old.concurrent;
+            let memory = if unchanged { old } else { self.revise(old.id, &note, State::Current)? };
+            Ok(Saved {
+                id: memory.id,
+                outcome: Outcome::Updated,
+                conflicts: self.link(&memory, &similar, reworded)?,
+                replaced: None,
+                memory,
+            })
+        })
+    }
+
+    /// Stops serving a memory or a task. Nothing is destroyed, and doing it twice does no harm.
+    pub fn forget(&self, id: &str) -> Result<Memory> {
+        self.workspace.write(|| match self.find(id)? {
+            memory if memory.revision.state == State::Forgotten => Ok(memory),
+            memory => self.revise(memory.id, &memory.note, State::Forgotten),
+        })
+    }
+
+    /// Makes the memory `old` history, with `new` in its place. Gives the old one.
+    pub fn replace(&self, old: &str, new: &str) -> Result<Memory> {
+        self.workspace.write(|| {
+            let (old, new) = (self.find(old)?, self.find_current(new)?);
+            if old.id == new.id {
+                return Err(Error::ReplacesItself);
+            }
+            let retired = self.retire(&old, new.id)?;
+            let heir = Note { key: new.note.key.clone().or(old.note.key), ..new.note.clone() };
+            if heir != new.note && self.refuse_taken_key(new.id, &heir).is_ok() {
+                self.revise(new.id, &heir, State::Current)?;
+            }
+            Ok(retired)
+        })
+    }
+
+    /// Says that a memory is true as it stands, with its files as they are now.
+    ///
+    /// That settles concurrent edits. From the user, it also makes the words their own.
+    pub fn confirm(&self, place: &Place, caller: &Caller, id: &str) -> Result<Memory> {
+        self.workspace.write(|| {
+            let Memory { id, mut note, .. } = self.find_current(id)?;
+            if caller.origin == Origin::User {
+                note.origin = Origin::User;
+            }
+            if note.scope != Scope::Global {
+                self.look_again(&mut note, place)?;
+            }
+            self.revise(id, &note, State::Current)
+        })
+    }
+
+    /// Accepts the change that a teammate has made to one of the user's standing rules.
+    pub fn accept_theirs(&self, caller: &Caller, id: &str) -> Result<Memory> {
+        if caller.origin != Origin::User {
+            return Err(Error::UserOnly);
+        }
+        self.workspace.write(|| {
+            let memory = self.find(id)?;
+            let (revisions, notes): (Vec<_>, Vec<_>) =
+                self.store.memories(self.access).history(memory.id)?.into_iter().unzip();
+            let latest = Revision::latest(&revisions);
+            let waits =
+                |it: &Revision| it.teammate && *it != memory.revision && latest.contains(&it);
+            let Some((theirs, note)) = revisions.iter().zip(notes).rfind(|(it, _)| waits(it))
+            else {
+                return Err(Error::NothingWaiting { id: id.to_string() });
+            };
+            self.restore(memory.id, Note { origin: Origin::User, ..note }, theirs.state)
+        })
+    }
+
+    /// Takes back the last change to a memory, or goes back to the revision with the number or id `to`.
+    ///
+    /// Taking back a first save forgets the memory, and brings back those that it replaced.
+    pub fn undo(&self, id: &str, to: Option<&str>) -> Result<Memory> {
+        self.workspace.write(|| {
+            let memory = self.find(id)?;
+            let history = self.store.memories(self.access).history(memory.id)?;
+            let earlier = history.into_iter().rfind(|(revision, _)| match to {
+                Some(to) => revision.is(to),
+                None => memory.revision.parents.contains(&revision.id),
+            });
+            match (earlier, to) {
+                (Some((revision, note)), _) => self.restore(memory.id, note, revision.state),
+                (None, Some(to)) => Err(Error::not_found("revision", to, [])),
+                (None, None) if memory.revision.state != State::Current => {
+                    self.restore(memory.id, memory.note, State::Current)
+                }
+                (None, None) => {
+                    let forgotten = self.revise(memory.id, &memory.note, State::Forgotten)?;
+                    for old in self.store.memories(self.access).replaced_by(memory.id)? {
+                        self.restore(old.id, old.note, State::Current)?;
+                    }
+                    Ok(forgotten)
+                }
+            }
+        })
+    }
+
+    /// Makes `repeat` history, and adds its weight and its tags to `kept`, which says the same.
+    pub(crate) fn merge(&self, repeat: MemoryId, kept: MemoryId) -> Result<()> {
+        self.workspace.write(|| {
+            let repeat = self.replace(&repeat.to_string(), &kept.to_string())?.note;
+            let mut note = self.find_current(&kept.to_string())?.note;
+            note.repeats = note.repeats.saturating_add(repeat.repeats).saturating_add(1);
+            note.importance = note.importance.max(repeat.importance);
+            note.pinned |= repeat.pinned;
+            let tags: Vec<_> =
+                repeat.tags.into_iter().filter(|tag| !note.tags.contains(tag)).collect();
+            note.tags.extend(tags);
+            self.revise(kept, &note, State::Current).map(drop)
+        })
+    }
+
+    /// Writes an earlier note again. A key that has since gone to another memory stays there.
+    fn restore(&self, id: MemoryId, mut note: Note, state: State) -> Result<Memory> {
+        // The note may be older than a merge of its project, or than a pattern of redaction.
+        let project = note.project.as_ref().map(|id| self.store.projects().get(id)).transpose()?;
+        note.project = project.flatten().map(|project| project.id).or(note.project);
+        note.redact(self.redactor)?;
+        if state == State::Current {
+            note.replaced_by = None;
+            let superseded =
+                note.decision.iter_mut().filter(|it| it.status == DecisionStatus::Superseded);
+            superseded.for_each(|decision| decision.status = DecisionStatus::Active);
+            if self
+                .key_holder(&note)?
+                .is_some_and(|it| it.id != id && it.revision.state == State::Current)
+            {
+                note.key = None;
+            }
+        }
+        self.revise(id, &note, state)
+    }
+}
+
+fn refuse_changed(memory: &Memory, expected: &str) -> Result<()> {
+    if memory.revision.is(expected) {
+        return Ok(());
+    }
+    let (id, now) = (memory.id.short(), memory.revision.counter);
+    Err(Error::StaleRevision {
+        id: id.to_string(),
+        now: now.to_string(),
+        expected: expected.to_string(),
+    })
+}

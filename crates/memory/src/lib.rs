@@ -1,0 +1,48 @@
+//! Memories: saving, revising and listing them, and keeping them true.
+//!
+//! [`Memories`] is the centre. The other rooms work through it.
+
+mod action;
+mod agents;
+mod batch;
+mod caller;
+mod capture;
+mod compare;
+mod details;
+mod draft;
+mod edit;
+mod error;
+mod files;
+mod graph;
+mod history;
+mod links;
+mod list;
+mod llm;
+mod pairs;
+mod prune;
+mod reflect;
+mod review;
+mod rooms;
+mod save;
+mod search;
+mod subsystem;
+mod suggestions;
+mod timeline;
+mod usage;
+
+pub use action::Action;
+pub use caller::Caller;
+pub use capture::{Backfill, CAPTURE_TASK, CaptureStatus, Captured, Pause};
+pub use details::{Evidence, MemoryDetails};
+pub use draft::{Draft, Field};
+pub use error::{Error, Result};
+pub use graph::{Edge, End, Neighbours, Subject};
+pub use history::{FieldChange, Step};
+pub use prune::Pruning;
+pub use reflect::{Proposal, Reflection, Tier};
+pub use review::{Choice, Concern, ConcernKind, Rivals};
+pub use rooms::{Agents, Capture, Cleanup, Graph, LanguageModel, Memories, Review};
+pub use save::{Outcome, Saved};
+pub use suggestions::Suggestion;
+pub use timeline::{Happening, Milestone};
+pub use usage::MemoryUsage;

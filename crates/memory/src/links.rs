@@ -1,0 +1,156 @@
+//! The links that a save makes between a memory and those that resemble it.
+
+use keepwell_model::{
+    Body, Brief, Key, Kind, Memory, Node, Note, RecordId, Relation, Scope, State,
+};
+use keepwell_search::Search;
+use keepwell_store::MemoryFilter;
+
+use crate::compare::{Claim, Likeness};
+use crate::{Error, Memories, Result};
+
+/// How many of the memories that share words with a new one are compared with it.
+const CANDIDATES: usize = 24;
+
+/// How many links of each label one save makes.
+const MAX_CONFLICTS: usize = 5;
+const MAX_OTHERS: usize = 2;
+
+/// A memory, and how a newer text stands to it.
+pub(crate) struct Similar {
+    pub(crate) memory: Memory,
+    pub(crate) likeness: Likeness,
+}
+
+impl Memories<'_> {
+    /// The memories that resemble `note`, closest first. It must not run inside a write.
+    pub(crate) fn resembling(&self, note: &Note) -> Result<Vec<Similar>> {
+        let filter = MemoryFilter {
+            project: note.project.clone(),
+            scope: note.project.is_none().then_some(Scope::Global),
+            agent: Some(note.agent.clone().unwrap_or_default()),
+            kind: (note.kind == Kind::Task).then_some(Kind::Task),
+            ..MemoryFilter::default()
+        };
+        let claim = Claim::of(&note.text);
+        let judge = |memory: Memory| {
+            let likeness =
+                likeness(note, &memory.note, claim.against(&Claim::of(&memory.note.text)));
+            (likeness != Likeness::Unrelated).then_some(Similar { memory, likeness })
+        };
+        let search = Search::new(self.workspace);
+        match search
+            .catch_up_words()
+            .and_then(|()| search.memories_like(&note.text, &filter, CANDIDATES))
+        {
+            // The index is derived, and no reason to lose a save. `reflect` makes up the links.
+            Err(
+                keepwell_search::Error::Damaged(_)
+                | keepwell_search::Error::Failed(_)
+                | keepwell_search::Error::Behind,
+            ) => Ok(Vec::new()),
+            like => Ok(like?.into_iter().filter_map(judge).collect()),
+        }
+    }
+
+    /// Links a memory as `similar` say, and gives its conflicts.
+    ///
+    /// A pair that someone has related in so many words is left as they stated it.
+    pub(crate) fn link(
+        &self,
+        memory: &Memory,
+        similar: &[Similar],
+        reworded: bool,
+    ) -> Result<Vec<Brief>> {
+        let this = Node::Memory(memory.id);
+        let mut links = self.store.graph(self.access).touching(&this, None)?;
+        for outdated in links.extract_if(.., |link| reworded && link.body.automatic) {
+            self.put(outdated.id, Body::Relation(outdated.body), State::Forgotten)?;
+        }
+        let (mut conflicts, mut made) = (Vec::new(), Vec::new());
+        for Similar { memory: other, likeness } in similar {
+            let (label, most) = match likeness {
+                Likeness::Conflict => (Relation::contradicts(), MAX_CONFLICTS),
+                Likeness::Same | Likeness::Covers | Likeness::Duplicate => {
+                    (Relation::duplicates(), MAX_OTHERS)
+                }
+                Likeness::Related | Likeness::Unrelated => (Relation::related(), MAX_OTHERS),
+            };
+            let that = Node::Memory(other.id);
+            let between =
+                || links.iter().filter(|link| link.body.from == that || link.body.to == that);
+            let is_full = made.iter().filter(|made| **made == label).count() == most;
+            if other.id == memory.id
+                || is_full
+                || between().any(|link| !link.body.automatic)
+                || self.holding(other.id)?.is_none()
+            {
+                continue;
+            }
+            made.push(label.clone());
+            conflicts.extend((*likeness == Likeness::Conflict).then(|| Brief::from(other)));
+            let link = relation(memory, label, other, true);
+            match between().next() {
+                None => self.put(RecordId::random(), Body::Relation(link), State::Current)?,
+                // What is said again is the newer word, so a conflict turns round.
+                Some(old) if *likeness == Likeness::Conflict && old.body != link => {
+                    self.put(old.id, Body::Relation(link), State::Current)?
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(conflicts)
+    }
+
+    /// Says that two memories both stand, so that they are no longer flagged against each other.
+    pub fn keep_both(&self, a: &str, b: &str) -> Result<()> {
+        self.workspace.write(|| {
+            let (a, b) = (self.find_current(a)?, self.find_current(b)?);
+            if a.id == b.id {
+                return Err(Error::SameMemory);
+            }
+            let that = Node::Memory(b.id);
+            for link in self.store.graph(self.access).touching(&Node::Memory(a.id), None)? {
+                let Relation { from, label, to, .. } = &link.body;
+                let is_verdict =
+                    [Relation::contradicts(), Relation::duplicates(), Relation::related()]
+                        .contains(label);
+                if is_verdict && (*from == that || *to == that) {
+                    self.put(link.id, Body::Relation(link.body), State::Forgotten)?;
+                }
+            }
+            self.put(
+                RecordId::random(),
+                Body::Relation(relation(&a, Relation::related(), &b, false)),
+                State::Current,
+            )
+        })
+    }
+}
+
+/// What the likeness of two texts comes to, given the rest of their notes.
+pub(crate) fn likeness(new: &Note, old: &Note, of_texts: Likeness) -> Likeness {
+    // What happened, or is yet to be done, is no claim about the present.
+    let claims = |note: &Note| {
+        !matches!(note.kind, Kind::History | Kind::Handoff | Kind::Task | Kind::DeadEnd)
+    };
+    let other_entity = new.entity.as_ref().zip(old.entity.as_ref()).is_some_and(|(a, b)| a != b);
+    match of_texts {
+        Likeness::Unrelated => of_texts,
+        _ if other_entity => Likeness::Related,
+        Likeness::Conflict if !(claims(new) && claims(old)) => Likeness::Related,
+        _ => of_texts,
+    }
+}
+
+/// A relation between two memories, which reaches only those who get both.
+pub(crate) fn relation(from: &Memory, label: Key, to: &Memory, automatic: bool) -> Relation {
+    Relation {
+        from: Node::Memory(from.id),
+        label,
+        to: Node::Memory(to.id),
+        automatic,
+        project: from.note.project.clone().or(to.note.project.clone()),
+        audience: from.note.audience.max(to.note.audience),
+    }
+}

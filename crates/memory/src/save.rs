@@ -1,0 +1,269 @@
+//! Saving a memory: as a new one, as an update under its key, or as a repeat.
+
+use keepwell_model::{
+    Audience, Brief, Kind, Memory, MemoryId, Note, Origin, ProjectId, Scope, State, Time,
+    named_enum,
+};
+use keepwell_store::{Admitted, Filing};
+use keepwell_workspace::{Place, Projects};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::compare::Likeness;
+use crate::files::Seen;
+use crate::links::Similar;
+use crate::{Caller, Draft, Memories, Result, compare, files, subsystem};
+
+named_enum! {
+    /// What a save came to.
+    pub enum Outcome as "outcome" {
+        /// There is a new memory.
+        Created = "created",
+        /// A memory says something new, and has its old text in its history.
+        Updated = "updated",
+        /// A memory said this already, and now counts for more.
+        Strengthened = "strengthened",
+        /// The memory took the place of another, which is now history.
+        Replaced = "replaced",
+    }
+}
+
+/// The result of a save or an edit.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Saved {
+    /// The memory.
+    pub id: MemoryId,
+    /// What became of it.
+    pub outcome: Outcome,
+    /// The memories that it is likely to contradict. They stay until someone replaces them.
+    pub conflicts: Vec<Brief>,
+    /// The memory whose place it took.
+    pub replaced: Option<Brief>,
+    /// The memory, as it is stored.
+    pub memory: Memory,
+}
+
+/// A draft with all that takes time worked out, so that the store is locked only briefly.
+pub(crate) struct Change<'a> {
+    pub(crate) draft: &'a Draft,
+    pub(crate) caller: &'a Caller,
+    /// The draft's text, redacted.
+    pub(crate) text: String,
+    /// The project that the caller is in.
+    here: &'a ProjectId,
+    branch: Option<String>,
+    seen: Seen,
+}
+
+impl Memories<'_> {
+    /// Saves a memory or a task, in the project of `place` unless the draft says otherwise.
+    ///
+    /// At a place with no project it is global. It searches for what the draft repeats or
+    /// contradicts, so it must not run inside a write.
+    pub fn remember(&self, place: &Place, caller: &Caller, mut draft: Draft) -> Result<Saved> {
+        let place = &Projects::new(self.workspace).follow(place)?;
+        if Projects::new(self.workspace).is_nowhere(place)
+            && draft.project.is_none()
+            && draft.replaces.is_none()
+        {
+            draft.scope.get_or_insert(Scope::Global);
+        }
+        let change = self.prepare(place, caller, &draft, draft.project.as_ref())?;
+        let fresh = self.changed(&change, Note::default())?;
+        let similar = self.resembling(&fresh)?;
+        self.workspace.write(|| {
+            let replaced = draft.replaces.as_deref().map(|id| self.find(id)).transpose()?;
+            let (id, outcome, mut note) = match (self.existing(&fresh, &similar)?, &replaced) {
+                (Some((outcome, memory)), _) => {
+                    (memory.id, outcome, self.again(&change, outcome, memory)?)
+                }
+                (None, Some(old)) => {
+                    (MemoryId::random(), Outcome::Created, self.changed(&change, heir(old))?)
+                }
+                (None, None) => (MemoryId::random(), Outcome::Created, fresh.clone()),
+            };
+            if note.subsystem.is_none() && outcome == Outcome::Created {
+                note.subsystem = subsystem::infer(&note, &similar);
+            }
+            let filing = self.register(place, &note)?;
+            // The old memory goes first, so that its key is free.
+            let replaced =
+                replaced.filter(|old| old.id != id).map(|old| self.retire(&old, id)).transpose()?;
+            self.refuse_taken_key(id, &note)?;
+            let memory = self.revise(id, &note, State::Current)?;
+            if let Some(filing) = filing.filter(|_| outcome == Outcome::Created) {
+                self.store.membership().file(id, &filing)?;
+            }
+            tracing::debug!(id = %id.short(), %outcome, "saved a memory");
+            Ok(Saved {
+                id,
+                outcome: if replaced.is_some() { Outcome::Replaced } else { outcome },
+                conflicts: self.link(&memory, &similar, outcome == Outcome::Updated)?,
+                replaced: replaced.as_ref().map(Brief::from),
+                memory,
+            })
+        })
+    }
+
+    /// Checks and redacts a draft's text, and looks at the files and the branch of `project`.
+    pub(crate) fn prepare<'a>(
+        &self,
+        place: &'a Place,
+        caller: &'a Caller,
+        draft: &'a Draft,
+        project: Option<&ProjectId>,
+    ) -> Result<Change<'a>> {
+        if place.excluded {
+            return Err(keepwell_workspace::Error::excluded(&place.project).into());
+        }
+
+        let mut said = Note { text: draft.tidy_text(), ..Note::default() };
+        said.check()?;
+        said.redact(self.redactor)?;
+        let text = said.text.trim().to_owned();
+        let at_home = project.is_none_or(|project| *project == place.project);
+        let seen =
+            if at_home { self.look(place, &text, &draft.files) } else { Seen::named(&draft.files) };
+        let branch = at_home.then(|| Projects::new(self.workspace).branch(place)).flatten();
+        Ok(Change { draft, caller, text, here: &place.project, branch, seen })
+    }
+
+    /// `note` as a change leaves it, ready to be stored. One with no text is a new memory.
+    pub(crate) fn changed(&self, change: &Change<'_>, mut note: Note) -> Result<Note> {
+        let Change { draft, caller, .. } = change;
+        let (is_new, was) = (note.text.is_empty(), Audience::default_for(&note));
+        let reworded = note.text != change.text;
+        if reworded {
+            files::drop_named(&mut note);
+            // Whoever writes the words answers for them: an agent cannot speak as the user.
+            note = Note {
+                text: change.text.clone(),
+                origin: caller.origin,
+                agent: note.agent.filter(|_| note.scope == Scope::Agent).or(caller.agent.clone()),
+                session: caller.session.clone(),
+                branch: note.branch.or(change.branch.clone()),
+                evidence: None,
+                quote: None,
+                repeats: 0,
+                ..note
+            };
+        } else if draft.gives_reasons() {
+            note.origin = caller.origin;
+        }
+        if draft.audience == Some(Audience::Local) {
+            // A member's store is only a copy of the database, and may be deleted.
+            self.home.owner_only("keep a local memory")?;
+        }
+        draft.apply(&mut note, caller, change.here)?;
+        if draft.audience.is_none() && (is_new || was != Audience::default_for(&note)) {
+            note.audience = note.audience.max(Audience::default_for(&note));
+        }
+        if note.scope == Scope::Global {
+            (note.branch, note.files) = (None, Vec::new());
+        } else if reworded || !draft.files.is_empty() {
+            change.seen.add_to(&mut note);
+        }
+        note.redact(self.redactor)?;
+        note.check()?;
+        Ok(note)
+    }
+
+    /// Makes the project of `place` known if `note` is of it, and gives what to file the note by.
+    pub(crate) fn register(&self, place: &Place, note: &Note) -> Result<Option<Admitted<Filing>>> {
+        let is_here = note.project.as_ref() == Some(&place.project);
+        Ok(is_here.then(|| Projects::new(self.workspace).register(place)).transpose()?)
+    }
+
+    /// The memory that `fresh` updates or repeats.
+    fn existing(&self, fresh: &Note, similar: &[Similar]) -> Result<Option<(Outcome, Memory)>> {
+        if let Some(holder) = self.key_holder(fresh)? {
+            let same = holder.revision.state == State::Current && holder.note.text == fresh.text;
+            return Ok(Some((if same { Outcome::Strengthened } else { Outcome::Updated }, holder)));
+        }
+        let mut repeats = self.store.memories(self.access).repeated_by(fresh)?;
+        repeats.retain(|old| !compare::differ_in_code(&fresh.text, &old.note.text));
+        for Similar { memory, .. } in similar.iter().filter(|it| it.likeness == Likeness::Same) {
+            let unchanged = |now: &Memory| now.note.text == memory.note.text;
+            repeats.extend(self.holding(memory.id)?.filter(unchanged));
+        }
+        Ok(repeats
+            .into_iter()
+            .find(|old| can_repeat(fresh, &old.note))
+            .map(|old| (Outcome::Strengthened, old)))
+    }
+
+    /// What a memory says once it has been updated or repeated.
+    fn again(&self, change: &Change<'_>, outcome: Outcome, memory: Memory) -> Result<Note> {
+        let Memory { mut note, revision, .. } = memory;
+        if revision.state == State::Forgotten {
+            return self.changed(change, Note { audience: note.audience, ..Note::default() });
+        }
+        note.expires = note.expires.filter(|end| *end > Time::now());
+        if outcome == Outcome::Updated {
+            return self.changed(change, note);
+        }
+        note.repeats = note.repeats.saturating_add(1);
+        if change.caller.origin == Origin::User {
+            (note.origin, note.text) = (Origin::User, change.text.clone());
+        }
+        let mut note = self.changed(
+            &Change { text: note.text.clone(), seen: change.seen.clone(), branch: None, ..*change },
+            note,
+        )?;
+        if note.scope != Scope::Global {
+            change.seen.add_to(&mut note);
+        }
+        note.redact(self.redactor)?;
+        Ok(note)
+    }
+}
+
+/// Whether the same words are the same memory: not in another place, under another key, of
+/// another entity, or for a task that is done.
+pub(crate) fn can_repeat(new: &Note, old: &Note) -> bool {
+    fn agree<T: PartialEq>(a: &Option<T>, b: &Option<T>) -> bool {
+        a.is_none() || b.is_none() || a == b
+    }
+    (&new.project, new.scope) == (&old.project, old.scope)
+        && (new.scope != Scope::Agent || new.agent == old.agent)
+        && (new.kind == Kind::Task) == (old.kind == Kind::Task)
+        && agree(&new.key, &old.key)
+        && agree(&new.entity, &old.entity)
+        && old.task.as_ref().is_none_or(|task| task.status.is_open())
+}
+
+/// What a memory hands down to the one that replaces it.
+fn heir(old: &Memory) -> Note {
+    let Note {
+        kind,
+        scope,
+        audience,
+        project,
+        importance,
+        pinned,
+        key,
+        tags,
+        subsystem,
+        entity,
+        agent,
+        expires,
+        ..
+    } = old.note.clone();
+    let expires = expires.filter(|_| scope == Scope::Working);
+    Note {
+        kind,
+        scope,
+        audience,
+        project,
+        importance,
+        pinned,
+        key,
+        tags,
+        subsystem,
+        entity,
+        agent,
+        expires,
+        ..Note::default()
+    }
+}

@@ -1,0 +1,119 @@
+//! Which memories and turns could go into a briefing, in which section and in what order.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use keepwell_model::text::one_line;
+use keepwell_model::{Citation, Kind, Origin, Role, TaskStatus, Time};
+use keepwell_store::{MemorySummary, Session, SessionFilter};
+
+use super::Section;
+use crate::{Listener, Recall, Result};
+
+/// A handoff this old is given only if no session has come after it.
+const HANDOFF_LASTS: Duration = Duration::from_secs(7 * 86_400);
+
+/// How many of the open tasks are read to find the most urgent.
+const TASKS_COMPARED: usize = 100;
+
+/// Something that could go into a briefing.
+pub(super) enum Candidate {
+    Memory(MemorySummary),
+    /// How the last session ended.
+    Ending {
+        cite: Citation,
+        at: Option<Time>,
+        text: String,
+    },
+}
+
+/// The candidates of each section, best first.
+#[derive(Default)]
+pub(super) struct Gathered {
+    pub(super) sections: BTreeMap<Section, VecDeque<Candidate>>,
+}
+
+impl Recall<'_> {
+    pub(super) fn gather(&self, listener: &Listener) -> Result<Gathered> {
+        let last = self.last_session(listener)?;
+        let (mut gathered, mut tasks, mut handoffs) = (Gathered::default(), Vec::new(), Vec::new());
+        for memory in self.store.memories(self.access).summaries(&listener.memories())? {
+            match section(&memory) {
+                Section::Tasks if memory.is_closed => {}
+                Section::Tasks => tasks.push(memory),
+                Section::Handoff => handoffs.push(memory),
+                section => gathered.add(section, [Candidate::Memory(memory)]),
+            }
+        }
+        gathered
+            .add(Section::Tasks, self.most_urgent_first(tasks)?.into_iter().map(Candidate::Memory));
+
+        let handoff = handoffs.into_iter().max_by_key(|handoff| handoff.standing.updated);
+        let written = handoff.as_ref().map(|handoff| handoff.standing.updated);
+        let later = last.filter(|session| written.is_none() || session.started > written);
+        let is_fresh = written.is_some_and(|at| Time::now().since(at) < HANDOFF_LASTS);
+        gathered.add(
+            Section::Handoff,
+            handoff.filter(|_| is_fresh || later.is_none()).map(Candidate::Memory),
+        );
+        gathered.add(
+            Section::Handoff,
+            later.map(|session| self.ending(&session)).transpose()?.flatten(),
+        );
+        Ok(gathered)
+    }
+
+    fn most_urgent_first(&self, mut tasks: Vec<MemorySummary>) -> Result<Vec<MemorySummary>> {
+        let mut urgency = BTreeMap::new();
+        for summary in tasks.iter().take(TASKS_COMPARED) {
+            let memory = self.store.memories(self.access).of_summary(summary)?;
+            let task = memory.note.task.unwrap_or_default();
+            urgency.insert(summary.num, (task.status != TaskStatus::Active, task.priority));
+        }
+        tasks[..urgency.len()].sort_by_key(|summary| urgency[&summary.num]);
+        Ok(tasks)
+    }
+
+    fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
+        let project = Some(listener.place.project.clone());
+        let filter = SessionFilter { project, top_level: true, ..SessionFilter::default() };
+        let mut latest = self.store.sessions(self.access).list(&filter, 0, 2)?.into_iter();
+        Ok(latest.find(|session| Some(&session.id) != listener.session.as_ref()))
+    }
+
+    fn ending(&self, session: &Session) -> Result<Option<Candidate>> {
+        let last =
+            |role| self.store.messages(self.access).last_by(session.num, role, session.turns);
+        let Some(asked) = last(Role::User)? else { return Ok(None) };
+        let answered = last(Role::Assistant)?.filter(|answer| answer.turn > asked.turn);
+        let (title, prompt) = (one_line(&session.title, 60), one_line(&asked.message.text, 160));
+        let mut text = format!("Last asked: {prompt}");
+        if !prompt.starts_with(title.trim_end_matches('…')) {
+            text = format!("{title}\n{text}");
+        }
+        text += &answered.map_or_else(
+            || "\nIt was not answered.".into(),
+            |answer| format!("\nAnswered: {}", one_line(&answer.message.text, 300)),
+        );
+        Ok(Some(Candidate::Ending { cite: session.id.cite(asked.turn), at: session.updated, text }))
+    }
+}
+
+impl Gathered {
+    fn add(&mut self, section: Section, candidates: impl IntoIterator<Item = Candidate>) {
+        self.sections.entry(section).or_default().extend(candidates);
+    }
+}
+
+/// Only what the user typed or accepted is a rule, whatever an agent calls its own notes.
+fn section(memory: &MemorySummary) -> Section {
+    let is_users = memory.origin == Origin::User;
+    match memory.standing.kind {
+        Kind::Task => Section::Tasks,
+        Kind::Handoff => Section::Handoff,
+        Kind::Convention | Kind::Preference if is_users => Section::Rules,
+        _ if is_users && memory.standing.pinned => Section::Rules,
+        Kind::Decision if !memory.is_closed => Section::Decisions,
+        _ => Section::Notes,
+    }
+}

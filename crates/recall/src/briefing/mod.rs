@@ -1,0 +1,146 @@
+//! The briefing: what an agent is told as a session starts, in a fixed budget however large the store.
+//!
+//! One pass over the project's memories sorts them into sections, best first. Each section fills its
+//! own share of the budget, and then they take what is left in turn. Only what goes in is read whole.
+
+mod builder;
+mod gather;
+
+use keepwell_model::{Kind, named_enum};
+use keepwell_workspace::UsageLog;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::builder::Builder;
+use crate::journal::Journal;
+use crate::{Error, Injection, Journals, Listener, Moment, Recall, Result};
+
+/// The least budget that has room for the wrapper and one item.
+const MIN_TOKENS: usize = 150;
+
+/// The most that a hook gives: Claude Code and Codex cut what is over 10,000 bytes.
+const MAX_TOKENS_IN_HOOKS: usize = 2_300;
+
+named_enum! {
+    /// A part of the briefing, in the order they are given.
+    pub enum Section as "section" {
+        /// What the user has laid down.
+        Rules = "rules",
+        /// The last handoff, or the end of the last session.
+        Handoff = "handoff",
+        /// What is still to do.
+        Tasks = "tasks",
+        /// The decisions that stand.
+        Decisions = "decisions",
+        /// The other memories that weigh most.
+        Notes = "notes",
+    }
+}
+
+impl Section {
+    /// A number of its items in words, such as `1 rule`.
+    pub fn count(self, number: usize) -> String {
+        let name = self.as_str();
+        format!("{number} {}", if number == 1 { name.trim_end_matches('s') } else { name })
+    }
+}
+
+/// What an agent should know as it starts.
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Briefing {
+    /// The text for the agent. It is empty if there is nothing to tell.
+    pub text: String,
+    /// About what it costs.
+    pub tokens: usize,
+    /// What it could have cost.
+    pub budget: usize,
+    /// What is in it and what is not, for each section that had anything to offer.
+    pub sections: Vec<Briefed>,
+}
+
+/// One section of a briefing.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Briefed {
+    /// Which.
+    pub section: Section,
+    /// What is in it.
+    pub items: Vec<Injection>,
+    /// How many memories were left out because they repeat one that is in.
+    pub repeats: usize,
+    /// How many did not fit.
+    pub left_out: usize,
+}
+
+/// How things stand for an agent, in a few numbers.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[non_exhaustive]
+pub struct StatusLine {
+    /// The memories that apply to it.
+    pub memories: usize,
+    /// The tasks that are not done.
+    pub open_tasks: usize,
+    /// How many things hooks have given its session.
+    pub injected: usize,
+    /// How many hooks and background jobs have failed, and not succeeded since.
+    pub failures: usize,
+}
+
+impl Recall<'_> {
+    /// The numbers for a status line.
+    pub fn status_line(&self, listener: &Listener) -> Result<StatusLine> {
+        let summaries = self.store.memories(self.access).summaries(&listener.memories())?;
+        let (tasks, memories): (Vec<_>, Vec<_>) =
+            summaries.iter().partition(|it| it.standing.kind == Kind::Task);
+        let deliveries = listener
+            .session
+            .iter()
+            .flat_map(|id| Journals::new(self.home).injected(&listener.place, Some(id)));
+        Ok(StatusLine {
+            memories: memories.len(),
+            open_tasks: tasks.iter().filter(|task| !task.is_closed).count(),
+            injected: deliveries.map(|delivery| delivery.items.len()).sum(),
+            failures: self.home.failures().len(),
+        })
+    }
+
+    /// The briefing for an agent, in at most `tokens` or else what the settings allow.
+    pub fn briefing(&self, listener: &Listener, tokens: Option<usize>) -> Result<Briefing> {
+        let budget = tokens.unwrap_or(self.config.briefing.tokens);
+        if (1..MIN_TOKENS).contains(&budget) {
+            return Err(Error::BudgetTooSmall {
+                least_tokens: MIN_TOKENS.to_string(),
+                budget: budget.to_string(),
+            });
+        }
+        if budget == 0 || listener.place.excluded {
+            return Ok(Briefing { budget, ..Briefing::default() });
+        }
+        self.store
+            .read(|| Builder::new(self.workspace, listener, self.gather(listener)?)?.fill(budget))
+    }
+
+    /// The briefing for a session that starts, noted so that recall does not repeat it.
+    ///
+    /// A client may reach a hook by two `route`s, such as its settings and a plugin. The second gets
+    /// nothing.
+    pub fn brief_session(&self, listener: &Listener, route: &str) -> Result<Briefing> {
+        let tokens = self.config.briefing.tokens.min(MAX_TOKENS_IN_HOOKS);
+        let briefing = self.briefing(listener, Some(tokens))?;
+        let (tokens, excluded) = (briefing.tokens, listener.place.excluded);
+        tracing::info!(tokens, excluded, "briefing");
+        if briefing.text.is_empty() {
+            return Ok(briefing);
+        }
+        let mut journal = Journal::open(self.home, listener.session.as_ref());
+        if journal.claim("briefing", route).is_some_and(|first| first != route) {
+            tracing::info!("silent: this session was briefed by another route");
+            return Ok(Briefing::default());
+        }
+        let items = briefing.sections.iter().flat_map(|section| section.items.clone());
+        journal.note(listener, Moment::Briefing, items.collect());
+        UsageLog::new(self.workspace).note_read("hook briefing", briefing.tokens);
+        Ok(briefing)
+    }
+}

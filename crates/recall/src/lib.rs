@@ -1,0 +1,16 @@
+//! What reaches an agent unasked: the briefing as a session starts, and recall with a prompt or a tool.
+
+mod briefing;
+mod error;
+mod hooks;
+mod journal;
+mod listener;
+pub mod quote;
+mod rooms;
+
+pub use briefing::{Briefed, Briefing, Section, StatusLine};
+pub use error::{Error, Result};
+pub use hooks::Recalled;
+pub use journal::{Delivery, Injection, Moment};
+pub use listener::Listener;
+pub use rooms::{Journals, Recall};

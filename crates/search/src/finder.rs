@@ -1,0 +1,88 @@
+//! One search over the archive and the memories, for every surface. It writes nothing.
+
+use keepwell_model::Memory;
+use keepwell_store::{MemoryFilter, SessionFilter};
+
+use crate::index::Index;
+use crate::query::opening;
+use crate::request::Request;
+use crate::results::{KEYWORDS_ONLY, SHALLOW, or_warn};
+use crate::{Error, Hit, Layer, Models, Query, Result, Search, SearchMeta, SearchResults};
+
+impl Search<'_> {
+    /// Finds the sessions, memories and tasks that match a query best.
+    ///
+    /// Of what is not yet indexed it reads only the newest, and says how much it passed over.
+    pub fn find(&self, query: &Query) -> Result<SearchResults> {
+        let layer = query.layer()?;
+        self.workspace.check_editors(&query.filter)?;
+        let SessionFilter { project, since, until, .. } = query.filter.clone();
+        let here = query.place.as_ref().filter(|place| Some(&place.project) == project.as_ref());
+        let memories = MemoryFilter {
+            outer: here.map(|place| place.outer.clone()).unwrap_or_default(),
+            project,
+            since,
+            until,
+            agent: query.agent.clone(),
+            kind: query.kind,
+            history: query.history,
+            tasks: true,
+            ..MemoryFilter::default()
+        };
+        let (models, mut warnings) = (Models::new(self.workspace), Vec::new());
+        let embedder = if query.literal { Ok(None) } else { models.embedder(query.no_wait) };
+        let embedder = or_warn(embedder, KEYWORDS_ONLY, &mut warnings).flatten();
+        let reranker =
+            query.deep.then(|| or_warn(models.reranker(), SHALLOW, &mut warnings)).flatten();
+        let mut found = self.look_up(Request {
+            query,
+            text: query.checked_text()?,
+            access: self.access,
+            sessions: (layer != Some(Layer::Memories)).then_some(&query.filter),
+            memories: (layer != Some(Layer::Sessions)).then_some(&memories),
+            partial: query.no_wait,
+            zone: Some(self.workspace.zone()),
+            embedder: embedder.as_deref(),
+            reranker: reranker.as_ref(),
+        })?;
+        found.meta.warnings.splice(..0, warnings);
+        let SearchMeta { elsewhere, unread, unembedded, .. } = found.meta;
+        tracing::debug!(hits = found.results.len(), elsewhere, unread, unembedded, "searched");
+        Ok(found)
+    }
+
+    /// The current memories that share the most telling words with `text`, best first. No model is used.
+    pub fn memories_like(
+        &self,
+        text: &str,
+        filter: &MemoryFilter,
+        limit: usize,
+    ) -> Result<Vec<Memory>> {
+        let query = Query { limit, loose: true, ..Query::new(opening(text)) };
+        let found = self.look_up(Request {
+            query: &query,
+            text: &query.text,
+            access: self.access,
+            sessions: None,
+            memories: Some(filter),
+            partial: false,
+            zone: None,
+            embedder: None,
+            reranker: None,
+        })?;
+        Ok(found.results.iter().filter_map(Hit::memory).cloned().collect())
+    }
+
+    fn look_up(&self, request: Request<'_>) -> Result<SearchResults> {
+        let index = Index::of(self.workspace);
+        match index.search(self.store, &request) {
+            Err(Error::Behind) => {
+                let mut found = index.search(self.store, &Request { partial: true, ..request })?;
+                // If no turn was passed over, the end of a long one was.
+                found.meta.unread = found.meta.unread.max(1);
+                Ok(found)
+            }
+            found => found,
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! The models behind search by meaning: fetching them, loading them and checking them.
+//!
+//! Search needs none of them. Whatever goes wrong here costs it a warning, never its answer.
+
+mod provider;
+
+use std::path::{Path, PathBuf};
+
+use keepwell_inference::{Embedder, Models as LocalModels, Reranker, Table};
+use keepwell_model::Coded;
+use keepwell_providers::hub;
+use keepwell_providers::hub::{Hub, Step};
+use keepwell_store::private;
+use keepwell_store::private::Lock;
+use keepwell_workspace::{Check, EmbeddingProvider, Progress, Stage};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{Error, Models, Result};
+
+/// Left in the home when the worker is to fetch the models.
+const WANTED: &str = "models.wanted";
+
+/// What a failure of that fetch goes by.
+const FETCH_TASK: &str = "models fetch";
+
+/// The state of one model.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(tag = "state", rename_all = "lowercase")]
+pub enum ModelState {
+    /// It is there, or configured.
+    Ready {
+        /// What it is called.
+        name: String,
+    },
+    /// It has not been fetched.
+    Missing,
+    /// The settings turn it off.
+    Off,
+    /// It cannot be used.
+    Broken {
+        /// Why.
+        reason: String,
+    },
+}
+
+/// Which models search has.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ModelStatus {
+    /// Where local models are kept.
+    pub folder: PathBuf,
+    /// What turns text into vectors.
+    pub embeddings: ModelState,
+    /// What a deep search uses.
+    pub reranker: ModelState,
+}
+
+impl ModelStatus {
+    /// Whether there is nothing to fetch.
+    pub fn is_complete(&self) -> bool {
+        ![&self.embeddings, &self.reranker].contains(&&ModelState::Missing)
+    }
+}
+
+impl<'a> Models<'a> {
+    /// Which models search has. It neither reads them through nor calls a provider.
+    pub fn status(&self) -> ModelStatus {
+        let models = self.local_models();
+        let embeddings = match self.config.embeddings.provider {
+            EmbeddingProvider::Off => Ok(ModelState::Off),
+            EmbeddingProvider::Local => models.table().map_err(Error::from).map(|table| {
+                table.map_or(ModelState::Missing, |table| ModelState::Ready {
+                    name: table.name().into(),
+                })
+            }),
+            _ => self.provider_name().map(|name| ModelState::Ready { name }),
+        };
+        let reranker =
+            models.has_reranker().then(|| ModelState::Ready { name: hub::RERANKER.name.into() });
+        ModelStatus {
+            folder: models.folder().into(),
+            embeddings: embeddings
+                .unwrap_or_else(|error| ModelState::Broken { reason: error.to_string() }),
+            reranker: reranker.unwrap_or(ModelState::Missing),
+        }
+    }
+
+    /// Downloads and prepares those of the default models that are missing or damaged.
+    pub fn fetch(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<ModelStatus> {
+        let (models, hub) =
+            (self.local_models(), Hub::new(self.workspace.machine().var("HF_ENDPOINT")));
+        let report = |step, done, total| {
+            let stage =
+                if step == Step::Downloading { Stage::Downloading } else { Stage::Distilling };
+            progress(Progress { stage, done, total });
+        };
+        // A folder of sound models may be shared and read-only, so nothing is written until needed.
+        if !matches!(sound_table(&models), Ok(Some(_))) {
+            let _alone = lock(&models)?;
+            if !matches!(sound_table(&models), Ok(Some(_))) {
+                hub.fetch_table(&models, &report)?;
+            }
+        }
+        if !matches!(sound_reranker(&models), Ok(true)) {
+            let _alone = lock(&models)?;
+            hub.fetch_reranker(&models, &report)?;
+        }
+        self.home.clear_failure(FETCH_TASK);
+
+        Ok(self.status())
+    }
+
+    /// Makes the static vectors from a Model2Vec model or a BERT sentence encoder in `folder`.
+    pub fn prepare(
+        &self,
+        folder: &Path,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<ModelStatus> {
+        let folder = dunce::canonicalize(self.workspace.machine().expand(folder))
+            .map_err(Error::on(folder))?;
+        let (models, label) =
+            (self.local_models(), folder.file_name().unwrap_or_default().to_string_lossy());
+        let report = |done, total| progress(Progress { stage: Stage::Distilling, done, total });
+        let alone = lock(&models)?;
+        Table::prepare(&folder, &label, &models.table_path(), &report)
+            .map_err(|error| Error::BadModel(error.to_string()))?;
+        drop(alone);
+
+        Ok(self.status())
+    }
+
+    /// Has the worker fetch the default models in its next round.
+    pub fn request(&self) -> Result<()> {
+        private::open(&self.home.join(WANTED))?;
+        Ok(())
+    }
+
+    /// What turns text into vectors, if anything does. With `no_wait`, that is no provider.
+    pub fn embedder(&self, no_wait: bool) -> Result<Option<Box<dyn Embedder + 'a>>> {
+        Ok(match self.config.embeddings.provider {
+            EmbeddingProvider::Off => None,
+            EmbeddingProvider::Local => {
+                self.local_models().table()?.map(|table| Box::new(table) as _)
+            }
+            _ if no_wait => None,
+            _ => Some(Box::new(self.remote_embedder()?)),
+        })
+    }
+
+    /// The model of a deep search.
+    pub(crate) fn reranker(&self) -> Result<Reranker> {
+        self.local_models().reranker()?.ok_or(Error::NoReranker)
+    }
+
+    fn local_models(&self) -> LocalModels {
+        let folder =
+            self.config.models.as_ref().map(|folder| self.workspace.machine().expand(folder));
+        LocalModels::new(folder.unwrap_or_else(|| self.home.join("models")))
+    }
+}
+
+fn lock(models: &LocalModels) -> Result<Lock> {
+    private::create_dir(models.folder())?;
+    Ok(Lock::wait(&models.folder().join("fetch.lock"))?)
+}
+
+fn sound_table(models: &LocalModels) -> Result<Option<Table>> {
+    let table = models.table()?;
+    table.as_ref().map(Table::verify).transpose()?;
+    Ok(table)
+}
+
+fn sound_reranker(models: &LocalModels) -> Result<bool> {
+    let folder = models.reranker_folder();
+    let present = models.reranker()?.is_some();
+    if present && !hub::RERANKER.is_intact(&folder) {
+        let reason = "its content does not match its checksum".into();
+        return Err(keepwell_inference::Error::Unusable { path: folder, reason }.into());
+    }
+    Ok(present)
+}
+
+impl<'a> Models<'a> {
+    /// The worker's job. It tries once for each request, or every round could download in vain.
+    pub fn fetch_if_wanted(&self) -> Result<()> {
+        if std::fs::remove_file(self.home.join(WANTED)).is_ok()
+            && let Err(error) = self.fetch(&|_| {})
+        {
+            self.home.record_fault(
+                FETCH_TASK,
+                error.code(),
+                &format!("{error}; `keepwell models fetch` tries again"),
+            )?;
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Models<'a> {
+    /// Reads the local models through, and calls the provider if there is one, for `doctor`.
+    pub fn examine(&self) -> Result<Vec<Check>> {
+        const FETCH: &str = "`keepwell models fetch` downloads it";
+        let models = self.local_models();
+        let embeddings = match self.config.embeddings.provider {
+            EmbeddingProvider::Off => Check::pass("embeddings", "off; search uses keywords only"),
+            EmbeddingProvider::Local => match sound_table(&models) {
+                Ok(Some(table)) => Check::pass("embeddings", format!("{} is sound", table.name())),
+                Ok(None) => {
+                    Check::warn("embeddings", "no model, so search uses keywords only", FETCH)
+                }
+                Err(error) => Check::failed_with("embeddings", &error),
+            },
+            _ => self.examine_provider(),
+        };
+        let reranker = match sound_reranker(&models) {
+            Ok(true) => Check::pass("reranker", format!("{} is sound", hub::RERANKER.name)),
+            Ok(false) => Check::warn("reranker", "no model, so --deep changes nothing", FETCH),
+            Err(error) => Check::failed_with("reranker", &error),
+        };
+        Ok(vec![embeddings, reranker])
+    }
+}

@@ -1,0 +1,92 @@
+-- Rows keep the facts that they were filed by. Their `project` follows from those and from two
+-- mappings that can be revised: `checkouts.project` and `projects.via`. See `membership.rs`.
+
+-- The project that this one was merged into directly. `merged_into` is where that chain ends.
+ALTER TABLE projects ADD COLUMN via TEXT REFERENCES projects;
+-- Whether nobody asked for that merge.
+ALTER TABLE projects ADD COLUMN guessed INTEGER NOT NULL DEFAULT 0;
+UPDATE projects SET via = merged_into;
+
+-- A folder of this machine, for as long as it had one remote.
+CREATE TABLE checkouts (
+    num       INTEGER PRIMARY KEY AUTOINCREMENT,
+    path      TEXT NOT NULL,
+    identity  TEXT NOT NULL,                -- its remote, else its root commit, else its path
+    anchor    TEXT,                         -- a commit that it had
+    current   INTEGER NOT NULL DEFAULT 1,   -- 0 once the folder has another identity
+    project   TEXT NOT NULL REFERENCES projects,
+    reason    TEXT NOT NULL,                -- why it belongs there
+    suggested TEXT REFERENCES projects      -- where it may belong, on evidence too thin to act on
+) STRICT;
+
+CREATE UNIQUE INDEX checkouts_by_path ON checkouts (path) WHERE current;
+
+INSERT INTO checkouts (path, identity, anchor, project, reason)
+SELECT path, project, anchor, project,
+       CASE WHEN project = path THEN 'folder' WHEN project LIKE 'commit:%' THEN 'root-commit' ELSE 'remote' END
+FROM folders;
+
+DROP TABLE folders;
+
+-- The project that a session was filed under, which counts if it has no checkout here.
+ALTER TABLE sessions ADD COLUMN filed TEXT;
+ALTER TABLE sessions ADD COLUMN checkout INTEGER REFERENCES checkouts;
+-- `cwd` as this machine spells it, with links followed.
+ALTER TABLE sessions ADD COLUMN folder TEXT;
+
+-- Filing a session changes nothing that a remote has of it.
+DROP TRIGGER sessions_count_changes;
+
+UPDATE sessions SET filed = project, checkout = (
+    SELECT c.num FROM checkouts c JOIN projects p ON p.id = c.project
+    WHERE sessions.copy = 'original' AND coalesce(p.merged_into, p.id) = sessions.project
+      AND instr(replace(sessions.cwd, '\', '/') || '/', replace(c.path, '\', '/') || '/') = 1
+    ORDER BY length(c.path) DESC);
+
+CREATE TRIGGER sessions_count_changes AFTER UPDATE ON sessions WHEN new.version = old.version BEGIN
+    UPDATE sessions SET version = version + 1 WHERE num = new.num;
+END;
+
+CREATE INDEX sessions_by_checkout ON sessions (checkout) WHERE checkout IS NOT NULL;
+
+-- The repositories that a session changed from a folder above them. It is found from those too.
+CREATE TABLE changed_checkouts (
+    session  INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    checkout INTEGER NOT NULL REFERENCES checkouts,
+    PRIMARY KEY (session, checkout)
+) STRICT, WITHOUT ROWID;
+
+-- The same facts for each memory, entity and relation that has a project.
+CREATE TABLE filings (
+    record   TEXT PRIMARY KEY,
+    filed    TEXT NOT NULL,
+    said     TEXT NOT NULL,                 -- the project that its current revision names
+    checkout INTEGER REFERENCES checkouts,
+    folder   TEXT
+) STRICT, WITHOUT ROWID;
+
+-- Format 1 kept no checkout for a record: it is that of its session, or its project's only one.
+INSERT INTO filings (record, filed, said, checkout)
+SELECT g.id, r.project, r.project, iif(r.host = (SELECT num FROM hosts WHERE id = (SELECT value FROM meta WHERE key = 'host')), coalesce(
+    (SELECT checkout FROM sessions WHERE id = json_extract(r.body, '$.session') AND project = g.project),
+    (SELECT max(num) FROM checkouts WHERE identity = r.project HAVING count(*) = 1)), NULL)
+FROM (SELECT id, revision, project FROM memories
+      UNION ALL SELECT id, revision, project FROM entities
+      UNION ALL SELECT id, revision, project FROM relations) g
+JOIN revisions r ON r.num = g.revision
+WHERE r.project IS NOT NULL;
+
+-- The splits and merges that can be undone, each with the mappings that it replaced, as JSON.
+CREATE TABLE project_changes (
+    num    INTEGER PRIMARY KEY AUTOINCREMENT,
+    label  TEXT NOT NULL,
+    before TEXT NOT NULL
+) STRICT;
+
+-- Has the next ingest look for what format 1 filed wrongly, or served of an excluded project.
+INSERT INTO meta SELECT 'refile', '1' FROM checkouts LIMIT 1;
+UPDATE meta SET value = value || char(10) WHERE key = 'exclusions' AND value != '';
+
+-- A tool's turn that was archived before the file that it is about was excluded. Reads mask it.
+ALTER TABLE messages ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX messages_withheld ON messages (session) WHERE withheld;

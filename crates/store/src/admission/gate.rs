@@ -1,0 +1,178 @@
+//! Admitting the text of one session: redact, parse, drop what is excluded, compress.
+//!
+//! None of it needs the store, so the threads of an ingest do it side by side.
+
+use std::borrow::Cow;
+
+use keepwell_editors::{Reader, Syntax};
+use keepwell_model::{Fidelity, Header, Redactor, Request, Role, SessionId, Skip, Transcript};
+
+use super::{Admitted, ExcludedCalls};
+use crate::packed::{Chunk, Prepared, unpack};
+use crate::sources::{censored, is_json};
+use crate::{
+    Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceText,
+    StoredSource,
+};
+
+/// What all of one session has to pass.
+pub struct SessionGate<'a> {
+    pub(super) session: SessionId,
+    pub(super) redactor: Cow<'a, Redactor>,
+    pub(super) calls: Option<ExcludedCalls<'a>>,
+}
+
+/// An admitted stretch of a source, with all that was read from it.
+#[derive(Debug)]
+pub struct Stretch {
+    pub(crate) chunks: Vec<Chunk>,
+    pub(crate) header: Header,
+    pub(crate) turns: Vec<Prepared>,
+    pub(crate) requests: Vec<Request>,
+    skipped: Vec<Skip>,
+}
+
+impl SessionGate<'_> {
+    /// Admits a source. Its reader may have been given text from beside it, and so is replaced.
+    pub fn source(
+        &self,
+        reader: Reader,
+        strand: String,
+        fidelity: Fidelity,
+        path: String,
+    ) -> Result<(Admitted<Provenance>, Reader)> {
+        let (format, seed) = (reader.format(), reader.state().map_err(Error::Reader)?);
+        let (reader, seed) = match censored(&self.redactor, &seed, true) {
+            None => (reader, seed),
+            Some(seed) => (format.reader(&seed).map_err(Error::Reader)?, seed),
+        };
+        let (session, version, format) = (self.session.clone(), format.version, format.name.into());
+        Ok((
+            Admitted(Provenance { session, strand, fidelity, format, version, path, seed }),
+            reader,
+        ))
+    }
+
+    /// Admits the next stretch of a source. Unless it is to be set `aside`, it is compressed against
+    /// its own turns.
+    pub fn stretch(
+        &mut self,
+        reader: &mut Reader,
+        text: &str,
+        aside: bool,
+        packer: &mut Packer,
+    ) -> Result<Stretch> {
+        let text = match reader.format().syntax {
+            Syntax::Json => self.redactor.json(text),
+            Syntax::Text => self.redactor.text(text),
+        };
+        let (transcript, scrubbed) = match &mut self.calls {
+            Some(calls) => calls.parse(reader, &text)?,
+            None => (parse(reader, &text), None),
+        };
+        let (text, mut stretch) =
+            (scrubbed.as_deref().unwrap_or(&text), Stretch::of(transcript, packer)?);
+        let chunk =
+            if aside { packer.chunk(text) } else { packer.chunk_beside(text, &stretch.turns) };
+        stretch.chunks.push(chunk?);
+        Ok(stretch)
+    }
+
+    /// Admits the body of a session from a store that may know nothing of this one's rules.
+    pub fn contents(self, mut contents: Contents) -> Result<Admitted<Contents>> {
+        let redact = |text: &mut String, json| {
+            if let Some(new) = censored(&self.redactor, text, json) {
+                *text = new;
+            }
+        };
+        let mut excluded = Vec::new();
+        for PlacedTurn { turn, message, .. } in &mut contents.turns {
+            redact(&mut message.text, false);
+            if let Some(mut calls) = self.calls.clone().filter(|_| message.role == Role::ToolCall) {
+                excluded.extend(calls.covers(message)?.then_some(*turn));
+            }
+        }
+        let calls = contents.calls.iter().filter(|call| excluded.contains(&call.turn));
+        let results: Vec<_> = calls.filter_map(|call| call.result_turn).collect();
+        for PlacedTurn { turn, message, .. } in &mut contents.turns {
+            if excluded.contains(turn) || results.contains(turn) {
+                message.text = EXCLUDED.into();
+            }
+        }
+
+        let mut packer = Packer::default();
+        for (StoredSource { provenance, position, .. }, frames) in
+            contents.sources.iter_mut().flatten()
+        {
+            redact(&mut provenance.seed, true);
+            redact(&mut position.state, true);
+            let mut scrubbing = self.calls.clone().zip(provenance.reader().ok());
+            for frame in frames {
+                let Ok(text) = unpack(frame) else { continue };
+                let mut changed = censored(&self.redactor, &text, is_json(&provenance.format));
+                if let Some((calls, reader)) = &mut scrubbing {
+                    changed =
+                        calls.parse(reader, changed.as_deref().unwrap_or(&text))?.1.or(changed);
+                }
+                if let Some(text) = changed {
+                    *frame = packer.chunk(&text)?.frame;
+                }
+            }
+        }
+        Ok(Admitted(contents))
+    }
+}
+
+impl Stretch {
+    /// Reads text that is kept already. Unless it is `current`, only its requests count.
+    pub fn reread(
+        reader: &mut Reader,
+        text: &SourceText,
+        current: bool,
+        packer: &mut Packer,
+    ) -> Result<Self> {
+        let mut transcript = parse(reader, text.as_str());
+        transcript.messages.retain(|_| current);
+        Self::of(transcript, packer)
+    }
+
+    /// What it says about its session.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// What could not be read of it, with lines counted from its start.
+    pub fn skipped(&self) -> &[Skip] {
+        &self.skipped
+    }
+
+    /// The outputs of tools in it.
+    pub fn tool_outputs(&self) -> impl Iterator<Item = &str> {
+        let messages = self.turns.iter().map(|turn| &turn.message);
+        messages.filter(|message| message.role == Role::ToolResult).map(|message| &*message.text)
+    }
+
+    /// Whether it has neither a turn nor a request.
+    pub fn is_empty(&self) -> bool {
+        self.turns.is_empty() && self.requests.is_empty()
+    }
+
+    fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
+        let Transcript { header, messages, requests, skipped } = transcript;
+        let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
+        Ok(Self { chunks: Vec::new(), header, turns, requests, skipped })
+    }
+}
+
+impl StoredSource {
+    /// Where it came from, and no filing, for a batch that reads it again.
+    pub fn admitted(&self) -> (Admitted<Provenance>, Admitted<Filing>) {
+        (Admitted(self.provenance.clone()), Admitted(Filing::default()))
+    }
+}
+
+fn parse(reader: &mut Reader, text: &str) -> Transcript {
+    let mut transcript = Transcript::default();
+    reader.parse(text, &mut transcript);
+    transcript
+}

@@ -1,0 +1,153 @@
+//! A purge as a whole: erasing what has some ids, and cutting words out of what stays.
+
+use std::collections::{BTreeSet, HashMap};
+
+use keepwell_model::{Body, Fingerprint, RecordId, Redactor, RevisionId, SessionId, Version};
+
+use crate::{Access, Erasure, Result};
+
+/// A memory shorter than this many bytes is too likely to occur by chance to be cut from transcripts.
+const DISTINCTIVE: usize = 12;
+
+/// Which words are cut from what stays.
+#[derive(Debug, Clone, Default)]
+pub enum Words {
+    /// None.
+    #[default]
+    None,
+    /// The text of purged memories, from transcripts and what other memories quote of those.
+    Quoted(Vec<String>),
+    /// Whatever this finds, from everything.
+    Secrets(Redactor),
+}
+
+impl Erasure<'_> {
+    /// Erases what has these ids, and cuts `words` from the rest. The bytes stay in free pages
+    /// until the file is compacted.
+    pub fn purge(&self, ids: &[String], words: &Words) -> Result<()> {
+        // The words go first: once their memory is gone, a second try would not know them.
+        self.censor_archive(words, true)?;
+        self.0.write(|| {
+            // Among the ids may be revisions that were amended elsewhere, and are to be here too.
+            self.amend_records(ids, words, true)?;
+            self.0.records().erase(ids)?;
+            let mut sessions = ids.iter().flat_map(|id| id.parse::<SessionId>());
+            sessions.try_for_each(|session| self.erase_session(&session))
+        })
+    }
+
+    /// Purges what these ids from elsewhere name, where this store has it.
+    pub fn honour_tombstones(&self, ids: &[String]) -> Result<()> {
+        let records: Vec<RecordId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
+        self.purge(ids, &self.words_of(&records)?)
+    }
+
+    /// Every wording that these memories have had.
+    pub fn words_of(&self, records: &[RecordId]) -> Result<Words> {
+        let mut texts = BTreeSet::new();
+        for record in records {
+            for version in self.0.revisions(Access::ALL).history(*record)? {
+                if let Body::Memory(note) = version.body {
+                    let rationale = note.decision.and_then(|decision| decision.rationale);
+                    let said = rationale.into_iter().chain([note.text]);
+                    texts.extend(said.filter(|text| text.len() >= DISTINCTIVE));
+                }
+            }
+        }
+        Ok(if texts.is_empty() { Words::None } else { Words::Quoted(texts.into_iter().collect()) })
+    }
+
+    /// Finds the sessions that hold `words`, and if `apply`, cuts those out.
+    pub fn censor_archive(&self, words: &Words, apply: bool) -> Result<Vec<SessionId>> {
+        match words {
+            Words::None => Ok(Vec::new()),
+            Words::Secrets(redactor) => self.censor(redactor, apply),
+            Words::Quoted(texts) => self.cut_from_archive(&fingerprints(texts), apply),
+        }
+    }
+
+    /// Finds the sessions that hold these texts, and if `apply`, cuts them out for good.
+    pub fn cut_from_archive(&self, texts: &[Fingerprint], apply: bool) -> Result<Vec<SessionId>> {
+        let sessions = self.censor(&Redactor::default().cutting(texts), apply)?;
+        if apply && !sessions.is_empty() {
+            self.0.tombstones().note_cuts(texts)?;
+        }
+        Ok(sessions)
+    }
+
+    /// Finds the records that quote the sessions among `going` or hold `words`, and if `apply`,
+    /// takes those out. Records that are going themselves are passed over.
+    pub fn amend_records(
+        &self,
+        going: &[String],
+        words: &Words,
+        apply: bool,
+    ) -> Result<Vec<RecordId>> {
+        let quoted = match words {
+            Words::Quoted(texts) => Some(Redactor::default().cutting(&fingerprints(texts))),
+            Words::None | Words::Secrets(_) => None,
+        };
+        let sessions: BTreeSet<SessionId> = going.iter().flat_map(|id| id.parse()).collect();
+        let spared: BTreeSet<RecordId> = going.iter().flat_map(|id| id.parse()).collect();
+        if sessions.is_empty() && matches!(words, Words::None) {
+            return Ok(Vec::new());
+        }
+        let amended = |body: &Body| {
+            let mut body = body.clone();
+            if let Body::Memory(note) = &mut body {
+                let source =
+                    note.evidence.as_ref().map(|cite| &cite.session).or(note.session.as_ref());
+                note.quote.take_if(|_| source.is_some_and(|session| sessions.contains(session)));
+                if let (Some(quote), Some(cutter)) = (&mut note.quote, &quoted) {
+                    *quote = cutter.text(quote).into_owned();
+                }
+            }
+            if let Words::Secrets(redactor) = words {
+                // A name that would be left empty stays as it is, and the rest is still amended.
+                let _ = body.redact(redactor);
+            }
+            body
+        };
+        let mut records = BTreeSet::new();
+        self.0.revisions(Access::ALL).each(|version| {
+            records.extend((amended(&version.body) != version.body).then_some(version.record));
+            Ok::<_, crate::Error>(())
+        })?;
+        records.retain(|record| !spared.contains(record));
+        for record in records.iter().filter(|_| apply) {
+            let (erased, written) =
+                rewritten(self.0.revisions(Access::ALL).history(*record)?, amended);
+            self.0.records().take_in(written)?;
+            self.0.records().erase(erased)?;
+        }
+        Ok(records.into_iter().collect())
+    }
+}
+
+fn fingerprints(texts: &[String]) -> Vec<Fingerprint> {
+    texts.iter().filter_map(|text| Fingerprint::of(text)).collect()
+}
+
+/// The revisions that an amendment does away with, and those that take their places.
+///
+/// Revisions never change, so an amended one gets a new id, and so do all that follow it. The id
+/// comes from the content: machines that make the same amendment agree.
+fn rewritten(
+    history: Vec<Version>,
+    amended: impl Fn(&Body) -> Body,
+) -> (Vec<RevisionId>, Vec<Version>) {
+    let (mut renamed, mut written) = (HashMap::new(), Vec::new());
+    for mut version in history {
+        let (body, revision) = (amended(&version.body), &mut version.revision);
+        let parents: Vec<_> =
+            revision.parents.iter().map(|id| *renamed.get(id).unwrap_or(id)).collect();
+        if body != version.body || parents != revision.parents {
+            let id =
+                RevisionId::derived(&serde_json::json!([revision.id, parents, body]).to_string());
+            renamed.insert(revision.id, id);
+            (revision.id, revision.parents, version.body) = (id, parents, body);
+            written.push(version);
+        }
+    }
+    (renamed.into_keys().collect(), written)
+}

@@ -1,0 +1,109 @@
+//! One sync from end to end.
+
+use keepwell_remotes::{Remote, RemoteUrl};
+use keepwell_store::private::Lock;
+use keepwell_workspace::Progress;
+
+use crate::link::Link;
+use crate::{Limits, Result, SavedRemotes, Synced, Syncer};
+
+const LOCK: &str = "sync.lock";
+
+/// How a sync is to go.
+#[derive(Debug, Clone, Default)]
+pub struct SyncOptions {
+    /// What may be sent.
+    pub limits: Limits,
+    /// Whether to fetch the bodies of all the user's own sessions.
+    pub archive: bool,
+    /// Whether every project is sent, whatever the limits and members: for a store that is itself
+    /// a part of the remote's server.
+    pub every_project: bool,
+}
+
+impl Syncer<'_> {
+    /// Merges both ways with the remote at `url`, else the one in use, after any sync that is running.
+    pub fn sync(
+        &self,
+        url: Option<&RemoteUrl>,
+        archive: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
+        let url =
+            url.map_or_else(|| self.url(), |url| SavedRemotes::new(self.home).resolve(url))?;
+        let options = SyncOptions {
+            limits: SavedRemotes::new(self.home).saved(&url)?.limits,
+            archive,
+            ..Default::default()
+        };
+        let name = url.to_string();
+        let _alone = self.lock_sync(progress)?;
+        let watermark = self.store.watermark()?;
+        let outcome = self
+            .connect(&url)
+            .and_then(|mut it| self.exchange(&mut *it, &name, &options, progress));
+        let watermark = outcome.as_ref().map_or(watermark, |synced| synced.watermark.clone());
+        self.note_attempt(&name, watermark, outcome.as_ref().err())?;
+        outcome
+    }
+
+    /// Merges both ways with any remote. The store knows it again by its `name`.
+    pub fn sync_with(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        options: &SyncOptions,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
+        let _alone = self.lock_sync(progress)?;
+        self.exchange(remote, name, options, progress)
+    }
+
+    /// Like [`sync_with`](Self::sync_with), but does nothing while another sync is running.
+    pub fn try_sync_with(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        options: &SyncOptions,
+    ) -> Result<Option<Synced>> {
+        let alone = Lock::try_take(&self.home.join(LOCK))?;
+        alone.map(|_alone| self.exchange(remote, name, options, &|_| {})).transpose()
+    }
+
+    fn exchange(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        SyncOptions { limits, archive, every_project }: &SyncOptions,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
+        let mut link = Link::open(self.workspace, remote, name, progress)?;
+        let digests = link.digests(limits)?;
+
+        link.pull_tombstones(&digests)?;
+        link.push_tombstones()?;
+        link.pull_records(&digests)?;
+        if !limits.memories_only {
+            link.pull_headers(&digests)?;
+        }
+        link.erase_purged()?;
+        if !limits.memories_only {
+            link.fetch_due(*archive)?;
+        }
+
+        link.report.watermark = self.store.watermark()?;
+        let due = self.due(link.ledger, limits, *every_project)?;
+        link.retract(&due.retracted)?;
+        link.introduce(due.projects())?;
+        link.push_revisions(&due.revisions)?;
+        link.push_sessions(&due.sessions)?;
+
+        let synced = Synced { held_back: Vec::from_iter(due.held_back), ..link.report };
+        tracing::info!(sent = ?synced.sent, received = ?synced.received, fetched = synced.fetched, "synced");
+        Ok(synced)
+    }
+
+    pub(crate) fn lock_sync(&self, progress: &dyn Fn(Progress)) -> Result<Lock> {
+        Ok(self.workspace.take_turn(LOCK, progress)?)
+    }
+}

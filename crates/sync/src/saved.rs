@@ -1,0 +1,144 @@
+//! Which remote a home uses, and what it knows of each: the password, and what may be sent there.
+//!
+//! The setting `remote` names the one in use. The rest is kept by URL in a file that only its
+//! owner can read, so that a remote named for one run gets neither another's password nor its
+//! projects.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path;
+
+use keepwell_model::{Coded, ProjectId};
+use keepwell_remotes::{Remote, RemoteUrl};
+use keepwell_store::private::Lock;
+use keepwell_workspace::{Workspace, read_text, remove, write_whole};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result, SavedRemotes, Syncer};
+
+pub(crate) const FILE: &str = "remotes.json";
+
+/// What a remote is limited to. The default is no limit.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+pub struct Limits {
+    /// The only projects that are sent. Without this, a remote that has other members gets only
+    /// those that were sent there before.
+    pub projects: Option<BTreeSet<ProjectId>>,
+    /// Whether sessions stay out of it.
+    pub memories_only: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Saved {
+    pub(crate) password: Option<String>,
+    #[serde(flatten)]
+    pub(crate) limits: Limits,
+}
+
+impl SavedRemotes<'_> {
+    /// Completes a URL with the password that is saved for it, and a file's with its whole path.
+    pub fn resolve(&self, url: &RemoteUrl) -> Result<RemoteUrl> {
+        if let Some(file) = url.file() {
+            let file = self.home.machine().expand(file.as_ref());
+            let file = path::absolute(&file).map_err(Error::on(&file))?;
+            return Ok(format!("sqlite:{}", file.display()).parse()?);
+        }
+        Ok(match url.password() {
+            Some(_) => url.clone(),
+            // A key is looked for in several places, on connecting.
+            None if url.is_server() => url.clone(),
+            None => url.with_password(self.saved(url)?.password.as_deref()),
+        })
+    }
+
+    /// Keeps the password of `url`, for whenever that remote is named without one.
+    pub fn save_password(&self, url: &RemoteUrl) -> Result<()> {
+        self.change_saved(url, |saved| saved.password = url.password().map(Into::into))
+    }
+
+    /// Leaves the remote in use, and forgets the password of every remote.
+    pub fn forget(&self) -> Result<()> {
+        if self.home.config_file().exists() {
+            self.home.set("remote", serde_json::Value::Null)?;
+        }
+        Ok(remove(&self.home.join(FILE))?)
+    }
+
+    /// What may be sent to a remote.
+    pub fn limits(&self, url: &RemoteUrl) -> Result<Limits> {
+        Ok(self.saved(url)?.limits)
+    }
+
+    pub(crate) fn saved(&self, url: &RemoteUrl) -> Result<Saved> {
+        Ok(self.all_saved()?.remove(&url.to_string()).unwrap_or_default())
+    }
+
+    pub(crate) fn change_saved(
+        &self,
+        url: &RemoteUrl,
+        change: impl FnOnce(&mut Saved),
+    ) -> Result<()> {
+        self.home.create()?;
+        let _editing = Lock::wait(&self.home.join("config.lock"))?;
+        let mut all = self.all_saved()?;
+        change(all.entry(url.to_string()).or_default());
+        Ok(write_whole(
+            &self.home.join(FILE),
+            format!("{:#}\n", serde_json::json!(all)).as_bytes(),
+        )?)
+    }
+
+    fn all_saved(&self) -> Result<BTreeMap<String, Saved>> {
+        let file = self.home.join(FILE);
+        let Some(text) = read_text(&file)? else { return Ok(BTreeMap::new()) };
+        // The parser's own message could quote a password.
+        serde_json::from_str(&text).map_err(|error| {
+            Error::config(file.display(), format!("line {} cannot be read", error.line()))
+        })
+    }
+}
+
+impl Syncer<'_> {
+    /// The remote in use, with its password.
+    pub fn url(&self) -> Result<RemoteUrl> {
+        SavedRemotes::new(self.home).resolve(self.config.remote.as_ref().ok_or(Error::NoRemote)?)
+    }
+
+    /// Connects to the remote in use. Its schema is not looked at.
+    pub fn open(&self) -> Result<Box<dyn Remote>> {
+        self.connect(&self.url()?)
+    }
+
+    /// Runs `work` on the remote in use, or in a member's store on the database as that member.
+    pub fn connected<T, E>(
+        &self,
+        work: impl FnOnce(&mut dyn Remote, &str) -> Result<T, E>,
+    ) -> Result<T, E>
+    where
+        E: From<Error> + From<keepwell_remotes::Error> + Coded,
+    {
+        match self.home.membership() {
+            Some(membership) => membership.connected(work),
+            None => work(&mut *self.open()?, &self.url()?.to_string()),
+        }
+    }
+
+    /// Connects to any remote, with its saved password if the URL has none.
+    pub fn connect(&self, url: &RemoteUrl) -> Result<Box<dyn Remote>> {
+        Ok(keepwell_remotes::open(
+            &SavedRemotes::new(self.home).with_key(SavedRemotes::new(self.home).resolve(url)?)?,
+        )?)
+    }
+
+    /// Makes `url` the remote in use, without trying it.
+    pub fn save(workspace: &mut Workspace, url: &RemoteUrl, limits: &Limits) -> Result<()> {
+        let remotes = SavedRemotes::new(workspace.home());
+        let url = remotes.resolve(url)?;
+        remotes.change_saved(&url, |saved| {
+            saved.password = url.password().map(Into::into).or(saved.password.take());
+            saved.limits = limits.clone();
+        })?;
+        Ok(workspace.set("remote", url)?)
+    }
+}

@@ -1,0 +1,176 @@
+//! Archiving copies of sessions that did not come from their editor's own files.
+
+use keepwell_editors::Reader;
+use keepwell_model::{ProjectId, SkipKind};
+use keepwell_store::{
+    Access, Admitted, Batch, Filing, Packer, Position, Provenance, Start, StoredSource,
+};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Import;
+use super::placing::Placed;
+use crate::format::Source;
+use crate::peers::ImportedSession;
+use crate::{Error, Result};
+
+/// What became of a session, over all its copies.
+pub(super) enum Fate {
+    Added(Option<ProjectId>),
+    Updated,
+    Known,
+    Purged,
+    Excluded,
+}
+
+impl Import<'_> {
+    /// Archives another tool's copy of a session.
+    pub(super) fn imported_session(&mut self, imported_session: &ImportedSession) -> Result<()> {
+        let placed = self.place(&imported_session.owner, Some(&imported_session.session))?;
+        let (text, reader) = imported_session.source();
+        let source = Source {
+            session: imported_session.session.clone(),
+            project: None,
+            strand: String::new(),
+            fidelity: imported_session.fidelity,
+            format: reader.format().name.to_owned(),
+            path: self.file.1.to_string_lossy().into_owned(),
+            seed: state(&reader)?,
+            bytes: text.len() as u64,
+            hash: xxh3_64(text.as_bytes()),
+            lines: 0,
+            aside: false,
+            parts: 1,
+        };
+        self.source(source, placed, &[text])
+    }
+
+    /// Archives one copy of one strand of a session from its `parts`, unless it is here already.
+    pub(super) fn source(
+        &mut self,
+        source: Source,
+        placed: Placed,
+        parts: &[String],
+    ) -> Result<()> {
+        let (store, id) = (self.workspace.store(), source.session.clone());
+        let archived = store.sessions(Access::ALL).get(&id)?;
+        let placed = match archived.as_ref().and_then(|session| session.project.as_ref()) {
+            Some(project) if !matches!(placed, Placed::Out) => self.project(project)?,
+            _ => placed,
+        };
+        let same = |kept: &StoredSource| {
+            let Provenance { strand, format, .. } = &kept.provenance;
+            (kept.position.hash, strand, format) == (source.hash, &source.strand, &source.format)
+        };
+        let fate = match placed {
+            _ if self.is_purged(&id)? => Fate::Purged,
+            Placed::Out => Fate::Excluded,
+            Placed::In(_) if self.is_excluded(&id)? => Fate::Excluded,
+            Placed::In(_) if store.sources(Access::ALL).of(&id)?.iter().any(same) => Fate::Known,
+            Placed::In(filing) => {
+                let Some(reader) = self.reader(&source) else { return Ok(()) };
+                let is_new =
+                    archived.is_none() || matches!(self.sessions.get(&id), Some(Fate::Added(_)));
+                let number = (!self.options.preview).then(|| self.number()).transpose()?;
+                let is_admitted = number.map_or(Ok(true), |number| {
+                    store.write(|| {
+                        let is_admitted = self.archive(source, &filing, reader, parts)?;
+                        if is_new {
+                            store.imports().made(number, &id)?;
+                        }
+                        Ok::<_, Error>(is_admitted)
+                    })
+                })?;
+                if !is_admitted {
+                    Fate::Excluded
+                } else if is_new {
+                    Fate::Added(filing.into_inner().project)
+                } else {
+                    Fate::Updated
+                }
+            }
+        };
+        if matches!(self.sessions.get(&id), None | Some(Fate::Known)) {
+            self.sessions.insert(id, fate);
+        }
+        Ok(())
+    }
+
+    pub(super) fn count_sessions(&mut self) {
+        for fate in std::mem::take(&mut self.sessions).into_values() {
+            match fate {
+                Fate::Added(project) => {
+                    self.report.added.sessions += 1;
+                    if project.is_some() {
+                        self.count_project(project.as_ref());
+                    }
+                }
+                Fate::Updated => self.report.updated += 1,
+                Fate::Known => self.report.known += 1,
+                Fate::Purged => self.report.purged += 1,
+                Fate::Excluded => self.report.excluded += 1,
+            }
+        }
+    }
+
+    /// The reader for a source, or nothing if this release has none.
+    fn reader(&mut self, source: &Source) -> Option<Reader> {
+        let reader =
+            keepwell_editors::format(&source.format).and_then(|it| it.reader(&source.seed).ok());
+        if reader.is_none() {
+            let detail = format!(
+                "a session in the format {:?}, which needs a newer Keepwell",
+                source.format
+            );
+            self.skip(SkipKind::Unknown, detail);
+        }
+        reader
+    }
+
+    /// Stores a source, and says whether admission let it in.
+    fn archive(
+        &self,
+        source: Source,
+        filing: &Admitted<Filing>,
+        reader: Reader,
+        parts: &[String],
+    ) -> Result<bool> {
+        let (store, admission) = (self.workspace.store(), self.workspace.admission());
+        let Ok(mut gate) = admission.session(store, &source.session)? else { return Ok(false) };
+        let aside = source.aside || self.has_better(&source)?;
+        let Source { strand, fidelity, path, bytes, hash, lines, .. } = source;
+        let (provenance, mut reader) = gate.source(reader, strand, fidelity, path)?;
+        let (mut packer, mut stretches) = (Packer::default(), Vec::new());
+        for part in parts {
+            let stretch = gate.stretch(&mut reader, part, true, &mut packer)?;
+            stretches.push((stretch, Position { bytes, hash, lines, state: state(&reader)? }));
+        }
+        // Only its text says whether it was in an excluded folder of its project.
+        let folder = stretches.iter().find_map(|(it, _)| it.header().cwd.clone()).map(Into::into);
+        if admission.filing(store, Filing { folder, ..Filing::default() })?.is_err() {
+            return Ok(false);
+        }
+        let (archive, mut start) = (store.archive(), Start::Fresh);
+        for (stretch, position) in &stretches {
+            let batch = Batch { provenance: &provenance, start, stretch, position, filing };
+            let appended =
+                if aside { archive.set_aside(&batch)? } else { archive.append(&batch)? };
+            start = Start::Continuing(appended.source);
+        }
+        Ok(true)
+    }
+
+    /// Whether the strand has a fuller copy, or one as full that is read from this machine's files.
+    fn has_better(&self, source: &Source) -> Result<bool> {
+        let store = self.workspace.store();
+        let Some(lead) = store.sources(Access::ALL).lead(&source.session, &source.strand)? else {
+            return Ok(false);
+        };
+        let Provenance { fidelity, path, .. } = lead.provenance;
+        Ok(fidelity > source.fidelity
+            || (fidelity == source.fidelity && store.files().stamp(&path, "")?.is_some()))
+    }
+}
+
+fn state(reader: &Reader) -> Result<String> {
+    Ok(reader.state().map_err(keepwell_store::Error::Reader)?)
+}

@@ -1,0 +1,106 @@
+//! Keepwell's own folder. What is here works even when the store will not open.
+
+use std::path;
+use std::path::{Path, PathBuf};
+
+use keepwell_editors::Machine;
+use keepwell_providers::llm::ClaudeCode;
+use keepwell_remotes::MemberName;
+use keepwell_store::private;
+
+use crate::database::Membership;
+use crate::{Error, Result};
+
+/// All that Keepwell puts in a home.
+#[rustfmt::skip]
+pub const CONTENTS: &[&str] = &[
+    // The store, and what is derived from it
+    "keepwell.db", "keepwell.db-wal", "keepwell.db-shm", "keepwell.lock", "tombstones.json",
+    "restoring", "index", "ingested", "ingest.lock",
+    // Settings
+    "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
+    "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
+    // Sharing
+    "remotes.json", "sync.json", "sync.lock", "invitations", "authorities",
+    "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
+    "keepwell-postgres.env", "keepwell-clickhouse.env",
+    // Agents
+    "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
+    // Work in the background
+    "keepwell.log", "keepwell.old.log",
+    "failures", "paused", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",
+    "watcher.json", "watcher.log", "watcher.lock", "service.bak",
+];
+
+/// The folder that holds a store, on the machine whose editors it archives.
+#[derive(Debug, Clone)]
+pub struct Home {
+    path: PathBuf,
+    machine: Machine,
+    membership: Option<Membership>,
+}
+
+impl Home {
+    /// The folder that `KEEPWELL_HOME` names, else `~/.keepwell`.
+    pub fn of(machine: Machine) -> Self {
+        Self::at(&machine.dir("KEEPWELL_HOME", ".keepwell"), machine)
+    }
+
+    /// The folder at `path`.
+    pub fn at(path: &Path, machine: Machine) -> Self {
+        let path = machine.expand(path);
+        Self { path: path::absolute(&path).unwrap_or(path), machine, membership: None }
+    }
+
+    /// The same folder, as the store that a server keeps for a member.
+    #[must_use]
+    pub fn kept_for(self, membership: Membership) -> Self {
+        Self { membership: Some(membership), ..self }
+    }
+
+    /// Whom it is kept for, if it is such a store.
+    pub fn membership(&self) -> Option<&Membership> {
+        self.membership.as_ref()
+    }
+
+    /// Whose store this is, if it is one that a server keeps for a member.
+    pub fn member(&self) -> Option<&MemberName> {
+        self.membership().map(|membership| &membership.member)
+    }
+
+    /// Fails in a member's store. `what` would read or change files of the server's machine.
+    pub fn owner_only(&self, what: &'static str) -> Result<()> {
+        self.member().map_or(Ok(()), |_| Err(Error::OwnerOnly(what)))
+    }
+
+    /// Whether this process runs under a call that Keepwell made. Hooks must then do nothing.
+    pub fn is_nested(&self) -> bool {
+        self.machine().var(ClaudeCode::NESTED_VARIABLE).is_some()
+    }
+
+    /// The folder.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The machine.
+    pub fn machine(&self) -> &Machine {
+        &self.machine
+    }
+
+    /// The SQLite file.
+    pub fn store(&self) -> PathBuf {
+        self.join("keepwell.db")
+    }
+
+    /// One of the [`CONTENTS`]. Any other would escape `doctor` and `uninstall`.
+    pub fn join(&self, name: &str) -> PathBuf {
+        debug_assert!(CONTENTS.contains(&name), "{name} is not listed as a home's");
+        self.path.join(name)
+    }
+
+    /// Makes the folder, unless it is there.
+    pub fn create(&self) -> Result<()> {
+        Ok(private::create_dir(&self.path)?)
+    }
+}
