@@ -64,3 +64,34 @@ fn a_remote() {
     sandbox.run(&["sync", &url, "--archive"]);
     assert_whole(&sandbox);
 }
+
+/// Format 1 wrote this store in `/tmp/dev`. It took two clones of a template for one project, and a
+/// Windows folder and a deleted worktree for projects of their own.
+#[test]
+fn what_was_filed_wrongly_is_refiled() {
+    let sandbox = Sandbox::new();
+    let store = place(&sandbox, "misfiled.db.zst", ".keepwell/keepwell.db");
+    let store = rusqlite::Connection::open(store).unwrap();
+    store.pragma_update(None, "foreign_keys", false).unwrap();
+    let paths =
+        ["projects.id", "folders.path", "folders.project", "sessions.project", "sessions.cwd"];
+    for (table, column) in paths.map(|it| it.split_once('.').unwrap()) {
+        let moved = format!("UPDATE {table} SET {column} = replace({column}, '/tmp/dev', ?)");
+        store.execute(&moved, [sandbox.home.to_str()]).unwrap();
+    }
+    drop(store);
+    sandbox.repository("starter", None);
+    for name in ["shop", "blog"] {
+        sandbox.git("", &["clone", "-q", "starter", name]);
+        sandbox.git(name, &["remote", "set-url", "origin", &format!("git@example.com:me/{name}")]);
+    }
+
+    sandbox.run(&["ingest"]);
+    for name in ["shop", "blog"] {
+        assert_eq!(sandbox.found_in(name, "prices"), [format!("claude-code:{name}")]);
+        assert_eq!(sandbox.found_in(name, "deploy").len(), 1);
+    }
+    assert_eq!(sandbox.found_in("shop", "quokka"), ["claude-code:tree"]);
+    let projects = sandbox.json(&["sql", "SELECT count(DISTINCT project) FROM sessions"]);
+    assert_eq!(projects["rows"][0][0], 3);
+}

@@ -1,5 +1,6 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
+mod access;
 mod archive;
 mod blame;
 mod briefing;
@@ -9,6 +10,7 @@ mod deploy;
 mod discover;
 mod documents;
 mod events;
+mod exclusion;
 mod faults;
 mod formats;
 mod graph;
@@ -17,6 +19,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
+mod logging;
 mod mcp;
 mod meaning;
 mod memory;
@@ -24,6 +27,7 @@ mod models;
 mod moving;
 mod pieces;
 mod plugin;
+mod projects;
 mod purge;
 mod ranking;
 mod real_clients;

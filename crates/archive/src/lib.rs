@@ -12,6 +12,8 @@ mod rooms;
 mod sessions;
 mod sql;
 mod stats;
+#[cfg(test)]
+mod tests;
 
 pub use blame::{BlameStep, Blamed};
 pub use discover::{Discovered, Root};

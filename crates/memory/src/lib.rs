@@ -27,6 +27,8 @@ mod save;
 mod search;
 mod subsystem;
 mod suggestions;
+#[cfg(test)]
+mod tests;
 mod timeline;
 mod usage;
 

@@ -7,6 +7,8 @@ mod journal;
 mod listener;
 pub mod quote;
 mod rooms;
+#[cfg(test)]
+mod tests;
 
 pub use briefing::{Briefed, Briefing, Section, StatusLine};
 pub use error::{Error, Result};

@@ -36,6 +36,8 @@ mod snippet;
 mod spelling;
 mod tally;
 mod terms;
+#[cfg(test)]
+mod tests;
 mod threads;
 mod upkeep;
 mod vectors;

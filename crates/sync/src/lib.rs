@@ -25,6 +25,8 @@ mod setup;
 mod shapes;
 mod status;
 mod team;
+#[cfg(test)]
+mod tests;
 mod vector_index;
 
 pub use deploy::{Deployable, Deployment};

@@ -9,6 +9,8 @@ mod format;
 mod import;
 mod peers;
 mod rooms;
+#[cfg(test)]
+mod tests;
 mod vault;
 
 pub use backup::Backup;
