@@ -39,6 +39,8 @@ pub(crate) struct Exchange<'a> {
     /// What the agent said last, unless it went on working after that.
     pub(crate) answer: Option<&'a Turn>,
     pub(crate) used_tools: bool,
+    /// Whether its last call put a question to the user, which the next prompt then answers.
+    pub(crate) awaits_reply: bool,
     /// Whether the user cut it short, or refused a tool.
     pub(crate) was_stopped: bool,
 }
@@ -82,6 +84,7 @@ impl<'a> Exchange<'a> {
             match message.role {
                 Role::User => running.clear(),
                 Role::Assistant => {
+                    exchange.awaits_reply = false;
                     exchange.steps.push(Step::Said(turn));
                     // "Now I'll change this:" leads to a step that was never taken.
                     exchange.answer =
@@ -114,6 +117,9 @@ impl<'a> Exchange<'a> {
         running: &mut HashMap<u64, String>,
     ) {
         (self.used_tools, self.answer) = (true, None);
+        let tool = call.message.tool_name().unwrap_or_default();
+        self.awaits_reply =
+            ["uestion", "ask_user", "user_input"].iter().any(|it| tool.contains(it));
         let arguments = call.message.arguments().unwrap_or(Value::Null);
         let polled = || running.remove(&arguments["session_id"].as_u64()?);
         if let Some(line) = shell::command_line(&arguments).or_else(polled) {

@@ -61,7 +61,7 @@ impl<'a> Piece<'a> {
         let Some(last) = self.exchanges.last().filter(|last| last.prompt.is_some()) else {
             return false;
         };
-        if next.is_chore() || last.steps.is_empty() {
+        if next.is_chore() || last.steps.is_empty() || last.awaits_reply {
             return true;
         }
         if self.exchanges.len() >= MAX_EXCHANGES {

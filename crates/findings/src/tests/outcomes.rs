@@ -81,3 +81,16 @@ fn a_change_knows_when_its_lines_are_gone() {
         assert!(change.is_undone_in("total = Math.floor(total * 100) / 100"));
     }
 }
+
+#[test]
+fn an_answer_to_the_agents_question_opens_no_new_work() {
+    let session = asked("Add a cache for prices")
+        .agent("One thing first.")
+        .call("AskUserQuestion", &json!({}), 1)
+        .result("", false)
+        .user("Only quokkadb is allowed on these servers")
+        .edited("cache.rs", "")
+        .agent("Prices are cached in quokkadb.");
+    let [outcome] = &session.outcomes()[..] else { panic!() };
+    assert_eq!(outcome.ending.as_ref().unwrap().text, "Prices are cached in quokkadb.");
+}
