@@ -1,18 +1,16 @@
-//! What all requests share, and the routes put together.
+//! What all requests share.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::{Router, middleware};
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use keepwell_core::remotes::MemberName;
-use keepwell_core::{Database, Home, Keepwell, ServerConfig};
+use keepwell_core::{Database, Home, Hosting, Keepwell, ServerConfig};
 
 use crate::pool::Pool;
 use crate::problem::{Code, Problem, Result};
-use crate::{guard, mcp, pages, remote, rest, sign_in};
 
 /// How often a store that nobody asks for is synced.
 const ROUND: Duration = Duration::from_secs(30);
@@ -39,9 +37,9 @@ impl Shared {
         config: ServerConfig,
         binary: PathBuf,
     ) -> keepwell_core::Result<App> {
-        let database = home.database(&config)?;
+        let database = Hosting::new(&home).database(&config)?;
         Ok(Arc::new(Self {
-            secret: home.sign_in_secret()?,
+            secret: Hosting::new(&home).sign_in_secret()?,
             owner: Arc::new(Pool::open(home, database.clone(), Some(binary))?),
             database,
             members: Mutex::default(),
@@ -57,7 +55,7 @@ impl Shared {
         }
         let (database, name) = (self.database.clone(), member.clone());
         let open = move |owner: &Keepwell| {
-            Ok(Pool::open(owner.replica(&database, &name), database, None)?)
+            Ok(Pool::open(owner.remote().replica(&database, &name), database, None)?)
         };
         let pool = self.owner.run(open).await?;
         Ok(self.members().entry(member.clone()).or_insert(pool.into()).clone())
@@ -69,7 +67,7 @@ impl Shared {
             tokio::time::sleep(ROUND).await;
             // A failure is told to whoever next asks for that store.
             let _ = self.owner.refresh(ROUND).await;
-            for member in self.owner.home().replicas() {
+            for member in Hosting::new(self.owner.home()).replicas() {
                 if let Ok(store) = self.store_of(&member).await {
                     let _ = store.refresh(ROUND).await;
                 }
@@ -88,19 +86,4 @@ impl Shared {
     fn members(&self) -> MutexGuard<'_, HashMap<MemberName, Arc<Pool>>> {
         self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub(crate) fn router(app: App) -> Router {
-    Router::new()
-        .merge(rest::router())
-        .merge(remote::router())
-        .merge(mcp::router())
-        .method_not_allowed_fallback(async || {
-            Problem::new(Code::MethodNotAllowed, "this path does not take that method")
-        })
-        .merge(sign_in::router())
-        .merge(pages::router())
-        .layer(middleware::from_fn(pages::explain))
-        .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
-        .with_state(app)
 }

@@ -3,20 +3,20 @@
 use axum::extract::FromRequestParts;
 use axum::http::header::AUTHORIZATION;
 use axum::http::request::Parts;
-use keepwell_core::Access;
 use keepwell_core::remotes::MemberName;
+use keepwell_core::{Keys, Permission};
 use sha2::{Digest, Sha256};
 
 use crate::app::App;
+use crate::cookies;
 use crate::problem::{Code, Problem, Result};
-use crate::sign_in;
 
 /// A key or sign-in secret that holds. A handler that asks for one answers nobody without.
 #[derive(Clone)]
 pub(crate) struct Credential {
     /// Whose it is, unless it is the owner's.
     pub(crate) member: Option<MemberName>,
-    pub(crate) access: Access,
+    pub(crate) access: Permission,
 }
 
 impl Credential {
@@ -25,10 +25,10 @@ impl Credential {
         // Comparing digests takes a time that says nothing of the secret.
         if Sha256::digest(text) == Sha256::digest(&app.secret) {
             app.count_request("signed in")?;
-            return Ok(Self { member: None, access: Access::Write });
+            return Ok(Self { member: None, access: Permission::Write });
         }
         let (database, text) = (app.database.clone(), text.to_owned());
-        let key = tokio::task::spawn_blocking(move || database.find_key(&text)).await??;
+        let key = tokio::task::spawn_blocking(move || Keys(&database).find_key(&text)).await??;
         let key =
             key.ok_or_else(|| Problem::new(Code::Unauthorized, "the key is unknown or revoked"))?;
         app.count_request(&key.id)?;
@@ -41,7 +41,7 @@ impl Credential {
     }
 
     pub(crate) fn may_write(&self) -> bool {
-        self.access == Access::Write
+        self.access == Permission::Write
     }
 
     pub(crate) fn check_write(&self) -> Result<()> {
@@ -56,7 +56,7 @@ impl FromRequestParts<App> for Credential {
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
         let text = match parts.headers.get(AUTHORIZATION) {
             Some(header) => header.to_str().ok().and_then(bearer).map(str::to_owned),
-            None => sign_in::remembered(&parts.headers),
+            None => cookies::remembered(&parts.headers),
         };
         let missing = || {
             Problem::new(Code::Unauthorized, "this needs a key, sent as a bearer token").hint(

@@ -10,12 +10,13 @@ use keepwell_core::Check;
 use keepwell_model::text::one_line;
 use serde_json::{Value, json};
 
-use super::{Setup, Shell, State, Status};
+use super::{State, Status};
 use crate::clients::{CLIENTS, Client};
-use crate::hooks::{Event, PROBE};
+use crate::protocol::{Event, PROBE};
+use crate::settings::{Setup, Shell};
 
 /// How long a command has to answer.
-const PATIENCE: Duration = Duration::from_secs(10);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// A finding for each client that is on this machine or has been wired, and one for their MCP server.
 pub fn examine(setup: &Setup) -> Vec<Check> {
@@ -31,7 +32,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
     let (name, install) = (&format!("{id} wiring"), format!("`keepwell clients install {id}`"));
     Some(match state {
         _ if !problems.is_empty() => {
-            Check::warn(name, problems.join("; "), format!("mend the file, then {install}"))
+            Check::warn(name, problems.join("; "), format!("fix the file, then {install}"))
         }
         State::Unwired if client.has_plugin(setup) => Check::pass(name, "it has Keepwell's plugin"),
         _ if client.has_plugin(setup) => Check::warn(
@@ -41,7 +42,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
         ),
         State::Wired => match (call_hook(client, setup), client.obstacle(setup)) {
             (Err(fault), _) => Check::warn(name, format!("its hook fails: {fault}"), MEND),
-            (Ok(()), Some(mend)) => Check::warn(name, "wired, but it does not run its hooks", mend),
+            (Ok(()), Some(fix)) => Check::warn(name, "wired, but it does not run its hooks", fix),
             (Ok(()), None) => Check::pass(name, "its settings lead here, and its hook answered"),
         },
         State::Outdated => {
@@ -52,7 +53,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
     })
 }
 
-const MEND: &str = "mend any check above, or install Keepwell again and run `keepwell init`";
+const MEND: &str = "fix any check above, or install Keepwell again and run `keepwell init`";
 
 /// Runs a client's start hook as the client does: by its command line, in a shell.
 fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
@@ -60,7 +61,7 @@ fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
         Shell::Posix => ("/bin/sh", "-c"),
         Shell::PowerShell => ("powershell", "-Command"),
     };
-    let line = setup.hook_command(client, Event::SessionStart, setup.shell());
+    let line = setup.hook_command(client.id(), Event::SessionStart, setup.shell());
     let answer =
         exchange(Command::new(program).args([flag, &line]), &[json!({PROBE: true})], None)?
             .to_string();
@@ -104,7 +105,7 @@ fn exchange(command: &mut Command, messages: &[Value], id: Option<u64>) -> io::R
         let mut answers = lines.filter_map(|line| serde_json::from_str::<Value>(&line).ok());
         sender.send(answers.find(|answer| answer["id"].as_u64() == id))
     });
-    let answer = answer.recv_timeout(PATIENCE).ok().flatten();
+    let answer = answer.recv_timeout(ANSWER_TIMEOUT).ok().flatten();
     child.kill().and_then(|()| child.wait())?;
     answer.ok_or_else(|| io::Error::other("it gave no answer"))
 }

@@ -11,7 +11,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::assets::address;
 use super::kit::inline;
 use super::link::Link;
-use super::visit::Visit;
+use super::visit::{Unsaved, Visit};
 use crate::problem::{Code, Problem};
 
 pub(super) type Page = Html<String>;
@@ -51,10 +51,6 @@ const MENU: [(&str, &[Entry]); 3] = [
     ),
 ];
 
-/// What someone wrote in a form that was refused.
-#[derive(Clone)]
-pub(super) struct Unsaved(pub(super) String);
-
 impl Visit<'_> {
     /// A whole page, whose heading has `tools` beside it.
     pub(super) fn page(&self, title: &str, tools: Markup, content: Markup) -> Page {
@@ -80,7 +76,7 @@ impl Visit<'_> {
                     }
                     footer {
                         span {
-                            (self.keepwell.author())
+                            (self.keepwell.workspace().author())
                             @if !self.caller.credential.may_write() { " (read-only)" }
                         }
                         button.quiet #theme type="button" { "Theme" }
