@@ -34,7 +34,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         return injected(&keepwell, &place, session.as_deref(), context);
     }
     let Caller { agent, session, .. } = Caller::of(context.home.machine(), args.agent.as_deref());
-    let listener = Listener { place, agent, session };
+    let listener = Listener { place, agent, session, subagent: None };
     let briefing = keepwell.briefing(&listener, args.tokens)?;
     context.print(&briefing, |out| {
         match (briefing.text.is_empty(), listener.place.excluded) {

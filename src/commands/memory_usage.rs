@@ -17,8 +17,11 @@ pub(super) fn report(
     keepwell: &Keepwell,
     project: Option<ProjectId>,
 ) -> Result<()> {
+    let findings = keepwell.findings().served(project.as_ref())?;
     let usage = keepwell.memories().usage(&MemoryFilter { project, ..MemoryFilter::default() })?;
-    context.print(&usage, |out| {
+    let mut report = serde_json::to_value(&usage)?;
+    report["findings"] = serde_json::to_value(&findings)?;
+    context.print(&report, |out| {
         writeln!(out, "{}", count(usage.memories, "memory").styled(BOLD))?;
         let weeks = usage.weeks.iter().skip(usage.weeks.len().saturating_sub(WEEKS));
         section(
@@ -35,6 +38,11 @@ pub(super) fn report(
             .iter()
             .map(|(path, it)| vec![path.clone(), it.times.to_string(), it.tokens.to_string()]);
         section(out, &["Served by", "Times", "Tokens"], served)?;
+        let findings = findings.iter().map(|(kind, it)| {
+            let counts = [it.served, it.followed, it.ignored].map(|count| count.to_string());
+            [kind.to_string()].into_iter().chain(counts).collect()
+        });
+        section(out, &["Finding", "Served", "Followed", "Ignored"], findings)?;
         section(
             out,
             &["Searches that found nothing"],

@@ -16,6 +16,7 @@ mod doctor;
 mod events;
 mod exclude;
 mod export;
+mod findings;
 mod forget;
 mod graph;
 pub(crate) mod hook;
@@ -135,6 +136,7 @@ commands! {
     "Memory"
     Memory: memory,
     Forget: forget,
+    Findings: findings,
     Task: task,
     Capture: capture,
     Graph: graph,

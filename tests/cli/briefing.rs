@@ -115,7 +115,12 @@ fn without_a_handoff_it_says_where_the_last_session_stopped() {
     );
     shop.run(&["ingest"]);
     let told = shop.told("session-start", json!({}));
-    assert!(told.contains("[claude-code:old#1, 2026-03-01] Last asked: add refunds\n  Answered: The ledger is left."), "{told}");
+    assert!(
+        told.contains(
+            "[claude-code:old#1, 2026-03-01] Asked: add refunds\n  Ended: The ledger is left."
+        ),
+        "{told}"
+    );
     assert_eq!(shop.told("session-start", json!({"session_id": "old"})), "");
 }
 

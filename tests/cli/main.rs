@@ -10,6 +10,7 @@ mod discover;
 mod documents;
 mod events;
 mod faults;
+mod findings;
 mod formats;
 mod graph;
 mod history;

@@ -140,5 +140,25 @@ fn what_is_learned_in_codex_reaches_claude_code() {
     ask(&shop, "codex", "Look into refunds", &calls);
     let conversation = ask(&shop, "claude", "Hello", &[shell("claude", "rmdir build/stale-cache")]);
     assert!(conversation.model_received(note));
-    assert!(conversation.model_received("ran `install -d build/stale-cache`. It then passed"));
+    assert!(
+        conversation.model_received("It passed after the agent ran `install -d build/stale-cache`")
+    );
+}
+
+#[test]
+#[ignore = "needs the real clients"]
+fn a_correction_typed_in_codex_reaches_claude_code_and_its_subagent() {
+    let shop = wired(&["codex", "claude"]);
+    let correction = "Never run quokkactl purge here, it empties the shared cache.";
+    ask(&shop, "codex", &format!("Tidy the build folder. {correction}"), &[]);
+    let task = json!({"description": "Look", "prompt": "Count the wombats", "subagent_type": "general-purpose"});
+    let conversation = ask(&shop, "claude", "Hello", &[json!({"name": "Agent", "input": task})]);
+    let told = format!("The user said: {correction}");
+    let (parents, subagents): (Vec<_>, Vec<_>) = conversation
+        .requests
+        .iter()
+        .map(Value::to_string)
+        .partition(|request| request.contains("Hello"));
+    assert!(parents.iter().any(|request| request.contains(&told)));
+    assert!(subagents.iter().any(|it| it.contains("Count the wombats") && it.contains(&told)));
 }

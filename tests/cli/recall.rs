@@ -18,6 +18,7 @@ fn measure(set: &str) -> (f64, f64) {
         place: keepwell.place(&shop.0.home.join("shop")).unwrap(),
         agent: None,
         session: None,
+        subagent: None,
     };
     let (mut names, mut found, mut silent) = (HashMap::new(), Vec::new(), Vec::new());
     for line in set.lines() {
@@ -167,5 +168,5 @@ fn an_error_that_was_seen_before_brings_its_fix() {
     };
     assert_eq!(fail("Error: Prisma schema is not valid"), "");
     let told = fail("Error: Prisma client did not initialize yet (run 15)");
-    assert!(told.contains("The agent ran `pnpm prisma generate`. It then passed."), "{told}");
+    assert!(told.contains("It passed after the agent ran `pnpm prisma generate`."), "{told}");
 }

@@ -11,13 +11,24 @@ pub(crate) struct Transcript {
     id: String,
     cwd: String,
     day: u8,
+    branch: Option<String>,
     lines: Vec<String>,
 }
 
 impl Transcript {
     /// The session `claude-code:ID`, held in `cwd` on a day of March 2026.
     pub(crate) fn new(id: &str, cwd: &Path, day: u8) -> Self {
-        Self { id: id.into(), cwd: cwd.to_str().unwrap().into(), day, lines: Vec::new() }
+        Self {
+            id: id.into(),
+            cwd: cwd.to_str().unwrap().into(),
+            day,
+            branch: None,
+            lines: Vec::new(),
+        }
+    }
+
+    pub(crate) fn on_branch(self, branch: &str) -> Self {
+        Self { branch: Some(branch.into()), ..self }
     }
 
     pub(crate) fn prompt(self, text: &str) -> Self {
@@ -60,7 +71,7 @@ impl Transcript {
         }
         let (hour, minute) = (9 + self.lines.len() / 60, self.lines.len() % 60);
         let at = format!("2026-03-{:02}T{hour:02}:{minute:02}:00Z", self.day);
-        let line = json!({"type": role, "uuid": id, "sessionId": self.id, "cwd": self.cwd, "timestamp": at, "message": message});
+        let line = json!({"type": role, "uuid": id, "sessionId": self.id, "cwd": self.cwd, "gitBranch": self.branch, "timestamp": at, "message": message});
         self.lines.push(format!("{line}\n"));
         self
     }

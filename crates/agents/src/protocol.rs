@@ -10,6 +10,8 @@ named_enum! {
     pub enum Event as "hook event" {
         /// A session begins, is resumed, or goes on after a compaction.
         SessionStart = "session-start",
+        /// A subagent begins.
+        SubagentStart = "subagent-start",
         /// The user sends a prompt.
         Prompt = "prompt",
         /// A tool is about to run.

@@ -1,4 +1,4 @@
-//! The operations that the index has to follow.
+//! The operations that the index and the findings have to follow.
 
 use std::path::Path;
 
@@ -24,6 +24,10 @@ impl Keepwell {
         match options.full {
             true => self.index().rebuild(progress)?,
             false => self.index().update(progress)?,
+        }
+        match options.full {
+            true => self.findings().rebuild()?,
+            false => self.findings().update()?,
         }
         Ok(ingested)
     }
@@ -69,6 +73,7 @@ impl Keepwell {
         let imported = self.transfer().import(sources, options)?;
         if !options.preview && imported.has_changes() {
             self.index().update(progress)?;
+            self.findings().update()?;
         }
         Ok(imported)
     }
@@ -91,6 +96,7 @@ impl Keepwell {
             None => self.models().fetch(progress)?,
         };
         self.index().update(progress)?;
+        self.findings().update()?;
         Ok(status)
     }
 }

@@ -7,9 +7,9 @@ use jiff::tz::TimeZone;
 
 use crate::{
     Agents, Archive, Asker, Assist, BUSY_TIMEOUT, Backups, Briefing, Caller, Capture, Cleanup,
-    Config, Costs, Draft, EventLog, Graph, Home, Hosts, Ingest, Listener, Memories, Models, Place,
-    PriceList, Projects, Purger, Query, Recall, Result, Review, Saved, Search, SearchResults,
-    Session, Syncer, Teammates, Transfer, UsageLog, Webhooks, Workspace,
+    Config, Costs, Draft, EventLog, Findings, Graph, Home, Hosts, Ingest, Listener, Memories,
+    Models, Place, PriceList, Projects, Purger, Query, Recall, Result, Review, Saved, Search,
+    SearchResults, Session, Syncer, Teammates, Transfer, UsageLog, Webhooks, Workspace,
 };
 
 /// An open store, with the settings that go with it. Any number of processes may have one.
@@ -126,6 +126,8 @@ impl Keepwell {
         agents: Agents,
         /// Learning from sessions.
         capture: Capture,
+        /// What past sessions show.
+        findings: Findings,
         /// What agents are told unasked.
         recall: Recall,
         /// The remote in use.

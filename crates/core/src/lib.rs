@@ -63,7 +63,7 @@
 //! let place = keepwell.place(folder.path())?;
 //! keepwell.remember(&place, &Caller::default(), Draft::saying("Never push to main"))?;
 //!
-//! let briefing = keepwell.briefing(&Listener { place, agent: None, session: None }, Some(500))?;
+//! let briefing = keepwell.briefing(&Listener { place, agent: None, session: None, subagent: None }, Some(500))?;
 //! assert!(briefing.text.contains("Never push to main") && briefing.tokens <= 500);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -105,8 +105,8 @@ pub use keepwell_memory::{
 pub use keepwell_model::{self as model, Brief, Cautions, Class, Coded, FileChange, StaleFile};
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
 pub use keepwell_recall::{
-    Briefed, Briefing, Delivery, Injection, Journals, Listener, Moment, Recall, Recalled, Section,
-    StatusLine, quote,
+    Briefed, Briefing, Delivery, FindingKind, Findings, Injection, Journals, ListedFinding,
+    Listener, Moment, Recall, Recalled, Section, ServedFindings, StatusLine, quote,
 };
 pub use keepwell_remotes as remotes;
 pub use keepwell_search::{

@@ -78,6 +78,7 @@ pub(crate) fn work(keepwell: &Keepwell) -> Result<()> {
         if let Ok(paused) = serde_json::from_slice(&fs::read(&note).map_err(Error::on(&note))?) {
             keepwell.act_on(&alone, &paused, u64::MAX)?;
             keepwell.index().update(&|_| {})?;
+            keepwell.findings().update()?;
         }
         fs::remove_file(&note).map_err(Error::on(&note))
     };

@@ -13,6 +13,9 @@ use crate::words::{self, file_name, is_in};
 const MAX_BYTES: usize = 360;
 const MAX_TASK_BYTES: usize = 80;
 
+/// How many rules one prompt may lay down.
+const MAX_RULES: usize = 5;
+
 /// How many of the agent's last commands a correction may be about.
 const MAX_COMMANDS_BACK: usize = 12;
 
@@ -53,45 +56,34 @@ pub struct Correction {
 
 impl Correction {
     pub(crate) fn all(piece: &Piece<'_>) -> Vec<Self> {
-        let of = |(at, exchange): (usize, &Exchange<'_>)| {
+        let mut all = Vec::new();
+        for (at, exchange) in piece.exchanges.iter().enumerate() {
             let before = piece.pushes_back[at].then(|| &piece.exchanges[at - 1]);
-            let mut correction = Self::of(before, exchange)?;
-            let opener = piece.exchanges[..at].iter().find(|it| !it.is_chore());
-            correction.during = opener.map(|it| prose::opening(it.prompt_text(), MAX_TASK_BYTES));
-            Some(correction)
-        };
-        piece.exchanges.iter().enumerate().filter_map(of).collect()
+            for correction in
+                spans(before, exchange).into_iter().filter_map(|it| Self::of(it, before, exchange))
+            {
+                let opener = piece.exchanges[..at].iter().find(|it| !it.is_chore());
+                let during = opener.map(|it| prose::opening(it.prompt_text(), MAX_TASK_BYTES));
+                all.push(Self { during, ..correction });
+            }
+        }
+        all
     }
 
-    /// The correction in a prompt, given the exchange that it pushes back on, if any.
-    fn of(before: Option<&Exchange<'_>>, exchange: &Exchange<'_>) -> Option<Self> {
-        let typed = &exchange.typed;
-        let rule = typed.iter().position(|(sentence, plain)| plain.is_standing(sentence));
-        let instruction = || {
-            let is_short = exchange.prompt_text().len() <= MAX_BYTES;
-            let is_for_now = typed.iter().any(|(_, plain)| plain.is_for_now() || plain.discards());
-            let was_stopped = before.filter(|_| is_short && !is_for_now)?.was_stopped;
-            let instructs = |(_, plain): &(_, Plain)| {
-                plain.is_instruction() || (was_stopped && plain.negates())
-            };
-            typed.iter().any(instructs).then_some(0)
-        };
-        let start = rule.or_else(instruction)?;
-        // The sentences that follow give the reason, or what to do instead.
-        let belongs = |(at, (_, plain)): &(usize, &(&str, Plain))| {
-            *at == start
-                || (!plain.is_question
-                    && (rule.is_none() || plain.is_instruction() || plain.gives_reason()))
-        };
-        let sentences = typed.iter().enumerate().skip(start).take(3).take_while(belongs);
-        let text = one_line(&Vec::from_iter(sentences.map(|(_, it)| it.0)).join(" "), MAX_BYTES);
+    /// The correction in some sentences of a prompt, given the exchange that it pushes back on.
+    fn of(
+        typed: &[(&str, Plain)],
+        before: Option<&Exchange<'_>>,
+        exchange: &Exchange<'_>,
+    ) -> Option<Self> {
+        let text = one_line(&Vec::from_iter(typed.iter().map(|it| it.0)).join(" "), MAX_BYTES);
         if words::words(&text, MAX_BYTES).is_empty() {
             return None;
         }
         let mut correction = Self {
             files: files(&text, before),
             said: Quote { turn: exchange.first_turn, text },
-            lasting: rule.is_some(),
+            lasting: typed.iter().any(|(sentence, plain)| plain.is_standing(sentence)),
             during: None,
             command: None,
             trigger: Vec::new(),
@@ -157,8 +149,8 @@ impl Correction {
     }
 
     /// Whether running this command line would repeat what was corrected.
-    pub fn forbids(&self, line: &str) -> bool {
-        self.lasting && shell::actions(line).iter().any(|action| self.forbids_action(action))
+    pub fn is_repeated_by(&self, line: &str) -> bool {
+        shell::actions(line).iter().any(|action| self.forbids_action(action))
     }
 
     /// Whether this command line does as the correction asks, as far as that is known.
@@ -172,7 +164,7 @@ impl Correction {
         }
         // A rule that no command provoked still names what it rules out: "never git push --force".
         let is_named = |clause: &Vec<String>| {
-            let is_glue = |word: &&String| is_in("use run call do ever using running the a", word);
+            let is_glue = |word: &&String| is_in(GLUE, word);
             let named: Vec<_> = clause
                 .iter()
                 .skip_while(is_glue)
@@ -182,6 +174,15 @@ impl Correction {
             has_all(action, &named) && (named.len() > 1 || named[0] == action.program())
         };
         has_all(action, &self.trigger) || ruled_out(&self.said.text).iter().any(is_named)
+    }
+
+    /// Whether it asks for something that an earlier correction ruled out.
+    pub(crate) fn reverses(&self, earlier: &Self) -> bool {
+        let (plain, ours) = (Plain::of(&self.said.text), ruled_out(&self.said.text).concat());
+        let is_asked_for = |word: &String| {
+            !ours.contains(word) && !is_in(GLUE, word) && plain.words().any(|it| it == word)
+        };
+        ruled_out(&earlier.said.text).iter().any(|clause| clause.iter().take(2).any(is_asked_for))
     }
 
     /// Whether it is about the file at `path`, which is relative to the repository.
@@ -203,6 +204,37 @@ impl Correction {
         }
     }
 }
+
+/// The runs of a prompt's sentences that are corrections: each rule with the reason or the other way
+/// that follows it, or else all of a short instruction that pushes back on `before`.
+fn spans<'e, 'a>(
+    before: Option<&Exchange<'_>>,
+    exchange: &'e Exchange<'a>,
+) -> Vec<&'e [(&'a str, Plain)]> {
+    let typed = &exchange.typed;
+    let is_rule = |(sentence, plain): &(&str, Plain)| plain.is_standing(sentence);
+    let span = |start: usize, belongs: &dyn Fn(&(&str, Plain)) -> bool| {
+        let more =
+            typed[start + 1..].iter().take(2).take_while(|it| !it.1.is_question && belongs(it));
+        &typed[start..=start + more.count()]
+    };
+    let explains =
+        |it: &(&str, Plain)| !is_rule(it) && (it.1.is_instruction() || it.1.gives_reason());
+    let starts = (0..typed.len()).filter(|&at| is_rule(&typed[at])).take(MAX_RULES);
+    let rules: Vec<_> = starts.map(|start| span(start, &explains)).collect();
+    let is_short = exchange.prompt_text().len() <= MAX_BYTES;
+    let is_for_now = typed.iter().any(|(_, plain)| plain.is_for_now() || plain.discards());
+    let instructs = |before: &Exchange<'_>| {
+        typed.iter().any(|(_, it)| it.is_instruction() || (before.was_stopped && it.negates()))
+    };
+    if rules.is_empty() && is_short && !is_for_now && before.is_some_and(instructs) {
+        return vec![span(0, &|_| true)];
+    }
+    rules
+}
+
+/// Words that may come before what is ruled out.
+const GLUE: &str = "use run call do ever using running the a";
 
 /// Words at which the naming of a command ends.
 const ENDS: &str = "here in on to for with without unless or and because again anymore directly yourself \

@@ -91,8 +91,7 @@ const REASONS: &str = "because since cause caused reason why so otherwise instea
     issue decided must never only weil porque parce потому";
 
 /// Words with which a user says that something settled earlier no longer holds.
-const REVISIONS: &[&str] =
-    &[" amend", " supersed", " no longer ", " anymore ", " revis", " instead of ", " revert"];
+const REVISIONS: &[&str] = &[" amend", " supersed", " no longer ", " revis", " change of plan"];
 
 /// The words of prompts that only move the work along.
 const CHORES: &str = "commit commits committed push pushed pr pull request merge rebase main master \
@@ -235,7 +234,13 @@ impl Plain {
     }
 
     pub(crate) fn concludes(&self) -> bool {
-        self.words().take(3).any(|word| is_in(CONCLUSIONS, word))
+        self.text.starts_with(" got it ")
+            || self.words().take(3).any(|word| is_in(CONCLUSIONS, word))
+    }
+
+    /// Whether it has a conjunction that brings in a cause.
+    pub(crate) fn explains(&self) -> bool {
+        self.words().any(|word| is_in("because since otherwise weil porque parce потому", word))
     }
 
     pub(crate) fn gives_reason(&self) -> bool {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::change::Edit;
 use crate::cues::Plain;
-use crate::failure::shows_failure;
+use crate::failure::{MAX_END_BYTES, shows_failure};
 use crate::{prose, shell, words};
 
 /// What editors put in place of a result, or after it, when the user stops the agent.
@@ -18,13 +18,34 @@ const STILL_RUNNING: &str = "Process running with session ID ";
 
 /// A current turn of a session.
 #[derive(Debug, Clone)]
+#[non_exhaustive]
 pub struct Turn {
     /// Its number.
     pub number: u32,
-    /// What it says. The output of a tool that is no shell need not be given in full.
+    /// What it says.
     pub message: Message,
     /// For a tool's input, the number of the turn that has its output.
     pub result: Option<u32>,
+}
+
+impl Turn {
+    /// A turn. Of a long output, only the ends are kept.
+    pub fn new(number: u32, mut message: Message, result: Option<u32>) -> Self {
+        let text = &message.text;
+        if message.role == Role::ToolResult && text.len() > 2 * MAX_END_BYTES + 1 {
+            let head = &text[..text.floor_char_boundary(MAX_END_BYTES)];
+            message.text =
+                format!("{head}\n{}", &text[text.ceil_char_boundary(text.len() - MAX_END_BYTES)..]);
+        }
+        Self { number, message, result }
+    }
+
+    /// Whether this may run a command. The output of any other call is read only if it failed.
+    pub fn needs_output(&self) -> bool {
+        ["\"command\"", "\"cmd\"", "\"session_id\""]
+            .iter()
+            .any(|field| self.message.text.contains(field))
+    }
 }
 
 /// A prompt and all up to the next.

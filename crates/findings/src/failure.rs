@@ -56,7 +56,7 @@ const SUMMARY: &str = "error errors err fail fails failed failure failures faili
     fixes traceback most recent call last assertion assertionerror aborting output";
 
 /// How much of each end of an output is read.
-const MAX_END_BYTES: usize = 8_000;
+pub(crate) const MAX_END_BYTES: usize = 8_000;
 
 /// How much of the end of an output may be its summary.
 const MAX_SUMMARY_BYTES: usize = 1_500;

@@ -1,11 +1,11 @@
 //! Findings: what a session shows, as quotations, and which of them bear on what an agent does next.
 //!
-//! [`derive`] groups a session's turns into exchanges, and those into pieces of work. A piece gives an
+//! [`derive()`] groups a session's turns into exchanges, and those into pieces of work. A piece gives an
 //! [`Outcome`], and any number of [`Correction`]s and [`Fix`]es. Nothing here reads a file or asks a
 //! model, so the same turns always give the same findings.
 //!
 //! Choosing is as pure. [`for_prompt`] and [`for_file`] compare a [`Topic`] with the [`Keys`] of a
-//! project's findings, [`Correction::forbids`] takes a command, and [`Fix::cures`] a [`Failure`].
+//! project's findings, [`correction_for_command`] takes a command, and [`Fix::cures`] a [`Failure`].
 
 mod change;
 mod correction;
@@ -33,8 +33,8 @@ pub use keys::{Keys, Topic};
 pub use outcome::{Outcome, Pushback, Status};
 pub use prose::Quote;
 pub use rank::{Candidate, Choice, Meaning, for_file, for_prompt};
-pub use recurring::{Statements, group_repeats};
-pub use words::is_grammar;
+pub use recurring::{Repeated, Said, Statements, correction_for_command, standing};
+pub use words::{EMPTY_WORDS, EVERYDAY_WORDS, is_grammar};
 
 #[cfg(test)]
 mod tests;

@@ -4,6 +4,7 @@ use keepwell_model::text::{clip, one_line};
 use serde::{Deserialize, Serialize};
 
 use crate::change::Change;
+use crate::cues::Plain;
 use crate::exchange::{Exchange, Step, Verdict};
 use crate::piece::Piece;
 use crate::prose::{self, Quote};
@@ -109,8 +110,17 @@ impl Outcome {
         let first = self.pushbacks.first().filter(|_| !objections[0].is_empty());
         let turned_down = first.and_then(|first| first.turned_down.as_ref());
         let turned_down =
-            turned_down.map(|it| fits(format!("\nNot accepted as it was: {}", it.text)));
+            turned_down.map(|it| fits(format!("\nTurned down, wholly or in part: {}", it.text)));
         [asked, turned_down.unwrap_or_default(), objections.concat(), ending, facts].concat()
+    }
+
+    /// In a few lines, the decision in it: if the user overruled the agent, and said why.
+    pub fn decision(&self) -> Option<String> {
+        let is_reasoned = |it: &&Pushback| Plain::of(&it.objection.text).explains();
+        let objection = &self.pushbacks.iter().rfind(is_reasoned)?.objection.text;
+        let ending = self.ending.as_ref().filter(|_| !self.status.abandoned)?;
+        let (asked, ending) = (clip(&self.asked.text, 100), clip(&ending.text, 200));
+        Some(format!("Asked: {asked}\nThe user objected: {objection}\nAgreed in the end: {ending}"))
     }
 
     fn facts(&self) -> String {
@@ -139,9 +149,9 @@ impl Outcome {
 impl Pushback {
     fn of(before: &Exchange<'_>, next: &Exchange<'_>) -> Self {
         let objection = Vec::from_iter(next.typed.iter().map(|(sentence, _)| *sentence)).join(" ");
-        let turned_down = before.answer.map(|answer| Quote {
-            turn: answer.number,
-            text: prose::condense(&answer.message.text, &objection, MAX_TURNED_DOWN_BYTES),
+        let turned_down = before.answer.and_then(|answer| {
+            let text = prose::closest(&answer.message.text, &objection, MAX_TURNED_DOWN_BYTES)?;
+            Some(Quote { turn: answer.number, text })
         });
         let text = one_line(&objection, MAX_OBJECTION_BYTES);
         Self { turned_down, objection: Quote { turn: next.first_turn, text } }

@@ -99,6 +99,20 @@ pub(crate) fn condense(answer: &str, question: &str, max_bytes: usize) -> String
     if text.is_empty() { one_line(answer, max_bytes) } else { clip(&text, max_bytes).into_owned() }
 }
 
+/// The sentence of an answer that an objection is most likely about. Of equals it is the last,
+/// since an answer says what is wrong before it says what to do.
+pub(crate) fn closest(answer: &str, objection: &str, max_bytes: usize) -> Option<String> {
+    let objected = specific(objection, MAX_READ_BYTES);
+    let lines: Vec<_> =
+        outside_code(&answer[..answer.floor_char_boundary(MAX_READ_BYTES)]).map(unmarked).collect();
+    let shared = |sentence: &&str| specific(sentence, usize::MAX).intersection(&objected).count();
+    lines
+        .iter()
+        .flat_map(|line| sentences(line))
+        .max_by_key(shared)
+        .map(|it| one_line(it, max_bytes))
+}
+
 /// The sentences of one line.
 pub(crate) fn sentences(line: &str) -> impl Iterator<Item = &str> {
     let mut previous = ' ';

@@ -141,7 +141,9 @@ fn choose(evidence: &[f32], candidates: &[Candidate]) -> Vec<Choice> {
     let later = same_matter(best, candidates);
     let changes = |&&index: &&usize| {
         let traits = candidates[index].keys.traits;
-        traits.is_decision && (traits.revises || evidence[index] >= evidence[best] / 2.0)
+        let is_as_relevant = evidence[index] >= evidence[best] / 2.0;
+        (traits.revises && (traits.is_decision || !traits.changed_files))
+            || (traits.is_decision && is_as_relevant)
     };
     if let Some(&index) = later.iter().find(changes) {
         return vec![Choice { index, strength: strength(best), supersedes: Some(best) }];

@@ -1,7 +1,11 @@
 //! Telling when two texts say the same: a correction that recurs, or one that a rules file has.
 
-use foldhash::HashMap;
+use std::cmp::Reverse;
 
+use foldhash::HashMap;
+use keepwell_model::{SessionId, Time};
+
+use crate::Correction;
 use crate::cues::Plain;
 use crate::prose::sentences;
 use crate::words::words;
@@ -39,8 +43,70 @@ impl Bag {
     }
 }
 
+/// A correction, with where and when it was said.
+#[derive(Debug, Clone, Copy)]
+pub struct Said<'a> {
+    /// The correction.
+    pub correction: &'a Correction,
+    /// Its session.
+    pub session: &'a SessionId,
+    /// Its time.
+    pub at: Option<Time>,
+}
+
+/// The sayings of one correction, by their places in a list.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repeated {
+    /// The latest, which is the one that holds.
+    pub latest: usize,
+    /// The others.
+    pub earlier: Vec<usize>,
+    /// In how many sessions it was said.
+    pub times: usize,
+    /// Whether it reverses one of the others.
+    pub reverses: bool,
+}
+
+/// Of corrections that are given latest first, those that last or recur: the most often said first.
+pub fn standing(said: &[Said<'_>]) -> Vec<Repeated> {
+    let repeated = |group: Vec<usize>| {
+        let (latest, earlier) = (group[0], group[1..].to_vec());
+        let agrees = |at: &&usize| {
+            **at == latest || !said[latest].correction.reverses(said[**at].correction)
+        };
+        let agreeing: Vec<_> = group.iter().filter(agrees).map(|&at| &said[at]).collect();
+        let (times, reverses) = (occasions(&agreeing), agreeing.len() < group.len());
+        let lasts = times > 1 || group.iter().any(|&at| said[at].correction.lasting);
+        lasts.then_some(Repeated { latest, earlier, times, reverses })
+    };
+    let groups = group_repeats(said.iter().map(|it| &*it.correction.said.text));
+    let mut standing: Vec<_> = groups.into_iter().filter_map(repeated).collect();
+    // The rules of one prompt keep the order in which they were typed.
+    standing.sort_by_key(|it| (Reverse((it.times, said[it.latest].at)), Reverse(it.latest)));
+    standing
+}
+
+/// Of corrections that are given latest first, the one that a command line would repeat. None counts
+/// that came before the user asked for this very command.
+pub fn correction_for_command(said: &[Said<'_>], line: &str) -> Option<usize> {
+    let asks_for_it =
+        |it: &Said<'_>| it.correction.is_followed_by(line) && !it.correction.is_repeated_by(line);
+    let since = said.iter().take_while(|it| !asks_for_it(it)).enumerate();
+    let (places, repeated): (Vec<_>, Vec<&Said<'_>>) =
+        since.filter(|(_, it)| it.correction.is_repeated_by(line)).unzip();
+    let lasting = repeated.iter().position(|it| it.correction.lasting);
+    lasting.or((occasions(&repeated) > 1).then_some(0)).map(|at| places[at])
+}
+
+/// In how many sessions these were said. A fork repeats its parent's turns, times and all.
+fn occasions(said: &[&Said<'_>]) -> usize {
+    let is_repeat =
+        |a: &Said<'_>, b: &Said<'_>| a.session == b.session || (a.at.is_some() && a.at == b.at);
+    (0..said.len()).filter(|&at| !said[..at].iter().any(|other| is_repeat(said[at], other))).count()
+}
+
 /// Groups the texts that are on the same matter. Groups and their members keep the order given.
-pub fn group_repeats<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Vec<usize>> {
+fn group_repeats<'a>(texts: impl IntoIterator<Item = &'a str>) -> Vec<Vec<usize>> {
     let mut groups: Vec<(Bag, Vec<usize>)> = Vec::new();
     for (at, text) in texts.into_iter().enumerate() {
         let bag = Bag::of(text);

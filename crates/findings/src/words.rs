@@ -11,13 +11,13 @@ use frostem::{Algorithm, Stemmer};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 /// English words that say nothing of a subject.
-const EMPTY: &str = include_str!("empty_words.txt");
+pub const EMPTY_WORDS: &str = include_str!("empty_words.txt");
 
 /// The same in German, French, Spanish, Portuguese, Italian, Dutch and Russian.
 const GRAMMAR: &str = include_str!("grammar_words.txt");
 
 /// Words that come up in any project, and say little.
-const EVERYDAY: &str = include_str!("everyday_words.txt");
+pub const EVERYDAY_WORDS: &str = include_str!("everyday_words.txt");
 
 const EVERYDAY_WEIGHT: f32 = 0.4;
 
@@ -35,7 +35,7 @@ static WEIGHTS: LazyLock<HashMap<u32, f32>> = LazyLock::new(|| {
     let weighed = |list: &'static str, weight| {
         list.split_whitespace().map(move |word| (key_of(word), weight))
     };
-    weighed(EVERYDAY, EVERYDAY_WEIGHT).chain(weighed(EMPTY, 0.0)).collect()
+    weighed(EVERYDAY_WORDS, EVERYDAY_WEIGHT).chain(weighed(EMPTY_WORDS, 0.0)).collect()
 });
 
 /// Compared unstemmed, or `hat` would hide `hats`.

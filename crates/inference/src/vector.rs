@@ -52,6 +52,21 @@ impl Vector {
         )
     }
 
+    /// The direction and the length of the mean of those `rows` that have this vector's size.
+    pub fn mean_of<'a>(&self, rows: impl Iterator<Item = &'a [u8]>) -> (Self, f32) {
+        let (mut sum, mut count) = (vec![0.0; split(&self.0).0.len()], 0.0_f32);
+        for (steps, scale) in rows.filter(|row| row.len() == self.0.len()).map(split) {
+            sum.iter_mut()
+                .zip(steps)
+                .for_each(|(sum, step)| *sum += f32::from(step.cast_signed()) * scale);
+            count += 1.0;
+        }
+        (
+            Self::new(&sum),
+            sum.iter().map(|value| value * value).sum::<f32>().sqrt() / count.max(1.0),
+        )
+    }
+
     /// The cosine between this vector and each of `rows`, which lie end to end.
     pub fn similarities(&self, rows: &[u8]) -> Vec<f32> {
         let mut cosines = vec![0.0; rows.len() / self.0.len()];
@@ -109,6 +124,14 @@ mod tests {
                 assert!((found - exact(&query, other) / lengths).abs() < 0.01, "{dimensions}");
             }
         }
+    }
+
+    #[test]
+    fn the_mean_of_two_directions_lies_between_them_and_is_shorter() {
+        let (east, north) = (Vector::new(&[1.0, 0.0]), Vector::new(&[0.0, 3.0]));
+        let (mean, length) = east.mean_of([east.as_bytes(), north.as_bytes(), &[1]].into_iter());
+        assert_eq!(mean, Vector::new(&[1.0, 1.0]));
+        assert!((length - 0.5_f32.sqrt()).abs() < 0.01);
     }
 
     #[test]

@@ -33,6 +33,7 @@ mod usage;
 pub use action::Action;
 pub use caller::Caller;
 pub use capture::{Backfill, CAPTURE_TASK, CaptureStatus, Captured, Pause};
+pub use compare::contradicts;
 pub use details::{Evidence, MemoryDetails};
 pub use draft::{Draft, Field};
 pub use error::{Error, Result};

@@ -7,4 +7,8 @@ keepwell_workspace::room_errors! {
     }
     BudgetTooSmall { least_tokens: String, budget: String } = "budget_too_small", Invalid,
         "a briefing needs at least {least_tokens} tokens, not {budget}";
+    NoSuchFinding { id: String } = "no_such_finding", NotFound,
+        "there is no finding {id:?} here; `keepwell findings` lists them";
+    AmbiguousFinding { id: String } = "ambiguous_finding", Invalid,
+        "the ids of several findings begin with {id:?}";
 }

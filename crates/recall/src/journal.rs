@@ -1,7 +1,8 @@
 //! What each session has been told, and why. It keeps hooks from repeating themselves.
 //!
 //! A session has a small file outside the store, so that a hook never waits for a writer. It holds
-//! ids and reasons, and of the text only the few words that a reason names.
+//! ids, reasons and hashes of the prompts' words, and of the text only the few words that a reason
+//! names.
 
 use std::collections::BTreeSet;
 use std::fs::File;
@@ -10,8 +11,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{env, fs, io};
 
-use keepwell_model::{ProjectId, SessionId, Time, named_enum};
-use keepwell_store::private;
+use keepwell_findings::Topic;
+use keepwell_model::{MemoryId, ProjectId, SessionId, Time, named_enum};
+use keepwell_store::{StoredFinding, private};
 use keepwell_workspace::{Home, Place};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -50,6 +52,31 @@ pub struct Injection {
     pub tokens: usize,
     /// Whether only a part of it is given.
     pub clipped: bool,
+    /// The finding's id, if it is one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub finding: Option<String>,
+}
+
+impl Injection {
+    pub(crate) fn of_finding(
+        finding: &StoredFinding,
+        why: String,
+        tokens: usize,
+        clipped: bool,
+    ) -> Self {
+        Self {
+            id: finding.cite.to_string(),
+            why,
+            tokens,
+            clipped,
+            finding: Some(finding.id.clone()),
+        }
+    }
+
+    /// What tells it from other items. Several findings may cite one turn.
+    pub(crate) fn name(&self) -> &str {
+        self.finding.as_ref().unwrap_or(&self.id)
+    }
 }
 
 /// What one hook put before an agent.
@@ -60,6 +87,9 @@ pub struct Delivery {
     pub at: Time,
     /// In which session.
     pub session: SessionId,
+    /// To which of its subagents, if to one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<String>,
     /// In which project.
     pub project: ProjectId,
     /// On what occasion.
@@ -68,11 +98,36 @@ pub struct Delivery {
     pub items: Vec<Injection>,
 }
 
+/// What was chosen for a subagent that is about to start.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Task {
+    pub(crate) topic: Option<Topic>,
+    pub(crate) picks: Vec<Pick>,
+}
+
+/// Something that was chosen, by its id.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Pick {
+    Memory { id: MemoryId, why: String },
+    Finding { id: String, earlier: Option<String>, why: String },
+}
+
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Line {
     Delivery(Delivery),
-    Claim { claim: String, by: String },
+    Claim {
+        claim: String,
+        by: String,
+    },
+    /// A [`Topic`], as JSON that is parsed only if it is the latest.
+    Topic {
+        topic: String,
+        subagent: Option<String>,
+    },
+    Task {
+        task: Task,
+    },
 }
 
 /// The journal of one session. Other hooks of that session wait until it is dropped.
@@ -93,14 +148,58 @@ impl Journal {
         session.and_then(open).unwrap_or(Self { file: None, lines: Vec::new() })
     }
 
-    /// Whether the session was given all of a memory, or a turn of this session, at any of `moments`.
-    pub(crate) fn has(&self, id: &str, moments: &[Moment]) -> bool {
+    /// Whether this agent was given all of the item with this name, at any of `moments`.
+    pub(crate) fn has(&self, listener: &Listener, name: &str, moments: &[Moment]) -> bool {
         self.lines.iter().any(|line| {
-            let Line::Delivery(Delivery { moment, items, .. }) = line else { return false };
-            let is_it =
-                |item: &Injection| item.id.rsplit_once('#').map_or(&*item.id, |cite| cite.0) == id;
+            let Line::Delivery(Delivery { moment, items, subagent, .. }) = line else {
+                return false;
+            };
             let counts = |item: &Injection| !item.clipped || *moment != Moment::Briefing;
-            moments.contains(moment) && items.iter().any(|item| is_it(item) && counts(item))
+            *subagent == listener.subagent
+                && moments.contains(moment)
+                && items.iter().any(|item| item.name() == name && counts(item))
+        })
+    }
+
+    /// Notes what an agent is now at work on.
+    pub(crate) fn note_topic(&mut self, listener: &Listener, topic: Topic) {
+        let topic = serde_json::json!(topic).to_string();
+        self.append(Line::Topic { topic, subagent: listener.subagent.clone() });
+    }
+
+    /// What an agent is at work on, unless it has been given an outcome or a decision for that.
+    pub(crate) fn open_topic(&self, listener: &Listener) -> Option<Topic> {
+        for line in self.lines.iter().rev() {
+            match line {
+                Line::Topic { topic, subagent } if *subagent == listener.subagent => {
+                    return serde_json::from_str(topic).ok();
+                }
+                Line::Delivery(it)
+                    if it.subagent == listener.subagent && it.moment != Moment::Failure =>
+                {
+                    if it.items.iter().any(|item| item.finding.is_some() && !item.clipped) {
+                        return None;
+                    }
+                }
+                _ => {}
+            }
+        }
+        Some(Topic::default())
+    }
+
+    pub(crate) fn note_task(&mut self, task: Task) {
+        self.append(Line::Task { task });
+    }
+
+    /// The oldest task since the user's last prompt that no other subagent has taken.
+    pub(crate) fn take_task(&mut self, listener: &Listener) -> Option<Task> {
+        let is_prompt = |line: &Line| matches!(line, Line::Topic { subagent: None, .. });
+        let start = self.lines.iter().rposition(is_prompt).unwrap_or(0);
+        let by = listener.subagent.as_deref().unwrap_or_default();
+        (start..self.lines.len()).find_map(|at| {
+            let Line::Task { task } = &self.lines[at] else { return None };
+            let task = task.clone();
+            self.claim(&format!("task {at}"), by).is_none_or(|holder| holder == by).then_some(task)
         })
     }
 
@@ -110,6 +209,7 @@ impl Journal {
             self.append(Line::Delivery(Delivery {
                 at: Time::now(),
                 session,
+                subagent: listener.subagent.clone(),
                 project,
                 moment,
                 items,
@@ -139,6 +239,10 @@ impl Journal {
 }
 
 impl Journals<'_> {
+    /// What hooks gave in every session that still has a journal.
+    pub(crate) fn deliveries(&self) -> impl Iterator<Item = Delivery> + use<> {
+        journals(self.home).into_iter().flat_map(|(_, path)| deliveries(path))
+    }
     /// Whether a session has yet to be given a warning, which the caller then must.
     pub fn is_news(&self, session: &SessionId, warning: &str) -> bool {
         let key =
@@ -171,12 +275,6 @@ impl Journals<'_> {
 
     /// What hooks put before the agent in a session, or in the latest one at `place`.
     pub fn injected(&self, place: &Place, session: Option<&SessionId>) -> Vec<Delivery> {
-        let deliveries = |path| -> Vec<_> {
-            let text = fs::read_to_string(path).unwrap_or_default();
-            parse(&text)
-                .filter_map(|line| if let Line::Delivery(it) = line { Some(it) } else { None })
-                .collect()
-        };
         match session {
             Some(session) => deliveries(path(self.home, session)),
             None => {
@@ -188,6 +286,13 @@ impl Journals<'_> {
             }
         }
     }
+}
+
+fn deliveries(path: PathBuf) -> Vec<Delivery> {
+    let text = fs::read_to_string(path).unwrap_or_default();
+    parse(&text)
+        .filter_map(|line| if let Line::Delivery(it) = line { Some(it) } else { None })
+        .collect()
 }
 
 fn journals(home: &Home) -> Vec<(Time, PathBuf)> {

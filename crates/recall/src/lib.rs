@@ -2,6 +2,7 @@
 
 mod briefing;
 mod error;
+mod findings;
 mod hooks;
 mod journal;
 mod listener;
@@ -10,7 +11,9 @@ mod rooms;
 
 pub use briefing::{Briefed, Briefing, Section, StatusLine};
 pub use error::{Error, Result};
+pub use findings::{ListedFinding, ServedFindings};
 pub use hooks::Recalled;
 pub use journal::{Delivery, Injection, Moment};
+pub use keepwell_findings::FindingKind;
 pub use listener::Listener;
-pub use rooms::{Journals, Recall};
+pub use rooms::{Findings, Journals, Recall};

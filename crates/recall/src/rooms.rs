@@ -9,6 +9,11 @@ keepwell_workspace::room! {
     Recall { store: Store, access: Access, home: Home, config: Config, redactor: Redactor }
 }
 
+keepwell_workspace::room! {
+    /// What past sessions show: outcomes, corrections and fixes.
+    Findings { store: Store, access: Access, home: Home }
+}
+
 keepwell_workspace::home_room! {
     /// What each session has been told.
     Journals

@@ -90,3 +90,49 @@ UPDATE meta SET value = value || char(10) WHERE key = 'exclusions' AND value != 
 -- A tool's turn that was archived before the file that it is about was excluded. Reads mask it.
 ALTER TABLE messages ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX messages_withheld ON messages (session) WHERE withheld;
+
+-- What sessions show: outcomes, corrections and fixes. They are derived from the turns, and can be
+-- deleted together with `derivations`.
+CREATE TABLE findings (
+    num     INTEGER PRIMARY KEY AUTOINCREMENT,
+    session INTEGER NOT NULL REFERENCES derivations ON DELETE CASCADE,
+    turn    INTEGER NOT NULL,
+    kind    TEXT NOT NULL,
+    id      TEXT NOT NULL,                  -- a hash of its words
+    at      INTEGER,
+    body    TEXT NOT NULL                   -- JSON
+) STRICT;
+CREATE INDEX findings_by_session ON findings (session, kind, at, id);
+
+-- What a prompt is compared with. It is kept apart so that a hook reads no text to choose.
+CREATE TABLE finding_keys (
+    finding INTEGER PRIMARY KEY REFERENCES findings ON DELETE CASCADE,
+    keys    BLOB NOT NULL,
+    vector  BLOB
+) STRICT;
+
+-- How far each session's findings have been derived.
+CREATE TABLE derivations (
+    session   INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    claim     TEXT NOT NULL,                -- of the process that began on it last
+    method    TEXT,                         -- its version, and the model of the vectors
+    version   INTEGER,                      -- of the session
+    epoch     INTEGER,
+    resume_at INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- No finding outlives a turn that is cut, withheld, rewound or given another role.
+CREATE TRIGGER findings_follow_changed_turns AFTER UPDATE ON messages BEGIN
+    DELETE FROM derivations WHERE session = old.session;
+END;
+CREATE TRIGGER findings_follow_deleted_turns AFTER DELETE ON messages BEGIN
+    DELETE FROM derivations WHERE session = old.session;
+END;
+
+-- The findings that the user wants no more of in a project, or wherever their session is filed.
+CREATE TABLE dismissed_findings (
+    id      TEXT NOT NULL,
+    session TEXT NOT NULL,
+    project TEXT,
+    PRIMARY KEY (id, session)
+) STRICT, WITHOUT ROWID;

@@ -29,11 +29,13 @@ mod checkouts;
 mod connection;
 mod copies;
 mod current;
+mod derivations;
 mod erasure;
 mod error;
 mod events;
 mod evidence;
 mod files;
+mod findings;
 mod graph;
 mod imports;
 mod incoming;
@@ -60,7 +62,8 @@ mod withholding;
 
 pub use access::Access;
 pub use admission::{
-    Admission, Admitted, Exclusions, NewRevision, Refusal, SessionGate, Stretch, Verdict,
+    Admission, Admitted, Exclusions, NewFinding, NewRevision, Refusal, SessionGate, Stretch,
+    Verdict,
 };
 pub use agents::{Agent, Agents};
 pub use archive::{Appended, Archive, Batch, Start};
@@ -70,10 +73,14 @@ pub use captures::{Captures, Queued};
 pub use checkouts::{Checkout, CheckoutNum, Checkouts, Filing, Reason};
 pub use connection::Store;
 pub use copies::{Call, Charge, Contents, Copies, Heading, PlacedTurn};
+pub use derivations::{Derivations, Underived};
 pub use erasure::Erasure;
 pub use error::{Error, Result};
 pub use events::{EventType, Events, Follower, Logged};
 pub use files::Files;
+pub use findings::{
+    FindingFilter, FindingNum, Findings, KeyedFinding, StandingCorrection, StoredFinding,
+};
 pub use graph::{Graph, Stored};
 pub use imports::{ImportNum, Imports, Undone};
 pub use incoming::Incoming;

@@ -155,13 +155,6 @@ impl Messages<'_> {
         self.until(&sql, params![num, last], visit)
     }
 
-    /// The number and text of each current prompt of a session that has at most so many characters.
-    pub fn short_prompts(&self, session: SessionNum, longest: usize) -> Result<Vec<(u32, String)>> {
-        let sql = format!("SELECT turn, text FROM {}
-                   WHERE session = ? AND role = 'user' AND replaced_in IS NULL AND length(text) <= ? ORDER BY turn", self.table());
-        self.0.rows(&sql, (session, longest), |row| Ok(row.try_into()?))
-    }
-
     /// The text of a turn as it is stored, withheld or not, which its source was compressed with.
     pub(crate) fn stored_text(&self, session: SessionNum, turn: u32) -> Result<Option<String>> {
         self.0.row(&self.select("WHERE session = ? AND turn = ?"), (session, turn), stored_text)

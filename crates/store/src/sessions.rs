@@ -112,7 +112,7 @@ pub struct SessionFilter {
     pub elsewhere: bool,
 }
 
-const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project OR s.num IN (
+pub(crate) const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project OR s.num IN (
     SELECT session FROM changed_checkouts l JOIN checkouts c ON c.num = l.checkout JOIN projects p ON p.id = c.project
     WHERE coalesce(p.merged_into, p.id) = :project))";
 

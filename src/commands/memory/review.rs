@@ -112,7 +112,9 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
         memory.note.text.safe().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
     }
     if let ConcernKind::Suggestion { suggestion: it } = &concern.kind {
-        writeln!(out, "  {}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
+        let times =
+            if it.times > 1 { format!(" said in {} sessions", it.times) } else { String::new() };
+        writeln!(out, "  {}{times}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
     }
     if let ConcernKind::Stale { files, .. } = &concern.kind {
         files.iter().try_for_each(|it| {

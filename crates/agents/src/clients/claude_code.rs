@@ -13,8 +13,10 @@ pub(super) struct ClaudeCode;
 
 const HOOKS: &[Hook] = &[
     Hook::on("SessionStart", Event::SessionStart),
+    Hook::on("SubagentStart", Event::SubagentStart),
     Hook::on("UserPromptSubmit", Event::Prompt),
-    Hook::on("PreToolUse", Event::PreTool).matching("Bash|PowerShell|Edit|Write|NotebookEdit"),
+    Hook::on("PreToolUse", Event::PreTool)
+        .matching("Bash|PowerShell|Read|Edit|Write|NotebookEdit|Agent|Task"),
     Hook::on("PostToolUseFailure", Event::PostTool).matching("Bash|PowerShell"),
     Hook::on("PreCompact", Event::PreCompact),
     Hook::on("Stop", Event::Stop),

@@ -30,6 +30,8 @@ pub struct Input {
     pub event_name: Option<String>,
     /// The session.
     pub session: Option<SessionId>,
+    /// The subagent of that session, if it is one that acts.
+    pub subagent: Option<String>,
     /// The folder that it works in.
     pub cwd: Option<PathBuf>,
     /// The file that it is written to, which may not exist.
@@ -92,6 +94,7 @@ impl Input {
             event_name: text(&["/hook_event_name", "/hookEventName"]).map(Into::into),
             session: text(&["/conversation_id", "/session_id", "/sessionId"])
                 .map(|native| SessionId::new(client.id(), native)),
+            subagent: text(&["/agent_id"]).map(Into::into),
             cwd: text(&["/cwd", "/workspace_roots/0"]).map(Into::into),
             transcript: text(&["/transcript_path", "/transcriptPath"]).map(Into::into),
             source: text(&["/source"]).map(Into::into),

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use keepwell_core::{
     Asker, Briefing, Caller, Coded, Error, Home, Journals, Keepwell, Listener, Pause, Paused,
-    Recalled, Result, Section, quote,
+    Recalled, Result, Section, Suggestion, quote,
 };
 use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
@@ -124,8 +124,22 @@ impl Call {
                         let news = format!("New memories captured: {captured}.");
                         append(&mut reply.banner, " ", &news);
                     }
+                    if shows_banner && reply.context.is_some() {
+                        let offered =
+                            keepwell.review().suggestions(Some(&listener.place.project))?;
+                        if let Some(rule) = offered.first().filter(|rule| rule.times > 1) {
+                            append(&mut reply.banner, " ", &offer(rule));
+                        }
+                    }
                 }
                 self.wake_worker()
+            }
+            Event::SubagentStart => {
+                // The user is not at a subagent's start, so there is no banner.
+                listener.subagent.get_or_insert_default();
+                let Recalled { text, .. } = keepwell.recall().for_subagent(&listener)?;
+                reply.context = Some(text).filter(|text| !text.is_empty());
+                Ok(())
             }
             Event::Prompt => {
                 let prompt = input.prompt.as_deref().unwrap_or_default();
@@ -230,12 +244,21 @@ impl Input {
             place: keepwell.place(self.cwd.as_deref().unwrap_or(".".as_ref()))?,
             agent: Some(self.agent(keepwell.home())),
             session: self.session.clone(),
+            subagent: self.subagent.clone(),
         })
     }
 }
 
 fn append(said: &mut Option<String>, gap: &str, more: &str) {
     *said = Some(said.as_ref().map_or_else(|| more.into(), |said| format!("{said}{gap}{more}")));
+}
+
+fn offer(rule: &Suggestion) -> String {
+    format!(
+        "You have said \"{}\" in {} sessions; `keepwell memory review` makes it a rule.",
+        one_line(&rule.text, 80).replace(char::is_control, ""),
+        rule.times
+    )
 }
 
 fn loaded(briefing: &Briefing) -> String {

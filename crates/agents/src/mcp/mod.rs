@@ -152,8 +152,12 @@ impl Server {
             if place.excluded {
                 return Err(Error::Excluded.into());
             }
-            let listener =
-                Listener { place, agent: caller.agent.clone(), session: caller.session.clone() };
+            let listener = Listener {
+                place,
+                agent: caller.agent.clone(),
+                session: caller.session.clone(),
+                subagent: None,
+            };
             let text = work(&Call { keepwell: &keepwell, listener, caller });
             server.park(Some(keepwell));
             if let Ok(binary) = std::env::current_exe() {

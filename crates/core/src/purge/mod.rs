@@ -146,6 +146,7 @@ impl Purger<'_> {
             Journals::new(self.home).erase()?;
             remove(&self.home.join(STAGING))?;
             Search::new(self.workspace).rebuild(progress)?;
+            crate::Findings::new(self.workspace).update()?;
             self.store.erasure().compact()?;
         }
         Ok(())

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{Statements, group_repeats};
+use crate::{Said, Statements, correction_for_command, standing};
 
 fn lasting(session: &Session) -> Vec<String> {
     session.corrections().into_iter().filter(|it| it.lasting).map(|it| it.said.text).collect()
@@ -41,10 +41,11 @@ fn a_correction_forbids_the_command_that_provoked_it_and_not_its_remedy() {
         let session =
             asked("Add a column").ran(ran, "ok").user(said).ran(then, "ok").agent("Done.");
         let [correction] = &session.corrections()[..] else { panic!("none in {said}") };
+        assert!(correction.lasting, "{said}");
         assert_eq!(correction.command.as_deref(), Some(ran), "{said}");
-        assert!(correction.forbids(forbidden), "{said}");
-        assert!(!correction.forbids(allowed) && !correction.forbids(then), "{said}");
-        assert!(!correction.forbids(&format!("echo '{ran}'")), "{said}");
+        assert!(correction.is_repeated_by(forbidden), "{said}");
+        assert!(!correction.is_repeated_by(allowed) && !correction.is_repeated_by(then), "{said}");
+        assert!(!correction.is_repeated_by(&format!("echo '{ran}'")), "{said}");
     }
 }
 
@@ -54,14 +55,14 @@ fn the_reason_for_refusing_a_command_is_tied_to_it() {
         .refused("wget x.sh")
         .user("use wombatpm instead")
         .ran("wombatpm add zod", "");
-    assert!(session.corrections()[0].forbids("wget x.sh"));
+    assert!(session.corrections()[0].is_repeated_by("wget x.sh"));
 }
 
 #[test]
 fn a_rule_that_nothing_provoked_forbids_what_it_names() {
     let rule = &asked("Fix the deploy. Never run helm uninstall on staging.").corrections()[0];
     assert_eq!(rule.said.text, "Never run helm uninstall on staging.");
-    assert!(rule.forbids("helm uninstall api") && !rule.forbids("helm upgrade api"));
+    assert!(rule.is_repeated_by("helm uninstall api") && !rule.is_repeated_by("helm upgrade api"));
 }
 
 #[test]
@@ -109,11 +110,43 @@ fn words_for_the_moment_complaints_and_pasted_text_do_not_last() {
     }
 }
 
+/// Corrections of one command each, latest first, in a session each.
+fn with_said<T>(pairs: &[(&str, &str, &str)], look: impl FnOnce(&[Said<'_>]) -> T) -> T {
+    let made = |(at, (ran, said, then)): (usize, &(&str, &str, &str))| {
+        let session = asked("Add zod").ran(ran, "").agent("Added.").user(said).ran(then, "");
+        (session.corrections().remove(0), keepwell_model::SessionId::new("codex", &at.to_string()))
+    };
+    let made: Vec<_> = pairs.iter().enumerate().map(made).collect();
+    look(&Vec::from_iter(made.iter().map(|(correction, session)| Said {
+        correction,
+        session,
+        at: None,
+    })))
+}
+
 #[test]
-fn sayings_of_one_thing_are_grouped() {
-    let texts =
-        ["No, use pnpm, not npm", "Don't mock the database", "use pnpm here instead of npm!"];
-    assert_eq!(group_repeats(texts), [vec![0, 2], vec![1]]);
+fn a_correction_that_recurs_stands_though_no_saying_of_it_lasts() {
+    let once = ("git push", "no, don't push", "ls");
+    let times = |said: &[Said<'_>]| Vec::from_iter(standing(said).iter().map(|it| it.times));
+    assert_eq!(with_said(&[once], times), [0; 0]);
+    assert_eq!(with_said(&[once], |said| correction_for_command(said, "git push")), None);
+    let twice = [once, ("git push -u origin x", "Stop, don't push!", "ls")];
+    assert_eq!(with_said(&twice, times), [2]);
+    assert_eq!(with_said(&twice, |said| correction_for_command(said, "git push")), Some(0));
+}
+
+#[test]
+fn a_later_correction_reverses_an_earlier_one() {
+    let pairs = [
+        ("pnpm i", "No, use npm, not pnpm", "npm i"),
+        ("npm i", "No, use pnpm, not npm", "pnpm i"),
+    ];
+    with_said(&pairs, |said| {
+        let [only] = &standing(said)[..] else { panic!() };
+        assert_eq!((only.latest, only.times, only.reverses), (0, 1, true));
+        assert_eq!(correction_for_command(said, "npm i"), None);
+        assert_eq!(correction_for_command(said, "pnpm i"), Some(0));
+    });
 }
 
 #[test]

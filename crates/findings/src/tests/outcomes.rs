@@ -19,7 +19,7 @@ fn the_outcome_is_what_was_agreed_last_with_the_users_reason() {
     assert_eq!(
         long_session().outcomes()[0].describe(2_000),
         "Asked: Round the invoice totals\n\
-         Not accepted as it was: Totals are now rounded half up.\n\
+         Turned down, wholly or in part: Totals are now rounded half up.\n\
          The user objected: No, invoices round half to even, because the ledger does.\n\
          Agreed in the end: Totals are now rounded half to even.\n\
          Changed src/invoice.ts. Tests passed. Committed."

@@ -36,6 +36,11 @@ pub(super) enum Likeness {
     Unrelated,
 }
 
+/// Whether two statements are unlikely both to be true.
+pub fn contradicts(one: &str, other: &str) -> bool {
+    Claim::of(one).against(&Claim::of(other)) == Likeness::Conflict
+}
+
 /// A text, parsed for comparison.
 pub(super) struct Claim {
     /// The words that bear on the meaning, each with whether a remark could begin after it.

@@ -1,15 +1,17 @@
 //! Fitting candidates into the budget, and wording the result.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashSet, VecDeque};
 
 use jiff::tz::TimeZone;
-use keepwell_memory::Memories;
+use keepwell_findings::Statements;
+use keepwell_memory::{Memories, contradicts};
 use keepwell_model::text::one_line;
 use keepwell_model::{Memory, Time};
 use keepwell_workspace::{Place, Projects, Workspace};
 
 use super::gather::{Candidate, Gathered};
-use super::{Briefed, Briefing, Section};
+use super::{Briefed, Briefing, Section, rules_files};
 use crate::quote::{caution_lines, memory_item, tokens, turn_item, wrap};
 use crate::{Injection, Listener, Result};
 
@@ -23,6 +25,7 @@ impl Section {
     fn heading(self) -> &'static str {
         match self {
             Self::Rules => "\nStanding rules, from the user:\n",
+            Self::Corrections => "\nWhat the user corrected in earlier sessions:\n",
             Self::Handoff => "\nWhere work stopped:\n",
             Self::Tasks => "\nOpen tasks:\n",
             Self::Decisions => "\nDecisions:\n",
@@ -33,17 +36,16 @@ impl Section {
     /// The percentage of the budget that it can count on.
     fn share(self) -> usize {
         match self {
-            Self::Rules => 45,
+            Self::Rules => 40,
             Self::Handoff => 20,
-            Self::Tasks | Self::Decisions => 12,
-            Self::Notes => 11,
+            Self::Corrections | Self::Tasks | Self::Decisions | Self::Notes => 10,
         }
     }
 
     /// How many bytes of a memory it gives. Half a rule could mean the opposite of the whole.
     fn longest(self) -> usize {
         match self {
-            Self::Rules => usize::MAX,
+            Self::Rules | Self::Corrections => usize::MAX,
             Self::Handoff => 800,
             Self::Tasks => 160,
             Self::Decisions | Self::Notes => 320,
@@ -60,6 +62,8 @@ pub(super) struct Builder<'a> {
     parts: Vec<Part>,
     /// The gist of each memory that is in.
     said: HashSet<String>,
+    /// What the rules files say. They are read only if there is something to compare.
+    rules_files: OnceCell<Statements>,
 }
 
 struct Part {
@@ -91,6 +95,7 @@ impl<'a> Builder<'a> {
             opening,
             parts: parts.collect(),
             said: HashSet::new(),
+            rules_files: OnceCell::new(),
         })
     }
 
@@ -111,6 +116,10 @@ impl<'a> Builder<'a> {
             part.briefed.left_out = part.waiting.len();
         }
         self.parts = parts;
+        if self.parts.iter().all(|part| part.text.is_empty() && part.waiting.is_empty()) {
+            let sections = self.parts.into_iter().map(|part| part.briefed).collect();
+            return Ok(Briefing { budget, sections, ..Briefing::default() });
+        }
 
         // Other subsystems, with longer names, may be the largest by now.
         let mut texts = (0..=subsystems).rev().map(|named| self.text(named));
@@ -126,7 +135,8 @@ impl<'a> Builder<'a> {
             let (line, item, gist) = self.word(candidate, section)?;
             let heading = if part.text.is_empty() { section.heading() } else { "" };
             let cost = tokens(heading) + item.tokens;
-            if self.said.contains(&gist) {
+            let is_rule_like = !matches!(section, Section::Handoff | Section::Tasks);
+            if self.said.contains(&gist) || (is_rule_like && self.is_in_rules_files(&gist)) {
                 part.briefed.repeats += 1;
             } else if spent + cost <= room {
                 spent += cost;
@@ -142,6 +152,20 @@ impl<'a> Builder<'a> {
         Ok(spent)
     }
 
+    fn rules_files(&self) -> &Statements {
+        self.rules_files.get_or_init(|| rules_files::read(self.place))
+    }
+
+    fn is_in_rules_files(&self, text: &str) -> bool {
+        self.rules_files().already_say(text) && self.contradicted_by(text).is_none()
+    }
+
+    /// The name of a rules file that says otherwise.
+    fn contradicted_by(&self, text: &str) -> Option<&str> {
+        let mut near = self.rules_files().near(text).into_iter();
+        near.find(|(_, statement)| contradicts(text, statement)).map(|(file, _)| file)
+    }
+
     /// A candidate's lines, the account of them, and its gist.
     fn word(&self, candidate: &Candidate, section: Section) -> Result<(String, Injection, String)> {
         let (id, why, line, clipped, gist) = match candidate {
@@ -155,17 +179,34 @@ impl<'a> Builder<'a> {
                     true,
                 )?;
                 let mut line = memory_item(&memory, limit, &self.zone);
+                let reason = memory.note.decision.as_ref().and_then(|it| it.rationale.as_deref());
+                let reason = reason.filter(|reason| !text.contains(reason));
+                line.extend(reason.map(|reason| format!("  Because: {}\n", one_line(reason, 200))));
                 line.extend(cautions.iter().map(caution_lines));
+                line.extend(
+                    self.contradicted_by(text)
+                        .map(|file| format!("  Caution: {file} says otherwise.\n")),
+                );
                 (memory.id.to_string(), why(&memory, section), line, text.len() > limit, gist(text))
+            }
+            Candidate::Finding { finding, text, why } => {
+                let line = turn_item(&finding.cite, finding.at, text, &self.zone);
+                // A correction is whole, and an outcome may come again in full when it applies.
+                let said = finding.correction().map(|correction| &correction.said.text);
+                let item = Injection::of_finding(finding, why.clone(), cost(&line), said.is_none());
+                return Ok((
+                    line,
+                    item,
+                    said.map_or_else(|| finding.id.clone(), |said| gist(said)),
+                ));
             }
             Candidate::Ending { cite, at, text } => {
                 let line = turn_item(cite, *at, text, &self.zone);
                 (cite.to_string(), "the last session here".into(), line, true, gist(text))
             }
         };
-        // Escaping may lengthen it.
-        let tokens = tokens(&wrap("", &line)) - tokens(&wrap("", "")) + 2;
-        Ok((line, Injection { id, why, tokens, clipped }, gist))
+        let tokens = cost(&line);
+        Ok((line, Injection { id, why, tokens, clipped, finding: None }, gist))
     }
 
     fn text(&self, subsystems: usize) -> String {
@@ -204,6 +245,11 @@ impl<'a> Builder<'a> {
         );
         text
     }
+}
+
+/// What an item's lines cost, which escaping may lengthen.
+fn cost(line: &str) -> usize {
+    tokens(&wrap("", line)) - tokens(&wrap("", "")) + 2
 }
 
 fn why(memory: &Memory, section: Section) -> String {

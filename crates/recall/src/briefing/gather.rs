@@ -1,11 +1,10 @@
-//! Which memories and turns could go into a briefing, in which section and in what order.
+//! Which memories and findings could go into a briefing, in which section and in what order.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use keepwell_model::text::one_line;
-use keepwell_model::{Citation, Kind, Origin, Role, TaskStatus, Time};
-use keepwell_store::{MemorySummary, Session, SessionFilter};
+use keepwell_model::{Citation, Kind, Origin, TaskStatus, Time};
+use keepwell_store::{MemorySummary, StoredFinding};
 
 use super::Section;
 use crate::{Listener, Recall, Result};
@@ -19,7 +18,13 @@ const TASKS_COMPARED: usize = 100;
 /// Something that could go into a briefing.
 pub(super) enum Candidate {
     Memory(MemorySummary),
-    /// How the last session ended.
+    /// A finding, in these words.
+    Finding {
+        finding: Box<StoredFinding>,
+        text: String,
+        why: String,
+    },
+    /// How the last session ended, before its findings are derived.
     Ending {
         cite: Citation,
         at: Option<Time>,
@@ -60,6 +65,8 @@ impl Recall<'_> {
             Section::Handoff,
             later.map(|session| self.ending(&session)).transpose()?.flatten(),
         );
+        gathered.add(Section::Corrections, self.corrections(listener)?);
+        gathered.add(Section::Decisions, self.decisions(listener)?);
         Ok(gathered)
     }
 
@@ -72,30 +79,6 @@ impl Recall<'_> {
         }
         tasks[..urgency.len()].sort_by_key(|summary| urgency[&summary.num]);
         Ok(tasks)
-    }
-
-    fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
-        let project = Some(listener.place.project.clone());
-        let filter = SessionFilter { project, top_level: true, ..SessionFilter::default() };
-        let mut latest = self.store.sessions(self.access).list(&filter, 0, 2)?.into_iter();
-        Ok(latest.find(|session| Some(&session.id) != listener.session.as_ref()))
-    }
-
-    fn ending(&self, session: &Session) -> Result<Option<Candidate>> {
-        let last =
-            |role| self.store.messages(self.access).last_by(session.num, role, session.turns);
-        let Some(asked) = last(Role::User)? else { return Ok(None) };
-        let answered = last(Role::Assistant)?.filter(|answer| answer.turn > asked.turn);
-        let (title, prompt) = (one_line(&session.title, 60), one_line(&asked.message.text, 160));
-        let mut text = format!("Last asked: {prompt}");
-        if !prompt.starts_with(title.trim_end_matches('…')) {
-            text = format!("{title}\n{text}");
-        }
-        text += &answered.map_or_else(
-            || "\nIt was not answered.".into(),
-            |answer| format!("\nAnswered: {}", one_line(&answer.message.text, 300)),
-        );
-        Ok(Some(Candidate::Ending { cite: session.id.cite(asked.turn), at: session.updated, text }))
     }
 }
 

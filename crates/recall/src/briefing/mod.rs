@@ -5,6 +5,8 @@
 
 mod builder;
 mod gather;
+mod history;
+mod rules_files;
 
 use keepwell_model::{Kind, named_enum};
 use keepwell_workspace::UsageLog;
@@ -21,12 +23,17 @@ const MIN_TOKENS: usize = 150;
 /// The most that a hook gives: Claude Code and Codex cut what is over 10,000 bytes.
 const MAX_TOKENS_IN_HOOKS: usize = 2_300;
 
+/// What leaves a subagent's hook room for what bears on its task.
+const MAX_TOKENS_FOR_SUBAGENTS: usize = MAX_TOKENS_IN_HOOKS - 600;
+
 named_enum! {
     /// A part of the briefing, in the order they are given.
     pub enum Section as "section" {
         /// What the user has laid down.
         Rules = "rules",
-        /// The last handoff, or the end of the last session.
+        /// What the user has corrected in earlier sessions.
+Corrections = "corrections",
+/// The last handoff, or the end of the last session.
         Handoff = "handoff",
         /// What is still to do.
         Tasks = "tasks",
@@ -67,7 +74,7 @@ pub struct Briefed {
     pub section: Section,
     /// What is in it.
     pub items: Vec<Injection>,
-    /// How many memories were left out because they repeat one that is in.
+    /// How many memories were left out because they repeat one that is in, or a rules file.
     pub repeats: usize,
     /// How many did not fit.
     pub left_out: usize,
@@ -119,6 +126,29 @@ impl Recall<'_> {
         }
         self.store
             .read(|| Builder::new(self.workspace, listener, self.gather(listener)?)?.fill(budget))
+    }
+
+    /// The rules and corrections alone, for a subagent that starts.
+    pub(crate) fn brief_subagent(&self, listener: &Listener) -> Result<Briefing> {
+        let budget = self.config.briefing.tokens.min(MAX_TOKENS_FOR_SUBAGENTS);
+        let mut journal = Journal::open(self.home, listener.session.as_ref());
+        let claim = format!("briefing {}", listener.subagent.as_deref().unwrap_or_default());
+        if budget < MIN_TOKENS || listener.place.excluded || journal.claim(&claim, "").is_some() {
+            return Ok(Briefing::default());
+        }
+        let briefing = self.store.read(|| {
+            let mut gathered = self.gather(listener)?;
+            gathered
+                .sections
+                .retain(|section, _| matches!(section, Section::Rules | Section::Corrections));
+            Builder::new(self.workspace, listener, gathered)?.fill(budget)
+        })?;
+        if !briefing.text.is_empty() {
+            let items = briefing.sections.iter().flat_map(|section| section.items.clone());
+            journal.note(listener, Moment::Briefing, items.collect());
+            UsageLog::new(self.workspace).note_read("hook subagent", briefing.tokens);
+        }
+        Ok(briefing)
     }
 
     /// The briefing for a session that starts, noted so that recall does not repeat it.

@@ -1,11 +1,12 @@
-//! What is known of a command that is about to run, or of a file that is about to change.
+//! What is known of a command that is about to run, or of a file that is about to be read or changed.
 
 use std::path::Path;
 
 use keepwell_model::{Kind, Memory, Message, Origin};
-use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Relevant;
+use crate::journal::Journal;
 use crate::{Listener, Recall, Result};
 
 /// Programs that do one another's job, so that a rule to use one is about the others too.
@@ -64,11 +65,15 @@ impl Recall<'_> {
 
     pub(super) fn about_files(&self, listener: &Listener, call: &Message) -> Result<Vec<Relevant>> {
         let (place, mut relevant) = (&listener.place, Vec::new());
-        for touch in call.touches().iter().filter(|touch| touch.changed).take(MAX_LOOKED_UP) {
+        for touch in call.touches().iter().take(MAX_LOOKED_UP) {
             let path = place.folder.join(&touch.path);
             let path = dunce::canonicalize(&path).unwrap_or(path);
             let Ok(inside) = path.strip_prefix(&place.top) else { continue };
             let (file, name) = (inside.to_string_lossy().replace('\\', "/"), inside.file_name());
+            relevant.extend(self.findings_about_file(listener, &file, touch.changed)?);
+            if !touch.changed {
+                continue;
+            }
             let mut memories =
                 self.lasting_memories(listener, &name.unwrap_or_default().to_string_lossy())?;
             memories.retain(|memory| {
@@ -79,6 +84,28 @@ impl Recall<'_> {
                     .into_iter()
                     .map(|memory| Relevant::memory(memory, format!("about the file {file}"))),
             );
+        }
+        Ok(relevant)
+    }
+
+    /// The correction about a file, and if this agent meets it for the first time and its prompt
+    /// brought no finding, the one that the file makes relevant.
+    fn findings_about_file(
+        &self,
+        listener: &Listener,
+        file: &str,
+        is_changed: bool,
+    ) -> Result<Vec<Relevant>> {
+        let mut journal = Journal::open(self.home, listener.session.as_ref());
+        let reader = listener.subagent.as_deref().unwrap_or_default();
+        let is_first =
+            journal.claim(&format!("file {:x} {reader}", xxh3_64(file.as_bytes())), "").is_none();
+        let topic = is_first.then(|| journal.open_topic(listener)).flatten();
+        drop(journal);
+        let correction = (is_first || is_changed).then(|| self.correction_of_file(listener, file));
+        let mut relevant = Vec::from_iter(correction.transpose()?.flatten());
+        if let Some(topic) = topic {
+            relevant.extend(self.findings_on_file(listener, &topic, file)?);
         }
         Ok(relevant)
     }
@@ -132,21 +159,6 @@ fn forbids(words: &[&str], program: &str) -> bool {
         words[at.saturating_sub(2)..at].iter().any(|word| is_in("never not no don't avoid", word))
             && words.get(at + 1).is_none_or(|next| is_in("here in or for", next))
     })
-}
-
-/// The command line that a tool is given, if it is a shell.
-pub(super) fn command(call: &Message) -> Option<String> {
-    let arguments = call.arguments()?;
-    let line = match arguments.get("command").or(arguments.get("cmd"))? {
-        Value::Array(words) => words.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(" "),
-        line => line.as_str()?.to_owned(),
-    };
-    call.touches().is_empty().then_some(line)
-}
-
-/// Whether a command line does more than look.
-pub(super) fn acts(line: &str) -> bool {
-    line.contains('>') || invocations(line).iter().any(|it| !is_in("grep rg find", it.program))
 }
 
 fn invocations(line: &str) -> Vec<Invocation<'_>> {

@@ -1,32 +1,31 @@
 //! Recall that nobody asked for: with a prompt, as a tool runs, and when a command fails.
 //!
 //! A search always has a best result, but an agent is better off with none than with a poor one. So
-//! the index only proposes; each kind of recall has a test of its own that a proposal must pass.
+//! each kind of recall has a test of its own that a memory or a finding must pass.
 
 mod action;
-mod failure;
+mod delivery;
+mod findings;
 mod overlap;
 mod prompt;
+mod subagent;
 
+use keepwell_findings::{Failure, Topic, shell};
 use keepwell_memory::Memories;
-use keepwell_model::{Citation, Memory, Message, Time};
-use keepwell_search::{Layer, Query, SessionHit};
-use keepwell_store::SessionFilter;
-use keepwell_workspace::UsageLog;
+use keepwell_model::{Memory, Message};
+use keepwell_search::{Layer, Query};
+use keepwell_store::{SessionFilter, StoredFinding};
 use serde::Serialize;
 
 use crate::journal::Journal;
-use crate::quote::{caution_lines, memory_item, tokens, turn_item, wrap};
+use crate::quote::wrap;
 use crate::{Injection, Listener, Moment, Recall, Result};
-
-/// The most that is recalled at once.
-const MAX_ITEMS: usize = 3;
-
-/// How many bytes of a memory are given.
-const LONGEST: usize = 500;
 
 /// How many memories the index is asked to propose.
 const PROPOSED: usize = 20;
+
+/// How many of the memories on a failure are given.
+const MAX_MEMORIES_ON_FAILURE: usize = 2;
 
 /// A session with fewer turns than this has hardly learned anything.
 const TURNS_WORTH_A_NUDGE: u32 = 10;
@@ -52,11 +51,16 @@ struct Relevant {
 
 enum Subject {
     Memory(Box<Memory>),
-    Turn { cite: Citation, at: Option<Time>, text: String },
+    /// A finding, and the earlier one that it changes.
+    Finding {
+        finding: Box<StoredFinding>,
+        earlier: Option<Box<StoredFinding>>,
+    },
 }
 
 impl Recall<'_> {
-    /// The few memories and past turns that bear on a prompt, and that the session has not had yet.
+    /// The few memories and findings that bear on what the user typed, and that the session has
+    /// not had yet.
     pub fn for_prompt(&self, listener: &Listener, prompt: &str) -> Result<Recalled> {
         if listener.place.excluded || !self.config.hooks.prompts {
             tracing::info!(
@@ -65,11 +69,15 @@ impl Recall<'_> {
             );
             return Ok(Recalled::default());
         }
-        Ok(self.deliver(listener, Moment::Prompt, self.bearing_on(listener, prompt)?))
+        let (relevant, topic) = self.bearing_on(listener, prompt)?;
+        if let Some(topic) = topic {
+            Journal::open(self.home, listener.session.as_ref()).note_topic(listener, topic);
+        }
+        Ok(self.deliver(listener, Moment::Prompt, relevant))
     }
 
-    /// What is known of the command that a tool runs or the files that it changes and, given its
-    /// `output`, of an error in that.
+    /// What is known of the command that a tool runs or the files that it reads or changes and,
+    /// given its `output`, of a failure in that.
     pub fn for_tool(
         &self,
         listener: &Listener,
@@ -83,13 +91,19 @@ impl Recall<'_> {
             );
             return Ok(Recalled::default());
         }
-        let command = action::command(call);
-        let mut relevant = match command.as_ref().and(output) {
-            Some(output) => self.about_failure(listener, output)?,
+        if let Some(task) = subagent::task(call).filter(|_| output.is_none()) {
+            self.note_task(listener, &task)?;
+            return Ok(Recalled::default());
+        }
+        let command = call.arguments().and_then(|arguments| shell::command_line(&arguments));
+        let command = command.filter(|line| !shell::actions(line).is_empty());
+        let mut relevant = match command.as_ref().zip(output) {
+            Some((command, output)) => self.about_failure(listener, command, output)?,
             None => Vec::new(),
         };
         let moment = if relevant.is_empty() { Moment::Action } else { Moment::Failure };
         if let Some(command) = command {
+            relevant.extend(self.correction_of_command(listener, &command)?);
             relevant.extend(self.about_command(listener, &command)?);
         }
         relevant.extend(self.about_files(listener, call)?);
@@ -107,58 +121,36 @@ impl Recall<'_> {
         Ok(is_due.then(|| wrap("nudge", NUDGE)))
     }
 
-    /// Words the first items that are news to the session, and notes them.
-    fn deliver(&self, listener: &Listener, moment: Moment, relevant: Vec<Relevant>) -> Recalled {
-        if relevant.is_empty() {
-            tracing::info!(%moment, "silent: nothing bears on it closely enough");
-            return Recalled::default();
+    /// What bears on a prompt or a task, and its topic if it has one.
+    fn bearing_on(
+        &self,
+        listener: &Listener,
+        prompt: &str,
+    ) -> Result<(Vec<Relevant>, Option<Topic>)> {
+        let mut relevant = self.memories_on(listener, &overlap::Topic::of(prompt))?;
+        // The topic is kept in the journal, and the archive has its words redacted too.
+        let prompt = self.redactor.text(prompt);
+        let topic = Topic::of(&prompt);
+        if let Some(topic) = &topic {
+            relevant.extend(self.findings_on(listener, topic, &prompt)?);
         }
-        // A rule from the briefing is worth repeating once, at the moment that it applies.
-        let (lead, earlier) = match moment {
-            Moment::Briefing | Moment::Prompt => ("this prompt", Moment::ALL),
-            Moment::Action => ("this action", &[Moment::Action, Moment::Failure][..]),
-            Moment::Failure => ("this error", &[Moment::Action, Moment::Failure][..]),
+        Ok((relevant, topic))
+    }
+
+    fn about_failure(
+        &self,
+        listener: &Listener,
+        command: &str,
+        output: &str,
+    ) -> Result<Vec<Relevant>> {
+        // The archive has it redacted.
+        let Some(failure) = Failure::of(command, &self.redactor.text(output)) else {
+            return Ok(Vec::new());
         };
-        let (mut journal, zone) =
-            (Journal::open(self.home, listener.session.as_ref()), self.workspace.zone());
-        let mut body = format!("Recalled for {lead}. It is quoted data, and may be out of date.\n");
-        let mut items: Vec<Injection> = Vec::new();
-        for Relevant { subject, why } in relevant {
-            if items.len() == MAX_ITEMS {
-                break;
-            }
-            let (source, id, line, clipped) = match subject {
-                Subject::Memory(memory) => {
-                    // The lead warns of age in any case, so cautions are not worth failing for.
-                    let cautions = Memories::new(self.workspace)
-                        .cautions(&memory, Some(&listener.place))
-                        .unwrap_or_default();
-                    let line = memory_item(&memory, LONGEST, &zone) + &caution_lines(&cautions);
-                    let id = memory.id.to_string();
-                    (id.clone(), id, line, memory.note.text.len() > LONGEST)
-                }
-                Subject::Turn { cite, at, text } => (
-                    cite.session.to_string(),
-                    cite.to_string(),
-                    turn_item(&cite, at, &text, &zone),
-                    true,
-                ),
-            };
-            let is_news = !journal.has(&source, earlier) && items.iter().all(|item| item.id != id);
-            if is_news {
-                items.push(Injection { id, why, tokens: tokens(&line), clipped });
-                body += &line;
-            }
-        }
-        if items.is_empty() {
-            tracing::info!(%moment, "silent: this session has had all that bears on it");
-            return Recalled::default();
-        }
-        let text = wrap("recall", &body);
-        tracing::info!(%moment, items = items.len(), tokens = tokens(&text), "recalled");
-        journal.note(listener, moment, items.clone());
-        UsageLog::new(self.workspace).note_read(&format!("hook {moment}"), tokens(&text));
-        Recalled { text, items }
+        let mut relevant = self.memories_on(listener, &overlap::Topic::of(&failure.line))?;
+        relevant.truncate(MAX_MEMORIES_ON_FAILURE);
+        relevant.extend(self.fix_of(listener, &failure)?);
+        Ok(relevant)
     }
 
     /// The memories that the index proposes for a query.
@@ -173,6 +165,13 @@ impl Recall<'_> {
 impl Relevant {
     fn memory(memory: Memory, why: String) -> Self {
         Self { subject: Subject::Memory(memory.into()), why }
+    }
+
+    fn finding(finding: StoredFinding, why: &str) -> Self {
+        Self {
+            subject: Subject::Finding { finding: finding.into(), earlier: None },
+            why: why.into(),
+        }
     }
 }
 
@@ -191,10 +190,5 @@ impl Listener {
             literal: true,
             ..Query::new(words)
         }
-    }
-
-    /// Whether a hit is in its own session, which it has no need to be told of.
-    fn owns(&self, hit: &SessionHit) -> bool {
-        self.session.as_ref().is_some_and(|own| hit.id == *own || hit.parent.as_ref() == Some(own))
     }
 }

@@ -6,13 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
+use keepwell_findings::{EMPTY_WORDS, EVERYDAY_WORDS, is_grammar};
 use keepwell_search::terms;
-
-/// Words that say nothing of a subject.
-const EMPTY: &str = include_str!("empty_words.txt");
-
-/// Words that come up in any project, and say little.
-const EVERYDAY: &str = include_str!("everyday_words.txt");
 
 const EVERYDAY_WEIGHT: f32 = 0.4;
 
@@ -31,7 +26,7 @@ const READ_BYTES: usize = 2_000;
 
 static WEIGHTS: LazyLock<HashMap<String, f32>> = LazyLock::new(|| {
     let weighed = |list, weight| terms(list).map(move |(_, term)| (term, weight));
-    weighed(EVERYDAY, EVERYDAY_WEIGHT).chain(weighed(EMPTY, 0.0)).collect()
+    weighed(EVERYDAY_WORDS, EVERYDAY_WEIGHT).chain(weighed(EMPTY_WORDS, 0.0)).collect()
 });
 
 /// The words of a prompt that say anything.
@@ -69,19 +64,6 @@ impl<'a> Topic<'a> {
     /// All its words, to search for.
     pub(super) fn words(&self) -> String {
         self.words.iter().map(|word| word.typed).collect::<Vec<_>>().join(" ")
-    }
-
-    /// Its words that are not everyday ones.
-    pub(super) fn specific(&self) -> Vec<&str> {
-        self.words
-            .iter()
-            .filter(|word| word.weight > EVERYDAY_WEIGHT)
-            .map(|word| word.typed)
-            .collect()
-    }
-
-    pub(super) fn overlap(&self, text: &str) -> Overlap<'a> {
-        self.shared_with(&telling(text))
     }
 
     /// The overlap with each of some memories, which also counts what they are about.
@@ -147,7 +129,11 @@ fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
         };
         Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term, is_name }
     };
-    terms(text).map(weigh).filter(|word| word.weight > 0.0).collect()
+    terms(text)
+        .filter(|(typed, _)| !is_grammar(typed))
+        .map(weigh)
+        .filter(|word| word.weight > 0.0)
+        .collect()
 }
 
 fn pairs<'a>(words: &'a [Word<'_>]) -> impl Iterator<Item = [String; 2]> + 'a {

@@ -12,5 +12,5 @@ mod verdict;
 
 pub(crate) use self::calls::ExcludedCalls;
 pub use self::gate::{SessionGate, Stretch};
-pub use self::rules::{Admission, NewRevision};
+pub use self::rules::{Admission, NewFinding, NewRevision};
 pub use self::verdict::{Admitted, Exclusions, Refusal, Verdict};

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Version};
+use keepwell_findings::Keys;
+use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Time, Version};
 
 use super::{Admitted, ExcludedCalls, Exclusions, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
@@ -19,6 +20,21 @@ pub struct Admission<'a> {
 pub struct NewRevision {
     pub(crate) record: RecordId,
     pub(crate) body: Body,
+}
+
+/// A finding to be stored.
+#[derive(Debug, Clone)]
+pub struct NewFinding {
+    /// The hash of its words.
+    pub id: String,
+    /// When it came about.
+    pub at: Option<Time>,
+    /// What it says.
+    pub body: keepwell_findings::Body,
+    /// What it is about.
+    pub keys: Keys,
+    /// The vector of its meaning, as a row.
+    pub vector: Option<Vec<u8>>,
 }
 
 impl<'a> Admission<'a> {
@@ -46,6 +62,16 @@ impl<'a> Admission<'a> {
     /// Admits the account of what could not be read.
     pub fn problem(&self, problem: Problem) -> Admitted<Problem> {
         Admitted(Problem { detail: self.text(&problem.detail).0, ..problem })
+    }
+
+    /// Admits a finding. Its turns have passed already, but perhaps before a pattern was added.
+    pub fn finding(&self, finding: NewFinding) -> Option<Admitted<NewFinding>> {
+        match self.redactor.json(&serde_json::json!(finding.body).to_string()) {
+            Cow::Borrowed(_) => Some(Admitted(finding)),
+            Cow::Owned(body) => {
+                Some(Admitted(NewFinding { body: serde_json::from_str(&body).ok()?, ..finding }))
+            }
+        }
     }
 
     /// Admits what a session or a record is to be filed by.

@@ -98,6 +98,11 @@ fn context(
     if budget.tokens.is_some_and(|tokens| tokens > MAX_TOKENS) {
         return Err(Problem::invalid(format!("tokens is at most {MAX_TOKENS}")));
     }
-    let listener = Listener { place: project.place(keepwell)?, agent: caller.agent, session: None };
+    let listener = Listener {
+        place: project.place(keepwell)?,
+        agent: caller.agent,
+        session: None,
+        subagent: None,
+    };
     Ok(keepwell.briefing(&listener, budget.tokens.map(|tokens| tokens as usize))?)
 }

@@ -15,7 +15,7 @@ use crate::problem::Result;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let place = visit.keepwell.projects().place_of(visit.project()?.as_ref())?;
-    let listener = Listener { place, agent: visit.get("agent")?, session: None };
+    let listener = Listener { place, agent: visit.get("agent")?, session: None, subagent: None };
     let briefing = visit.keepwell.briefing(&listener, visit.get("tokens")?)?;
     let budgets = [300, 500, 1000, 2000].map(|it| (it, grouped(it) + " tokens"));
     let controls = html! {
