@@ -1,6 +1,7 @@
 //! `keepwell forget`
 
 use anyhow::Result;
+use keepwell_core::Caller;
 
 use super::memory::render;
 use crate::context::Context;
@@ -15,7 +16,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let memory = context.open()?.memories().forget(&args.id)?;
+    let caller = Caller::of(context.home.machine(), None);
+    let memory = context.open()?.memories().forget(&caller, &args.id)?;
     context.print(&memory, |out| {
         render::done(out, "Forgot", &memory)?;
         let undo = format!("`keepwell memory undo {}` brings it back.", memory.id.short());

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
-use keepwell_core::{Keepwell, Purge};
+use keepwell_core::{Caller, Keepwell, Purge};
 
 use crate::context::Context;
 use crate::output::{Styled, count, with_progress};
@@ -56,6 +56,8 @@ pub(super) fn confirm_and_apply(
 ) -> Result<()> {
     let goes_ahead = !consent.dry_run && !plan.is_empty();
     if goes_ahead {
+        let caller = Caller::of(context.home.machine(), None);
+        plan.records.iter().try_for_each(|id| keepwell.memories().refuse_rule(&caller, *id))?;
         if !consent.yes {
             describe(&mut anstream::stderr(), plan, "Would erase")?;
         }

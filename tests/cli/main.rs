@@ -31,6 +31,7 @@ mod recall;
 mod rest;
 mod resume;
 mod rig;
+mod rules;
 mod samples;
 mod sandbox;
 mod search;

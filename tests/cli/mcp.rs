@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::history::{prompt, strings, tool_result};
 use crate::sandbox::Sandbox;
 
-struct Server {
+pub(crate) struct Server {
     process: Child,
     replies: BufReader<ChildStdout>,
 }
@@ -20,7 +20,7 @@ impl Server {
         Self { replies: BufReader::new(process.stdout.take().unwrap()), process }
     }
 
-    fn start(sandbox: &Sandbox, cwd: &str, flags: &[&str]) -> Self {
+    pub(crate) fn start(sandbox: &Sandbox, cwd: &str, flags: &[&str]) -> Self {
         let mut server = Self::spawn(sandbox, cwd, flags);
         server.initialize();
         server
@@ -42,13 +42,13 @@ impl Server {
         serde_json::from_str::<Value>(&reply).unwrap()["result"].take()
     }
 
-    fn attempt(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
+    pub(crate) fn attempt(&mut self, tool: &str, arguments: Value) -> Result<String, String> {
         let result = self.ask("tools/call", json!({"name": tool, "arguments": arguments}));
         let text = strings(&result["content"], "text").concat();
         if result["isError"] == true { Err(text) } else { Ok(text) }
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.attempt(tool, arguments).unwrap()
     }
 

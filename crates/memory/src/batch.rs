@@ -19,6 +19,7 @@ impl Cleanup<'_> {
             project: project.cloned(),
             agent: agent.map(Into::into),
             scope,
+            overridden: true,
             ..MemoryFilter::default()
         })?;
         memories.retain(|memory| memory.note.project.as_ref() == project);

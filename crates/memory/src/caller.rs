@@ -10,6 +10,18 @@ const SESSION_VARIABLES: &[(&str, &str)] = &[
     ("copilot-cli", "COPILOT_AGENT_SESSION_ID"),
 ];
 
+/// The variables that clients set in their agents' shells, and not in the user's own.
+const AGENT_VARIABLES: &[&str] = &[
+    "AI_AGENT",
+    "CLAUDECODE",
+    "CODEX_SANDBOX",
+    "COPILOT_AGENT",
+    "COPILOT_CLI",
+    "CURSOR_AGENT",
+    "GEMINI_CLI",
+    "OPENCODE",
+];
+
 /// Who is saving. The default is the user, in no session.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Caller {
@@ -22,7 +34,7 @@ pub struct Caller {
 }
 
 impl Caller {
-    /// Whoever runs a command on `machine`: the user, unless it has an agent's name or session.
+    /// Whoever runs a command on `machine`: the user, unless it has an agent's name, session or shell.
     ///
     /// `agent` goes before `KEEPWELL_AGENT`.
     pub fn of(machine: &Machine, agent: Option<&str>) -> Self {
@@ -31,8 +43,19 @@ impl Caller {
         let session = SESSION_VARIABLES
             .iter()
             .find_map(|(editor, variable)| Some(SessionId::new(editor, machine.var(variable)?)));
-        let origin =
-            if agent.is_some() || session.is_some() { Origin::Agent } else { Origin::User };
+        let is_agent = agent.is_some()
+            || session.is_some()
+            || AGENT_VARIABLES.iter().any(|name| machine.var(name).is_some());
+        let origin = if is_agent { Origin::Agent } else { Origin::User };
         Self { origin, agent: agent.map(str::to_owned), session }
+    }
+
+    /// Keepwell's own tidying, which has no more say over a standing rule than an agent.
+    pub(crate) fn upkeep() -> Self {
+        Self { origin: Origin::Agent, ..Self::default() }
+    }
+
+    pub(crate) fn is_user(&self) -> bool {
+        self.origin == Origin::User
     }
 }

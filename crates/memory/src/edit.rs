@@ -3,6 +3,8 @@
 use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Revision, Scope, State};
 use keepwell_workspace::{Place, Projects};
 
+use crate::links::only_overrides;
+use crate::rules::stands;
 use crate::{Caller, Draft, Error, Memories, Outcome, Result, Saved};
 
 impl Memories<'_> {
@@ -38,8 +40,14 @@ impl Memories<'_> {
             self.register(place, &note)?;
             self.refuse_taken_key(old.id, &note)?;
             let reworded = note.text != old.note.text;
-            let unchanged = note == old.note && !old.concurrent;
-            let memory = if unchanged { old } else { self.revise(old.id, &note, State::Current)? };
+            let memory = if note == old.note && !old.concurrent {
+                old
+            } else {
+                match self.revise_as(caller, &old, &note, State::Current)? {
+                    Some(memory) => memory,
+                    None => return Ok(Saved::proposed(old)),
+                }
+            };
             Ok(Saved {
                 id: memory.id,
                 outcome: Outcome::Updated,
@@ -51,27 +59,38 @@ impl Memories<'_> {
     }
 
     /// Stops serving a memory or a task. Nothing is destroyed, and doing it twice does no harm.
-    pub fn forget(&self, id: &str) -> Result<Memory> {
-        self.workspace.write(|| match self.find(id)? {
-            memory if memory.revision.state == State::Forgotten => Ok(memory),
-            memory => self.revise(memory.id, &memory.note, State::Forgotten),
+    pub fn forget(&self, caller: &Caller, id: &str) -> Result<Memory> {
+        self.write_or_propose(id, || match self.find(id)? {
+            memory if memory.revision.state == State::Forgotten => Ok(Some(memory)),
+            memory => self.revise_as(caller, &memory, &memory.note, State::Forgotten),
         })
     }
 
     /// Makes the memory `old` history, with `new` in its place. Gives the old one.
-    pub fn replace(&self, old: &str, new: &str) -> Result<Memory> {
-        self.workspace.write(|| {
-            let (old, new) = (self.find(old)?, self.find_current(new)?);
-            if old.id == new.id {
-                return Err(Error::ReplacesItself);
-            }
-            let retired = self.retire(&old, new.id)?;
-            let heir = Note { key: new.note.key.clone().or(old.note.key), ..new.note.clone() };
-            if heir != new.note && self.refuse_taken_key(new.id, &heir).is_ok() {
-                self.revise(new.id, &heir, State::Current)?;
-            }
-            Ok(retired)
+    ///
+    /// If `new` is for one project and `old` is global, or `new` is local and `old` is not, then
+    /// `old` stays current, and is only overridden where `new` applies.
+    pub fn replace(&self, caller: &Caller, old: &str, new: &str) -> Result<Memory> {
+        self.write_or_propose(old, || {
+            self.succeed(caller, self.find(old)?, &self.find_current(new)?)
         })
+    }
+
+    fn succeed(&self, caller: &Caller, old: Memory, new: &Memory) -> Result<Option<Memory>> {
+        if old.id == new.id {
+            return Err(Error::ReplacesItself);
+        } else if self.propose_successor(caller, &old, new.id)? {
+            return Ok(None);
+        } else if only_overrides(&new.note, &old.note) {
+            return self.override_with(&old, new).map(|()| Some(old));
+        }
+        let retired = self.retire(&old, new.id)?;
+        let heir = Note { key: new.note.key.clone().or(old.note.key), ..new.note.clone() };
+        let may_change = caller.is_user() || !stands(new);
+        if may_change && heir != new.note && self.refuse_taken_key(new.id, &heir).is_ok() {
+            self.revise(new.id, &heir, State::Current)?;
+        }
+        Ok(Some(retired))
     }
 
     /// Says that a memory is true as it stands, with its files as they are now.
@@ -80,6 +99,7 @@ impl Memories<'_> {
     pub fn confirm(&self, place: &Place, caller: &Caller, id: &str) -> Result<Memory> {
         self.workspace.write(|| {
             let Memory { id, mut note, .. } = self.find_current(id)?;
+            self.refuse_rule(caller, id)?;
             if caller.origin == Origin::User {
                 note.origin = Origin::User;
             }
@@ -95,7 +115,7 @@ impl Memories<'_> {
         if caller.origin != Origin::User {
             return Err(Error::UserOnly);
         }
-        self.workspace.write(|| {
+        self.write_or_propose(id, || {
             let memory = self.find(id)?;
             let (revisions, notes): (Vec<_>, Vec<_>) =
                 self.store.memories(self.access).history(memory.id)?.into_iter().unzip();
@@ -106,15 +126,15 @@ impl Memories<'_> {
             else {
                 return Err(Error::NothingWaiting { id: id.to_string() });
             };
-            self.restore(memory.id, Note { origin: Origin::User, ..note }, theirs.state)
+            self.restore(caller, &memory, Note { origin: Origin::User, ..note }, theirs.state)
         })
     }
 
     /// Takes back the last change to a memory, or goes back to the revision with the number or id `to`.
     ///
     /// Taking back a first save forgets the memory, and brings back those that it replaced.
-    pub fn undo(&self, id: &str, to: Option<&str>) -> Result<Memory> {
-        self.workspace.write(|| {
+    pub fn undo(&self, caller: &Caller, id: &str, to: Option<&str>) -> Result<Memory> {
+        self.write_or_propose(id, || {
             let memory = self.find(id)?;
             let history = self.store.memories(self.access).history(memory.id)?;
             let earlier = history.into_iter().rfind(|(revision, _)| match to {
@@ -122,15 +142,17 @@ impl Memories<'_> {
                 None => memory.revision.parents.contains(&revision.id),
             });
             match (earlier, to) {
-                (Some((revision, note)), _) => self.restore(memory.id, note, revision.state),
+                (Some((revision, note)), _) => self.restore(caller, &memory, note, revision.state),
                 (None, Some(to)) => Err(Error::not_found("revision", to, [])),
                 (None, None) if memory.revision.state != State::Current => {
-                    self.restore(memory.id, memory.note, State::Current)
+                    self.restore(caller, &memory, memory.note.clone(), State::Current)
                 }
                 (None, None) => {
-                    let forgotten = self.revise(memory.id, &memory.note, State::Forgotten)?;
-                    for old in self.store.memories(self.access).replaced_by(memory.id)? {
-                        self.restore(old.id, old.note, State::Current)?;
+                    let forgotten =
+                        self.revise_as(caller, &memory, &memory.note, State::Forgotten)?;
+                    let replaced = self.store.memories(self.access).replaced_by(memory.id)?;
+                    for old in replaced.iter().filter(|_| forgotten.is_some()) {
+                        self.restore(caller, old, old.note.clone(), State::Current)?;
                     }
                     Ok(forgotten)
                 }
@@ -139,22 +161,35 @@ impl Memories<'_> {
     }
 
     /// Makes `repeat` history, and adds its weight and its tags to `kept`, which says the same.
-    pub(crate) fn merge(&self, repeat: MemoryId, kept: MemoryId) -> Result<()> {
-        self.workspace.write(|| {
-            let repeat = self.replace(&repeat.to_string(), &kept.to_string())?.note;
-            let mut note = self.find_current(&kept.to_string())?.note;
+    pub(crate) fn merge(&self, caller: &Caller, repeat: MemoryId, kept: MemoryId) -> Result<()> {
+        let find_kept = || self.find_current(&kept.to_string());
+        self.write_or_propose(&repeat.short(), || {
+            let repeat = self.succeed(caller, self.find(&repeat.to_string())?, &find_kept()?)?;
+            let Some(Memory { note: repeat, .. }) = repeat else { return Ok(None) };
+            let kept = find_kept()?;
+            let mut note = kept.note.clone();
             note.repeats = note.repeats.saturating_add(repeat.repeats).saturating_add(1);
-            note.importance = note.importance.max(repeat.importance);
-            note.pinned |= repeat.pinned;
-            let tags: Vec<_> =
-                repeat.tags.into_iter().filter(|tag| !note.tags.contains(tag)).collect();
-            note.tags.extend(tags);
-            self.revise(kept, &note, State::Current).map(drop)
+            if caller.is_user() || !stands(&kept) {
+                note.importance = note.importance.max(repeat.importance);
+                // A pin would make a rule of the user's note.
+                note.pinned |= repeat.pinned && (caller.is_user() || note.origin != Origin::User);
+                let tags: Vec<_> =
+                    repeat.tags.into_iter().filter(|tag| !note.tags.contains(tag)).collect();
+                note.tags.extend(tags);
+            }
+            self.revise_as(caller, &kept, &note, State::Current)
         })
+        .map(drop)
     }
 
     /// Writes an earlier note again. A key that has since gone to another memory stays there.
-    fn restore(&self, id: MemoryId, mut note: Note, state: State) -> Result<Memory> {
+    pub(crate) fn restore(
+        &self,
+        caller: &Caller,
+        old: &Memory,
+        mut note: Note,
+        state: State,
+    ) -> Result<Option<Memory>> {
         // The note may be older than a merge of its project, or than a pattern of redaction.
         let project = note.project.as_ref().map(|id| self.store.projects().get(id)).transpose()?;
         note.project = project.flatten().map(|project| project.id).or(note.project);
@@ -164,14 +199,11 @@ impl Memories<'_> {
             let superseded =
                 note.decision.iter_mut().filter(|it| it.status == DecisionStatus::Superseded);
             superseded.for_each(|decision| decision.status = DecisionStatus::Active);
-            if self
-                .key_holder(&note)?
-                .is_some_and(|it| it.id != id && it.revision.state == State::Current)
-            {
+            if self.refuse_taken_key(old.id, &note).is_err() {
                 note.key = None;
             }
         }
-        self.revise(id, &note, state)
+        self.revise_as(caller, old, &note, state)
     }
 }
 

@@ -26,6 +26,9 @@ keepwell_workspace::room_errors! {
         "only {what}, and the kind of this is {kind}";
     ReplacesItself = "replaces_itself", Invalid, "a memory cannot replace itself";
     UserOnly = "user_only", Invalid, "only the user can change a standing rule so";
+    AwaitsReview { id: String } = "awaits_review", Conflict,
+        "only the user makes or changes a standing rule, so {id} is as it was and the change waits in review",
+        "the user settles it with `keepwell memory review`";
     NothingWaiting { id: String } = "nothing_waiting", Invalid,
         "no teammate's change to {id} is waiting";
     StaleRevision { id: String, now: String, expected: String } = "stale_revision", Invalid,

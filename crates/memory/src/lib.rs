@@ -23,6 +23,7 @@ mod prune;
 mod reflect;
 mod review;
 mod rooms;
+mod rules;
 mod save;
 mod search;
 mod subsystem;

@@ -1,7 +1,7 @@
 //! The links that a save makes between a memory and those that resemble it.
 
 use keepwell_model::{
-    Body, Brief, Key, Kind, Memory, Node, Note, RecordId, Relation, Scope, State,
+    Audience, Body, Brief, Key, Kind, Memory, Node, Note, RecordId, Relation, Scope, State,
 };
 use keepwell_search::Search;
 use keepwell_store::MemoryFilter;
@@ -30,6 +30,7 @@ impl Memories<'_> {
             scope: note.project.is_none().then_some(Scope::Global),
             agent: Some(note.agent.clone().unwrap_or_default()),
             kind: (note.kind == Kind::Task).then_some(Kind::Task),
+            overridden: true,
             ..MemoryFilter::default()
         };
         let claim = Claim::of(&note.text);
@@ -82,7 +83,7 @@ impl Memories<'_> {
             let is_full = made.iter().filter(|made| **made == label).count() == most;
             if other.id == memory.id
                 || is_full
-                || between().any(|link| !link.body.automatic)
+                || between().any(|link| !link.body.automatic || is_override(&link.body))
                 || self.holding(other.id)?.is_none()
             {
                 continue;
@@ -102,6 +103,31 @@ impl Memories<'_> {
         Ok(conflicts)
     }
 
+    /// Has `new` take the place of `old` only where it applies itself.
+    pub(crate) fn override_with(&self, old: &Memory, new: &Memory) -> Result<()> {
+        self.drop_verdicts(old, new)?;
+        let link = relation(new, Relation::overrides(), old, true);
+        self.put(RecordId::random(), Body::Relation(link), State::Current)
+    }
+
+    /// Takes back what was found or said about how two memories stand to each other.
+    fn drop_verdicts(&self, a: &Memory, b: &Memory) -> Result<()> {
+        let that = Node::Memory(b.id);
+        let verdicts = [
+            Relation::contradicts(),
+            Relation::duplicates(),
+            Relation::related(),
+            Relation::overrides(),
+        ];
+        for link in self.store.graph(self.access).touching(&Node::Memory(a.id), None)? {
+            let Relation { from, label, to, .. } = &link.body;
+            if verdicts.contains(label) && (*from == that || *to == that) {
+                self.put(link.id, Body::Relation(link.body), State::Forgotten)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Says that two memories both stand, so that they are no longer flagged against each other.
     pub fn keep_both(&self, a: &str, b: &str) -> Result<()> {
         self.workspace.write(|| {
@@ -109,16 +135,7 @@ impl Memories<'_> {
             if a.id == b.id {
                 return Err(Error::SameMemory);
             }
-            let that = Node::Memory(b.id);
-            for link in self.store.graph(self.access).touching(&Node::Memory(a.id), None)? {
-                let Relation { from, label, to, .. } = &link.body;
-                let is_verdict =
-                    [Relation::contradicts(), Relation::duplicates(), Relation::related()]
-                        .contains(label);
-                if is_verdict && (*from == that || *to == that) {
-                    self.put(link.id, Body::Relation(link.body), State::Forgotten)?;
-                }
-            }
+            self.drop_verdicts(&a, &b)?;
             self.put(
                 RecordId::random(),
                 Body::Relation(relation(&a, Relation::related(), &b, false)),
@@ -126,6 +143,17 @@ impl Memories<'_> {
             )
         })
     }
+}
+
+fn is_override(link: &Relation) -> bool {
+    link.label == Relation::overrides()
+}
+
+/// Whether `new` applies in fewer projects or on fewer machines than `old`, which it therefore
+/// cannot retire.
+pub(crate) fn only_overrides(new: &Note, old: &Note) -> bool {
+    (old.scope == Scope::Global && new.scope != Scope::Global)
+        || (old.audience != Audience::Local && new.audience == Audience::Local)
 }
 
 /// What the likeness of two texts comes to, given the rest of their notes.

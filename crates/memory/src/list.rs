@@ -69,11 +69,13 @@ impl Memories<'_> {
         Ok(self.workspace.revise(id, body, state)?)
     }
 
-    /// Fails if a memory other than `id` has the key of `note`, in the same place.
+    /// Fails if a memory other than `id` has the key of `note`, in the same place and audience.
     pub(crate) fn refuse_taken_key(&self, id: MemoryId, note: &Note) -> Result<()> {
         match (&note.key, self.key_holder(note)?) {
             (Some(key), Some(holder))
-                if holder.id != id && holder.revision.state == State::Current =>
+                if holder.id != id
+                    && holder.revision.state == State::Current
+                    && holder.note.audience == note.audience =>
             {
                 Err(Error::KeyTaken {
                     key: key.to_string(),

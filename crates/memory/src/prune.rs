@@ -7,7 +7,7 @@ use keepwell_store::Reverted;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Cleanup, Memories, Result};
+use crate::{Caller, Cleanup, Memories, Result};
 
 const BATCH: &str = "prune";
 
@@ -57,7 +57,9 @@ impl Cleanup<'_> {
     pub fn prune(&self, plan: &Pruning) -> Result<()> {
         self.in_batch(BATCH, plan.project.as_ref(), &plan.results, || {
             plan.results.iter().try_for_each(|memory| {
-                Memories::new(self.workspace).forget(&memory.id.to_string()).map(drop)
+                Memories::new(self.workspace)
+                    .forget(&Caller::upkeep(), &memory.id.to_string())
+                    .map(drop)
             })
         })
     }

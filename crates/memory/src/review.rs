@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use keepwell_model::{DecisionStatus, Memory, Node, ProjectId, Relation, StaleFile, named_enum};
-use keepwell_store::MemoryFilter;
+use keepwell_store::{MemoryFilter, Proposed};
 use keepwell_workspace::{Page, Paging, Place};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,6 +23,10 @@ named_enum! {
         Keep = "keep",
         /// It is not wanted.
         Forget = "forget",
+        /// The proposed change is made.
+        Accept = "accept",
+        /// The proposed change is dropped.
+        Reject = "reject",
     }
 }
 
@@ -43,6 +47,8 @@ pub struct Concern {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum ConcernKind {
+    /// A change by which an agent would make or alter a standing rule.
+    Proposal(Box<Proposed>),
     /// Two memories that seem to contradict each other.
     Conflict(Box<Rivals>),
     /// Two memories that seem to say the same.
@@ -83,8 +89,11 @@ pub struct Rivals {
 
 impl From<ConcernKind> for Concern {
     fn from(kind: ConcernKind) -> Self {
-        use Choice::{Both, Forget, Keep, Newer, Older};
+        use Choice::{Accept, Both, Forget, Keep, Newer, Older, Reject};
         let (id, choices): (_, &[_]) = match &kind {
+            ConcernKind::Proposal(it) => {
+                (format!("{}-{}", it.memory.id.short(), it.num), &[Accept, Reject])
+            }
             ConcernKind::Conflict(it) | ConcernKind::Duplicate(it) => {
                 (format!("{}-{}", it.older.id.short(), it.newer.id.short()), &[Newer, Older, Both])
             }
@@ -98,7 +107,7 @@ impl From<ConcernKind> for Concern {
 }
 
 impl Review<'_> {
-    /// The concerns of a project and of the global memories, or of all projects; conflicts first.
+    /// The concerns of a project and of the global memories, or of all projects; proposals first.
     ///
     /// Files are looked at in `place`, if it is given and of their project.
     pub fn concerns(
@@ -107,9 +116,15 @@ impl Review<'_> {
         place: Option<&Place>,
         paging: Paging,
     ) -> Result<Page<Concern>> {
-        let filter = MemoryFilter { project: project.cloned(), ..MemoryFilter::default() };
+        let filter =
+            MemoryFilter { project: project.cloned(), overridden: true, ..MemoryFilter::default() };
         let memories = Memories::new(self.workspace).all_memories(&filter)?;
-        let mut kinds = self.rivalries(project, &memories)?;
+        let mut proposals = self.store.proposals(self.access).waiting()?;
+        proposals
+            .retain(|it| it.memory.note.project.as_ref().zip(project).is_none_or(|(a, b)| a == b));
+        let mut kinds: Vec<_> =
+            proposals.into_iter().map(Box::new).map(ConcernKind::Proposal).collect();
+        kinds.extend(self.rivalries(project, &memories)?);
         let stale = Memories::new(self.workspace).stale_files(
             &memories.iter().collect::<Vec<_>>(),
             place,
@@ -151,17 +166,24 @@ impl Review<'_> {
         use ConcernKind::{Concurrent, Conflict, Duplicate, Revisit, Stale};
         let id = |memory: &Memory| memory.id.to_string();
         match (&concern.kind, choice) {
-            (Conflict(it), Choice::Newer) => {
-                drop(Memories::new(self.workspace).replace(&id(&it.older), &id(&it.newer))?)
+            (ConcernKind::Proposal(it), Choice::Accept | Choice::Reject) => {
+                Memories::new(self.workspace).decide(caller, it, choice == Choice::Accept)?
             }
-            (Conflict(it), Choice::Older) => {
-                drop(Memories::new(self.workspace).replace(&id(&it.newer), &id(&it.older))?)
-            }
+            (Conflict(it), Choice::Newer) => drop(Memories::new(self.workspace).replace(
+                caller,
+                &id(&it.older),
+                &id(&it.newer),
+            )?),
+            (Conflict(it), Choice::Older) => drop(Memories::new(self.workspace).replace(
+                caller,
+                &id(&it.newer),
+                &id(&it.older),
+            )?),
             (Duplicate(it), Choice::Newer) => {
-                Memories::new(self.workspace).merge(it.older.id, it.newer.id)?
+                Memories::new(self.workspace).merge(caller, it.older.id, it.newer.id)?
             }
             (Duplicate(it), Choice::Older) => {
-                Memories::new(self.workspace).merge(it.newer.id, it.older.id)?
+                Memories::new(self.workspace).merge(caller, it.newer.id, it.older.id)?
             }
             (Conflict(it) | Duplicate(it), Choice::Both) => {
                 Memories::new(self.workspace).keep_both(&id(&it.newer), &id(&it.older))?
@@ -175,7 +197,7 @@ impl Review<'_> {
                 drop(Memories::new(self.workspace).confirm(place, caller, &id(memory))?)
             }
             (Stale { memory, .. } | Concurrent { memory } | Revisit { memory }, Choice::Forget) => {
-                drop(Memories::new(self.workspace).forget(&id(memory))?)
+                drop(Memories::new(self.workspace).forget(caller, &id(memory))?)
             }
             (ConcernKind::Suggestion { suggestion }, Choice::Keep) => {
                 drop(self.accept_suggestion(place, caller, suggestion)?);

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use crate::compare::Likeness;
 use crate::files::Seen;
-use crate::links::Similar;
-use crate::{Caller, Draft, Memories, Result, compare, files, subsystem};
+use crate::links::{Similar, only_overrides};
+use crate::{Caller, Draft, Memories, Result, compare, files, rules, subsystem};
 
 named_enum! {
     /// What a save came to.
@@ -25,6 +25,10 @@ named_enum! {
         Strengthened = "strengthened",
         /// The memory took the place of another, which is now history.
         Replaced = "replaced",
+        /// The memory takes the place of another here, and that one still stands elsewhere.
+        Overrides = "overrides",
+        /// Only the user makes or changes a standing rule, so the change waits in review.
+        Proposed = "proposed",
     }
 }
 
@@ -42,6 +46,14 @@ pub struct Saved {
     pub replaced: Option<Brief>,
     /// The memory, as it is stored.
     pub memory: Memory,
+}
+
+impl Saved {
+    /// The result of a change that waits in review, while `memory` stays as it is.
+    pub(crate) fn proposed(memory: Memory) -> Self {
+        let (outcome, conflicts) = (Outcome::Proposed, Vec::new());
+        Self { id: memory.id, outcome, conflicts, replaced: None, memory }
+    }
 }
 
 /// A draft with all that takes time worked out, so that the store is locked only briefly.
@@ -74,32 +86,62 @@ impl Memories<'_> {
         let similar = self.resembling(&fresh)?;
         self.workspace.write(|| {
             let replaced = draft.replaces.as_deref().map(|id| self.find(id)).transpose()?;
-            let (id, outcome, mut note) = match (self.existing(&fresh, &similar)?, &replaced) {
+            let existing = self.existing(&draft, &fresh, &similar)?;
+            let (outcome, mut note) = match (&existing, &replaced) {
                 (Some((outcome, memory)), _) => {
-                    (memory.id, outcome, self.again(&change, outcome, memory)?)
+                    (*outcome, self.again(&change, *outcome, memory.clone())?)
                 }
-                (None, Some(old)) => {
-                    (MemoryId::random(), Outcome::Created, self.changed(&change, heir(old))?)
-                }
-                (None, None) => (MemoryId::random(), Outcome::Created, fresh.clone()),
+                (None, Some(old)) => (Outcome::Created, self.changed(&change, heir(old))?),
+                (None, None) => (Outcome::Created, fresh.clone()),
             };
+            let existing = existing.map(|(_, memory)| memory);
+            let id = existing.as_ref().map_or_else(MemoryId::random, |memory| memory.id);
+            let replaced = replaced.filter(|old| old.id != id);
             if note.subsystem.is_none() && outcome == Outcome::Created {
                 note.subsystem = subsystem::infer(&note, &similar);
             }
             let filing = self.register(place, &note)?;
+            let overrides = replaced.as_ref().is_some_and(|old| only_overrides(&note, &old.note));
+            // A successor with the place and the key of a rule is the next wording of that rule.
+            let revised = existing.as_ref().or(replaced.as_ref().filter(|_| !overrides));
+            if let Some(old) = revised
+                && self.propose(caller, old, &note, State::Current)?
+            {
+                return Ok(Saved::proposed(old.clone()));
+            }
+            let waits = replaced.as_ref().map(|old| self.propose_successor(caller, old, id));
+            let (waits, replaced) = match waits.transpose()? {
+                Some(true) => (replaced, None),
+                _ => (None, replaced),
+            };
             // The old memory goes first, so that its key is free.
-            let replaced =
-                replaced.filter(|old| old.id != id).map(|old| self.retire(&old, id)).transpose()?;
+            if let Some(old) = replaced.as_ref().filter(|_| !overrides) {
+                self.retire(old, id)?;
+            }
             self.refuse_taken_key(id, &note)?;
-            let memory = self.revise(id, &note, State::Current)?;
+            let memory = match existing {
+                Some(old) => self.revise_as(caller, &old, &note, State::Current)?.unwrap_or(old),
+                None => self.revise(id, &note, State::Current)?,
+            };
             if let Some(filing) = filing.filter(|_| outcome == Outcome::Created) {
                 self.store.membership().file(id, &filing)?;
             }
             tracing::debug!(id = %id.short(), %outcome, "saved a memory");
+            let mut conflicts = self.link(&memory, &similar, outcome == Outcome::Updated)?;
+            if let Some(old) = replaced.as_ref().filter(|_| overrides) {
+                self.override_with(old, &memory)?;
+                conflicts.retain(|other| other.id != old.id);
+            }
+            let outcome = match (waits, &replaced) {
+                (Some(rule), _) => return Ok(Saved::proposed(rule)),
+                (None, Some(_)) if overrides => Outcome::Overrides,
+                (None, Some(_)) => Outcome::Replaced,
+                (None, None) => outcome,
+            };
             Ok(Saved {
                 id,
-                outcome: if replaced.is_some() { Outcome::Replaced } else { outcome },
-                conflicts: self.link(&memory, &similar, outcome == Outcome::Updated)?,
+                outcome,
+                conflicts,
                 replaced: replaced.as_ref().map(Brief::from),
                 memory,
             })
@@ -176,13 +218,24 @@ impl Memories<'_> {
     }
 
     /// The memory that `fresh` updates or repeats.
-    fn existing(&self, fresh: &Note, similar: &[Similar]) -> Result<Option<(Outcome, Memory)>> {
-        if let Some(holder) = self.key_holder(fresh)? {
+    fn existing(
+        &self,
+        draft: &Draft,
+        fresh: &Note,
+        similar: &[Similar],
+    ) -> Result<Option<(Outcome, Memory)>> {
+        // With no audience named, a save is for the memory that is served here: the narrowest.
+        let audience = draft.audience.unwrap_or(Audience::Local);
+        if let Some(holder) = self.key_holder(&Note { audience, ..fresh.clone() })? {
+            // A save for fewer people shadows the holder, and takes it from nobody.
+            if draft.audience.is_some_and(|named| named > holder.note.audience) {
+                return Ok(None);
+            }
             let same = holder.revision.state == State::Current && holder.note.text == fresh.text;
             return Ok(Some((if same { Outcome::Strengthened } else { Outcome::Updated }, holder)));
         }
         let mut repeats = self.store.memories(self.access).repeated_by(fresh)?;
-        repeats.retain(|old| !compare::differ_in_code(&fresh.text, &old.note.text));
+        repeats.retain(|old| compare::is_spelled_alike(&fresh.text, &old.note.text));
         for Similar { memory, .. } in similar.iter().filter(|it| it.likeness == Likeness::Same) {
             let unchanged = |now: &Memory| now.note.text == memory.note.text;
             repeats.extend(self.holding(memory.id)?.filter(unchanged));
@@ -204,11 +257,28 @@ impl Memories<'_> {
             return self.changed(change, note);
         }
         note.repeats = note.repeats.saturating_add(1);
+        let mut draft = change.draft.clone();
+        if note.is_rule() {
+            if !change.caller.is_user() {
+                return Ok(note);
+            }
+            draft.pinned.take_if(|pinned| !*pinned);
+            let kind = draft.kind.or(draft.gives_reasons().then_some(Kind::Decision));
+            if kind.is_some_and(|kind| rules::is_lowered_by(&note, kind)) {
+                draft.kind = Some(note.kind);
+            }
+        }
         if change.caller.origin == Origin::User {
             (note.origin, note.text) = (Origin::User, change.text.clone());
         }
         let mut note = self.changed(
-            &Change { text: note.text.clone(), seen: change.seen.clone(), branch: None, ..*change },
+            &Change {
+                draft: &draft,
+                text: note.text.clone(),
+                seen: change.seen.clone(),
+                branch: None,
+                ..*change
+            },
             note,
         )?;
         if note.scope != Scope::Global {

@@ -74,6 +74,11 @@ impl Relation {
         Key::known("contradicts")
     }
 
+    /// A memory that takes the place of a wider one, only where it applies itself.
+    pub fn overrides() -> Key {
+        Key::known("overrides")
+    }
+
     /// Two memories that are likely to say the same.
     pub fn duplicates() -> Key {
         Key::known("duplicates")

@@ -26,6 +26,22 @@ pub fn one_line(text: &str, limit: usize) -> String {
     clip(&line, limit).into_owned()
 }
 
+/// The words of a claim, without what two sayings of one thing differ in: spacing, quotes, the
+/// punctuation after a word and the capital that opens a sentence. Any other capital may be meant.
+pub fn wording(text: &str) -> Vec<String> {
+    const QUOTES: [char; 7] = ['`', '"', '\'', '“', '”', '‘', '’'];
+    let (mut words, mut opens) = (Vec::new(), true);
+    for chunk in text.split_whitespace() {
+        let quoted = chunk.trim_end_matches(['.', ',', '!', ';', ':', '。']);
+        let word = if quoted.is_empty() { chunk } else { quoted.trim_matches(QUOTES) };
+        let is_plain = word.chars().skip(1).all(|c| c.is_lowercase() || QUOTES.contains(&c));
+        let folds = opens && is_plain && chunk.starts_with(char::is_alphabetic);
+        words.push(if folds { word.to_lowercase() } else { word.to_owned() });
+        opens = chunk.ends_with(['.', '!', '?']);
+    }
+    words
+}
+
 /// `text` with each NUL shown as `␀`.
 ///
 /// PostgreSQL refuses NUL and `sqlite3` stops printing at it, so no stored text holds one.

@@ -90,3 +90,20 @@ UPDATE meta SET value = value || char(10) WHERE key = 'exclusions' AND value != 
 -- A tool's turn that was archived before the file that it is about was excluded. Reads mask it.
 ALTER TABLE messages ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX messages_withheld ON messages (session) WHERE withheld;
+
+-- What agents would make of standing rules, until the user decides. Each goes with the revision
+-- that it would follow, so a purge takes it along.
+CREATE TABLE proposals (
+    num      INTEGER PRIMARY KEY AUTOINCREMENT,
+    revision INTEGER NOT NULL REFERENCES revisions ON DELETE CASCADE,
+    state    TEXT NOT NULL,
+    body     TEXT NOT NULL,                 -- JSON
+    agent    TEXT,
+    at       INTEGER NOT NULL,
+    UNIQUE (revision, state, body)
+) STRICT;
+
+-- These find the few memories that others override, without a look at the rest.
+CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
+CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
+CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');

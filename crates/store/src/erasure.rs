@@ -24,6 +24,7 @@ const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("sources", "state", true),
     ("touches", "path", false),
     ("problems", "detail", false),
+    ("proposals", "body", true),
 ];
 
 view! {

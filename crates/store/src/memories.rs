@@ -66,9 +66,10 @@ impl Memories<'_> {
         self.0.column(&sql, (prefix, limit))
     }
 
-    /// The memory that has this key in the place where `note` applies. A live one comes first.
+    /// The memory that has this key in the place where `note` applies. A live one comes first, then
+    /// one with the audience of `note`, then the one that the fewest get.
     pub fn by_key(&self, key: &Key, note: &Note) -> Result<Option<Memory>> {
-        let order = "ORDER BY m.state, m.audience != ?6, m.change DESC";
+        let order = "ORDER BY m.state, m.audience != ?6, m.audience, m.change DESC";
         let sql =
             self.select(&format!("m.key = ?5 AND {SAME_PLACE} AND m.state != 'replaced' {order}"));
         self.0.row(

@@ -1,5 +1,7 @@
 //! Which memories are meant, and how SQL says so.
 
+use std::sync::LazyLock;
+
 use keepwell_model::{Kind, Name, Origin, ProjectId, Scope, Time};
 use rusqlite::{Params, ToSql, params_from_iter};
 use serde::Serialize;
@@ -8,6 +10,39 @@ use serde::Serialize;
 pub(crate) const IS_RULE: &str =
     "m.origin = 'user' AND (m.pinned OR m.kind IN ('convention', 'preference'))
     AND m.kind NOT IN ('task', 'handoff')";
+
+/// The numbers of the memories that another overrides in the project `?`.
+///
+/// A narrower audience wins under one key, and a project's memory wins over a global one that has
+/// its key or that it contradicts. Only the user's word overrides a standing rule. A link that
+/// someone merely stated does not count, since any agent can state one.
+static OVERRIDDEN: LazyLock<String> = LazyLock::new(|| {
+    let automatic = "l.label IN ('contradicts', 'overrides') AND l.state = 'current'
+        AND (SELECT body ->> 'automatic' FROM revisions WHERE num = l.revision)";
+    let links =
+        "relations l INDEXED BY relations_overriding CROSS JOIN memories m CROSS JOIN memories n";
+    let project_over_global = "m.project IS NULL AND n.project IS NOT NULL AND n.scope != 'agent'";
+    format!(
+        "SELECT m.num FROM (
+             SELECT m.num AS old, n.num AS new, 0 AS decided
+             FROM memories n INDEXED BY memories_private_keys CROSS JOIN memories m ON m.key = n.key
+             WHERE n.key IS NOT NULL AND n.audience != 'team' AND n.audience != m.audience
+               AND m.audience != 'local' AND +m.project IS n.project AND m.scope = n.scope
+               AND (m.scope != 'agent' OR m.agent IS n.agent)
+             UNION ALL SELECT m.num, n.num, 0
+             FROM memories m INDEXED BY memories_global_keys CROSS JOIN memories n ON n.key = m.key
+             WHERE m.key IS NOT NULL AND {project_over_global}
+             UNION ALL SELECT m.num, n.num, l.label = 'overrides' FROM {links}
+             WHERE {automatic} AND m.id = l.target AND n.id = l.source
+               AND (l.label = 'overrides' OR {project_over_global})
+             UNION ALL SELECT m.num, n.num, 0 FROM {links}
+             WHERE {automatic} AND m.id = l.source AND n.id = l.target AND {project_over_global}
+         ) pair CROSS JOIN memories m ON m.num = pair.old CROSS JOIN memories n ON n.num = pair.new
+         WHERE n.state = 'current' AND (n.expires IS NULL OR n.expires > unixepoch() * 1000)
+           AND (n.project IS m.project OR n.project = ?) AND (m.kind = 'task') = (n.kind = 'task')
+           AND (decided OR n.origin = 'user' OR NOT ({IS_RULE}))"
+    )
+});
 
 /// Which memories are meant. The default is all that hold now, for any agent.
 #[derive(Debug, Clone, Default)]
@@ -30,6 +65,8 @@ pub struct MemoryFilter {
     pub tasks: bool,
     /// Those that were replaced or have expired, as well.
     pub history: bool,
+    /// Those that another overrides here, as well.
+    pub overridden: bool,
     /// Those that were forgotten, instead.
     pub forgotten: bool,
     /// Only the tasks or decisions with one of these statuses, unless it is empty.
@@ -68,7 +105,10 @@ impl MemoryFilter {
                 json_list(&[project].into_iter().chain(&self.outer).collect::<Vec<_>>()),
             ),
         };
+        let here = self.project.as_ref().map_or("", ProjectId::as_str);
+        let here = (now.is_some() && !self.overridden).then_some(here);
         condition
+            .and(&format!("m.num NOT IN ({})", *OVERRIDDEN), here)
             .and("m.entity = ?", self.entity.as_ref().map(Name::key))
             .and("m.expires IS NULL OR m.expires > ?", now)
             .and("m.scope != 'agent' OR m.agent = ?", self.agent.as_ref())

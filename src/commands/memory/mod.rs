@@ -8,7 +8,7 @@ pub(super) mod render;
 mod review;
 
 use anyhow::Result;
-use keepwell_core::model::{Audience, Memory, Scope};
+use keepwell_core::model::{Audience, Memory, Scope, State};
 use keepwell_core::{Draft, Field};
 
 use self::fields::{CallerArgs, FieldArgs, read_text};
@@ -111,7 +111,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Audience { id, audience } => {
             edit(&id, None, Draft { audience: Some(audience), ..same })
         }
-        Action::Replace { old, new } => done("Replaced", keepwell.memories().replace(&old, &new)?),
+        Action::Replace { old, new } => {
+            let old = keepwell.memories().replace(&caller, &old, &new)?;
+            let stands = old.revision.state == State::Current;
+            done(if stands { "Overridden here, and standing elsewhere:" } else { "Replaced" }, old)
+        }
         Action::Confirm { id, theirs: true } => {
             done("Accepted", keepwell.memories().accept_theirs(&caller, &id)?)
         }
@@ -121,7 +125,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {
-            let memory = keepwell.memories().undo(&id, to.as_deref())?;
+            let memory = keepwell.memories().undo(&caller, &id, to.as_deref())?;
             done(&format!("Now {}:", memory.revision.state), memory)
         }
     }

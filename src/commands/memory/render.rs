@@ -23,13 +23,18 @@ pub(crate) fn done(out: &mut dyn Write, verb: &str, memory: &Memory) -> Result<(
 /// Says what a save came to, and how to settle each conflict.
 pub(crate) fn saved(out: &mut dyn Write, saved: &Saved) -> Result<()> {
     let verb = match saved.outcome {
-        Outcome::Created | Outcome::Replaced => "Saved",
+        Outcome::Created | Outcome::Replaced | Outcome::Overrides => "Saved",
+        Outcome::Proposed => {
+            "Waits for the user in `keepwell memory review`. Unchanged until then:"
+        }
         Outcome::Updated => "Updated",
         Outcome::Strengthened => "Already known, and now stronger:",
     };
     done(out, verb, &saved.memory)?;
     if let Some(old) = &saved.replaced {
-        writeln!(out, "It replaces {}", line(old.id, &old.text))?;
+        let verb =
+            if saved.outcome == Outcome::Overrides { "Here it overrides" } else { "It replaces" };
+        writeln!(out, "{verb} {}", line(old.id, &old.text))?;
     }
     for old in &saved.conflicts {
         writeln!(out, "{} {}", "It may contradict".styled(WARN), line(old.id, &old.text))?;

@@ -21,7 +21,7 @@ pub(super) struct Args {
     /// The concern to settle
     #[arg(requires = "choice")]
     concern: Option<String>,
-    /// For two memories newer, older or both; for one, keep or forget
+    /// For two memories newer, older or both; for one, keep or forget; for a change, accept or reject
     choice: Option<Choice>,
     /// Only list them, even in a terminal
     #[arg(long, conflicts_with = "concern")]
@@ -90,6 +90,9 @@ fn choices(concern: &Concern, between: &str) -> String {
 
 fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Result<()> {
     let (heading, memories): (_, Vec<(_, &Memory)>) = match &concern.kind {
+        ConcernKind::Proposal(it) => {
+            ("An agent would make or change a rule", vec![("", &it.memory)])
+        }
         ConcernKind::Conflict(it) => {
             ("Conflict", vec![("older ", &it.older), ("newer ", &it.newer)])
         }
@@ -110,6 +113,9 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
         );
         writeln!(out, "  {side}{} {}", memory.id.short().styled(ID), facts.styled(DIM))?;
         memory.note.text.safe().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
+    }
+    if let ConcernKind::Proposal(it) = &concern.kind {
+        writeln!(out, "  {} {}", "change".styled(WARN), it.summary().safe())?;
     }
     if let ConcernKind::Suggestion { suggestion: it } = &concern.kind {
         writeln!(out, "  {}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;

@@ -192,7 +192,11 @@ impl Capture<'_> {
         for ((older, newer), _) in
             pairs.into_iter().zip(confirmed).filter(|(_, confirmed)| *confirmed)
         {
-            Memories::new(self.workspace).replace(&older.id.to_string(), &newer.id.to_string())?;
+            Memories::new(self.workspace).replace(
+                &Caller::upkeep(),
+                &older.id.to_string(),
+                &newer.id.to_string(),
+            )?;
             replaced += 1;
             if older.id == saved.id {
                 break;

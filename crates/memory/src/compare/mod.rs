@@ -11,6 +11,8 @@ mod word;
 
 use std::collections::BTreeSet;
 
+use keepwell_model::text::wording;
+
 use self::clause::{Clause, Term};
 use self::conflict::Pair;
 use self::lexicon::Class;
@@ -20,10 +22,13 @@ use self::word::{Form, Word};
 const MAX_CLAUSES: usize = 12;
 const MAX_TERMS: usize = 40;
 
+/// The words that add nothing to the word after them.
+const IDLE: [&str; 7] = ["a", "an", "the", "our", "we", "please", "always"];
+
 /// How one memory stands to another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Likeness {
-    /// They have the same words, but for articles, spelling and punctuation.
+    /// They have the same words, but for articles and punctuation.
     Same,
     /// The longer has all the words of the shorter, and at most adds a remark.
     Covers,
@@ -40,6 +45,8 @@ pub(super) enum Likeness {
 pub(super) struct Claim {
     /// The words that bear on the meaning, each with whether a remark could begin after it.
     gist: Vec<(String, bool)>,
+    /// The same as they were spelled. `gist` takes `prod` for `production`, and `5M` for `5m`.
+    spelling: Vec<String>,
     clauses: Vec<Clause>,
     stems: BTreeSet<String>,
 }
@@ -71,7 +78,7 @@ impl Claim {
             .collect();
         clauses.truncate(MAX_CLAUSES);
         clauses.iter_mut().for_each(|clause| clause.terms.truncate(MAX_TERMS));
-        Self { gist, clauses, stems }
+        Self { gist, spelling: spelling(text), clauses, stems }
     }
 
     /// What its telling words have in common with their other forms.
@@ -87,10 +94,12 @@ impl Claim {
         let last = short.gist.len().checked_sub(1).filter(|_| opens);
         let shared = self.stems.intersection(&old.stems).count();
         if last.is_some() && short.gist.len() == long.gist.len() {
-            Likeness::Same
+            if self.spelling == old.spelling { Likeness::Same } else { Likeness::Duplicate }
         } else if self.conflicts_with(old) {
             Likeness::Conflict
-        } else if last.is_some_and(|last| long.gist[last].1) {
+        } else if last.is_some_and(|last| long.gist[last].1)
+            && long.spelling.starts_with(&short.spelling)
+        {
             Likeness::Covers
         } else if shared >= 2 && self.duplicates(old, shared) {
             Likeness::Duplicate
@@ -158,32 +167,35 @@ impl Claim {
 pub(super) fn keeps_particulars(kept: &str, repeat: &str) -> bool {
     let (kept, repeat) = (Claim::of(kept), Claim::of(repeat));
     let is_particular = |term: &&Term| term.is_number() || term.word.is_name();
+    let is_respelled = |word: &String| {
+        let is_other = |other: &String| other.eq_ignore_ascii_case(word);
+        !kept.spelling.contains(word) && kept.spelling.iter().any(is_other)
+    };
+    let is_correction = kept.gist == repeat.gist && kept.spelling != repeat.spelling;
     repeat.terms().filter(is_particular).all(|term| kept.stems.contains(&term.word.stem))
+        && !is_correction
+        && !repeat.spelling.iter().skip(1).any(is_respelled)
         && kept.opening(&repeat).is_some_and(|it| it.old.negated == it.new.negated)
         && !kept.conflicts_with(&repeat)
         && !repeat.conflicts_with(&kept)
 }
 
-/// Whether two texts that differ at most in case and spacing differ where case matters.
-pub(super) fn differ_in_code(a: &str, b: &str) -> bool {
-    let code = |text| {
-        str::split_whitespace(text)
-            .map(|it| it.trim_matches(['`', '.']))
-            .filter(|it| word::is_cased(it))
-    };
-    !code(a).eq(code(b))
+/// Whether two texts have the same words in the same spelling, articles aside.
+pub(super) fn is_spelled_alike(a: &str, b: &str) -> bool {
+    spelling(a) == spelling(b)
+}
+
+fn spelling(text: &str) -> Vec<String> {
+    let mut words = wording(text);
+    words.retain(|word| !IDLE.contains(&word.as_str()));
+    words
 }
 
 /// Whether a word can be left out with no change of meaning. The "a" of "plan A" cannot.
 fn is_idle(word: &Word, next: Option<&Word>) -> bool {
     let leads = word.form == Form::Plain
         && next.is_some_and(|next| next.is_content() || next.is(Class::Filler));
-    word.is_mark()
-        || (leads
-            && matches!(
-                word.text.as_str(),
-                "a" | "an" | "the" | "our" | "we" | "please" | "always"
-            ))
+    word.is_mark() || (leads && IDLE.contains(&word.text.as_str()))
 }
 
 fn says_the_same(a: &Clause, b: &Clause) -> bool {

@@ -220,7 +220,7 @@ fn push_word(piece: &str, named: bool, words: &mut Vec<Word>) {
 }
 
 /// Whether a word means something else in other capitals, as flags, paths and variables do.
-pub(super) fn is_cased(word: &str) -> bool {
+fn is_cased(word: &str) -> bool {
     word.starts_with('-') || word.contains(['/', '_'])
 }
 

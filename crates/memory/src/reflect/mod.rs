@@ -16,7 +16,7 @@ use serde::Serialize;
 use self::plan::Plan;
 use crate::action::Move;
 use crate::pairs::Pair;
-use crate::{Action, Cleanup, Error, LanguageModel, Memories, Result, links, pairs};
+use crate::{Action, Caller, Cleanup, Error, LanguageModel, Memories, Result, links, pairs};
 
 const BATCH: &str = "reflect";
 
@@ -138,14 +138,16 @@ impl Cleanup<'_> {
                 let (id, other) = (memory.id.to_string(), other.as_ref().map(|other| other.id));
                 match (action, other) {
                     (Action::Retire, _) | (_, None) => {
-                        drop(Memories::new(self.workspace).forget(&id)?)
+                        drop(Memories::new(self.workspace).forget(&Caller::upkeep(), &id)?)
                     }
                     (Action::Merge, Some(kept)) => {
-                        Memories::new(self.workspace).merge(memory.id, kept)?
+                        Memories::new(self.workspace).merge(&Caller::upkeep(), memory.id, kept)?
                     }
-                    (Action::Replace, Some(newer)) => {
-                        drop(Memories::new(self.workspace).replace(&id, &newer.to_string())?)
-                    }
+                    (Action::Replace, Some(newer)) => drop(Memories::new(self.workspace).replace(
+                        &Caller::upkeep(),
+                        &id,
+                        &newer.to_string(),
+                    )?),
                     (Action::Conflict, Some(newer)) => {
                         self.flag(newer, Relation::contradicts(), memory.id)?
                     }

@@ -225,9 +225,7 @@ fn why(memory: &Memory, section: Section) -> String {
     format!("{why}, weight {:.2}", memory.weight(Time::now()))
 }
 
-/// A text without what two sayings of one thing differ in: case, spacing and punctuation.
+/// What two sayings of one thing have in common.
 fn gist(text: &str) -> String {
-    let words =
-        text.split_whitespace().map(|word| word.trim_end_matches(['.', ',', '!', ';', ':']));
-    words.collect::<Vec<_>>().join(" ").replace(['`', '"'], "").to_lowercase()
+    keepwell_model::text::wording(text).join(" ")
 }

@@ -114,8 +114,8 @@ fn edit(
     Ok(keepwell.memories().edit(&place, &caller.into(), &id, expected.as_deref(), draft)?)
 }
 
-fn forget(keepwell: &Keepwell, Id(id): Id) -> Result<Memory> {
-    Ok(keepwell.memories().forget(&id)?)
+fn forget(keepwell: &Keepwell, (Id(id), Query(caller)): (Id, Query<AsAgent>)) -> Result<Memory> {
+    Ok(keepwell.memories().forget(&caller.into(), &id)?)
 }
 
 fn history(keepwell: &Keepwell, (Id(id), paging): (Id, Paging)) -> Result<Page<Step>> {
@@ -128,8 +128,11 @@ struct Back {
     to: Option<String>,
 }
 
-fn undo(keepwell: &Keepwell, (Id(id), Query(back)): (Id, Query<Back>)) -> Result<Memory> {
-    Ok(keepwell.memories().undo(&id, back.to.as_deref())?)
+fn undo(
+    keepwell: &Keepwell,
+    (Id(id), Query(back), Query(caller)): (Id, Query<Back>, Query<AsAgent>),
+) -> Result<Memory> {
+    Ok(keepwell.memories().undo(&caller.into(), &id, back.to.as_deref())?)
 }
 
 fn confirm(keepwell: &Keepwell, (Id(id), Query(caller)): (Id, Query<AsAgent>)) -> Result<Memory> {

@@ -88,7 +88,7 @@ impl Tool for Undo {
     const WRITES: bool = true;
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let memory = call.keepwell.memories().undo(&self.id, self.to.as_deref())?;
+        let memory = call.keepwell.memories().undo(&call.caller, &self.id, self.to.as_deref())?;
         Ok(call.confirm(format!(
             "Keepwell took {} back; it is {}",
             memory.id.short(),

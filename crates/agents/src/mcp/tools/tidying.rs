@@ -34,6 +34,7 @@ impl Tool for Review {
 /// A concern as an item of a list.
 fn concern(call: &Call<'_>, Concern { id, kind, choices, .. }: &Concern) -> Result<String> {
     let (sort, memories): (_, Vec<&Memory>) = match kind {
+        ConcernKind::Proposal(it) => ("Change to a rule, for the user to decide", vec![&it.memory]),
         ConcernKind::Conflict(it) => ("Conflict, older first", vec![&it.older, &it.newer]),
         ConcernKind::Duplicate(it) => ("Likely duplicate, older first", vec![&it.older, &it.newer]),
         ConcernKind::Stale { memory, .. } | ConcernKind::Concurrent { memory } => {

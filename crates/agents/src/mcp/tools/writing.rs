@@ -52,6 +52,12 @@ impl Tool for Remember {
 ///
 /// The line stands in no tag, so it quotes the text only if the caller `has_written` it just now.
 pub(super) fn confirmation(call: &Call<'_>, saved: &Saved, has_written: bool) -> String {
+    if saved.outcome == Outcome::Proposed {
+        return format!(
+            "Keepwell left {} as it was: only the user makes or changes a standing rule. Tell them that your change waits in `keepwell memory review`.",
+            saved.id.short()
+        );
+    }
     let note = &saved.memory.note;
     let mut line = format!("Keepwell {} {} {}", saved.outcome, note.kind, saved.id.short());
     // A repeat keeps the words that were there.
@@ -82,7 +88,7 @@ impl Tool for Forget {
     const WRITES: bool = true;
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        let memory = call.keepwell.memories().forget(&self.id)?;
+        let memory = call.keepwell.memories().forget(&call.caller, &self.id)?;
         Ok(call.confirm(format!("Keepwell forgot {}", memory.id.short())))
     }
 }

@@ -77,8 +77,8 @@ pub(in crate::pages) fn change(visit: &Visit<'_>) -> Result<Link> {
         Change::Unpin => edit(Draft { pinned: Some(false), ..Draft::default() }),
         Change::Move => edit(Draft { status: Some(visit.require("to")?), ..Draft::default() }),
         Change::Confirm => keepwell.memories().confirm(&place, &user, id),
-        Change::Forget => keepwell.memories().forget(id),
-        Change::Undo => keepwell.memories().undo(id, visit.text("to")),
+        Change::Forget => keepwell.memories().forget(&user, id),
+        Change::Undo => keepwell.memories().undo(&user, id, visit.text("to")),
     }?;
     Ok(Link::memory(memory.id))
 }

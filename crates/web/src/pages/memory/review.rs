@@ -34,6 +34,7 @@ pub(in crate::pages) fn resolve(visit: &Visit<'_>) -> Result<Link> {
 
 fn project(kind: &ConcernKind) -> Option<&ProjectId> {
     match kind {
+        ConcernKind::Proposal(it) => it.memory.note.project.as_ref(),
         ConcernKind::Conflict(rivals) | ConcernKind::Duplicate(rivals) => {
             rivals.newer.note.project.as_ref()
         }
@@ -49,6 +50,10 @@ fn concern(visit: &Visit<'_>, Concern { id, kind, choices, .. }: &Concern) -> Re
         Ok(html! { div.side { small { (name) } (list::row(visit, memory)?) } })
     };
     let (title, matter) = match kind {
+        ConcernKind::Proposal(it) => (
+            "An agent would make or change a standing rule",
+            html! { (list::row(visit, &it.memory)?) p.caution { "The change: " (it.summary()) } },
+        ),
         ConcernKind::Conflict(rivals) | ConcernKind::Duplicate(rivals) => (
             match kind {
                 ConcernKind::Conflict(_) => "These seem to contradict each other",
@@ -82,6 +87,8 @@ fn concern(visit: &Visit<'_>, Concern { id, kind, choices, .. }: &Concern) -> Re
     let label = |choice| match (choice, matches!(kind, ConcernKind::Suggestion { .. })) {
         (Choice::Newer, _) => "Keep the newer",
         (Choice::Older, _) => "Keep the older",
+        (Choice::Accept, _) => "Accept",
+        (Choice::Reject, _) => "Reject",
         (Choice::Both, _) => "Keep both",
         (Choice::Keep, true) => "Make it a rule",
         (Choice::Keep, false) => "Still true",
