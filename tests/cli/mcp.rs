@@ -153,7 +153,7 @@ fn a_repeat_is_confirmed_without_the_stored_words() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox, "", &[]);
     assert!(server.call("remember", json!({"text": "Use NATS."})).ends_with(": Use NATS."));
-    let line = server.call("remember", json!({"text": "use nats"}));
+    let line = server.call("remember", json!({"text": "use NATS"}));
     assert!(line.contains("strengthened") && !line.contains("NATS"), "{line}");
 }
 
