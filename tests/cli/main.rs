@@ -32,6 +32,7 @@ mod recall;
 mod rest;
 mod resume;
 mod rig;
+mod rules;
 mod samples;
 mod sandbox;
 mod search;
