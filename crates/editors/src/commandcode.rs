@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::parser::Parser;
-use crate::support::entries::{self, Entries};
+use crate::support::entries::Entries;
 use crate::support::facts::{self, Facts};
 use crate::support::{file, json};
 use crate::{Checked, Editor, Format, Machine, Part, Resume, Scan, Source};
@@ -72,14 +72,12 @@ struct Log {
 
 impl Parser for Log {
     const FORMAT: &'static str = "commandcode/log";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         json::lines(text, out, |entry: Value, out| {
             let model = entry["model"].as_str().or(self.model.as_deref());
             out.header.saw_branch(json::string(&entry["gitBranch"]));
-            if entry["role"].is_string() {
-                return entries::message(&entry, json::time(&entry["timestamp"]), model, out);
-            }
             self.entries.read(&entry, model, out);
             let usage = &entry["usage"];
             let tokens = Tokens {

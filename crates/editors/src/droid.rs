@@ -83,6 +83,7 @@ struct Log {
 
 impl Parser for Log {
     const FORMAT: &'static str = "droid/log";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         json::lines(text, out, |entry: Value, out| {

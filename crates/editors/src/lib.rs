@@ -21,6 +21,7 @@ mod commandcode;
 mod copilot;
 mod cursor;
 mod devin;
+mod dialogue;
 mod droid;
 mod editor;
 mod error;
@@ -46,6 +47,7 @@ mod testing;
 mod vscode;
 mod zed;
 
+pub use dialogue::typed_text;
 pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
 pub use machine::{Machine, Os};

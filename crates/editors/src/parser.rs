@@ -5,6 +5,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
+use crate::dialogue::Dialogue;
+
+/// Added to every parser's version. Raise it when what they share reads a source differently.
+const SHARED_VERSION: u32 = 1;
 
 /// How a format writes its text, which redaction must know to keep it well-formed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,6 +31,10 @@ pub(crate) trait Parser: Serialize + DeserializeOwned + Send + 'static {
     const VERSION: u32 = 1;
     /// How the text is written.
     const SYNTAX: Syntax = Syntax::Json;
+    /// Whether its turns already say who spoke, as those do that have passed a [`Dialogue`].
+    ///
+    /// A format with rewinds or questions needs its own. Any other's turns are given one each.
+    const KNOWS_SPEAKERS: bool = false;
 
     /// Reads the next whole lines of a log, or all of a snapshot.
     fn parse(&mut self, text: &str, out: &mut Transcript);
@@ -40,7 +48,13 @@ trait AnyParser: Send {
 
 impl<P: Parser> AnyParser for P {
     fn parse(&mut self, text: &str, out: &mut Transcript) {
+        let known = out.messages.len();
         Parser::parse(self, text, out);
+        if !P::KNOWS_SPEAKERS {
+            for turn in out.messages.split_off(known) {
+                Dialogue::default().add(turn, out);
+            }
+        }
     }
 
     fn state(&self) -> serde_json::Result<String> {
@@ -64,7 +78,7 @@ impl Format {
     pub(crate) fn of<P: Parser>() -> Self {
         Self {
             name: P::FORMAT,
-            version: P::VERSION,
+            version: P::VERSION + SHARED_VERSION,
             syntax: P::SYNTAX,
             revive: |state| serde_json::from_str::<P>(state).map(Reader::new),
         }

@@ -75,6 +75,7 @@ struct Log {
 
 impl Parser for Log {
     const FORMAT: &'static str = "pi/log";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         out.header.parent.clone_from(&self.parent);

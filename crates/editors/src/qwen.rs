@@ -6,6 +6,7 @@ use keepwell_model::{Message, Request, Role, SkipKind, Tokens, Transcript};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::dialogue::{Dialogue, Link, Tree};
 use crate::gemini_cli::{GeminiCli, function_response};
 use crate::parser::Parser;
 use crate::support::{file, json, tags};
@@ -43,7 +44,7 @@ impl Editor for Qwen {
         for project in scan.subfolders(&root.join("projects")) {
             for path in scan.expect(&project.join("chats"), 2, |name| name.ends_with(".jsonl")) {
                 scan.add(Source::new(path, |path, _, sink| {
-                    sink.log(path, Part::main(file::stem(path), Log))
+                    sink.log(path, Part::main(file::stem(path), Log(None)))
                 }));
             }
         }
@@ -61,19 +62,24 @@ impl Editor for Qwen {
     }
 }
 
+/// A log, which knows nothing before its first line.
 #[derive(Serialize, Deserialize)]
-struct Log;
+struct Log(Option<(Dialogue, Tree)>);
 
 impl Parser for Log {
     const FORMAT: &'static str = "qwen/log";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
+        let (dialogue, tree) = self.0.get_or_insert_default();
         json::lines(text, out, |record: Value, out| {
             let (at, model) = (json::time(&record["timestamp"]), record["model"].as_str());
             let origin = json::filled(&record["forkedFrom"]["sessionId"]);
             out.header.saw_cwd(json::string(&record["cwd"]));
             out.header.saw_branch(json::string(&record["gitBranch"]));
-            let role = match json::string(&record["type"]) {
+            let parent = record["parentUuid"].as_str();
+            let link = record["uuid"].as_str().map(|id| Link { id, parent });
+            let role = match json::role(&record["type"]).as_str() {
                 "user" if matches!(json::string(&record["subtype"]), "notification" | "cron") => {
                     Role::Injected
                 }
@@ -84,14 +90,15 @@ impl Parser for Log {
                 "system" => {
                     let title = json::filled(&record["systemPayload"]["customTitle"]);
                     out.header.title = title.or(out.header.title.take());
-                    return;
+                    return tree.follow(link, &[], dialogue, out);
                 }
                 "" => return out.skip(SkipKind::SchemaChanged, "a record has no type"),
                 other => return out.skip(SkipKind::Unknown, other),
             };
-            for part in json::items(&record["message"]["parts"]) {
-                turns(part, role).into_iter().for_each(|turn| out.push(turn.at(at).by(model)));
-            }
+            let parts = json::items(&record["message"]["parts"]).iter();
+            let said: Vec<_> = parts.flat_map(|part| turns(part, role)).collect();
+            tree.follow(link, &said, dialogue, out);
+            dialogue.extend(said.into_iter().map(|turn| turn.at(at).by(model)), out);
             let tokens = tokens(&record["usageMetadata"]);
             if role == Role::Assistant && tokens.total() > 0 {
                 let key = json::plain(record.get("uuid").unwrap_or(&record["timestamp"]));

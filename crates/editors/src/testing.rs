@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use keepwell_model::{Fidelity, Request, Role, SkipKind, Tokens, Transcript};
+use keepwell_model::{Fidelity, Request, Rewound, Role, SkipKind, Tokens, Transcript};
 use tempfile::TempDir;
 
 use crate::{Editor, Machine, Os, Part, Result, Scan, Sink, Stamp, mangling, open_log};
@@ -101,6 +101,20 @@ impl Found {
     /// The turns of a session's main strand.
     pub(crate) fn turns(&self, native: &str) -> Vec<(Role, &str)> {
         self.session(native).messages.iter().map(|turn| (turn.role, turn.text.as_str())).collect()
+    }
+
+    /// The texts of a session's main strand that were not rewound.
+    pub(crate) fn current(&self, native: &str) -> Vec<&str> {
+        let Transcript { messages, rewinds, .. } = self.session(native);
+        let stands = |place: &u32| {
+            !rewinds.iter().any(|it| matches!(&it.what, Rewound::Turns(all) if all.contains(place)))
+        };
+        (0..).zip(messages).filter(|(place, _)| stands(place)).map(|(_, it)| &*it.text).collect()
+    }
+
+    /// What the user said in a session's main strand, rewound or not.
+    pub(crate) fn typed(&self, native: &str) -> Vec<&str> {
+        self.turns(native).into_iter().filter(|it| it.0 == Role::User).map(|it| it.1).collect()
     }
 
     /// The tokens that count for a session.

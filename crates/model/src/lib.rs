@@ -34,7 +34,9 @@ pub use project::ProjectId;
 pub use record::{Body, Invalid, Version};
 pub use redact::{Fingerprint, PatternError, Redactor};
 pub use revision::{Revision, State};
-pub use session::{Fidelity, Header, Message, Role, Skip, SkipKind, ToolUse, Transcript};
+pub use session::{
+    Fidelity, Header, Message, Rewind, Rewound, Role, Skip, SkipKind, ToolUse, Transcript,
+};
 pub use sketch::Sketch;
 pub use time::Time;
 pub use tool::Touch;

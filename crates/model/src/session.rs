@@ -1,5 +1,7 @@
 //! What a reader finds in an editor's files: a session's header, its messages and its requests.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
@@ -141,6 +143,9 @@ pub struct Header {
     pub started: Option<Time>,
     /// When the session last changed, likewise.
     pub updated: Option<Time>,
+    /// Whether a program started it, as with `claude -p` or `codex exec`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub scripted: bool,
 }
 
 impl Header {
@@ -190,6 +195,30 @@ pub struct Skip {
     pub line: Option<u64>,
 }
 
+/// The user went back in the conversation. What was left behind is history, and no longer current.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rewind {
+    /// How many of its transcript's messages came before it.
+    pub after: usize,
+    /// What was left behind.
+    pub what: Rewound,
+}
+
+/// The turns that a [`Rewind`] leaves behind.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Rewound {
+    /// Those at these places among all that the source has given, in this stretch or before it.
+    /// The first has the place 0, and a rewound turn keeps its place.
+    Turns(Range<u32>),
+    /// Those that the session's other strands have between two times.
+    OtherStrands {
+        /// The time of the last turn that stays.
+        kept_until: Time,
+        /// When the user went back.
+        at: Time,
+    },
+}
+
 /// Everything that a reader found in one stretch of a source.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
@@ -197,6 +226,9 @@ pub struct Transcript {
     pub header: Header,
     /// Its turns, in order.
     pub messages: Vec<Message>,
+    /// Where the user went back, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rewinds: Vec<Rewind>,
     /// The model requests that it records.
     pub requests: Vec<Request>,
     /// What could not be read.

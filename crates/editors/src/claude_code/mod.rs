@@ -1,6 +1,7 @@
 //! Claude Code: a JSON Lines transcript for each session and subagent, under `projects/`.
 
 mod history;
+mod queue;
 mod restore;
 #[cfg(test)]
 mod tests;

@@ -52,6 +52,7 @@ fn only_what_was_typed_is_the_users() {
         user("s", 7, "[Request interrupted by user]"),
         line("user", "s", 8, json!({"isMeta": true, "message": {"content": "A skill"}})),
         line("user", "s", 9, json!({"isCompactSummary": true, "message": {"content": "So far"}})),
+        user("s", 11, "<task-notification>A</task-notification>\nFull transcript available at: a"),
         user("s", 10, json!([{"type": "tool_result", "tool_use_id": "t", "content": "ok"}])),
     ])
     .read(&ClaudeCode);
@@ -67,6 +68,10 @@ fn only_what_was_typed_is_the_users() {
             (Role::Injected, "[Request interrupted by user]"),
             (Role::Injected, "A skill"),
             (Role::Summary, "So far"),
+            (
+                Role::Injected,
+                "<task-notification>A</task-notification>\nFull transcript available at: a"
+            ),
             (Role::ToolResult, "ok"),
         ]
     );
@@ -196,4 +201,138 @@ fn restoring_leaves_out_signed_thinking_that_was_redacted_and_mends_the_chain() 
     let text = kept.map(|line| format!("{line}\n")).concat();
     let restored = ClaudeCode.rewrite(&original, &text, keepwell_model::Time::now());
     assert_eq!((restored.text, restored.left_out), (format!("{}\n", thought("d", "a", "fine")), 2));
+}
+
+fn under(parent: u32, mut line: Value) -> Value {
+    line["parentUuid"] = format!("line-{parent}").into();
+    line
+}
+
+fn queued(operation: &str, content: &str) -> Value {
+    json!({"type": "queue-operation", "operation": operation, "content": content})
+}
+
+fn calls(second: u32, id: &str, name: &str, input: Value) -> Value {
+    let call = json!({"type": "tool_use", "id": id, "name": name, "input": input});
+    line("assistant", "s", second, json!({"message": {"model": "opus", "content": [call]}}))
+}
+
+fn result(second: u32, id: &str, output: &str, failed: bool) -> Value {
+    let block =
+        json!({"type": "tool_result", "tool_use_id": id, "content": output, "is_error": failed});
+    user("s", second, json!([block]))
+}
+
+#[test]
+fn a_prompt_in_the_place_of_an_earlier_one_rewinds_it() {
+    let notice = line("user", "s", 7, json!({"isMeta": true, "message": {"content": "Resumed"}}));
+    let found = home_with(&[
+        user("s", 1, "Add a cache"),
+        under(1, reply("s", 2, "a", 1)),
+        under(2, user("s", 3, "Use files")),
+        under(3, reply("s", 4, "b", 1)),
+        under(2, user("s", 5, "Use SQLite")),
+        under(5, reply("s", 6, "c", 1)),
+        under(2, notice),
+        under(7, line("progress", "s", 8, json!({}))),
+        under(8, user("s", 9, "Use Redis")),
+    ])
+    .read(&ClaudeCode);
+    assert_eq!(found.current("s"), ["Add a cache", "reply 2", "Resumed", "Use Redis"]);
+    assert_eq!((found.turns("s").len(), found.tokens("s").output), (8, 3));
+}
+
+#[test]
+fn the_first_prompt_can_be_rewound_but_a_broken_chain_loses_nothing() {
+    let start = [user("s", 1, "One"), under(1, reply("s", 2, "a", 1))];
+    let again = [&start[..], &[user("s", 3, "Uno")]].concat();
+    assert_eq!(home_with(&again).read(&ClaudeCode).current("s"), ["Uno"]);
+    let broken = [&start[..], &[under(2, user("s", 3, "Two")), user("s", 4, "Three")]].concat();
+    assert_eq!(home_with(&broken).read(&ClaudeCode).session("s").rewinds, []);
+}
+
+#[test]
+fn parallel_calls_late_hooks_and_compactions_are_no_rewind() {
+    let found = home_with(&[
+        user("s", 1, "Look"),
+        under(1, calls(2, "a", "Read", json!({}))),
+        under(2, calls(3, "b", "Read", json!({}))),
+        under(2, result(4, "a", "A", false)),
+        under(3, result(5, "b", "B", false)),
+        under(4, user("s", 6, "Go on")),
+        under(4, line("system", "s", 7, json!({"subtype": "stop_hook_summary"}))),
+        under(6, reply("s", 8, "m", 1)),
+        under(8, user("s", 9, "/compact briefly")),
+        line("system", "s", 10, json!({"subtype": "compact_boundary"})),
+        under(8, user("s", 11, "Next")),
+    ])
+    .read(&ClaudeCode);
+    assert_eq!(found.session("s").rewinds, []);
+}
+
+#[test]
+fn answers_and_reasons_for_refusing_are_the_users() {
+    let refusal = "The user doesn't want to proceed with this tool use. The tool use was rejected. \
+                   To tell you how to proceed, the user said:\nuse pnpm";
+    let found = home_with(&[
+        calls(1, "q", "AskUserQuestion", json!({"questions": [{"question": "Which store?"}]})),
+        result(2, "q", r#"User has answered your questions: "Which store?"="Redis"."#, false),
+        calls(3, "b", "Bash", json!({"command": "npm install"})),
+        result(4, "b", refusal, true),
+    ])
+    .read(&ClaudeCode);
+    assert_eq!(found.turns("s")[0], (Role::Assistant, "Which store?"));
+    assert_eq!(found.typed("s"), ["Redis", "use pnpm"]);
+}
+
+#[test]
+fn a_queued_prompt_counts_once_where_the_agent_saw_it() {
+    let attached = json!({"attachment": {"type": "queued_command", "prompt": "Attached"}});
+    let found = home_with(&[
+        user("s", 1, "Start"),
+        queued("enqueue", r#"{"task_id":"a1","task_type":"local_agent"}"#),
+        queued("enqueue", "Only here"),
+        queued("enqueue", "Attached"),
+        reply("s", 2, "a", 1),
+        queued("remove", ""),
+        reply("s", 3, "b", 1),
+        line("attachment", "s", 4, attached),
+        queued("enqueue", "Edited away"),
+        queued("popAll", "Edited away"),
+        queued("enqueue", "/model"),
+        queued("enqueue", "See [Pasted text #1]"),
+        queued("enqueue", "Repeated"),
+        reply("s", 5, "c", 1),
+        queued("dequeue", ""),
+        user("s", 6, "See E42"),
+        reply("s", 7, "d", 1),
+        queued("dequeue", ""),
+        user("s", 8, "Repeated"),
+        reply("s", 9, "e", 1),
+        user("s", 10, "Only here"),
+    ])
+    .read(&ClaudeCode);
+    let expected = "Start|reply 2|Only here|Attached|reply 3|reply 5|See E42|reply 7|Repeated|reply 9|Only here";
+    assert_eq!(found.current("s").join("|"), expected);
+}
+
+#[test]
+fn an_advisor_is_a_request_of_its_own_model() {
+    let mut advised = reply("s", 1, "m", 7);
+    advised["message"]["usage"]["iterations"] = json!([
+        {"type": "message", "input_tokens": 100, "output_tokens": 7},
+        {"type": "advisor_message", "model": "advisor", "input_tokens": 5000, "output_tokens": 40},
+    ]);
+    let found = home_with(&[advised.clone(), advised]).read(&ClaudeCode);
+    assert_eq!((found.tokens("s").input, found.tokens("s").output), (5100, 47));
+    assert_eq!(found.session("s").requests[1].model.as_deref(), Some("advisor"));
+}
+
+#[test]
+fn a_session_that_a_program_started_says_so() {
+    for (entrypoint, scripted) in [("cli", false), ("claude-vscode", false), ("sdk-cli", true)] {
+        let prompt = json!({"entrypoint": entrypoint, "message": {"content": "Reply with OK"}});
+        let found = home_with(&[line("user", "s", 1, prompt)]).read(&ClaudeCode);
+        assert_eq!(found.session("s").header.scripted, scripted, "{entrypoint}");
+    }
 }

@@ -4,11 +4,13 @@ use keepwell_model::{Billing, Message, Request, Role, SkipKind, Time, Tokens, Tr
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::queue::Queue;
+use crate::dialogue::{Dialogue, Link, Tree};
 use crate::parser::Parser;
 use crate::support::recent::Recent;
 use crate::support::{anthropic, json, tags};
 
-/// What Claude Code puts into a user's message.
+/// What Claude Code puts anywhere in a user's message.
 const WRAPPERS: &[&str] = &[
     "system-reminder",
     "local-command-caveat",
@@ -19,7 +21,6 @@ const WRAPPERS: &[&str] = &[
     "ide_opened_file",
     "ide_selection",
     "ide_diagnostics",
-    "task-notification",
     "teammate-message",
     "user-prompt-submit-hook",
     "session-start-hook",
@@ -47,7 +48,6 @@ const BOOKKEEPING: &[&str] = &[
     "permission-mode",
     "pr-link",
     "progress",
-    "queue-operation",
     "tag",
     "tools-used",
     "worktree-state",
@@ -70,6 +70,9 @@ struct Line {
     kind: String,
     subtype: Option<String>,
     uuid: Option<String>,
+    parent_uuid: Value,
+    entrypoint: Value,
+    operation: Value,
     timestamp: Value,
     session_id: Option<String>,
     request_session_id: Option<String>,
@@ -102,6 +105,7 @@ enum Namer {
 
 /// The transcript of a session or a subagent.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Log {
     /// The session's id; none for a subagent.
     session: Option<String>,
@@ -113,10 +117,14 @@ pub(super) struct Log {
     /// Summaries, by the line that they belong to. That is often in another file.
     summaries: Vec<(String, String)>,
     lines: Recent<64>,
+    dialogue: Dialogue,
+    tree: Tree,
+    queue: Queue,
 }
 
 impl Parser for Log {
     const FORMAT: &'static str = "claude-code/transcript";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         json::lines(text, out, |line, out| self.read(&line, out));
@@ -138,25 +146,47 @@ impl Log {
         let turns = match line.kind.as_str() {
             "user" => prompt(&line.message["content"], self.speaker(line)),
             "assistant" => {
-                out.requests.extend(self.request(line, at));
+                out.requests.extend(self.requests(line, at));
                 answer(&line.message)
             }
             "attachment" => attached(&line.attachment, self.speaker(line)),
             "system" if line.subtype.as_deref() == Some("local_command") => {
                 prompt(&line.content, self.speaker(line))
             }
+            "system" if line.subtype.as_deref() == Some("compact_boundary") => {
+                // What a compaction keeps is linked anew, which is no rewind.
+                self.tree = Tree::default();
+                Vec::new()
+            }
             "system" => Vec::new(),
+            "queue-operation" => {
+                let content = Message::new(self.speaker(line), anthropic::text(&line.content));
+                let due = self.queue.apply(json::string(&line.operation), content.at(at));
+                return self.dialogue.extend(due, out);
+            }
             "custom-title" => return self.name(Namer::User, line.title.as_str(), out),
             "ai-title" => return self.name(Namer::Model, line.title.as_str(), out),
             "summary" => return self.summary(line, out),
-            kind if BOOKKEEPING.contains(&kind) => return,
+            kind if BOOKKEEPING.contains(&kind) => return self.follow(line, &[], out),
             "" => return out.skip(SkipKind::Malformed, "a record without a type"),
             kind => return out.skip(SkipKind::Unknown, kind),
         };
         self.describe(line, out);
         if line.uuid.as_deref().is_none_or(|uuid| self.lines.insert(&[uuid])) {
-            turns.into_iter().for_each(|turn| out.push(turn.at(at)));
+            let mut turns: Vec<_> = turns.into_iter().map(|turn| turn.at(at)).collect();
+            if self.in_subagent(line) && self.session.is_some() {
+                return self.dialogue.extend(turns, out);
+            }
+            let due = self.queue.take_due(&mut turns, line.kind == "attachment");
+            self.dialogue.extend(due, out);
+            self.follow(line, &turns, out);
+            self.dialogue.extend(turns, out);
         }
+    }
+
+    fn follow(&mut self, line: &Line, turns: &[Message], out: &mut Transcript) {
+        let link = line.uuid.as_deref().map(|id| Link { id, parent: line.parent_uuid.as_str() });
+        self.tree.follow(link, turns, &self.dialogue, out);
     }
 
     /// Who is behind a line on the user's side of the conversation.
@@ -191,6 +221,7 @@ impl Log {
         let header = &mut out.header;
         header.saw_cwd(line.cwd.as_deref().unwrap_or_default());
         header.saw_branch(line.git_branch.as_deref().unwrap_or_default());
+        header.scripted |= json::string(&line.entrypoint).starts_with("sdk-");
         if header.forked_from.is_none() {
             header.forked_from = self.copied_from(line).map(Into::into);
         }
@@ -222,16 +253,24 @@ impl Log {
     }
 
     /// Each line of a response repeats its usage, under the same key.
-    fn request(&self, line: &Line, at: Option<Time>) -> Option<Request> {
-        let message = &line.message;
+    fn requests(&self, line: &Line, at: Option<Time>) -> Vec<Request> {
+        let (message, usage) = (&line.message, &line.message["usage"]);
         let model = message["model"].as_str();
-        let key = message["id"].as_str().or(line.request_id.as_deref()).or(line.uuid.as_deref())?;
+        let key = message["id"].as_str().or(line.request_id.as_deref()).or(line.uuid.as_deref());
+        let Some(key) = key.filter(|_| model != Some(SYNTHETIC)) else { return Vec::new() };
         let copy = if self.copied_from(line).is_some() { COPY_DELAY } else { 0 };
-        Some(Request {
-            claim: self.latest + copy + i64::from(self.in_subagent(line)),
-            reported_usd: line.cost_usd,
-            ..request(key, at, model, &message["usage"]).filter(|_| model != Some(SYNTHETIC))?
-        })
+        let claim = self.latest + copy + i64::from(self.in_subagent(line));
+        let own = request(key, at, model, usage)
+            .map(|request| Request { reported_usd: line.cost_usd, ..request });
+        // An advisor is another model, whose tokens the figures at the top leave out.
+        let advice = json::items(&usage["iterations"])
+            .iter()
+            .filter(|step| step["type"] == "advisor_message")
+            .enumerate()
+            .filter_map(|(n, step)| {
+                request(&format!("{key}/advisor/{n}"), at, step["model"].as_str(), step)
+            });
+        own.into_iter().chain(advice).map(|request| Request { claim, ..request }).collect()
     }
 }
 

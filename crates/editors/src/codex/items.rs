@@ -53,6 +53,7 @@ pub(super) struct Record {
     pub(super) thread_id: Value,
     pub(super) response_id: Value,
     pub(super) message: Value,
+    pub(super) num_turns: Value,
 
     role: Value,
     content: Value,
@@ -98,6 +99,12 @@ impl Record {
         Some(vec![turn])
     }
 
+    /// Whether this is a prompt with an image, which may have no words at all.
+    pub(super) fn shows_image(&self) -> bool {
+        json::role(&self.role) == "user"
+            && json::items(&self.content).iter().any(|block| block["type"] == "input_image")
+    }
+
     fn said(&self) -> Vec<Message> {
         let blocks: Vec<&str> = match &self.content {
             Value::Array(all) => {
@@ -108,11 +115,11 @@ impl Record {
         // Newer versions say where each block came from, as `user.text` or `hooks.additional_context`.
         let origins = &self.internal_chat_message_metadata_passthrough["content_item_kinds"];
         let blocks = blocks.into_iter().enumerate().map(|(at, text)| (text, origins[at].as_str()));
-        match self.role.as_str() {
-            Some("assistant") => {
+        match json::role(&self.role).as_str() {
+            "assistant" => {
                 vec![Message::new(Role::Assistant, anthropic::text(&self.content))]
             }
-            Some("user") => blocks.flat_map(|(text, origin)| prompt(text, origin)).collect(),
+            "user" => blocks.flat_map(|(text, origin)| prompt(text, origin)).collect(),
             // The vendor's own instructions are the same in every thread, and stay in the kept source.
             _ => blocks
                 .filter(|(text, origin)| match origin {

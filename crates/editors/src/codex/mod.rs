@@ -4,6 +4,7 @@ mod counter;
 mod indexes;
 mod items;
 mod restore;
+mod revert;
 mod rollout;
 #[cfg(test)]
 mod tests;
@@ -103,7 +104,9 @@ fn thread(id: String, strands: BTreeMap<String, PathBuf>) -> Option<Source> {
             if file::name(path).ends_with(".json") {
                 sink.snapshot(Part::strand(&id, strand, Document), None, &mut || file::text(path))
             } else {
-                sink.log(path, Part::strand(&id, strand, Rollout::default()))
+                let is_revert = !strand.is_empty();
+                let kept_until = is_revert.then(|| revert::kept_until(path, &id, &strands));
+                sink.log(path, Part::strand(&id, strand, Rollout::keeping(kept_until.flatten())))
             }
         })
     });

@@ -1,11 +1,14 @@
 //! A rollout: the header, settings, items and usage of one thread.
 
-use keepwell_model::{Billing, Message, Request, Role, SkipKind, Time, Tokens, Transcript};
+use keepwell_model::{
+    Billing, Message, Request, Rewind, Rewound, Role, SkipKind, Time, Tokens, Transcript,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::counter::Counter;
 use super::items::Record;
+use crate::dialogue::{self, Dialogue};
 use crate::parser::Parser;
 use crate::support::{json, tags};
 
@@ -14,6 +17,7 @@ const COPY_MILLIS: i64 = 1000;
 
 /// A rollout in JSON Lines, with or without the `{timestamp, type, payload}` envelope.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Rollout {
     thread: Option<Thread>,
     /// The oldest known ancestor. Events are keyed under it, so that a copy meets its original.
@@ -25,6 +29,11 @@ pub(super) struct Rollout {
     model: Option<String>,
     tier: Option<String>,
     counter: Counter,
+    dialogue: Dialogue,
+    /// The places of the prompts that stand, which a rollback counts.
+    prompts: Vec<u32>,
+    /// For the file that a revert began, the time of the last line that it keeps of earlier ones.
+    kept_until: Option<Time>,
 }
 
 /// What the first header says. Any later one was copied from an ancestor.
@@ -52,6 +61,7 @@ enum Copying {
 
 impl Parser for Rollout {
     const FORMAT: &'static str = "codex/rollout";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         json::lines(text, out, |line, out| self.read(&line, out));
@@ -59,6 +69,10 @@ impl Parser for Rollout {
 }
 
 impl Rollout {
+    pub(super) fn keeping(kept_until: Option<Time>) -> Self {
+        Self { kept_until, ..Self::default() }
+    }
+
     fn read(&mut self, line: &Record, out: &mut Transcript) {
         let at = json::time(&line.timestamp);
         let Some(payload) = line.payload.as_deref() else {
@@ -84,7 +98,8 @@ impl Rollout {
             }
             ("response_item", _) => self.item(payload, at, out),
             ("compacted", _) => {
-                out.push(Message::new(Role::Summary, json::plain(&payload.message)).at(at));
+                let summary = Message::new(Role::Summary, json::plain(&payload.message));
+                self.dialogue.add(summary.at(at), out);
             }
             ("token_usage_record", _) => {
                 if let Some(id) = payload.response_id.as_str()
@@ -96,6 +111,13 @@ impl Rollout {
             }
             ("event_msg", "token_count") => self.token_count(&payload.info, at, out),
             ("event_msg", "thread_settings_applied") => self.settings(payload),
+            ("event_msg", "thread_rolled_back") => {
+                let count = json::count(&payload.num_turns).try_into().unwrap_or(usize::MAX);
+                let dropped = self.prompts.split_off(self.prompts.len().saturating_sub(count));
+                if let Some(&first) = dropped.first() {
+                    self.dialogue.rewind(first, out);
+                }
+            }
             // The other events repeat what the items say.
             ("event_msg" | "world_state", _) => {}
             (kind, _) if kind.starts_with("inter_agent") => {}
@@ -129,7 +151,13 @@ impl Rollout {
             first_ordinal: meta.subagent_history_start_ordinal.unwrap_or(0),
         });
 
+        if let Some((kept_until, at)) = self.kept_until.zip(at) {
+            let what = Rewound::OtherStrands { kept_until, at };
+            out.rewinds.push(Rewind { after: out.messages.len(), what });
+        }
+
         let header = &mut out.header;
+        header.scripted = meta.source == "exec";
         header.saw_cwd(json::string(&meta.cwd));
         header.saw_branch(json::string(&meta.git["branch"]));
         header.remote = meta.git["repository_url"].as_str().map(Into::into);
@@ -180,9 +208,18 @@ impl Rollout {
     fn item(&mut self, item: &Record, at: Option<Time>, out: &mut Transcript) {
         let Some(turns) = item.turns() else { return out.skip(SkipKind::Unknown, &item.kind) };
         let subagent = self.thread.as_ref().is_some_and(|thread| thread.subagent);
+        if dialogue::has_prompt(&turns) || item.shows_image() || item.kind == "agent_message" {
+            dialogue::remember(&mut self.prompts, self.dialogue.next());
+        }
         for mut turn in
             turns.into_iter().filter(|turn| turn.tool.is_some() || !turn.text.is_empty())
         {
+            // A thread may have no prompt but its goal, which only these reminders record.
+            if self.prompts.is_empty()
+                && let Some(goal) = goal(&turn)
+            {
+                self.title(goal, out);
+            }
             match turn.role {
                 Role::Injected if turn.text.starts_with("<environment_context>") => {
                     let labelled = || {
@@ -206,7 +243,7 @@ impl Rollout {
                 _ => {}
             }
             self.spoke = true;
-            out.push(turn.at(at));
+            self.dialogue.add(turn.at(at), out);
         }
     }
 
@@ -239,12 +276,22 @@ impl Rollout {
     }
 }
 
+/// The objective that a goal's reminder quotes.
+fn goal(turn: &Message) -> Option<&str> {
+    let text = turn.text.as_str();
+    let reminds = matches!(turn.role, Role::User | Role::Injected)
+        && ["<goal_context", "<codex_internal_context"].iter().any(|tag| text.starts_with(tag));
+    let tags = ["objective", "untrusted_objective"].into_iter().filter(|_| reminds);
+    tags.filter_map(|tag| tags::inside(text, tag)).find(|goal| !goal.is_empty())
+}
+
 /// The first generation: one JSON document.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Document;
 
 impl Parser for Document {
     const FORMAT: &'static str = "codex/document";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         #[derive(Deserialize)]

@@ -1,4 +1,4 @@
-use keepwell_model::Role;
+use keepwell_model::{Rewound, Role, Time};
 use serde_json::{Value, json};
 
 use super::*;
@@ -188,4 +188,42 @@ fn a_restored_fork_points_to_where_the_shared_history_now_ends() {
     };
     let base = [0, 1, 2].map(|ordinal| format!("{}\n", json!({"ordinal": ordinal})));
     assert_eq!(Codex.rebase(fork(999), &base.concat()), fork(base[0].len() + base[1].len()));
+}
+
+#[test]
+fn a_rollback_counts_prompts_and_not_reminders() {
+    let back = |n: u64| line(0, "event_msg", json!({"type": "thread_rolled_back", "num_turns": n}));
+    let mut lines = vec![meta(json!({"id": "t"})), said("developer", "Rules")];
+    lines.extend(["One", "Two", "<goal_context>Go</goal_context>"].map(|it| said("user", it)));
+    lines.extend([said("assistant", "2"), back(0), back(1), said("User", "Three")]);
+    let current = |lines: &[Value]| home_with(&[("t", lines)]).read(&Codex).current("t").join("|");
+    assert_eq!(current(&lines), "Rules|One|Three");
+    lines.extend([back(9), said("user", "Four")]);
+    assert_eq!(current(&lines), "Rules|Four");
+}
+
+#[test]
+fn a_revert_rewinds_what_its_file_does_not_keep_of_the_earlier_ones() {
+    let numbered = |ordinal: u64, text| {
+        let mut line = line(ordinal * 10, "response_item", message("user", text));
+        line["ordinal"] = ordinal.into();
+        line
+    };
+    let first = [meta(json!({"id": "t"})), numbered(1, "Kept"), numbered(2, "Dropped")];
+    let base = json!({"thread_id": "t", "end_ordinal_exclusive": 2});
+    let second = [line(99, "session_meta", json!({"id": "t", "history_base": base}))];
+    let found = home_with(&[("t", &first), ("t_r2", &second)]).read(&Codex);
+    let [kept_until, at] = [10, 99].map(|it| Time::from_millis(1_772_000_000_000 + it).unwrap());
+    let rewinds = &found.strands[&("t".into(), "r2".into())].rewinds;
+    assert_eq!(rewinds[0].what, Rewound::OtherStrands { kept_until, at });
+}
+
+#[test]
+fn a_goal_names_a_thread_that_has_no_prompt() {
+    let reminder = "<goal_context>Continue. <objective>Halve the import</objective></goal_context>";
+    let lines = [meta(json!({"id": "t", "source": "exec"})), said("user", reminder)];
+    let found = home_with(&[("t", &lines)]).read(&Codex);
+    assert_eq!(found.turns("t"), [(Role::Injected, reminder)]);
+    let header = &found.session("t").header;
+    assert_eq!((header.title.as_deref(), header.scripted), (Some("Halve the import"), true));
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::usage::Meter;
 use super::{Event, tool_call, tool_result};
+use crate::dialogue::Dialogue;
 use crate::parser::Parser;
 use crate::support::json;
 
@@ -33,13 +34,20 @@ pub(super) struct Events {
     /// The calls that were requested and have no result yet. Their start repeats them.
     open_calls: BTreeSet<String>,
     meter: Meter,
+    #[serde(default)]
+    dialogue: Dialogue,
 }
 
 impl Parser for Events {
     const FORMAT: &'static str = "copilot-cli/events";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
-        json::lines(text, out, |event, out| self.read(&event, out));
+        json::lines(text, out, |event, out| {
+            let known = out.messages.len();
+            self.read(&event, out);
+            self.dialogue.extend(out.messages.split_off(known), out);
+        });
     }
 }
 

@@ -117,7 +117,8 @@ fn answer(data: &Value) -> String {
     let text = json::said(&data["text"]).unwrap_or(json::string(&data["content"]));
     match json::parse::<Vec<Value>>(text) {
         Ok(exchange) if exchange.iter().any(|entry| entry["role"].is_string()) => {
-            let mut answers = exchange.iter().filter(|entry| entry["role"] == "assistant").rev();
+            let mut answers =
+                exchange.iter().filter(|entry| json::role(&entry["role"]) == "assistant").rev();
             answers.find_map(|entry| json::said(&entry["content"])).unwrap_or_default().into()
         }
         _ => text.into(),

@@ -4,6 +4,7 @@ use keepwell_model::{Header, Message, Request, Role, SkipKind, Time, Tokens, Tra
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::dialogue::Dialogue;
 use crate::parser::Parser;
 use crate::support::{file, json, sqlite};
 
@@ -13,6 +14,7 @@ pub(super) struct Composer;
 
 impl Parser for Composer {
     const FORMAT: &'static str = "cursor/composer";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         let Some(chat) = json::document::<Value>(text, out) else { return };
@@ -25,12 +27,15 @@ impl Parser for Composer {
             updated: json::time(&chat["lastUpdatedAt"]),
             ..Header::default()
         };
+        let mut dialogue = Dialogue::default();
         let mut model = json::said(&chat["modelConfig"]["modelName"]);
         for bubble in json::items(&chat["conversation"]) {
             // Few bubbles name the model, and often it is the prompt that does.
             let named = [&bubble["modelInfo"]["modelName"], &bubble["modelType"]];
             model = named.into_iter().find_map(json::said).or(model);
+            let known = out.messages.len();
             read_bubble(bubble, model, out);
+            dialogue.extend(out.messages.split_off(known), out);
         }
     }
 }
@@ -42,10 +47,10 @@ fn read_bubble(bubble: &Value, model: Option<&str>, out: &mut Transcript) {
     out.header.saw_cwd(project_dir(bubble));
 
     let kind = &bubble["type"];
-    if kind == 1 || kind == "user" {
+    if kind == 1 || json::role(kind) == "user" {
         let asker = if out.header.parent.is_some() { Role::Injected } else { Role::User };
         out.push(Message::new(asker, text).at(at));
-    } else if kind == 2 || kind == "ai" {
+    } else if kind == 2 || json::role(kind) == "ai" {
         let thought = Message::new(Role::Thinking, json::string(&bubble["thinking"]["text"]));
         let said = [thought, Message::new(Role::Assistant, answer(bubble, text))];
         for turn in said.into_iter().chain(tool(&bubble["toolFormerData"])) {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::prompt;
+use crate::dialogue::Dialogue;
 use crate::parser::Parser;
 use crate::support::protobuf::Proto;
 use crate::support::sqlite::{self, Database};
@@ -79,6 +80,7 @@ pub(super) struct Store {
 
 impl Parser for Store {
     const FORMAT: &'static str = "cursor-agent/store";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         let Some(meta) = json::document::<Value>(text, out) else { return };
@@ -89,6 +91,7 @@ impl Parser for Store {
             updated: self.updated,
             ..Header::default()
         };
+        let mut dialogue = Dialogue::default();
         let model = json::said(&meta["lastUsedModel"]);
         for message in json::items(&meta["messages"]) {
             if !message["role"].is_string() {
@@ -108,7 +111,7 @@ impl Parser for Store {
             }
             for turn in turns {
                 let by = model.filter(|_| turn.role == Role::Assistant);
-                out.push(turn.by(by));
+                dialogue.add(turn.by(by), out);
             }
         }
     }

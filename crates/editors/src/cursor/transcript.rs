@@ -24,7 +24,7 @@ impl Parser for Lines {
         out.header = self.header.clone();
         json::lines(text, out, |line: Value, out| {
             let content = &line["message"]["content"];
-            match line["role"].as_str() {
+            match line["role"].as_str().map(str::to_ascii_lowercase).as_deref() {
                 Some(_) if content.is_null() => {
                     out.skip(SkipKind::SchemaChanged, "a message has no content");
                 }

@@ -1,12 +1,13 @@
 //! The records of a chat.
 //!
 //! Gemini CLI replays its log, so that later lines replace and remove earlier ones. The archive
-//! instead keeps everything that was ever said, once.
+//! instead keeps everything that was ever said, once, and is told what the user rewound.
 
 use keepwell_model::{Message, Request, Role, SkipKind, Time, Tokens, Transcript};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::dialogue::{self, Dialogue};
 use crate::parser::Parser;
 use crate::support::recent::Recent;
 use crate::support::{json, tags};
@@ -22,6 +23,7 @@ const COPY_MILLIS: u64 = 100;
 
 /// A chat in JSON Lines.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct Chat {
     native: String,
     parent: Option<String>,
@@ -34,16 +36,27 @@ pub(super) struct Chat {
     written: Recent<128>,
     /// What was said lately, which a compression repeats under new ids.
     said: Recent<256>,
+    dialogue: Dialogue,
+    /// The ids and places of the prompts that stand.
+    prompts: Vec<(String, u32)>,
 }
 
 impl Parser for Chat {
     const FORMAT: &'static str = "gemini-cli/log";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         json::lines(text, out, |line: Value, out| {
-            if line["$rewindTo"].is_string() || line["$patch"].is_object() {
-                // These only remove or reword what is archived.
+            if let Some(id) = line["$rewindTo"].as_str() {
+                if let Some(found) = self.prompts.iter().position(|(prompt, _)| prompt == id) {
+                    self.dialogue.rewind(self.prompts[found].1, out);
+                    self.prompts.truncate(found);
+                }
+            } else if line["$patch"].is_object() {
+                // This only rewords what is archived.
             } else if line["id"].is_string() {
+                // The header may be lost.
+                self.metadata(&Value::Null, true, out);
                 self.message(&line, false, out);
             } else if line["$set"].is_object() {
                 self.metadata(&line["$set"], true, out);
@@ -63,6 +76,7 @@ pub(super) struct Document(pub(super) Chat);
 
 impl Parser for Document {
     const FORMAT: &'static str = "gemini-cli/document";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         if let Some(document) = json::document(text, out) {
@@ -100,7 +114,7 @@ impl Chat {
 
     fn message(&mut self, message: &Value, restated: bool, out: &mut Transcript) {
         let at = json::time(&message["timestamp"]);
-        let turns = match json::string(&message["type"]) {
+        let turns = match json::role(&message["type"]).as_str() {
             "user" => self.prompt(message),
             "gemini" | "qwen" => answer(message),
             "info" | "warning" | "error" => {
@@ -114,6 +128,9 @@ impl Chat {
             |(at, then): (Time, Time)| at.millis().abs_diff(then.millis()) <= COPY_MILLIS;
         let maybe_copy = restated || at.zip(self.compressed).is_some_and(soon_after);
         let id = json::string(&message["id"]);
+        if dialogue::has_prompt(&turns) && self.prompts.iter().all(|(prompt, _)| prompt != id) {
+            dialogue::remember(&mut self.prompts, (id.into(), self.dialogue.next()));
+        }
         for turn in turns.into_iter().filter(|turn| turn.tool.is_some() || !turn.text.is_empty()) {
             if turn.role == Role::Summary {
                 self.compressed = at;
@@ -122,7 +139,7 @@ impl Chat {
                 out.header.saw_cwd(workspace(&turn.text).unwrap_or_default());
             }
             if self.is_new(id, &turn, maybe_copy) {
-                out.push(turn.at(at));
+                self.dialogue.add(turn.at(at), out);
             }
         }
     }

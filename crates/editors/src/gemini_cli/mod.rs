@@ -20,7 +20,7 @@ use crate::{
     Checked, Editor, Error, Format, Machine, Part, Restore, Result, Resume, Scan, Sink, Source,
 };
 
-/// The header of a log lies within this many bytes of its start.
+/// The header of a sound log lies within this many bytes of its start.
 const HEADER_BYTES: u64 = 64 * 1024;
 
 pub(crate) struct GeminiCli;
@@ -130,17 +130,30 @@ fn session_id(path: &Path) -> Result<Option<String>> {
         #[serde(rename = "sessionId")]
         id: Option<String>,
     }
-    let header = if is_log(path) {
-        let mut start = Vec::new();
-        File::open(path)?.take(HEADER_BYTES).read_to_end(&mut start)?;
-        let start = encoding_rs::UTF_8.decode(&start).0;
-        let Some((line, _)) = start.trim_start().split_once('\n') else { return Ok(None) };
-        line.to_owned()
-    } else {
-        file::text(path)?
-    };
-    let id = json::parse::<Header>(&header)?.id;
-    id.map(Some).ok_or_else(|| Error::SchemaChanged("a chat has no sessionId".into()))
+    let id = |text: &str| json::parse::<Header>(text).map(|header| header.id);
+    if !is_log(path) {
+        let missing = || Error::SchemaChanged("a chat has no sessionId".into());
+        return id(&file::text(path)?)?.map(Some).ok_or_else(missing);
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(HEADER_BYTES).read_to_end(&mut start)?;
+    let start = encoding_rs::UTF_8.decode(&start).0;
+    if let Some(Ok(Some(id))) = start.lines().next().map(id) {
+        return Ok(Some(id));
+    }
+    // The first line is damaged, long or unfinished. It may show the id all the same, a resume
+    // writes the header again, and failing both the file's name must do.
+    let text = file::whole_lines(path)?;
+    let Some(first) = text.trim_start().lines().next() else { return Ok(None) };
+    let shown = first.split_once(r#""sessionId""#).and_then(|(_, rest)| {
+        let (id, _) = rest.trim_start_matches([':', ' ']).strip_prefix('"')?.split_once('"')?;
+        let is_whole = id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        (is_whole && !id.is_empty()).then(|| id.to_owned())
+    });
+    let stem = file::stem(path);
+    let named = stem.strip_prefix("session-").and_then(|it| it.rsplit('-').next()).unwrap_or(stem);
+    let repeated = || text.lines().find_map(|line| id(line).ok().flatten());
+    Ok(Some(shown.or_else(repeated).unwrap_or_else(|| named.into())))
 }
 
 /// The working directory that a project's folder stands for, by its short name or its hash.

@@ -88,3 +88,34 @@ fn a_subagent_lies_in_its_parents_folder() {
     assert_eq!(found.session("child").header.parent.as_deref(), Some("s"));
     assert_eq!(found.turns("child"), [(Role::Injected, "Audit")]);
 }
+
+#[test]
+fn a_rewind_takes_back_a_prompt_and_all_after_it() {
+    let found = home_with(&[
+        message("a", 1, "user", "One"),
+        message("b", 2, "user", "Two"),
+        message("c", 3, "gemini", "2"),
+        json!({"$rewindTo": "b"}),
+        json!({"$set": {"messages": [message("a", 1, "user", "One")]}}),
+        message("d", 4, "User", "Three"),
+    ])
+    .read(&GeminiCli);
+    assert_eq!((found.current("s"), found.turns("s").len()), (vec!["One", "Three"], 4));
+}
+
+#[test]
+fn a_bad_first_line_costs_only_itself() {
+    for (start, id) in [
+        ("{\"sessionId\":\"s-whole\",\"projec\n", "s-whole"),
+        ("\0\0oops\n{\"sessionId\":\"s-whole\"}\n", "s-whole"),
+        ("{\"sessionId\":\"s-wh\n", "s"),
+        ("", "s"),
+    ] {
+        let home = Home::new();
+        home.write(".gemini/tmp/shop/.project_root", "/shop");
+        home.write(&format!("{CHAT}.jsonl"), format!("{start}{}\n", message("a", 1, "user", "Hi")));
+        let found = home.read(&GeminiCli);
+        assert_eq!(found.typed(id), ["Hi"], "{start}");
+        assert_eq!(found.session(id).header.cwd.as_deref(), Some("/shop"));
+    }
+}

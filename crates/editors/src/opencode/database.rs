@@ -20,6 +20,7 @@ const SESSION_COLUMNS: &[&str] = &[
     "title",
     "agent",
     "version",
+    "revert",
     "time_created",
     "time_updated",
 ];

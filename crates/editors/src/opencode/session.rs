@@ -4,8 +4,9 @@ use keepwell_model::{Header, Message, Request, Role, SkipKind, Time, Tokens, Tra
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::dialogue::Dialogue;
 use crate::parser::Parser;
-use crate::support::{anthropic, json, tags};
+use crate::support::{anthropic, json, sqlite, tags};
 
 /// The text that a session is kept as.
 pub(super) fn document(session: &Value, mut messages: Vec<Value>) -> String {
@@ -16,6 +17,11 @@ pub(super) fn document(session: &Value, mut messages: Vec<Value>) -> String {
         }
     }
     let mut document = json!({ "session": session });
+    if let Some(revert) = document["session"].get_mut("revert") {
+        // The rest of it is a diff too.
+        sqlite::unpack(revert);
+        *revert = json::pick(revert, &["messageID"]);
+    }
     document["messages"] = messages.into();
     document.to_string()
 }
@@ -25,12 +31,24 @@ pub(super) struct Session;
 
 impl Parser for Session {
     const FORMAT: &'static str = "opencode/session";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         let Some(document) = json::document::<Value>(text, out) else { return };
         out.header = header(&document["session"]);
+        // What is undone stays until the next prompt, since it can still be redone.
+        let undone = json::said(&document["session"]["revert"]["messageID"]);
+        let (mut dialogue, mut first_undone) = (Dialogue::default(), None);
         for message in json::items(&document["messages"]) {
+            if undone.is_some_and(|id| message["id"] == id) {
+                first_undone = Some(dialogue.next());
+            }
+            let known = out.messages.len();
             read_message(message, out);
+            dialogue.extend(out.messages.split_off(known), out);
+        }
+        if let Some(first) = first_undone {
+            dialogue.rewind(first, out);
         }
     }
 }
@@ -64,7 +82,7 @@ fn read_message(message: &Value, out: &mut Transcript) {
     };
     let at = time(message, "created");
     let model = json::said(&message["modelID"]).or(json::said(&message["model"]["id"]));
-    let role = match kind {
+    let role = match kind.to_ascii_lowercase().as_str() {
         // A subagent's prompts come from its parent.
         "user" if out.header.parent.is_none() => Role::User,
         "user" | "system" | "synthetic" | "skill" => Role::Injected,

@@ -198,3 +198,18 @@ fn a_changed_schema_is_reported() {
         assert!(detail.contains(missing), "{detail}");
     }
 }
+
+#[test]
+fn what_is_undone_is_rewound_while_its_rows_are_still_there() {
+    let home = Home::new();
+    let db = home.database(DB, V1);
+    session(&db, "s", T);
+    for (at, prompt) in [(T, "One"), (T + 1, "Two")] {
+        message(&db, "s", at, &json!({"role": "User"}), &[text(prompt)]);
+    }
+    db.execute_batch("ALTER TABLE session ADD revert").unwrap();
+    assert_eq!(home.read(&Opencode).current("s"), ["One", "Two"]);
+    let revert = json!({"messageID": format!("s-{}", T + 1), "diff": "…"});
+    db.execute("UPDATE session SET revert = ?", [revert.to_string()]).unwrap();
+    assert_eq!(home.read(&Opencode).current("s"), ["One"]);
+}

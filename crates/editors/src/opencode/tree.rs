@@ -12,7 +12,8 @@ use super::session::{self, Session};
 use crate::support::{file, json};
 use crate::{Part, Result, Scan, Source};
 
-const SESSION_FIELDS: &[&str] = &["id", "parentID", "directory", "title", "version", "time"];
+const SESSION_FIELDS: &[&str] =
+    &["id", "parentID", "directory", "title", "version", "time", "revert"];
 
 pub(super) fn scan(root: &Path, scan: &mut Scan<'_>) {
     let storage = root.join("storage");

@@ -9,8 +9,8 @@ use super::{anthropic, json};
 ///
 /// The system prompt gives none: it is long, and the same in every session.
 pub(crate) fn turns(message: &Value, prompt: fn(&str) -> Vec<Message>) -> Vec<Message> {
-    let role = json::string(&message["role"]);
-    let prose = |text: &str| match role {
+    let role = json::role(&message["role"]);
+    let prose = |text: &str| match role.as_str() {
         "user" => prompt(text),
         "assistant" => vec![Message::new(Role::Assistant, text)],
         "tool" => vec![Message::tool_result(message["tool_call_id"].as_str(), text, false)],

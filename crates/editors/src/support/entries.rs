@@ -1,7 +1,8 @@
 //! The log that Pi, Command Code and Droid share: a header line, then a typed entry on each line.
 //!
 //! Entries form a tree that keeps abandoned branches. They are read in the order they were written,
-//! since what was said on a branch, and what it cost, is history too.
+//! since what was said on a branch, and what it cost, is history too, and a branch that the user
+//! left is reported as rewound.
 
 use std::path::Path;
 
@@ -10,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{anthropic, file, json};
+use crate::dialogue::{Dialogue, Link, Tree};
 
 /// What these editors put into a prompt.
 const WRAPPERS: &[&str] = &["system-reminder", "system-notification", "skill"];
@@ -28,15 +30,29 @@ const BOOKKEEPING: &[&str] = &[
 
 /// How far a log has been read.
 #[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Entries {
     started: Option<Time>,
+    dialogue: Dialogue,
+    tree: Tree,
 }
 
 impl Entries {
     /// Reads one entry. Its turns are attributed to `model` if they are the model's.
     pub(crate) fn read(&mut self, entry: &Value, model: Option<&str>, out: &mut Transcript) {
+        let known = out.messages.len();
+        self.entry(entry, model, out);
+        let turns = out.messages.split_off(known);
+        let link = entry["id"].as_str().map(|id| Link { id, parent: entry["parentId"].as_str() });
+        self.tree.follow(link, &turns, &self.dialogue, out);
+        self.dialogue.extend(turns, out);
+    }
+
+    fn entry(&mut self, entry: &Value, model: Option<&str>, out: &mut Transcript) {
         let at = json::time(&entry["timestamp"]);
         match json::string(&entry["type"]) {
+            // Command Code's older logs have bare messages.
+            _ if entry["role"].is_string() => message(entry, at, model, out),
             "session" | "session_start" => {
                 self.started = at;
                 out.header.started = at;
@@ -81,26 +97,21 @@ pub(crate) fn session_in(reference: &str) -> String {
 }
 
 /// Adds the turns of something that has a `role` and a `content`.
-pub(crate) fn message(
-    message: &Value,
-    at: Option<Time>,
-    model: Option<&str>,
-    out: &mut Transcript,
-) {
+fn message(message: &Value, at: Option<Time>, model: Option<&str>, out: &mut Transcript) {
     let content = &message["content"];
-    let turns = match json::string(&message["role"]) {
+    let turns = match json::role(&message["role"]).as_str() {
         "user" => blocks(content, Role::User),
         "assistant" => {
             blocks(content, Role::Assistant).into_iter().map(|turn| turn.by(model)).collect()
         }
-        "tool" | "system" | "developer" | "custom" | "hookMessage" => {
+        "tool" | "system" | "developer" | "custom" | "hookmessage" => {
             blocks(content, Role::Injected)
         }
-        "toolResult" => {
+        "toolresult" => {
             let (call, failed) = (message["toolCallId"].as_str(), message["isError"] == true);
             vec![Message::tool_result(call, anthropic::text(content), failed)]
         }
-        "bashExecution" => {
+        "bashexecution" => {
             let failed = message["exitCode"].as_i64().is_some_and(|code| code != 0);
             vec![
                 Message::tool_call(

@@ -68,6 +68,11 @@ pub(crate) fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// The name of a speaker in lower case, however its editor spells it.
+pub(crate) fn role(value: &Value) -> String {
+    string(value).to_ascii_lowercase()
+}
+
 /// A string that says something.
 pub(crate) fn said(value: &Value) -> Option<&str> {
     value.as_str().filter(|text| !text.is_empty())

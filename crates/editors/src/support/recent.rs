@@ -25,6 +25,13 @@ impl<const N: usize> Recent<N> {
         new
     }
 
+    /// Forgets the thing that `parts` name, and tells whether it was seen lately.
+    pub(crate) fn remove(&mut self, parts: &[&str]) -> bool {
+        let (hash, count) = (hash(parts), self.0.len());
+        self.0.retain(|seen| *seen != hash);
+        self.0.len() < count
+    }
+
     /// Whether the thing that `parts` name was seen lately.
     pub(crate) fn contains(&self, parts: &[&str]) -> bool {
         self.0.contains(&hash(parts))

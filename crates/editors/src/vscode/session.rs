@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{answer, patch};
+use crate::dialogue::Dialogue;
 use crate::parser::Parser;
 use crate::support::json;
 
@@ -16,6 +17,7 @@ pub(super) struct Document {
 
 impl Parser for Document {
     const FORMAT: &'static str = "vscode/session";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         if let Some(session) = json::document(text, out) {
@@ -32,6 +34,7 @@ pub(super) struct PatchLog {
 
 impl Parser for PatchLog {
     const FORMAT: &'static str = "vscode/patches";
+    const KNOWS_SPEAKERS: bool = true;
 
     fn parse(&mut self, text: &str, out: &mut Transcript) {
         let session = patch::replay(text, out);
@@ -54,6 +57,7 @@ fn read(session: &Value, cwd: Option<String>, out: &mut Transcript) {
         updated: json::time(&session["lastMessageDate"]),
         ..Header::default()
     };
+    let mut dialogue = Dialogue::default();
     let selected = &session["inputState"]["selectedModel"]["identifier"];
     for request in json::items(&session["requests"]).iter().filter(|request| !request.is_null()) {
         let message = &request["message"];
@@ -68,9 +72,9 @@ fn read(session: &Value, cwd: Option<String>, out: &mut Transcript) {
         let model = model.map(|model| model.strip_prefix("copilot/").unwrap_or(model));
 
         let asker = if request["isSystemInitiated"] == true { Role::Injected } else { Role::User };
-        out.push(Message::new(asker, prompt).at(at));
+        dialogue.add(Message::new(asker, prompt).at(at), out);
         for turn in answer::turns(request) {
-            out.push(turn.at(at).by(model));
+            dialogue.add(turn.at(at).by(model), out);
         }
         out.requests.extend(usage(request, at, model, out.header.started));
     }
