@@ -86,6 +86,11 @@ fn answers_are_heard_in_each_editors_form_and_only_from_a_tool_that_asks() {
             "Redis, v7",
         ),
         (
+            "AskQuestion",
+            "User questions responses:\nQuestion a: Selected option(s) redis, freeform: v7\nQuestion b: No answer provided",
+            "redis, v7",
+        ),
+        (
             "exit_plan_mode",
             "Plan rejected. User feedback: smaller\n\nThe plan is stored at: /p",
             "smaller",
