@@ -139,7 +139,8 @@ fn the_other_editors_with_trees_rewind_too() {
             json!({"type": "user", "uuid": id, "parentUuid": parent, "message": {"parts": [{"text": text}]}})
         }
     };
-    let write: [(_, _, fn(&str, &str, &str) -> Value); 4] = [
+    type Line = fn(&str, &str, &str) -> Value;
+    let write: [(_, _, Line); 4] = [
         ("pi", ".pi/agent/sessions/--shop--/s.jsonl", entry),
         ("commandcode", ".commandcode/projects/shop/s.jsonl", entry),
         ("droid", ".factory/sessions/-shop/s.jsonl", entry),
