@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use keepwell_core::{Home, Machine};
 
-use crate::Cli;
+use super::Cli;
 use crate::context::Context;
 
 /// A made-up history: where each file lies in a home folder, and what it holds.
@@ -50,6 +50,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         fs::write(path, text)?;
     }
     let demo = Context {
+        printed: context.printed.clone(),
         home: Home::of(Machine::at(folder.path())),
         folder: "/home/dev/shop".into(),
         json: context.json || cli.json,

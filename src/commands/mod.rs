@@ -18,7 +18,6 @@ mod exclude;
 mod export;
 mod forget;
 mod graph;
-mod habits;
 pub(crate) mod hook;
 mod hosts;
 mod import;
@@ -28,6 +27,7 @@ mod keys;
 mod man;
 mod mcp;
 mod memory;
+mod memory_usage;
 mod models;
 mod prices;
 mod projects;
@@ -64,7 +64,26 @@ mod webhooks;
 mod whoami;
 mod worker;
 
+use std::path::PathBuf;
+
 use crate::context::Context;
+
+/// One archive and one memory for every coding agent.
+#[derive(clap::Parser)]
+#[command(version, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print one JSON value
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub(crate) json: bool,
+    /// The folder that holds the store [default: $KEEPWELL_HOME, else ~/.keepwell]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    pub(crate) home: Option<PathBuf>,
+    /// Log to stderr what is being done; twice for more. $KEEPWELL_LOG takes a filter
+    #[arg(long, short, global = true, action = clap::ArgAction::Count, help_heading = "Global options")]
+    pub(crate) verbose: u8,
+}
 
 macro_rules! commands {
     ($($heading:literal $($(#[$meta:meta])* $name:ident: $module:ident,)+)+) => {

@@ -3,15 +3,20 @@
 //! Nothing here reads a file or opens a connection. Text is parsed into these types once, at the
 //! edge, so that the layers above never handle a bare string where an id or a kind is meant.
 
+mod attributes;
+mod cautions;
 mod decay;
+mod error;
 pub mod figures;
 mod graph;
 mod id;
+mod json;
 mod key;
 pub mod limits;
 mod memory;
 mod named;
 mod note;
+pub mod path;
 mod project;
 mod record;
 mod redact;
@@ -23,11 +28,14 @@ mod time;
 mod tool;
 mod usage;
 
+pub use attributes::{Audience, Importance, Kind, Origin, Scope};
+pub use cautions::{Brief, Cautions, FileChange, StaleFile};
 pub use decay::Standing;
+pub use error::{Class, Coded};
 pub use graph::{Entity, Node, Relation};
 pub use id::{Citation, HostId, MemoryId, RecordId, RevisionId, SessionId};
 pub use key::{Key, Name};
-pub use memory::{Audience, Importance, Kind, Memory, Origin, Scope};
+pub use memory::Memory;
 pub use named::ParseError;
 pub use note::{Decision, DecisionStatus, Note, Priority, Task, TaskStatus};
 pub use project::ProjectId;
@@ -45,6 +53,9 @@ pub use usage::{Billing, Request, Tokens};
 /// What the macros of this crate expand to.
 #[doc(hidden)]
 pub mod __macro {
+    pub use rusqlite;
+    pub use schemars;
+    pub use serde;
+    pub use uuid;
     pub use xxhash_rust::xxh3::xxh3_128;
-    pub use {rusqlite, schemars, serde, uuid};
 }

@@ -5,9 +5,10 @@ use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
 
 use axum::serve::ListenerExt;
-use keepwell_core::{Home, ServerConfig};
+use keepwell_core::{Home, Keys, ServerConfig};
 
-use crate::app::{self, App, Shared};
+use crate::app::{App, Shared};
+use crate::routes;
 
 /// The most operations that run at once, each with a connection to the store. Others wait.
 const WORKERS: usize = 16;
@@ -44,7 +45,9 @@ impl Server {
     pub fn bind(home: Home, config: ServerConfig, binary: PathBuf) -> Result<Self, Error> {
         let wanted = SocketAddr::new(config.bind, config.port);
         let app = Shared::new(home, config, binary)?;
-        if app.database.keys()?.is_empty() && !wanted.ip().is_loopback() {
+        if Keys(&app.database).keys().map_err(keepwell_core::Error::from)?.is_empty()
+            && !wanted.ip().is_loopback()
+        {
             return Err(Error::NoKey(wanted));
         }
         let refused = |cause: io::Error| match cause.kind() {
@@ -73,7 +76,7 @@ impl Server {
             // A connection that cannot be told not to wait is only slower.
             let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
             tokio::spawn(self.app.clone().keep_current());
-            axum::serve(listener, app::router(self.app)).await
+            axum::serve(listener, routes::router(self.app)).await
         })
     }
 }

@@ -1,7 +1,7 @@
 //! The tasks, as a board.
 
 use keepwell_core::model::{Kind, Memory, Priority, TaskStatus};
-use keepwell_core::{Keepwell, MemoryFilter, Paging};
+use keepwell_core::{Memories, MemoryFilter, Paging};
 use maud::{Markup, html};
 
 use super::detail::{Change, button};
@@ -25,8 +25,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             ..MemoryFilter::default()
         };
         // What is open goes by urgency, and what is done by when it was.
-        let read = if status.is_open() { Keepwell::tasks } else { Keepwell::memories };
-        Ok((status, read(keepwell, &filter, COLUMN)?))
+        let read = if status.is_open() { Memories::tasks } else { Memories::list };
+        Ok((status, read(&keepwell.memories(), &filter, COLUMN)?))
     };
     let columns = TaskStatus::ALL.iter().map(column).collect::<Result<Vec<_>>>()?;
     let results = html! {
@@ -36,7 +36,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             div.board { @for (status, tasks) in &columns {
                 section {
                     h2 { (status) " " span.muted { (tasks.meta.total) } }
-                    @for task in &tasks.results { (ticket(visit, task)?) }
+                    @for task in &tasks.results { (task_card(visit, task)?) }
                     @if tasks.meta.next.is_some() { a href=(visit.across("/memories").with("kind", Kind::Task)) { "All tasks" } }
                 }
             } }
@@ -46,7 +46,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     Ok(visit.page("Tasks", tools, filtered(visit.project_filter()?, results)))
 }
 
-fn ticket(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
+fn task_card(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
     let task = memory.note.task.clone().unwrap_or_default();
     let (label, next) = match task.status {
         TaskStatus::Pending => ("Start", TaskStatus::Active),
