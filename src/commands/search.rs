@@ -125,7 +125,7 @@ fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
         Item::Session(it) => {
             let id = format!("{}#{}", short_id(&it.id), it.cite.turn);
             let what =
-                it.tool.as_ref().map_or(it.role.to_string(), |tool| format!("{} {tool}", it.role));
+                it.tool.as_ref().map_or(it.speaker(), |tool| format!("{} {tool}", it.speaker()));
             (id, it.at, project(&it.project)?, what, it.title.as_str())
         }
         Item::Memory(it) | Item::Task(it) => {

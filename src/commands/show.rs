@@ -118,7 +118,12 @@ fn transcript(
             Role::Assistant | Role::Summary => (BOLD, true),
             _ => (if failed { BAD } else { DIM }, false),
         };
-        let who = [Some(message.role.as_str()), message.tool_name(), failed.then_some("(failed)")];
+        let who = [
+            Some(message.role.as_str()),
+            message.tool_name(),
+            failed.then_some("(failed)"),
+            turn.rewound.then_some("(rewound)"),
+        ];
         let who = who.into_iter().flatten().collect::<Vec<_>>().join(" ");
         let at = message.at.map(|at| when(Some(at), &zone)).unwrap_or_default();
         writeln!(

@@ -37,6 +37,7 @@ mod search;
 mod served;
 mod settings;
 mod snapshots;
+mod speakers;
 mod sql;
 mod structure;
 mod sync;

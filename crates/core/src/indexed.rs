@@ -21,7 +21,8 @@ impl Keepwell {
         // A sweep needs room for a second store. Nothing must go unarchived for want of that.
         self.home().attempt("purge", self.purger().sweep(progress))?;
         let ingested = self.editors().run(&alone, options, progress)?;
-        match options.full {
+        // The index would count the words of a session that was revised twice.
+        match options.full || ingested.revised > 0 {
             true => self.index().rebuild(progress)?,
             false => self.index().update(progress)?,
         }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use keepwell_model::{Fidelity, Request, Rewound, Role, SkipKind, Tokens, Transcript};
+use keepwell_model::{Fidelity, Request, Role, SkipKind, Tokens, Transcript};
 use tempfile::TempDir;
 
 use crate::{Editor, Machine, Os, Part, Result, Scan, Sink, Stamp, mangling, open_log};
@@ -106,10 +106,8 @@ impl Found {
     /// The texts of a session's main strand that were not rewound.
     pub(crate) fn current(&self, native: &str) -> Vec<&str> {
         let Transcript { messages, rewinds, .. } = self.session(native);
-        let stands = |place: &u32| {
-            !rewinds.iter().any(|it| matches!(&it.what, Rewound::Turns(all) if all.contains(place)))
-        };
-        (0..).zip(messages).filter(|(place, _)| stands(place)).map(|(_, it)| &*it.text).collect()
+        let stands = |index: usize| !rewinds.iter().any(|rewind| rewind.covers(index));
+        (0..).zip(messages).filter(|(index, _)| stands(*index)).map(|(_, it)| &*it.text).collect()
     }
 
     /// What the user said in a session's main strand, rewound or not.

@@ -204,11 +204,19 @@ pub struct Rewind {
     pub what: Rewound,
 }
 
+impl Rewind {
+    /// Whether it leaves behind the message at `index` of its own transcript.
+    pub fn covers(&self, index: usize) -> bool {
+        let back = self.after.checked_sub(index + 1).and_then(|back| u32::try_from(back).ok());
+        matches!((&self.what, back), (Rewound::Turns(turns), Some(back)) if turns.contains(&back))
+    }
+}
+
 /// The turns that a [`Rewind`] leaves behind.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Rewound {
-    /// Those at these places among all that the source has given, in this stretch or before it.
-    /// The first has the place 0, and a rewound turn keeps its place.
+    /// Those so far back among all that the source has given, in this stretch or before it.
+    /// The last before the rewind is 0 back, and turns that are rewound already count too.
     Turns(Range<u32>),
     /// Those that the session's other strands have between two times.
     OtherStrands {

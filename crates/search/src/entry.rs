@@ -95,7 +95,9 @@ impl Entry {
     pub(crate) fn of_turn(found: &Numbered) -> Option<Self> {
         let message = &found.turn.message;
         let tool = message.tool_name();
-        if tool.is_some_and(|tool| tool.contains("keepwell") && !tool.ends_with("remember")) {
+        if found.reread
+            || tool.is_some_and(|tool| tool.contains("keepwell") && !tool.ends_with("remember"))
+        {
             return None;
         }
         Some(Self {

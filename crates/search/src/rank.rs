@@ -82,6 +82,14 @@ impl Score {
     pub fn is_weak(&self) -> bool {
         self.exact == 0 && self.coverage < STRONG && self.similarity < STRONG
     }
+
+    /// Halves it, for a turn that the user took back.
+    pub(crate) fn discount(&mut self) {
+        let Self { total, turn, nearby, session, meaning, time, .. } = self;
+        for part in [total, turn, nearby, session, meaning, time] {
+            *part /= 2.0;
+        }
+    }
 }
 
 /// A turn or a memory, with its score.

@@ -86,10 +86,20 @@ pub struct SessionHit {
     pub teammate: Option<String>,
     /// Who wrote the turn.
     pub role: Role,
+    /// Whether the user took the turn back, by going back to an earlier point.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rewound: bool,
     /// The tool, for its input or output.
     pub tool: Option<String>,
     /// When the turn was written, or else when the session last changed.
     pub at: Option<Time>,
+}
+
+impl SessionHit {
+    /// Who wrote the turn, and whether it was taken back.
+    pub fn speaker(&self) -> String {
+        format!("{}{}", self.role, if self.rewound { " (rewound)" } else { "" })
+    }
 }
 
 impl Hit {

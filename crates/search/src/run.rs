@@ -1,10 +1,11 @@
 //! One search from end to end, and the steps of it that read the store.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Cautions, Kind, Memory, Message};
-use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
+use keepwell_store::{MemoryFilter, MemoryNum, Retired, SessionNum, Store, Turn};
 
 use crate::bm25::Voice;
 use crate::candidates::Candidate;
@@ -109,14 +110,14 @@ struct Run<'a> {
 
 /// A turn or memory as the store has it.
 enum Stored {
-    Turn(Message),
+    Turn(Turn),
     Memory(Box<Memory>),
 }
 
 impl Stored {
     fn text(&self) -> std::borrow::Cow<'_, str> {
         match self {
-            Self::Turn(message) => message.readable(),
+            Self::Turn(turn) => turn.message.readable(),
             Self::Memory(memory) => memory_text(memory).into(),
         }
     }
@@ -187,6 +188,7 @@ impl Run<'_> {
                     passages.push(passage);
                 }
             }
+            self.weigh_history(&mut passages)?;
             self.verify(&mut passages, filter, wanted, each_turn)?;
             passages.retain(|passage| passage.score.exact > 0 || !self.query.has_quotes());
             best.append(&mut passages);
@@ -194,6 +196,26 @@ impl Run<'_> {
         }
         best.sort_unstable_by(Passage::order);
         Ok(best)
+    }
+
+    /// Discounts the turns that were rewound, and drops those that a later reading repeats.
+    fn weigh_history(&self, passages: &mut Vec<Passage>) -> Result<()> {
+        let mut sessions = HashMap::default();
+        for owner in passages.iter().map(|it| it.source.owner()).filter(|it| !it.is_memory()) {
+            if let Entry::Vacant(entry) = sessions.entry(owner) {
+                let messages = self.store.messages(self.request.access);
+                entry.insert(messages.retired(SessionNum(owner.num()))?);
+            }
+        }
+        passages.retain_mut(|passage| {
+            let turns = sessions.get(&passage.source.owner()).map_or(&[][..], Vec::as_slice);
+            let found = turns.binary_search_by_key(&passage.turn, |(turn, _)| *turn).ok();
+            if found.is_some() {
+                passage.score.discount();
+            }
+            found.is_none_or(|found| turns[found].1 != Retired::Reread)
+        });
+        Ok(())
     }
 
     /// Adds to the best passages what the order of their words is worth, and sorts them again.
@@ -322,7 +344,7 @@ impl Run<'_> {
         } else {
             let turn =
                 self.store.messages(self.request.access).get(SessionNum(owner.num()), turn)?;
-            turn.map(|turn| Stored::Turn(turn.message))
+            turn.map(Stored::Turn)
         })
     }
 
@@ -332,7 +354,7 @@ impl Run<'_> {
         };
         let text = match &stored {
             Stored::Memory(memory) => memory.note.text.as_str().into(),
-            Stored::Turn(message) => message.readable(),
+            Stored::Turn(turn) => turn.message.readable(),
         };
         let checks = self.keywords.promising(passage.clauses).filter(|_| passage.score.exact > 0);
         let exact =
@@ -341,7 +363,7 @@ impl Run<'_> {
         let item = match stored {
             Stored::Memory(task) if task.note.kind == Kind::Task => Item::Task(task),
             Stored::Memory(memory) => Item::Memory(memory),
-            Stored::Turn(Message { role, at, tool, .. }) => {
+            Stored::Turn(Turn { message: Message { role, at, tool, .. }, rewound, .. }) => {
                 let num = SessionNum(passage.source.owner().num());
                 let Some(session) = self.store.sessions(self.request.access).by_num(num)? else {
                     return Ok(None);
@@ -355,6 +377,7 @@ impl Run<'_> {
                     branch: session.branch,
                     teammate: session.teammate,
                     role,
+                    rewound,
                     tool: tool.and_then(|tool| tool.name),
                     at: at.or(session.updated),
                 }))

@@ -90,3 +90,12 @@ UPDATE meta SET value = value || char(10) WHERE key = 'exclusions' AND value != 
 -- A tool's turn that was archived before the file that it is about was excluded. Reads mask it.
 ALTER TABLE messages ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX messages_withheld ON messages (session) WHERE withheld;
+
+-- Why a turn is no longer current, where it is not that its source was rewritten. `rewound`: the
+-- user went back, and the source still has it. `abandoned`: the same, and the source was rewritten
+-- since. `reread`: a better parser has given its words again, so it stays only to be cited.
+ALTER TABLE messages ADD COLUMN retired TEXT;
+CREATE INDEX messages_retired ON messages (session, turn, retired) WHERE retired IS NOT NULL;
+
+-- Whether a program started the session, and no person.
+ALTER TABLE sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;

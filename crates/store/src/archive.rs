@@ -4,11 +4,14 @@
 //! passed over, and turns beyond them are added. At the first that disagrees a new epoch begins:
 //! the old turns from there on stay, marked as replaced. Appending to a log, reading a rewritten
 //! file and rereading with a better parser are all this one operation.
+//!
+//! A rewind begins an epoch too, without the turns that the user left behind. Their source still
+//! has them, so they go on being lined up, and reading it again changes nothing.
 
 use std::collections::HashSet;
 
 use keepwell_model::text::one_line;
-use keepwell_model::{Fidelity, Message, Role, SessionId, Time};
+use keepwell_model::{Fidelity, Message, Rewind, Rewound, Role, SessionId, Time};
 use rusqlite::params;
 
 use crate::macros::view;
@@ -20,6 +23,10 @@ use crate::{
 
 /// The most of a title or first prompt that a session's row holds, in bytes.
 pub(crate) const TITLE_BYTES: usize = 200;
+
+/// The turns that a strand's source is lined up against.
+const IN_LINE: &str =
+    "session = ?1 AND strand = ?2 AND (replaced_in IS NULL OR retired = 'rewound')";
 
 view! {
     /// The archive, for writing.
@@ -61,7 +68,7 @@ pub struct Appended {
     pub turns: usize,
     /// Whether they were the first of their session.
     pub new_session: bool,
-    /// Whether they began a new epoch.
+    /// Whether they, or a rewind, began a new epoch.
     pub new_epoch: bool,
 }
 
@@ -78,25 +85,36 @@ impl Archive<'_> {
                 }
             };
 
-            let archived = session.turns_after(cursor, batch.stretch.turns.len() + 1)?;
-            let agreed = archived
-                .iter()
-                .zip(&batch.stretch.turns)
-                .take_while(|((_, old), new)| *old == new.digest)
-                .count();
-            cursor = archived[..agreed].last().map_or(cursor, |(turn, _)| *turn);
-            let new = &batch.stretch.turns[agreed..];
+            let (Stretch { turns: given, rewinds, .. }, epoch) = (batch.stretch, session.epoch);
+            let archived = session.turns_after(cursor, given.len() + 1)?;
+            // A whole copy tells of all its rewinds, so one that it does not tell of was redone.
+            let is_redone = |index| {
+                matches!(batch.start, Start::Succeeding(_))
+                    && !rewinds.iter().any(|rewind| rewind.covers(index))
+            };
+            let agrees = |(index, (old, new)): &(usize, (&Archived, &Prepared))| {
+                old.digest == new.digest && !(old.rewound && is_redone(*index))
+            };
+            let agreed = archived.iter().zip(given).enumerate().take_while(agrees).count();
+            let new = &given[agreed..];
             let new_session = session.last_turn == 0 && !new.is_empty();
-            let new_epoch = agreed < archived.len() && !new.is_empty();
-            if new_epoch {
-                session.begin_epoch(cursor)?;
+            if agreed < archived.len() && !new.is_empty() {
+                session.diverge(archived[..agreed].last().map_or(cursor, |old| old.turn))?;
             }
-            let mut turns: Vec<_> = archived[..agreed].iter().map(|(turn, _)| *turn).collect();
-            for turn in new {
-                cursor = session.add(turn)?;
+            let (mut turns, mut rewinds) = (Vec::new(), rewinds.iter().peekable());
+            for (index, turn) in given.iter().enumerate() {
+                while let Some(rewind) = rewinds.next_if(|rewind| rewind.after <= index) {
+                    session.rewind(rewind, cursor)?;
+                }
+                cursor = if index < agreed { archived[index].turn } else { session.add(turn)? };
                 turns.push(cursor);
             }
-            session.describe(batch, new, new_epoch && agreed == 0)?;
+            rewinds.try_for_each(|rewind| session.rewind(rewind, cursor))?;
+            session.describe(batch, new)?;
+            let new_epoch = session.epoch > epoch;
+            if new_epoch {
+                session.reopen()?;
+            }
 
             for request in &batch.stretch.requests {
                 store.usage(Access::ALL).record(&from.session, session.num, source, request)?;
@@ -161,6 +179,13 @@ impl Archive<'_> {
     }
 }
 
+/// A turn that a source is lined up against.
+struct Archived {
+    turn: u32,
+    digest: i64,
+    rewound: bool,
+}
+
 /// One strand of a session while a batch is written to it.
 struct Writer<'a> {
     store: &'a Store,
@@ -199,23 +224,53 @@ impl<'a> Writer<'a> {
         Ok(Self { store, strand: &from.strand, num, epoch, last_turn, fidelity })
     }
 
-    /// The numbers and digests of the strand's next current turns.
-    fn turns_after(&self, turn: u32, limit: usize) -> Result<Vec<(u32, i64)>> {
-        self.store.rows(
-            "SELECT turn, digest FROM messages
-             WHERE session = ? AND turn > ? AND strand = ? AND replaced_in IS NULL ORDER BY turn LIMIT ?",
-            params![self.num, turn, self.strand, limit],
-            |row| Ok(row.try_into()?),
-        )
+    /// The strand's next turns.
+    fn turns_after(&self, turn: u32, limit: usize) -> Result<Vec<Archived>> {
+        let sql = format!(
+            "SELECT turn, digest, replaced_in IS NOT NULL FROM messages
+             WHERE {IN_LINE} AND turn > ?3 ORDER BY turn LIMIT ?4"
+        );
+        self.store.rows(&sql, params![self.num, self.strand, turn, limit], |row| {
+            let (turn, digest, rewound) = row.try_into()?;
+            Ok(Archived { turn, digest, rewound })
+        })
     }
 
     /// Begins an epoch that shares the strand's turns up to `shared`.
-    fn begin_epoch(&mut self, shared: u32) -> Result<()> {
+    fn diverge(&mut self, shared: u32) -> Result<()> {
+        let sql = format!(
+            "UPDATE messages SET retired = iif(replaced_in IS NULL, NULL, 'abandoned'),
+                                 replaced_in = coalesce(replaced_in, ?4)
+             WHERE {IN_LINE} AND turn > ?3"
+        );
+        self.store.execute(&sql, params![self.num, self.strand, shared, self.epoch + 1])?;
+        self.begin_epoch()
+    }
+
+    /// Begins an epoch without what the user left behind after the turn `last`, if that is news.
+    fn rewind(&mut self, rewind: &Rewind, last: u32) -> Result<()> {
+        const RETIRE: &str = "UPDATE messages SET replaced_in = ?3, retired = 'rewound'
+                              WHERE session = ?1 AND replaced_in IS NULL";
+        let (num, strand, next) = (self.num, self.strand, self.epoch + 1);
+        let retired = match &rewind.what {
+            Rewound::Turns(back) => self.store.execute(
+                &format!(
+                    "{RETIRE} AND turn IN (SELECT turn FROM messages WHERE {IN_LINE} AND turn <= ?4
+                                           ORDER BY turn DESC LIMIT ?5 OFFSET ?6)"
+                ),
+                params![num, strand, next, last, back.len(), back.start],
+            )?,
+            Rewound::OtherStrands { kept_until, at } => self.store.execute(
+                &format!("{RETIRE} AND strand != ?2 AND at > ?4 AND at < ?5"),
+                params![num, strand, next, kept_until, at],
+            )?,
+        };
+        if retired > 0 { self.begin_epoch() } else { Ok(()) }
+    }
+
+    /// Moves on to the epoch that some turns have just been marked as replaced in.
+    fn begin_epoch(&mut self) -> Result<()> {
         self.epoch += 1;
-        self.store.execute(
-            "UPDATE messages SET replaced_in = ? WHERE session = ? AND turn > ? AND strand = ? AND replaced_in IS NULL",
-            params![self.epoch, self.num, shared, self.strand],
-        )?;
         self.store.execute(
             "UPDATE tool_calls SET replaced = 1
              WHERE session = ?1 AND turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?2)",
@@ -224,11 +279,23 @@ impl<'a> Writer<'a> {
         // A call that stays has lost its result if that was replaced.
         self.store.execute(
             "UPDATE tool_calls SET result_turn = NULL, failed = 0
-             WHERE session = ?1 AND turn <= ?2
-               AND result_turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?3)",
-            params![self.num, shared, self.epoch],
+             WHERE session = ?1 AND NOT replaced
+               AND result_turn IN (SELECT turn FROM messages WHERE session = ?1 AND replaced_in = ?2)",
+            params![self.num, self.epoch],
         )?;
         Ok(())
+    }
+
+    /// Takes the session's opening from its first current prompt, or a subagent's first turn.
+    fn reopen(&self) -> Result<()> {
+        let first = "SELECT turn FROM messages JOIN sessions s ON s.num = session
+                     WHERE session = ? AND replaced_in IS NULL AND (role = 'user' OR s.parent IS NOT NULL)
+                     ORDER BY turn LIMIT 1";
+        let get = |turn| self.store.messages(Access::ALL).get(self.num, turn);
+        let first = self.store.value(first, [self.num])?.map(get).transpose()?.flatten();
+        let opening = first.map(|turn| one_line(&turn.message.text, TITLE_BYTES));
+        let sql = "UPDATE sessions SET opening = ? WHERE num = ?";
+        self.store.execute(sql, (opening, self.num)).map(drop)
     }
 
     /// Adds a turn, and gives its number.
@@ -306,8 +373,8 @@ impl<'a> Writer<'a> {
         Ok(Some(name))
     }
 
-    /// Brings the session's own row up to date. If it was `rewritten`, so may its opening be.
-    fn describe(&self, batch: &Batch<'_>, new: &[Prepared], rewritten: bool) -> Result<()> {
+    /// Brings the session's own row up to date.
+    fn describe(&self, batch: &Batch<'_>, new: &[Prepared]) -> Result<()> {
         let Batch { stretch: Stretch { header, .. }, provenance, filing, .. } = batch;
         let project =
             filing.project.as_ref().map(|id| self.store.projects().register(id)).transpose()?;
@@ -343,7 +410,7 @@ impl<'a> Writer<'a> {
                  checkout = iif(project IS NULL, ?18, checkout), folder = iif(project IS NULL, ?19, folder),
                  cwd = coalesce(cwd, ?10), branch = coalesce(?11, branch),
                  parent = coalesce(parent, ?12), forked_from = coalesce(forked_from, ?13), agent = coalesce(?14, agent),
-                 title = coalesce(?15, title), opening = iif(?17, coalesce(?16, opening), coalesce(opening, ?16))
+                 title = coalesce(?15, title), opening = coalesce(opening, ?16), scripted = max(scripted, ?17)
              WHERE num = ?1",
             params![
                 self.num,
@@ -362,10 +429,10 @@ impl<'a> Writer<'a> {
                 header.agent,
                 header.title.as_deref().map(|title| one_line(title, TITLE_BYTES)).filter(|title| !title.is_empty()),
                 opening,
-                rewritten && !matches!(batch.start, Start::Continuing(_)),
-filing.checkout,
-filing.folder.as_ref().map(|folder| folder.to_string_lossy()),
-],
+                header.scripted,
+                filing.checkout,
+                filing.folder.as_ref().map(|folder| folder.to_string_lossy()),
+            ],
         )?;
         for branch in &header.branches {
             self.store

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use keepwell_model::{Message, Role, Time, ToolUse};
+use keepwell_model::{Message, Role, Time, ToolUse, named_enum};
 use rusqlite::{Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -21,6 +21,18 @@ read_view! {
     Messages, messages
 }
 
+named_enum! {
+    /// Why a turn is no longer current, where it is not that its source was rewritten.
+    pub enum Retired as "reason for retiring a turn" {
+        /// The user went back to before it.
+        Rewound = "rewound",
+        /// The same, and its source has been rewritten since.
+        Abandoned = "abandoned",
+        /// A better parser has given its words again. It stays only to be cited.
+        Reread = "reread",
+    }
+}
+
 /// A turn of a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -33,6 +45,9 @@ pub struct Turn {
     /// The first epoch that no longer has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced_in: Option<u32>,
+    /// Whether the user took it back, by going back to an earlier point.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub rewound: bool,
 }
 
 /// A turn with its place in the store.
@@ -44,6 +59,8 @@ pub struct Numbered {
     pub session: SessionNum,
     /// The turn.
     pub turn: Turn,
+    /// Whether a later reading of its source has given its words again.
+    pub reread: bool,
 }
 
 /// Where a turn stands, without its text.
@@ -63,8 +80,7 @@ pub struct Marker {
     pub result: Option<u32>,
 }
 
-const COLUMNS: &str =
-    "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed, withheld";
+const COLUMNS: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed, withheld, retired";
 
 const IN_EPOCH: &str = "session = ?1 AND epoch <= ?2 AND (replaced_in IS NULL OR replaced_in > ?2)";
 
@@ -118,6 +134,15 @@ impl Messages<'_> {
     pub fn last_by(&self, session: SessionNum, role: Role, turn: u32) -> Result<Option<Turn>> {
         let sql = self.select("WHERE session = ? AND role = ? AND turn <= ? AND replaced_in IS NULL ORDER BY turn DESC LIMIT 1");
         self.0.row(&sql, params![session, role, turn], |row| Ok(read(row)?.turn))
+    }
+
+    /// The turns of a session that were rewound or read again, in order.
+    pub fn retired(&self, session: SessionNum) -> Result<Vec<(u32, Retired)>> {
+        let sql = format!(
+            "SELECT turn, retired FROM {} WHERE session = ? AND retired IS NOT NULL ORDER BY turn",
+            self.table()
+        );
+        self.0.rows(&sql, [session], |row| Ok(row.try_into()?))
     }
 
     /// Whether a session has called a tool whose name ends so. Clients put the server's name first.
@@ -197,10 +222,13 @@ fn read(row: &Row<'_>) -> Result<Numbered> {
     let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
     let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
     let message = Message { role, text, at: row.get(5)?, model: row.get(6)?, tool };
+    let retired: Option<Retired> = row.get(12)?;
+    let rewound = matches!(retired, Some(Retired::Rewound | Retired::Abandoned));
     Ok(Numbered {
+        reread: retired == Some(Retired::Reread),
         num: row.get(0)?,
         session: row.get(1)?,
-        turn: Turn { turn: row.get(2)?, message, replaced_in: row.get(3)? },
+        turn: Turn { turn: row.get(2)?, message, replaced_in: row.get(3)?, rewound },
     })
 }
 

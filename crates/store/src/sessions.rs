@@ -110,6 +110,8 @@ pub struct SessionFilter {
     pub top_level: bool,
     /// Teammates' as well, and those of which only the header is here.
     pub elsewhere: bool,
+    /// No probes: sessions that a program started, with one prompt at most and no tool call.
+    pub work_only: bool,
 }
 
 const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project OR s.num IN (
@@ -124,6 +126,8 @@ const MATCHES: &str = "
     AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
     AND (:since IS NULL OR s.updated >= :since)
     AND (:until IS NULL OR s.started < :until)
+    AND NOT (:work_only AND s.scripted AND NOT EXISTS (SELECT 1 FROM tool_calls WHERE session = s.num)
+             AND (SELECT count(*) FROM messages WHERE session = s.num AND role = 'user' AND replaced_in IS NULL) <= 1)
     AND NOT (:top_level AND EXISTS (SELECT 1 FROM sessions WHERE id = s.parent AND last_turn > 0))";
 
 const COLUMNS: &str = "
@@ -262,6 +266,7 @@ impl SessionFilter {
             ":since": self.since,
             ":until": self.until,
             ":top_level": self.top_level,
+            ":work_only": self.work_only,
             ":elsewhere": self.elsewhere,
         })
     }

@@ -95,7 +95,7 @@ impl Input {
             cwd: text(&["/cwd", "/workspace_roots/0"]).map(Into::into),
             transcript: text(&["/transcript_path", "/transcriptPath"]).map(Into::into),
             source: text(&["/source"]).map(Into::into),
-            prompt: text(&["/prompt"]).map(|prompt| typed(prompt).into()),
+            prompt: text(&["/prompt"]).map(typed),
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
             output: text(OUTPUTS).map(Into::into),
@@ -106,11 +106,11 @@ impl Input {
     }
 }
 
-/// A prompt without the text of other hooks, which Gemini CLI puts in front of it.
-fn typed(prompt: &str) -> &str {
+/// What the user typed of a prompt. Gemini CLI puts the text of other hooks in front of it.
+fn typed(prompt: &str) -> String {
     let after =
         prompt.strip_prefix("<hook_context>").and_then(|rest| rest.rsplit_once("</hook_context>"));
-    after.map_or(prompt, |(_, typed)| typed.trim_start())
+    keepwell_editors::typed_text(after.map_or(prompt, |(_, typed)| typed))
 }
 
 #[cfg(test)]

@@ -50,10 +50,12 @@ pub struct Ingested {
     pub grown_sessions: usize,
     /// How many turns are new.
     pub turns: usize,
-    /// How many epochs began, because an editor had rewritten a session.
+    /// How many epochs began, because an editor had rewritten a session or its user had rewound it.
     pub epochs: usize,
     /// How many kept sources were parsed again.
     pub reread: usize,
+    /// How many of those gave other turns than before.
+    pub revised: usize,
     /// What could not be read.
     pub problems: Vec<Problem>,
     /// The sessions that gained turns.
@@ -86,8 +88,8 @@ impl Ingest<'_> {
         if options.full {
             self.store.sources(Access::ALL).outdate_all()?;
         }
-        let mut ingested =
-            Ingested { reread: self.reread_outdated(progress)?, ..Default::default() };
+        let (reread, revised) = self.reread_outdated(progress)?;
+        let mut ingested = Ingested { reread, revised, ..Default::default() };
         let mut stamps = self.stamps()?;
         if options.full {
             stamps.clear();
@@ -136,6 +138,12 @@ impl Ingest<'_> {
         let editor = keepwell_workspace::editor(editor)?;
         if !self.editors().any(|chosen| chosen.id() == editor.id()) {
             return Ok(true);
+        }
+        // After an upgrade the kept sources come first, or the file would look like a rewrite.
+        if most == u64::MAX {
+            self.reread_outdated(&|_| {})?;
+        } else if !self.outdated()?.is_empty() {
+            return Ok(false);
         }
         let machine = self.readers_machine()?;
         let surveys = Vec::from_iter(self.survey_transcript(editor, transcript, &machine)?);

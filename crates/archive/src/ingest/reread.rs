@@ -10,8 +10,21 @@ use super::intake::{counted, numbered, part_name};
 use crate::{Error, Ingest, Result};
 
 impl Ingest<'_> {
-    /// Parses again every source that an earlier version of its parser read, and says how many.
-    pub(super) fn reread_outdated(&self, progress: &dyn Fn(Progress)) -> Result<usize> {
+    /// Parses again every source that an earlier version of its parser read, and says how
+    /// many there were and how many now read differently.
+    pub(super) fn reread_outdated(&self, progress: &dyn Fn(Progress)) -> Result<(usize, usize)> {
+        let outdated = self.outdated()?;
+        let (mut packer, total, mut revised) = (Packer::default(), outdated.len() as u64, 0);
+        for (done, (format, current, kept)) in (1..).zip(&outdated) {
+            let reread = || self.reread(*format, kept, *current, &mut packer);
+            revised += usize::from(self.store.rereading().run(kept.num, reread)?);
+            progress(Progress { stage: Stage::Rereading, done, total });
+        }
+        Ok((outdated.len(), revised))
+    }
+
+    /// Those sources, each with its format and whether it supplies current turns.
+    pub(super) fn outdated(&self) -> Result<Vec<(Format, bool, StoredSource)>> {
         let sources = self.store.sources(Access::ALL);
         let mut outdated = Vec::new();
         for (name, oldest) in sources.versions()? {
@@ -25,12 +38,7 @@ impl Ingest<'_> {
                 outdated.push((format, current.any(|it| it.num == kept.num), kept));
             }
         }
-        let (mut packer, total) = (Packer::default(), outdated.len() as u64);
-        for (done, (format, current, kept)) in (1..).zip(&outdated) {
-            self.store.write(|| self.reread(*format, kept, *current, &mut packer))?;
-            progress(Progress { stage: Stage::Rereading, done, total });
-        }
-        Ok(outdated.len())
+        Ok(outdated)
     }
 
     /// Rereads one copy: its requests, and if it is `current` its turns as well.

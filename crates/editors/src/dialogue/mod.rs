@@ -20,7 +20,7 @@ const MAX_PROMPTS: usize = 256;
 
 /// The way into a transcript for the turns of one strand.
 ///
-/// It parts the user's words from a program's, and numbers the turns as a [`Rewind`] does.
+/// It parts the user's words from a program's, and counts the turns for a [`Rewind`].
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Dialogue {
     turns: u32,
@@ -78,7 +78,14 @@ impl Dialogue {
 
     /// Takes back every turn from the place `first` on.
     pub(crate) fn rewind(&self, first: u32, out: &mut Transcript) {
-        take_back(first..self.turns, out);
+        self.take_back(first..self.turns, out);
+    }
+
+    fn take_back(&self, places: Range<u32>, out: &mut Transcript) {
+        let back = self.turns.saturating_sub(places.end)..self.turns.saturating_sub(places.start);
+        if !back.is_empty() {
+            out.rewinds.push(Rewind { after: out.messages.len(), what: Rewound::Turns(back) });
+        }
     }
 }
 
@@ -93,10 +100,4 @@ pub(crate) fn remember<T>(prompts: &mut Vec<T>, prompt: T) {
         prompts.remove(0);
     }
     prompts.push(prompt);
-}
-
-fn take_back(turns: Range<u32>, out: &mut Transcript) {
-    if !turns.is_empty() {
-        out.rewinds.push(Rewind { after: out.messages.len(), what: Rewound::Turns(turns) });
-    }
 }

@@ -7,7 +7,7 @@ use keepwell_model::{Message, Role, Transcript};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Dialogue, has_prompt, remember, take_back};
+use super::{Dialogue, has_prompt, remember};
 
 /// Where a record stands in its tree.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Tree {
             // A second root in a longer conversation is a broken chain, and no change of mind.
             let is_rewind = from.is_some() || self.linked && self.prompts.len() == 1;
             if let Some(replaced) = replaced.filter(|_| is_rewind) {
-                take_back(self.prompts[replaced].turn..turn, out);
+                dialogue.take_back(self.prompts[replaced].turn..turn, out);
                 self.prompts.truncate(replaced);
             }
             self.detour = None;

@@ -76,7 +76,8 @@ impl Recall<'_> {
 
     fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
         let project = Some(listener.place.project.clone());
-        let filter = SessionFilter { project, top_level: true, ..SessionFilter::default() };
+        let filter =
+            SessionFilter { project, top_level: true, work_only: true, ..SessionFilter::default() };
         let mut latest = self.store.sessions(self.access).list(&filter, 0, 2)?.into_iter();
         Ok(latest.find(|session| Some(&session.id) != listener.session.as_ref()))
     }

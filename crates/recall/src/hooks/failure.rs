@@ -57,7 +57,7 @@ impl Recall<'_> {
         let mut best: Option<(Box<SessionHit>, Sequel)> = None;
         for found in Memories::new(self.workspace).search(&query)?.results {
             let Item::Session(hit) = found.item else { continue };
-            if listener.owns(&hit) {
+            if listener.ignores(&hit) {
                 continue;
             }
             if let Some(sequel) = self.sequel(&hit, &error)?

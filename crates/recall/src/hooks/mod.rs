@@ -193,8 +193,12 @@ impl Listener {
         }
     }
 
-    /// Whether a hit is in its own session, which it has no need to be told of.
-    fn owns(&self, hit: &SessionHit) -> bool {
-        self.session.as_ref().is_some_and(|own| hit.id == *own || hit.parent.as_ref() == Some(own))
+    /// Whether a hit is in its own session or was rewound, so that it has no need to be told of it.
+    fn ignores(&self, hit: &SessionHit) -> bool {
+        hit.rewound
+            || self
+                .session
+                .as_ref()
+                .is_some_and(|own| hit.id == *own || hit.parent.as_ref() == Some(own))
     }
 }

@@ -68,7 +68,9 @@ impl Recall<'_> {
         {
             let (Item::Session(hit), snippet) = (found.item, found.snippet.text) else { continue };
             let overlap = topic.overlap(&snippet);
-            if listener.owns(&hit) || overlap.weight < TURN_NEEDS.0 || overlap.share < TURN_NEEDS.1
+            if listener.ignores(&hit)
+                || overlap.weight < TURN_NEEDS.0
+                || overlap.share < TURN_NEEDS.1
             {
                 continue;
             }

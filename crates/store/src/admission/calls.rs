@@ -105,7 +105,12 @@ impl<'a> ExcludedCalls<'a> {
                 !turn.text.is_empty() && clean.messages.iter().any(|it| it.text == turn.text);
             turn.text = EXCLUDED.into();
         }
-        whole.messages.retain(|turn| turn.role != Role::Injected || clean.messages.contains(turn));
+        // Rewinds count the turns, so one that attached an excluded file keeps its place.
+        for turn in &mut whole.messages {
+            if turn.role == Role::Injected && !clean.messages.contains(turn) {
+                turn.text = EXCLUDED.into();
+            }
+        }
         // A source that cannot be rid of it is not kept. Its other turns are.
         Ok((whole, Some(if survives { String::new() } else { scrubbed })))
     }

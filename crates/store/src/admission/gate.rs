@@ -5,7 +5,9 @@
 use std::borrow::Cow;
 
 use keepwell_editors::{Reader, Syntax};
-use keepwell_model::{Fidelity, Header, Redactor, Request, Role, SessionId, Skip, Transcript};
+use keepwell_model::{
+    Fidelity, Header, Redactor, Request, Rewind, Role, SessionId, Skip, Transcript,
+};
 
 use super::{Admitted, ExcludedCalls};
 use crate::packed::{Chunk, Prepared, unpack};
@@ -28,6 +30,7 @@ pub struct Stretch {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) header: Header,
     pub(crate) turns: Vec<Prepared>,
+    pub(crate) rewinds: Vec<Rewind>,
     pub(crate) requests: Vec<Request>,
     skipped: Vec<Skip>,
 }
@@ -133,6 +136,7 @@ impl Stretch {
     ) -> Result<Self> {
         let mut transcript = parse(reader, text.as_str());
         transcript.messages.retain(|_| current);
+        transcript.rewinds.retain(|_| current);
         Self::of(transcript, packer)
     }
 
@@ -158,9 +162,9 @@ impl Stretch {
     }
 
     fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
-        let Transcript { header, messages, requests, skipped } = transcript;
+        let Transcript { header, messages, rewinds, requests, skipped } = transcript;
         let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
-        Ok(Self { chunks: Vec::new(), header, turns, requests, skipped })
+        Ok(Self { chunks: Vec::new(), header, turns, rewinds, requests, skipped })
     }
 }
 

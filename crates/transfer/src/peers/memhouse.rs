@@ -118,7 +118,7 @@ fn transcript(session: &SessionId, rows: &[Value]) -> Transcript {
         let is_call = |line: &&str| line.starts_with("[tool-call: ");
         let lines = row.word("text").lines();
         let text: Vec<_> = lines.clone().filter(|line| !(has_calls && is_call(line))).collect();
-        let role = match row.word("role") {
+        let role = match row.word("role").to_ascii_lowercase().as_str() {
             "user" if !row.flag("is_subagent") => Role::User,
             "assistant" => Role::Assistant,
             "tool" => Role::ToolResult,

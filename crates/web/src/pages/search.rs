@@ -89,6 +89,7 @@ fn row(visit: &Visit<'_>, hit: &Hit) -> Result<Markup> {
                 div.meta {
                     span.badge { (editor_name(session.id.editor())) }
                     @if let Some(project) = &session.project { (visit.project_link(project)?) }
+                    @if session.rewound { span.badge { "rewound" } }
                     @if let Some(teammate) = &session.teammate { span.badge.accent { (teammate) } }
                     @if session.parent.is_some() { span { "subagent" } }
                     span { (session.tool.as_deref().unwrap_or(session.role.as_str())) ", turn " (session.cite.turn) }

@@ -78,8 +78,12 @@ fn hit_item(call: &Call<'_>, hit: &Hit, with_project: bool) -> Result<String> {
             (call.memory_item(memory, LISTED_BYTES)?, &memory.note.project)
         }
         Item::Session(found) => {
-            let text =
-                format!("{}\n{}: {}", one_line(&found.title, 80), found.role, hit.snippet.text);
+            let text = format!(
+                "{}\n{}: {}",
+                one_line(&found.title, 80),
+                found.speaker(),
+                hit.snippet.text
+            );
             (quote::turn_item(&found.cite, found.at, &text, &call.keepwell.zone()), &found.project)
         }
     };
@@ -165,7 +169,8 @@ fn around(call: &Call<'_>, session: &Session, cited: u32) -> Result<String> {
 fn turn_item(call: &Call<'_>, session: &Session, turn: &Turn, limit: usize) -> String {
     let message = &turn.message;
     let tool = message.tool_name().map(|name| format!(" {name}")).unwrap_or_default();
-    let text = format!("{}{tool}: {}", message.role, clip(&message.readable(), limit));
+    let rewound = if turn.rewound { " (rewound)" } else { "" };
+    let text = format!("{}{tool}{rewound}: {}", message.role, clip(&message.readable(), limit));
     quote::turn_item(&session.id.cite(turn.turn), message.at, &text, &call.keepwell.zone())
 }
 
