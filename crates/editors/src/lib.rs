@@ -40,6 +40,7 @@ mod qwen;
 #[cfg(test)]
 mod recordings;
 mod restore;
+mod recent;
 mod scan;
 mod source;
 mod support;

@@ -6,7 +6,7 @@
 use keepwell_model::{Message, Role};
 use serde::{Deserialize, Serialize};
 
-use crate::support::recent::Recent;
+use crate::recent::Recent;
 use crate::typed_text;
 
 /// How many prompts are held back at once. One more lets the oldest through.

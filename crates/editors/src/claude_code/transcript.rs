@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::queue::Queue;
 use crate::dialogue::{Dialogue, Link, Tree};
 use crate::parser::Parser;
-use crate::support::recent::Recent;
+use crate::recent::Recent;
 use crate::support::{anthropic, json, tags};
 
 /// What Claude Code puts anywhere in a user's message.

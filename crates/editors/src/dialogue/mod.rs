@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::tree::{Link, Tree};
 pub use self::wrappers::typed_text;
-use crate::support::recent::Recent;
+use crate::recent::Recent;
 
 /// How many prompts back a rewind can reach. A parser's state must not grow with its log.
 const MAX_PROMPTS: usize = 256;

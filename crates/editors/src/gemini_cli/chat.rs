@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::dialogue::{self, Dialogue};
 use crate::parser::Parser;
-use crate::support::recent::Recent;
+use crate::recent::Recent;
 use crate::support::{json, tags};
 
 /// What Gemini CLI puts into a user's message.

@@ -7,7 +7,6 @@ pub(crate) mod facts;
 pub mod file;
 pub mod json;
 pub(crate) mod protobuf;
-pub(crate) mod recent;
 pub(crate) mod shared_log;
 pub mod sqlite;
 pub(crate) mod tags;
