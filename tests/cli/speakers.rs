@@ -248,7 +248,7 @@ fn a_hook_that_comes_first_after_an_upgrade_has_the_session_read_again() {
 #[test]
 fn reading_again_does_not_bring_back_what_was_excluded() {
     let sandbox = upgraded();
-    sandbox.run(&["config", "set", "exclude", "/work/vault"]);
+    sandbox.run(&["exclude", "/work/vault"]);
     for args in [&["sql", "SELECT text FROM messages"][..], &["ingest"], &["show", "old", "--all"]]
     {
         assert!(!sandbox.run(args).contains("wombat"), "{args:?}");

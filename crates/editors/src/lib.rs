@@ -37,10 +37,10 @@ mod parser;
 mod pi;
 
 mod qwen;
+mod recent;
 #[cfg(test)]
 mod recordings;
 mod restore;
-mod recent;
 mod scan;
 mod source;
 mod support;
