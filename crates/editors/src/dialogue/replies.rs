@@ -6,8 +6,6 @@
 use keepwell_model::Message;
 use serde_json::Value;
 
-use crate::support::json;
-
 /// The tools that put questions to the user.
 const ASKING: &[&str] = &[
     "AskQuestion",
@@ -54,9 +52,9 @@ pub(super) fn asks_user(call: &Message) -> bool {
 /// The questions of such a call, one on each line.
 pub(super) fn questions(call: &Message) -> String {
     let arguments = call.arguments().unwrap_or_default();
-    let asked = json::items(&arguments["questions"]).iter().chain([&arguments]);
+    let asked = arguments["questions"].as_array().into_iter().flatten().chain([&arguments]);
     asked
-        .filter_map(|it| json::said(it.get("question").unwrap_or(&it["prompt"])))
+        .filter_map(|it| it.get("question").unwrap_or(&it["prompt"]).as_str())
         .collect::<Vec<_>>()
         .join("\n")
 }
@@ -88,9 +86,9 @@ pub(super) fn answers(result: &str) -> String {
     } else if let Some(answer) = after(&["User responded:", "User selected:", PLAN_REFUSAL]) {
         up_to(answer, AFTER_REASON).to_owned()
     } else {
-        let reply = json::parse::<Value>(result).unwrap_or_default();
+        let reply = serde_json::from_str::<Value>(result).unwrap_or_default();
         let named = reply["answers"].as_object().into_iter().flat_map(|all| all.values());
-        let answers = named.chain(json::items(&reply["answers"]));
+        let answers = named.chain(reply["answers"].as_array().into_iter().flatten());
         answers.map(chosen).filter(|answer| !answer.is_empty()).collect::<Vec<_>>().join("\n")
     }
 }
@@ -122,9 +120,11 @@ fn paired(pairs: &str) -> Vec<&str> {
 fn chosen(answer: &Value) -> String {
     let listed = ["answers", "selected", "selectedOptionIds"]
         .into_iter()
-        .flat_map(|field| json::items(&answer[field]));
-    let words =
-        listed.chain([answer, &answer["freeText"], &answer["freeformText"]]).filter_map(json::said);
+        .flat_map(|field| answer[field].as_array().into_iter().flatten());
+    let words = listed
+        .chain([answer, &answer["freeText"], &answer["freeformText"]])
+        .filter_map(Value::as_str)
+        .filter(|it| !it.is_empty());
     words.map(|it| it.strip_prefix("user_note: ").unwrap_or(it)).collect::<Vec<_>>().join(", ")
 }
 
