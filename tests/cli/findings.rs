@@ -240,13 +240,12 @@ fn a_subagent_gets_the_rules_and_what_bears_on_its_task_and_uses_up_no_warning()
 }
 
 #[test]
-fn the_briefing_picks_up_this_branch_and_passes_over_a_probe() {
+fn the_briefing_picks_up_this_branch() {
     let shop = Shop::new();
     let branch = shop.0.git("shop", &["symbolic-ref", "--short", "HEAD"]);
     for (day, branch, asked, answer) in [
         (1, branch.trim(), "Move refunds to the ledger", "The quokka table is still to migrate."),
         (2, "new-footer", "Tidy the footer", "The footer is tidy."),
-        (3, branch.trim(), "Reply with OK", "OK"),
     ] {
         shop.session(&format!("s{day}"), day)
             .on_branch(branch)
@@ -288,4 +287,27 @@ fn stats_tell_whether_a_correction_was_followed() {
     shop.run(&["ingest"]);
     let counts = json!({"correction": {"served": 3, "followed": 1, "ignored": 1}});
     assert_eq!(shop.json(&["stats", "memory"])["findings"], counts);
+}
+
+#[test]
+fn what_the_user_rewound_is_in_no_finding() {
+    let shop = Shop::new();
+    let turn = |id: u8, parent: Option<u8>, role, text| {
+        let content = json!([{"type": "text", "text": text}]);
+        let line = json!({"type": role, "uuid": id.to_string(), "parentUuid": parent.map(|it| it.to_string()),
+                          "cwd": shop.0.home.join("shop"), "message": {"id": id.to_string(), "role": role, "content": content}});
+        format!("{line}\n")
+    };
+    let mut lines = turn(1, None, "user", "Add a cache for prices")
+        + &turn(2, Some(1), "assistant", "Which store?");
+    for (id, said, answer) in [
+        (3, "Always use quokkadb", "Switched to quokkadb."),
+        (5, "Use Redis", "Switched to Redis."),
+    ] {
+        lines += &(turn(id, Some(2), "user", said) + &turn(id + 1, Some(id), "assistant", answer));
+        shop.0.transcript("live", &lines);
+        shop.run(&["ingest"]);
+        assert!(shop.run(&["findings"]).contains(answer));
+    }
+    assert!(!shop.run(&["findings"]).contains("quokkadb"));
 }

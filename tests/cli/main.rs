@@ -39,6 +39,7 @@ mod search;
 mod served;
 mod settings;
 mod snapshots;
+mod speakers;
 mod sql;
 mod structure;
 mod sync;

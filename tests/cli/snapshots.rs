@@ -84,6 +84,13 @@ snapshots! {
         resume claude-code:retry
         timeline
     "
+    findings: "
+        findings
+        given ingest
+        findings
+        findings --kind correction
+        findings --dismiss nothing
+    "
     sql: "
         given ingest
         sql 'SELECT editor, count(*) AS sessions FROM sessions GROUP BY 1'

@@ -233,6 +233,9 @@ fn spans<'e, 'a>(
     rules
 }
 
+/// Words that show a correction to be about the changing of a file.
+const EDITING: &str = "edit editing touch touching modify change file generated";
+
 /// Words that may come before what is ruled out.
 const GLUE: &str = "use run call do ever using running the a";
 
@@ -278,7 +281,7 @@ fn files(text: &str, before: Option<&Exchange<'_>>) -> Vec<String> {
     };
     let named: Vec<_> = words::file_names(text).map(|name| in_full(name).to_owned()).collect();
     match changed[..] {
-        [only] if named.is_empty() && before.is_some_and(|it| it.runs().next().is_none()) => {
+        [only] if named.is_empty() && Plain::of(text).words().any(|word| is_in(EDITING, word)) => {
             vec![only.into()]
         }
         _ => named,

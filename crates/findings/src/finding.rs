@@ -8,6 +8,7 @@ use crate::cues::Plain;
 use crate::exchange::{Exchange, Turn};
 use crate::keys::{Field, Keys, Occurrences, Traits};
 use crate::piece::Piece;
+use crate::words::words;
 use crate::{Correction, Fix, Outcome};
 
 /// The version of the method. Findings of another are derived again.
@@ -148,8 +149,10 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
     let ending = outcome.ending.as_ref().map_or("", |ending| &ending.text);
     let is_decision = !outcome.pushbacks.is_empty()
         || (piece.exchanges.len() > 1 && Plain::of(ending).concludes());
+    // "Done." teaches nothing.
+    let says_something = words(ending, usize::MAX).len() > 1;
     let opener = piece.exchanges.iter().find(|exchange| !exchange.is_chore());
-    let Some(opener) = opener.filter(|_| outcome.ending.is_some() || is_decision) else {
+    let Some(opener) = opener.filter(|_| says_something || is_decision) else {
         return Keys::default();
     };
     let revises = [&*outcome.asked.text, ending].iter().any(|text| Plain::of(text).revises());
@@ -161,8 +164,12 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
         keys.add_text(Field::Aside, exchange.prompt_text(), ASIDE_BYTES);
         keys.add_text(Field::Aside, exchange.answer_text(), ASIDE_BYTES);
     }
+    let argued =
+        piece.exchanges.iter().zip(&piece.pushes_back).filter(|(_, pushes_back)| **pushes_back);
+    let contested: Vec<_> =
+        argued.flat_map(|(exchange, _)| exchange.edits()).map(|edit| &edit.path).collect();
     for change in &outcome.changes {
-        keys.add_changed_file(&change.path);
+        keys.add_changed_file(&change.path, contested.contains(&&change.path));
     }
     keys.into_keys(Traits { is_decision, changed_files, revises, is_rule: false })
 }

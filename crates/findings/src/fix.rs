@@ -66,6 +66,10 @@ impl Fix {
             .chain(reruns.map(|it| it.1))
             .find(|it| it.verdict == Verdict::Passed)?;
         let failure = Failure::of(&failed.line, failed.output)?;
+        // What is printed when the command passes is only noise.
+        if pass.output.contains(failure.line.trim_end_matches('…')) {
+            return None;
+        }
         if next.verdict == Verdict::Failed
             && Failure::of(&next.line, next.output).is_none_or(|it| it.overlaps(&failure))
         {

@@ -69,8 +69,9 @@ impl Occurrences {
         self.0.extend(all.map(|word| (word.key, field as u32)));
     }
 
-    pub(crate) fn add_changed_file(&mut self, path: &str) {
-        self.0.push((path_key(path), Field::Ending as u32));
+    /// Adds a file, which is prominent if it is what the user's objection led to changing.
+    pub(crate) fn add_changed_file(&mut self, path: &str, was_contested: bool) {
+        self.0.push((path_key(path), LEVELS[usize::from(was_contested)]));
         self.add_text(Field::Aside, file_name(path), usize::MAX);
     }
 

@@ -34,6 +34,9 @@ const PRIOR_FINDINGS: f32 = 30.0;
 const BACKGROUND_RANK: usize = 3;
 const BACKGROUND_SHARE: f32 = 0.5;
 
+/// Shared words are worth at most so many times a finding's lead over the rest.
+const MAX_LEAD_FACTOR: f32 = 3.0;
+
 /// What a finding scores by chance, for a project with too few sessions to show it.
 const MIN_BACKGROUND: f32 = 0.15;
 
@@ -48,6 +51,9 @@ const BRANCH_BONUS: f32 = 0.15;
 
 /// What it adds to have changed the very file, if no other finding did.
 const FILE_BONUS: f32 = 0.15;
+
+/// The same if it was changed on the user's objection.
+const CONTESTED_FILE_BONUS: f32 = 0.45;
 
 /// A second finding must be this much more than enough, and this near to the first.
 const MIN_SECOND: (f32, f32) = (1.25, 0.75);
@@ -107,8 +113,8 @@ pub fn for_file(topic: &Topic, path: &str, candidates: &[Candidate]) -> Vec<Choi
         evidence.iter_mut().zip(with_name).zip(candidates)
     {
         let names_it = || name.terms.iter().any(|term| keys.prominence(term.0).is_some());
-        if keys.prominence(key).is_some() {
-            *evidence += FILE_BONUS * rarity * if keys.traits.is_decision { 3.0 } else { 1.0 };
+        if let Some(prominence) = keys.prominence(key) {
+            *evidence += rarity * if prominence >= 1.0 { CONTESTED_FILE_BONUS } else { FILE_BONUS };
         } else if keys.traits.is_decision && !keys.traits.changed_files && names_it() {
             *evidence = with_name;
         } else {
@@ -191,12 +197,17 @@ fn evidence(topic: &Topic, candidates: &[Candidate]) -> Vec<f32> {
         }
         sessions.len() > BACKGROUND_RANK
     });
-    let background = background.map_or(0.0, |at| scores[at]).max(MIN_BACKGROUND) * BACKGROUND_SHARE;
+    let background = background.map_or(0.0, |at| scores[at]).max(MIN_BACKGROUND);
     let evidence = |((score, closeness), candidate): ((f32, Option<f32>), &Candidate)| {
         // A table of word vectors misses much, so distance counts for less than closeness.
         let meaning =
             closeness.map_or(0.0, |it| (MEANING_WEIGHT * (it - NEUTRAL_MEANING)).max(-0.15));
-        score - background + meaning + if candidate.same_branch { BRANCH_BONUS } else { 0.0 }
+        // A prompt that several sessions match nearly as well is a template, however high they score.
+        let words =
+            (score - background * BACKGROUND_SHARE).min((score - background) * MAX_LEAD_FACTOR);
+        words.max(-MIN_BACKGROUND * BACKGROUND_SHARE)
+            + meaning
+            + if candidate.same_branch { BRANCH_BONUS } else { 0.0 }
     };
     scores.into_iter().zip(closeness(candidates)).zip(candidates).map(evidence).collect()
 }

@@ -153,3 +153,12 @@ CREATE TABLE proposals (
 CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
 CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');
+
+-- Why a turn is no longer current, where it is not that its source was rewritten. `rewound`: the
+-- user went back, and the source still has it. `abandoned`: the same, and the source was rewritten
+-- since. `reread`: a better parser has given its words again, so it stays only to be cited.
+ALTER TABLE messages ADD COLUMN retired TEXT;
+CREATE INDEX messages_retired ON messages (session, turn, retired) WHERE retired IS NOT NULL;
+
+-- Whether a program started the session, and no person.
+ALTER TABLE sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;

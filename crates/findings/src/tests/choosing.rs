@@ -113,3 +113,14 @@ fn grammar_in_another_language_matches_nothing() {
     );
     assert_eq!(chosen("Womit werden die Rechnungen erzeugt?", &candidates), [(0, None)]);
 }
+
+#[test]
+fn a_template_that_opens_many_prompts_matches_none_of_them() {
+    let template = "You are inside Launchpad, which juggles parallel worktrees, sandboxes, terminals and \
+        previews for operators. Rename your worktree, consult the attachments drawer and obey the roster.";
+    let launched = |task| {
+        asked(&format!("{template} {task}")).edited("a.ts", "").agent("The feature is shipped.")
+    };
+    let candidates = candidates(["Sitemap", "Avatars", "Captcha", "Fonts"].map(launched));
+    assert_eq!(chosen(&format!("{template} Billing"), &candidates), []);
+}

@@ -40,6 +40,7 @@ fn with_no_pass_there_is_no_fix() {
         tried().failed("bun run test", MISSING),
         tried().ran("bun run test | tail", "11 pass\n1 fail"),
         tried().refused("bun run test"),
+        tried().ran("bun run test", &format!("{MISSING}\n12 pass")),
         broken().ran("git stash", "").ran("bun run test", "12 pass"),
         broken().ran("bun run test", "12 pass"),
     ] {

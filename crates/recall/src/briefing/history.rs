@@ -11,11 +11,8 @@ use keepwell_store::{FindingFilter, Session, SessionFilter, StandingCorrection, 
 use super::gather::Candidate;
 use crate::{Listener, Recall, Result};
 
-/// How many of the latest sessions are looked through for the last that was work.
+/// How many of the latest sessions are looked through for one in this folder.
 const MAX_SESSIONS: usize = 20;
-
-/// A session of one prompt whose answer is shorter than this only checked that the agent responds.
-const MIN_ANSWER_BYTES: usize = 6;
 
 /// How much of the last outcome is given.
 const ENDING_BYTES: usize = 650;
@@ -33,8 +30,13 @@ impl Recall<'_> {
         let (place, branch) = (&listener.place, self.branch(listener));
         let list = |branch| {
             let project = Some(place.project.clone());
-            let filter =
-                SessionFilter { project, branch, top_level: true, ..SessionFilter::default() };
+            let filter = SessionFilter {
+                project,
+                branch,
+                top_level: true,
+                work_only: true,
+                ..SessionFilter::default()
+            };
             self.store.sessions(self.access).list(&filter, 0, MAX_SESSIONS)
         };
         // Not every editor records a branch.
@@ -48,20 +50,7 @@ impl Recall<'_> {
                 && session.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(&place.folder))
         };
         sessions.sort_by_key(|session| std::cmp::Reverse((is_here(session), session.updated)));
-        for session in sessions {
-            if Some(&session.id) != listener.session.as_ref() && !self.is_probe(&session)? {
-                return Ok(Some(session));
-            }
-        }
-        Ok(None)
-    }
-
-    fn is_probe(&self, session: &Session) -> Result<bool> {
-        let last =
-            |role| self.store.messages(self.access).last_by(session.num, role, session.turns);
-        let is_curt = last(Role::Assistant)?
-            .is_some_and(|it| it.message.text.trim().len() < MIN_ANSWER_BYTES);
-        Ok(is_curt && last(Role::ToolCall)?.is_none())
+        Ok(sessions.into_iter().find(|session| Some(&session.id) != listener.session.as_ref()))
     }
 
     /// How a session's last piece of work ended, or, until that is derived, its last words.
