@@ -48,7 +48,7 @@ impl Server {
         if result["isError"] == true { Err(text) } else { Ok(text) }
     }
 
-    fn call(&mut self, tool: &str, arguments: Value) -> String {
+    pub(crate) fn call(&mut self, tool: &str, arguments: Value) -> String {
         self.attempt(tool, arguments).unwrap()
     }
 
@@ -153,7 +153,7 @@ fn a_repeat_is_confirmed_without_the_stored_words() {
     let sandbox = Sandbox::new();
     let mut server = Server::start(&sandbox, "", &[]);
     assert!(server.call("remember", json!({"text": "Use NATS."})).ends_with(": Use NATS."));
-    let line = server.call("remember", json!({"text": "use nats"}));
+    let line = server.call("remember", json!({"text": "use NATS"}));
     assert!(line.contains("strengthened") && !line.contains("NATS"), "{line}");
 }
 

@@ -1,4 +1,4 @@
-//! The operations that the index has to follow.
+//! The operations that the index and the findings have to follow.
 
 use std::path::Path;
 
@@ -21,9 +21,14 @@ impl Keepwell {
         // A sweep needs room for a second store. Nothing must go unarchived for want of that.
         self.home().attempt("purge", self.purger().sweep(progress))?;
         let ingested = self.editors().run(&alone, options, progress)?;
-        match options.full {
+        // The index would count the words of a session that was revised twice.
+        match options.full || ingested.revised > 0 {
             true => self.index().rebuild(progress)?,
             false => self.index().update(progress)?,
+        }
+        match options.full {
+            true => self.findings().rebuild()?,
+            false => self.findings().update()?,
         }
         Ok(ingested)
     }
@@ -69,6 +74,7 @@ impl Keepwell {
         let imported = self.transfer().import(sources, options)?;
         if !options.preview && imported.has_changes() {
             self.index().update(progress)?;
+            self.findings().update()?;
         }
         Ok(imported)
     }
@@ -91,6 +97,7 @@ impl Keepwell {
             None => self.models().fetch(progress)?,
         };
         self.index().update(progress)?;
+        self.findings().update()?;
         Ok(status)
     }
 }

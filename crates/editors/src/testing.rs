@@ -103,6 +103,18 @@ impl Found {
         self.session(native).messages.iter().map(|turn| (turn.role, turn.text.as_str())).collect()
     }
 
+    /// The texts of a session's main strand that were not rewound.
+    pub(crate) fn current(&self, native: &str) -> Vec<&str> {
+        let Transcript { messages, rewinds, .. } = self.session(native);
+        let stands = |index: usize| !rewinds.iter().any(|rewind| rewind.covers(index));
+        (0..).zip(messages).filter(|(index, _)| stands(*index)).map(|(_, it)| &*it.text).collect()
+    }
+
+    /// What the user said in a session's main strand, rewound or not.
+    pub(crate) fn typed(&self, native: &str) -> Vec<&str> {
+        self.turns(native).into_iter().filter(|it| it.0 == Role::User).map(|it| it.1).collect()
+    }
+
     /// The tokens that count for a session.
     pub(crate) fn tokens(&self, native: &str) -> Tokens {
         let own = self.requests.values().filter(|(session, _)| session == native);

@@ -29,11 +29,13 @@ mod checkouts;
 mod connection;
 mod copies;
 mod current;
+mod derivations;
 mod erasure;
 mod error;
 mod events;
 mod evidence;
 mod files;
+mod findings;
 mod graph;
 mod imports;
 mod incoming;
@@ -47,9 +49,11 @@ mod packed;
 pub mod private;
 mod problem;
 mod projects;
+mod proposals;
 mod purge;
 mod query;
 mod records;
+mod rereading;
 mod revisions;
 mod sessions;
 mod sources;
@@ -60,7 +64,8 @@ mod withholding;
 
 pub use access::Access;
 pub use admission::{
-    Admission, Admitted, Exclusions, NewRevision, Refusal, SessionGate, Stretch, Verdict,
+    Admission, Admitted, Exclusions, NewFinding, NewRevision, Refusal, SessionGate, Stretch,
+    Verdict,
 };
 pub use agents::{Agent, Agents};
 pub use archive::{Appended, Archive, Batch, Start};
@@ -70,10 +75,14 @@ pub use captures::{Captures, Queued};
 pub use checkouts::{Checkout, CheckoutNum, Checkouts, Filing, Reason};
 pub use connection::Store;
 pub use copies::{Call, Charge, Contents, Copies, Heading, PlacedTurn};
+pub use derivations::{Derivations, Underived};
 pub use erasure::Erasure;
 pub use error::{Error, Result};
 pub use events::{EventType, Events, Follower, Logged};
 pub use files::Files;
+pub use findings::{
+    FindingFilter, FindingNum, Findings, KeyedFinding, StandingCorrection, StoredFinding,
+};
 pub use graph::{Graph, Stored};
 pub use imports::{ImportNum, Imports, Undone};
 pub use incoming::Incoming;
@@ -81,13 +90,15 @@ pub use ledger::{Host, Ledger, Line, Unsent, UnsentSession};
 pub use membership::{Members, Membership, Remapping};
 pub use memories::{Memories, MemoryNum, MemorySummary};
 pub use memory_filter::MemoryFilter;
-pub use messages::{Marker, MessageNum, Messages, Numbered, Turn};
+pub use messages::{Marker, MessageNum, Messages, Numbered, Retired, Turn};
 pub use packed::{EXCLUDED, Packer};
 pub use problem::Problem;
 pub use projects::{Project, Projects};
+pub use proposals::{Proposals, Proposed};
 pub use purge::Words;
 pub use query::{Column, Cut, QueryLimits, Rows, VIEWS, View};
 pub use records::{Absorbed, Records};
+pub use rereading::Rereading;
 pub use revisions::Revisions;
 pub use sessions::{Holding, Outline, Session, SessionFilter, SessionNum, Sessions};
 pub use sources::{Position, Provenance, SourceNum, SourceText, Sources, StoredSource};

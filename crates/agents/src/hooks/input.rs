@@ -30,6 +30,8 @@ pub struct Input {
     pub event_name: Option<String>,
     /// The session.
     pub session: Option<SessionId>,
+    /// The subagent of that session, if it is one that acts.
+    pub subagent: Option<String>,
     /// The folder that it works in.
     pub cwd: Option<PathBuf>,
     /// The file that it is written to, which may not exist.
@@ -92,10 +94,11 @@ impl Input {
             event_name: text(&["/hook_event_name", "/hookEventName"]).map(Into::into),
             session: text(&["/conversation_id", "/session_id", "/sessionId"])
                 .map(|native| SessionId::new(client.id(), native)),
+            subagent: text(&["/agent_id"]).map(Into::into),
             cwd: text(&["/cwd", "/workspace_roots/0"]).map(Into::into),
             transcript: text(&["/transcript_path", "/transcriptPath"]).map(Into::into),
             source: text(&["/source"]).map(Into::into),
-            prompt: text(&["/prompt"]).map(|prompt| typed(prompt).into()),
+            prompt: text(&["/prompt"]).map(typed),
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
             output: text(OUTPUTS).map(Into::into),
@@ -106,11 +109,11 @@ impl Input {
     }
 }
 
-/// A prompt without the text of other hooks, which Gemini CLI puts in front of it.
-fn typed(prompt: &str) -> &str {
+/// What the user typed of a prompt. Gemini CLI puts the text of other hooks in front of it.
+fn typed(prompt: &str) -> String {
     let after =
         prompt.strip_prefix("<hook_context>").and_then(|rest| rest.rsplit_once("</hook_context>"));
-    after.map_or(prompt, |(_, typed)| typed.trim_start())
+    keepwell_editors::typed_text(after.map_or(prompt, |(_, typed)| typed))
 }
 
 #[cfg(test)]
