@@ -36,7 +36,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let page = keepwell.findings().list(project.as_ref(), args.kind, args.page.paging())?;
     context.print(&page, |out| {
         if page.meta.total == 0 {
-            writeln!(out, "No findings yet; `keepwell ingest` derives them.")?;
+            writeln!(out, "No findings.")?;
         }
         for ListedFinding { id, kind, cite, at, text, .. } in &page.results {
             let facts = format!("{kind} · {} · {cite}", when(*at, &keepwell.zone()));

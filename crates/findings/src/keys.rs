@@ -13,6 +13,9 @@ const PAIR_SHARE: f32 = 0.5;
 
 const FILE_WEIGHT: f32 = 1.0;
 
+/// With more identifiers than this, a prompt has pasted code, and points at none of them.
+const MAX_NAMES: usize = 3;
+
 /// Where in a finding a word occurs, as what each occurrence there counts for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Field {
@@ -54,6 +57,8 @@ pub struct Keys {
 pub struct Topic {
     /// In order of key.
     pub(crate) terms: Vec<(u32, f32)>,
+    /// The identifiers by which it points at particular code, if it has just a few.
+    pub(crate) names: Vec<u32>,
 }
 
 /// [`Keys`] in the making: each occurrence of a key, with what it counts for.
@@ -143,7 +148,18 @@ impl Topic {
         let words = words(text, usize::MAX);
         let all = words.iter().copied().chain(pairs(&words)).chain(file_names(text).map(file_word));
         let topic = Self::sorted(all.map(|word| (word.key, word.weight)).collect());
-        (!is_chore(prompt) && !topic.terms.is_empty()).then_some(topic)
+        let code = text.split_whitespace().filter(|piece| !piece.contains('/'));
+        let mut names: Vec<_> = code
+            .flat_map(|piece| crate::words::words(piece, usize::MAX))
+            .filter(Word::is_name)
+            .map(|it| it.key)
+            .collect();
+        names.sort_unstable();
+        names.dedup();
+        if names.len() > MAX_NAMES {
+            names.clear();
+        }
+        (!is_chore(prompt) && !topic.terms.is_empty()).then_some(Self { names, ..topic })
     }
 
     /// This topic, with the name of a file and of its folder.
@@ -151,15 +167,14 @@ impl Topic {
         let end = path_end(path, 2);
         let words = words(end.rsplit_once('.').map_or(end, |(stem, _)| stem), usize::MAX);
         let named = words.into_iter().chain([file_word(file_name(path))]);
-        Self::sorted(
-            self.terms.iter().copied().chain(named.map(|it| (it.key, it.weight))).collect(),
-        )
+        let terms = self.terms.iter().copied().chain(named.map(|it| (it.key, it.weight)));
+        Self { names: self.names.clone(), ..Self::sorted(terms.collect()) }
     }
 
     fn sorted(mut terms: Vec<(u32, f32)>) -> Self {
         terms.sort_by_key(|term| term.0);
         terms.dedup_by_key(|term| term.0);
-        Self { terms }
+        Self { terms, names: Vec::new() }
     }
 
     /// The part of a prompt that its topic, and its vector, are made of.

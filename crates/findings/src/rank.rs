@@ -47,6 +47,9 @@ const MEANING_WEIGHT: f32 = 0.8;
 /// With fewer vectors than this, their mean says too little of the project's usual talk.
 const MIN_VECTORS: usize = 8;
 
+/// What is left of the evidence if the prompt points at code that a finding never mentions.
+const OTHER_CODE_SHARE: f32 = 0.65;
+
 const BRANCH_BONUS: f32 = 0.15;
 
 /// What it adds to have changed the very file, if no other finding did.
@@ -209,7 +212,13 @@ fn evidence(topic: &Topic, candidates: &[Candidate]) -> Vec<f32> {
             + meaning
             + if candidate.same_branch { BRANCH_BONUS } else { 0.0 }
     };
-    scores.into_iter().zip(closeness(candidates)).zip(candidates).map(evidence).collect()
+    let share = |candidate: &Candidate| {
+        let is_elsewhere =
+            !topic.names.is_empty() && candidate.keys.shared(&topic.names).next().is_none();
+        if is_elsewhere { OTHER_CODE_SHARE } else { 1.0 }
+    };
+    let all = scores.into_iter().zip(closeness(candidates)).zip(candidates);
+    all.map(|it| share(it.1) * evidence(it)).collect()
 }
 
 fn word_scores(topic: &Topic, candidates: &[Candidate]) -> Vec<f32> {

@@ -58,6 +58,10 @@ pub(crate) struct Word {
 }
 
 impl Word {
+    pub(crate) fn is_name(&self) -> bool {
+        self.weight >= NAME_WEIGHT
+    }
+
     pub(crate) fn is_specific(&self) -> bool {
         self.weight > EVERYDAY_WEIGHT
     }

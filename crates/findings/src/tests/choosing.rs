@@ -124,3 +124,12 @@ fn a_template_that_opens_many_prompts_matches_none_of_them() {
     let candidates = candidates(["Sitemap", "Avatars", "Captcha", "Fonts"].map(launched));
     assert_eq!(chosen(&format!("{template} Billing"), &candidates), []);
 }
+
+#[test]
+fn a_finding_counts_for_less_if_the_prompt_points_at_code_that_it_never_mentions() {
+    let candidates = candidates([decision()].into_iter().chain(others()));
+    let strength = |name| {
+        for_prompt(&Topic::of(&format!("{PROMPT} See {name}.")).unwrap(), &candidates)[0].strength
+    };
+    assert!(strength("quokka_wombat") < 0.7 * strength("src/quokka_wombat"));
+}
