@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use keepwell_core::{EmbeddingProvider, ModelState, ModelStatus, Models};
+use keepwell_core::{EmbeddingProvider, Encoder, ModelState, ModelStatus, Models};
 
 use crate::context::Context;
 use crate::filters::EndpointArgs;
@@ -26,6 +26,12 @@ enum Action {
         /// Download nothing, and make the vectors from this Model2Vec or BERT model instead
         #[arg(long, value_name = "DIR")]
         from: Option<PathBuf>,
+        /// Make the vectors from a model of many languages (480 MB more, and a few minutes)
+        #[arg(long, conflicts_with = "from")]
+        multilingual: bool,
+        /// Go back to the vectors of the default model, which is for English
+        #[arg(long, conflicts_with_all = ["from", "multilingual"])]
+        english: bool,
     },
     /// Choose what turns text into vectors; a provider is sent your redacted sessions and queries
     Use {
@@ -40,10 +46,18 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let mut keepwell = context.open()?;
     let status = match args.action {
         Some(Action::Status) | None => keepwell.models().status(),
-        Some(Action::Fetch { from: None }) => {
-            with_progress(|progress| keepwell.install_models(None, progress))?
+        Some(Action::Fetch { from: None, multilingual, english }) => {
+            let encoder = multilingual
+                .then_some(Encoder::Multilingual)
+                .or(english.then_some(Encoder::English));
+            with_progress(|progress| {
+                if encoder.is_some() {
+                    keepwell.models().fetch_with(encoder, progress)?;
+                }
+                keepwell.install_models(None, progress)
+            })?
         }
-        Some(Action::Fetch { from: Some(folder) }) => {
+        Some(Action::Fetch { from: Some(folder), .. }) => {
             with_progress(|progress| keepwell.models().prepare(&folder, progress))?
         }
         Some(Action::Use { provider, endpoint }) => {

@@ -49,6 +49,22 @@ fn a_store_and_its_settings() {
 }
 
 #[test]
+fn an_index_gains_the_stems_of_other_languages() {
+    let sandbox = Sandbox::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1/indexed");
+    place(&sandbox, "indexed/keepwell.db.zst", ".keepwell/keepwell.db");
+    for file in fs::read_dir(folder.join("words")).unwrap() {
+        let name = file.unwrap().file_name().into_string().unwrap();
+        place(&sandbox, &format!("indexed/words/{name}"), &format!(".keepwell/index/words/{name}"));
+    }
+    for _ in 0..2 {
+        assert_eq!(sandbox.recalled("Rechnung"), ["Die Rechnungen werden nicht gedruckt"]);
+        assert_eq!(sandbox.recalled("миграция"), ["Миграции запускаются только вручную"]);
+        sandbox.run(&["ingest"]);
+    }
+}
+
+#[test]
 fn an_export() {
     let sandbox = Sandbox::new();
     sandbox.run(&["import", &place(&sandbox, "export.jsonl", "export.jsonl"), "--yes"]);

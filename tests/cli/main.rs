@@ -1,5 +1,6 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
+mod answers;
 mod archive;
 mod blame;
 mod briefing;
@@ -17,6 +18,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
+mod languages;
 mod mcp;
 mod meaning;
 mod memory;

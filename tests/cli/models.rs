@@ -48,6 +48,18 @@ fn a_cut_off_download_is_named_and_leaves_no_model() {
 }
 
 #[test]
+fn another_encoder_is_fetched_only_when_named_and_a_failure_keeps_the_table() {
+    let (sandbox, hub) = (Sandbox::new(), Mock::answering([Reply::bytes("").status(503)]));
+    let path = Models::new(sandbox.home.join(".keepwell/models")).table_path();
+    Table::create(&path, "tiny", &["pnpm"], &[1.0, 2.0]).unwrap();
+    for (flag, model) in [("--multilingual", "multilingual-MiniLM"), ("--english", "all-MiniLM")] {
+        let output = with_vars(&sandbox, &[("HF_ENDPOINT", hub.url())], &["models", "fetch", flag]);
+        assert!(text(&output.stderr).contains(model), "{output:?}");
+        assert_eq!(sandbox.json(&["models", "status"])["embeddings"]["state"], "ready");
+    }
+}
+
+#[test]
 fn the_worker_tries_a_requested_fetch_once_and_reports_its_failure() {
     let (sandbox, hub) = (Sandbox::new(), Mock::answering([Reply::bytes("").status(503)]));
     sandbox.write(".keepwell/models.wanted", "");
@@ -162,12 +174,15 @@ fn an_assisted_search_is_reordered_and_a_failure_keeps_the_order() {
 
 /// The default models, fetched into the test cache unless they are there.
 pub(crate) fn fetched() -> Models {
-    let (sandbox, folder) = (Sandbox::new(), needs("KEEPWELL_TEST_CACHE").join("models"));
+    fetched_into("models", &["models", "fetch"])
+}
+
+/// The models that a command fetches into a folder of the test cache.
+pub(crate) fn fetched_into(name: &str, args: &[&str]) -> Models {
+    let (sandbox, folder) = (Sandbox::new(), needs("KEEPWELL_TEST_CACHE").join(name));
     let network = ["HF_ENDPOINT", "HTTPS_PROXY", "SSL_CERT_DIR", "SSL_CERT_FILE"];
     let network = std::env::vars().filter(|(name, _)| network.contains(&name.as_str()));
-    succeeds(
-        sandbox.command("", &["models", "fetch"]).envs(network).env("KEEPWELL_MODELS", &folder),
-    );
+    succeeds(sandbox.command("", args).envs(network).env("KEEPWELL_MODELS", &folder));
     Models::new(folder)
 }
 

@@ -110,8 +110,8 @@ pub use keepwell_recall::{
 };
 pub use keepwell_remotes as remotes;
 pub use keepwell_search::{
-    Assist, AssistStatus, Hit, Item, Layer, ModelState, ModelStatus, Models, Query, Score, Search,
-    SearchMeta, SearchResults, SessionHit, Snippet,
+    Assist, AssistStatus, Encoder, Hit, Item, Layer, ModelState, ModelStatus, Models, Query, Score,
+    Search, SearchMeta, SearchResults, SessionHit, Snippet,
 };
 pub use keepwell_store::{
     Agent, Checkout, Column, Cut, EventType, Holding, Host, MemoryFilter, Problem, Project,

@@ -14,6 +14,9 @@ use crate::{Error, Result, glossary, pca};
 
 const DIMENSIONS: usize = 256;
 
+/// About the size of an English vocabulary.
+const PIECES_PER_LANGUAGE: usize = 30_000;
+
 /// Enough pieces to fill the matrix kernels, and few enough to stay in cache.
 const BATCH: usize = 64;
 
@@ -23,8 +26,9 @@ pub(crate) fn distil(
     progress: &(dyn Fn(u64, u64) + Sync),
 ) -> Result<(Vec<String>, Vec<f32>)> {
     let bert = Bert::open(folder)?;
-    let mut pieces = bert.pieces().to_vec();
-    let mut inputs: Vec<_> = (0..pieces.len() as u32).map(|id| bert.input(&[id], None)).collect();
+    let listed = (0..).zip(bert.pieces()).filter(|(_, piece)| !piece.is_empty());
+    let (mut pieces, mut inputs): (Vec<_>, Vec<_>) =
+        listed.map(|(id, piece)| (piece.clone(), bert.input(&[id], None))).unzip();
     for (term, _) in glossary::entries() {
         pieces.push(format!("{WHOLE_WORD}{term}"));
         inputs.push(bert.input(&bert.vocabulary().tokenize(term, Punctuation::Keep), None));
@@ -42,9 +46,11 @@ pub(crate) fn distil(
     let mut values = pca::reduce(encoded, bert.width(), dimensions)
         .map_err(|error| Error::unusable(folder, error))?;
     // BERT lists markers and single characters, then the other pieces from the commonest down.
-    let commonest = bert.vocabulary().id("the").unwrap_or(0) as usize;
+    let commonest = pieces.iter().position(|piece| piece == "the").unwrap_or(0);
+    // A larger vocabulary interleaves several languages, and a word's rank in its own is what counts.
+    let languages = (bert.pieces().len() / PIECES_PER_LANGUAGE).max(1);
     for (id, row) in values.chunks_exact_mut(dimensions).enumerate() {
-        let weight = weight(id.saturating_sub(commonest) + 2, inputs.len());
+        let weight = weight(id.saturating_sub(commonest) / languages + 2, inputs.len());
         row.iter_mut().for_each(|value| *value *= weight);
     }
     glossary::add_meanings(&pieces, &mut values);

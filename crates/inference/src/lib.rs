@@ -20,6 +20,7 @@ mod simd;
 mod table;
 mod tensors;
 mod thesaurus;
+mod unigram;
 mod vector;
 mod wordpiece;
 

@@ -29,11 +29,11 @@ pub(crate) fn read_pieces(path: &Path) -> Result<Vec<String>> {
     Ok(text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect())
 }
 
-/// Lays out the hash table of `pieces`, whose ids are their positions.
+/// Lays out the hash table of `pieces`, whose ids are their positions. An empty one is left out.
 pub(crate) fn hash_table(pieces: &[impl AsRef<str>]) -> Vec<u8> {
     let mut slots = vec![0; (pieces.len() * 2).next_power_of_two()];
     let mask = slots.len() - 1;
-    for (id, piece) in (0..=ID_MASK).zip(pieces) {
+    for (id, piece) in (0..=ID_MASK).zip(pieces).filter(|(_, piece)| !piece.as_ref().is_empty()) {
         let piece = piece.as_ref();
         let hash = match (piece.strip_prefix("##"), piece.strip_prefix(WHOLE_WORD)) {
             (Some(rest), _) => hash(rest.as_bytes(), Place::Later),
@@ -132,10 +132,14 @@ impl<'a> Vocabulary<'a> {
         let (before, mut rest) = (ids.len(), word);
         while !rest.is_empty() {
             let place = if ids.len() == before { Place::First } else { Place::Later };
-            let longest = (1..=rest.len().min(LONGEST_PIECE))
-                .rev()
-                .find_map(|length| Some((self.find(&rest[..length], place)?, length)));
-            let Some((id, length)) = longest else {
+            let longest = |place| {
+                (1..=rest.len().min(LONGEST_PIECE))
+                    .rev()
+                    .find_map(|length| Some((self.find(&rest[..length], place)?, length)))
+            };
+            // SentencePiece saw few words start in scripts without spaces.
+            let unspaced = || longest(Place::Later).filter(|_| !rest[0].is_ascii());
+            let Some((id, length)) = longest(place).or_else(unspaced) else {
                 return ids.truncate(before);
             };
             ids.push(id);
@@ -155,7 +159,7 @@ impl<'a> Vocabulary<'a> {
 }
 
 /// Chinese characters, which BERT reads as a word each.
-fn is_ideograph(c: char) -> bool {
+pub(crate) fn is_ideograph(c: char) -> bool {
     matches!(c, '\u{3400}'..='\u{4dbf}' | '\u{4e00}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{2fa1f}')
 }
 

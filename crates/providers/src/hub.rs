@@ -49,6 +49,20 @@ pub const ENCODER: Model = Model {
     ],
 };
 
+/// The sentence encoder for a table of many languages.
+pub const MULTILINGUAL_ENCODER: Model = Model {
+    name: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    files: &[
+        CONFIG,
+        ModelFile {
+            name: "tokenizer.json",
+            bytes: 9_081_518,
+            sha256: Some("2c3387be76557bd40970cec13153b3bbf80407865484b209e655e5e4729076b8"),
+        },
+        weights(470_641_600, "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b"),
+    ],
+};
+
 /// The default reranker.
 pub const RERANKER: Model = Model {
     name: "cross-encoder/ms-marco-MiniLM-L6-v2",
@@ -80,14 +94,23 @@ impl Hub {
         Self(Site::new(endpoint.unwrap_or("https://huggingface.co")))
     }
 
-    /// Downloads the [`ENCODER`], distils it into the table of `models`, and deletes it again.
-    pub fn fetch_table(&self, models: &Models, progress: Progress<'_>) -> Result<Table> {
+    /// Downloads an `encoder`, distils it into the table of `models`, and deletes it again.
+    pub fn fetch_table(
+        &self,
+        encoder: &Model,
+        models: &Models,
+        progress: Progress<'_>,
+    ) -> Result<Table> {
         let folder = models.folder().join("encoder");
-        self.download(&ENCODER, &folder, progress)?;
-        let label = ENCODER.name.rsplit('/').next().unwrap_or_default();
-        let table = Table::prepare(&folder, label, &models.table_path(), &|done, total| {
-            progress(Step::Distilling, done, total)
-        })?;
+        self.download(encoder, &folder, progress)?;
+        // An unfinished fetch of another encoder may have left its vocabulary.
+        if !encoder.files.iter().any(|file| file.name == VOCABULARY.name) {
+            _ = fs::remove_file(folder.join(VOCABULARY.name));
+        }
+        let table =
+            Table::prepare(&folder, encoder.label(), &models.table_path(), &|done, total| {
+                progress(Step::Distilling, done, total)
+            })?;
         fs::remove_dir_all(&folder).map_err(Error::write(&folder))?;
         Ok(table)
     }
@@ -118,6 +141,11 @@ impl Hub {
 }
 
 impl Model {
+    /// Its name without its owner's, which the name of its table starts with.
+    pub fn label(&self) -> &'static str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
     /// Whether `folder` holds exactly this model. It reads every byte.
     pub fn is_intact(&self, folder: &Path) -> bool {
         self.files.iter().all(|file| file.is_intact(folder))

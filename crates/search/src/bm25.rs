@@ -10,6 +10,9 @@ const SATURATION: f32 = 0.9;
 /// How much the length of a turn or session counts against it: BM25's `b`.
 const LENGTH: f32 = 0.6;
 
+/// About how many terms of a prompt a user types. The rest is taken to be pasted.
+const TYPED_TERMS: f32 = 60.0;
+
 /// How much a role's words count.
 #[derive(Clone, Copy)]
 pub(crate) struct Voice {
@@ -33,6 +36,26 @@ impl Voice {
             Some(Role::Injected) => (0.2, 0.02, 240.0),
         };
         Self { turn, session, usual_length }
+    }
+
+    /// The voice of a text of `length` terms in a session of work, where the model used tools.
+    ///
+    /// In a chat the user has the facts, and the model gives advice that would fit anyone. At work
+    /// the model reports what it found and did, and a long prompt is mostly a pasted plan or log.
+    pub(crate) fn at_work(source: Source, length: f32) -> Self {
+        let usual = Self::of(source);
+        let (turn, session) = match source.role() {
+            Some(Role::User) => {
+                let typed = (TYPED_TERMS / length).min(1.0);
+                let blend = |pasted: f32| pasted + (1.0 - pasted) * typed;
+                (blend(0.6), blend(0.25))
+            }
+            Some(Role::Assistant | Role::Summary) => (0.9, 0.5),
+            Some(Role::Thinking | Role::ToolCall) => (0.6, 0.15),
+            Some(Role::ToolResult) => (0.4, 0.08),
+            Some(Role::Injected) | None => return usual,
+        };
+        Self { turn, session, ..usual }
     }
 }
 

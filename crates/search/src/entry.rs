@@ -12,6 +12,10 @@ pub(crate) const COLUMNS: [&str; 4] = ["source", "turn", "minute", "tag"];
 /// The field of terms. Fields are numbered in the order that [`schema`] adds them.
 pub(crate) const TEXT: Field = Field::from_field_id(COLUMNS.len() as u32);
 
+/// Its name, which changes whenever a text would get other terms. The words are then indexed anew,
+/// and the vectors, which a provider may have been paid for, stay.
+const TEXT_NAME: &str = "text2";
+
 /// Positions would double the index, and the store has the text to verify a phrase on.
 pub(crate) fn schema() -> Schema {
     let mut schema = Schema::builder();
@@ -19,7 +23,7 @@ pub(crate) fn schema() -> Schema {
         schema.add_u64_field(column, FAST);
     }
     let indexing = TextFieldIndexing::default().set_index_option(IndexRecordOption::WithFreqs);
-    schema.add_text_field("text", TextOptions::default().set_indexing_options(indexing));
+    schema.add_text_field(TEXT_NAME, TextOptions::default().set_indexing_options(indexing));
     schema.build()
 }
 

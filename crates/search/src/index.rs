@@ -106,7 +106,7 @@ impl Index {
         // Read after the commit, so that a commit made meanwhile does not seem to be from the future.
         let now = Position::of(store)?;
         let position = payload.and_then(|payload| serde_json::from_str::<Position>(&payload).ok());
-        let position = position.filter(|position| position.leads_to(&now));
+        let position = position.filter(|it| it.leads_to(&now) && index.schema() == entry::schema());
         Ok(position.map(|position| Commit { index, position, segments }))
     }
 

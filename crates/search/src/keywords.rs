@@ -128,6 +128,15 @@ impl<'a> Keywords<'a> {
         coverage.min(1.0)
     }
 
+    /// Whether a text with these clauses lacks a name that the query turns on: one that is at
+    /// least as rare as its other words. Asked about Redis, a text on another cache is no answer.
+    pub(crate) fn lacks_name(&self, clauses: Clauses) -> bool {
+        let mean = 1.0 / self.clauses.len() as f32;
+        (0..).zip(self.clauses.iter().zip(&self.shares)).any(|(bit, (clause, &share))| {
+            clause.is_name && !clause.tells_time && share >= mean && clauses & 1 << bit == 0
+        })
+    }
+
     /// The checks that a text with these clauses may pass.
     pub(crate) fn promising(&self, clauses: Clauses) -> impl Iterator<Item = &Check<'a>> {
         self.checks.iter().filter(move |check| check.needs & !clauses == 0)
@@ -183,6 +192,15 @@ fn postings(clause: &Clause, segment: &Segment) -> Result<Vec<(DocId, f32)>> {
         Some(whole) => segment.postings(whole)?,
         None => Vec::new(),
     };
+    for form in &clause.forms {
+        let others = segment.postings(form)?;
+        if !others.is_empty() {
+            // A stem's count includes the word as it was typed, so it goes first and is kept.
+            postings.splice(..0, others);
+            postings.sort_by_key(|(doc, _)| *doc);
+            postings.dedup_by_key(|(doc, _)| *doc);
+        }
+    }
     let Some((first, others)) = clause.parts.split_first() else { return Ok(postings) };
 
     let mut by_parts = segment.postings(first)?;

@@ -9,6 +9,7 @@
 //! (`rank`). Only the best of those are read from the store (`run`): to verify exact matches, to
 //! find words side by side (`phrasing`), to be reranked (`deep`) and to have snippets cut.
 
+mod answer;
 mod assist;
 mod bm25;
 mod candidates;
@@ -18,6 +19,7 @@ mod error;
 mod finder;
 mod index;
 mod keywords;
+mod language;
 mod meaning;
 mod models;
 mod parse;
@@ -25,6 +27,7 @@ mod phrasing;
 mod position;
 mod query;
 mod rank;
+mod repeats;
 mod request;
 mod results;
 mod rooms;
@@ -45,7 +48,8 @@ mod writing;
 
 pub use assist::AssistStatus;
 pub use error::{Error, Result};
-pub use models::{ModelState, ModelStatus};
+pub use language::Language;
+pub use models::{Encoder, ModelState, ModelStatus};
 pub use parse::plain_words;
 pub use query::{Layer, Query};
 pub use rank::Score;

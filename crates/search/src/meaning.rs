@@ -7,7 +7,8 @@ use keepwell_store::Store;
 use crate::Result;
 use crate::entry::Source;
 use crate::index::Index;
-use crate::parse::{Clause, ParsedQuery, is_stop_word};
+use crate::language::{Language, is_stop_word};
+use crate::parse::{Clause, ParsedQuery};
 use crate::request::Request;
 use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
@@ -120,6 +121,13 @@ impl<'a> Probe<'a> {
     }
 }
 
+/// Whether a table has a row for most of a language's longer grammar words.
+fn speaks(table: &Table, language: Language) -> bool {
+    let words = language.stop_words().filter(|word| (4..=5).contains(&word.chars().count()));
+    let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| table.knows(&fold(word)));
+    known.len() > unknown.len()
+}
+
 /// The text whose vector stands for a query, unless the query has no meaning to go by.
 ///
 /// A table spells any word out of fragments, and the sum of those lies near other nonsense. So a
@@ -132,7 +140,16 @@ fn sense(
 ) -> Result<Option<String>> {
     let mut ordinary = query.clauses.iter().filter(|clause| clause.exact.is_none());
     let Some(table) = embedder.table() else { return Ok(ordinary.next().map(|_| text.to_owned())) };
-    let known = |word: &str| !is_stop_word(word) && table.knows(&fold(word));
+    let language = query.language;
+    let known = |word: &str| !language.is_stop_word(word) && table.knows(&fold(word));
+    if language != Language::ENGLISH {
+        // To a table that lacks a language, all its texts are alike: they have the same fragments.
+        let is_spoken = speaks(table, language);
+        let words = Words::of(text).map(|word| &text[word.range]);
+        let kept: Vec<_> =
+            words.filter(|word| known(word) || is_spoken && !language.is_stop_word(word)).collect();
+        return Ok((!kept.is_empty() && ordinary.next().is_some()).then(|| kept.join(" ")));
+    }
     let by_parts =
         |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
     if !ordinary.any(by_parts) {

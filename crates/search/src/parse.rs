@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use crate::language::Language;
 use crate::terms::term;
 use crate::words::{Shape, Word, Words, fold, fold_into};
-
-const STOP_WORDS: &str = include_str!("stop_words.txt");
 
 /// Fewer words in a row than this often meet by chance.
 const SHORTEST_VERBATIM: usize = 3;
@@ -18,6 +17,10 @@ const SHORTEST_VERBATIM: usize = 3;
 pub(crate) struct Clause {
     pub(crate) whole: Option<String>,
     pub(crate) parts: Vec<String>,
+    /// The word's tagged stem in each language: a query is mostly too short to tell its own.
+    pub(crate) forms: Vec<String>,
+    /// Whether it is written as the name of something: an identifier, or with a telling capital.
+    pub(crate) is_name: bool,
     /// What a text must have to match exactly, if that is worth more than matching at all.
     pub(crate) exact: Option<Exact>,
     /// Terms that may stand in for it, and what each counts for.
@@ -43,12 +46,13 @@ pub(crate) struct ParsedQuery {
     pub(crate) clauses: Vec<Clause>,
     /// The whole query, if a text that repeats it is surely the one meant.
     pub(crate) verbatim: Option<Exact>,
+    pub(crate) language: Language,
 }
 
 impl ParsedQuery {
     /// Reads what someone typed in order to search.
     pub(crate) fn parse(text: &str) -> Self {
-        let mut query = Self::default();
+        let mut query = Self { language: Language::of(text), ..Self::default() };
         let stretches: Vec<_> = text.split(['"', '“', '”']).collect();
         for (index, stretch) in stretches.iter().enumerate() {
             let quoted = index % 2 == 1 && index + 1 < stretches.len();
@@ -68,9 +72,9 @@ impl ParsedQuery {
 
     /// Reads text that was not written as a query, such as a prompt. Nothing in it must match exactly.
     pub(crate) fn like(text: &str) -> Self {
-        let mut query = Self::default();
+        let mut query = Self { language: Language::of(text), ..Self::default() };
         query.add_words(text);
-        query.clauses.retain(|clause| !clause.is_stop_word());
+        query.clauses.retain(|clause| !clause.is_stop_word(query.language));
         query.clauses.iter_mut().for_each(|clause| clause.exact = None);
         query
     }
@@ -107,14 +111,14 @@ impl ParsedQuery {
                         self.add(Some(Clause::word(&text[pair[0].range.start..pair[1].range.end])));
                     }
                 }
-                _ => self.add(Clause::name(text, run)),
+                _ => self.add(Clause::name(text, run, self.language)),
             }
         }
     }
 
     fn drop_stop_words(&mut self) {
-        if !self.clauses.iter().all(Clause::is_stop_word) {
-            self.clauses.retain(|clause| !clause.is_stop_word());
+        if !self.clauses.iter().all(|clause| clause.is_stop_word(self.language)) {
+            self.clauses.retain(|clause| !clause.is_stop_word(self.language));
         }
     }
 }
@@ -125,7 +129,7 @@ impl Clause {
     }
 
     /// A word, or several that make one name, such as a path.
-    fn name(text: &str, run: &[Word]) -> Option<Self> {
+    fn name(text: &str, run: &[Word], language: Language) -> Option<Self> {
         let (first, last) = (run.first()?, run.last()?);
         let flag = text[..first.range.start].ends_with("--");
         let typed = &text[first.range.start - if flag { 2 } else { 0 }..last.range.end];
@@ -138,7 +142,12 @@ impl Clause {
         // One part alone, such as the `Phone` of `iPhone`, is another thing than the whole.
         let parts = if parts.len() > 1 { parts } else { Vec::new() };
         let literal = flag || !parts.is_empty() || is_code(typed);
+        let languages = Language::all().filter(|_| !literal);
+        let is_midway = text[..first.range.start].trim_end().ends_with(char::is_alphanumeric);
+        let has_capital = typed.starts_with(char::is_uppercase) && !language.capitalises_nouns();
         Some(Self {
+            forms: languages.filter_map(|language| language.tagged_stem(typed)).collect(),
+            is_name: literal || (is_midway && has_capital),
             whole: whole.map(|whole| term(&text[whole])),
             parts: parts.into_iter().map(|part| term(&text[part])).collect(),
             exact: literal.then(|| Exact::Literal(typed.to_ascii_lowercase())),
@@ -156,11 +165,28 @@ impl Clause {
         matches!(self.exact, Some(Exact::Phrase(_)))
     }
 
-    fn is_stop_word(&self) -> bool {
-        self.exact.is_none() && is_stop_word(&self.typed)
+    fn is_stop_word(&self, language: Language) -> bool {
+        self.exact.is_none() && language.is_stop_word(&self.typed)
     }
 
-    /// Every term that it is looked up by.
+    /// Whether a text that has it has it whole, or all its parts in a row, however they are joined.
+    pub(crate) fn is_together_in(&self, text: &str) -> bool {
+        if self.parts.is_empty() {
+            return true;
+        }
+        let letters = |text: &str| fold(text).replace(|c: char| !c.is_alphanumeric(), "");
+        let whole = self.whole.as_deref().filter(|whole| whole.contains('.'));
+        let text = letters(text);
+        whole.into_iter().chain([&*self.typed]).any(|name| text.contains(&letters(name)))
+    }
+
+    /// The terms that a text in `language` may have it by.
+    pub(crate) fn terms_in(&self, language: Language) -> impl Iterator<Item = &str> {
+        let forms = self.forms.iter().map(String::as_str);
+        self.terms().chain(forms.filter(move |form| Language::of_term(form).0 == Some(language)))
+    }
+
+    /// The terms that it is looked up by in every language.
     pub(crate) fn terms(&self) -> impl Iterator<Item = &str> {
         self.whole.iter().chain(&self.parts).map(String::as_str)
     }
@@ -240,16 +266,12 @@ pub fn plain_words(text: &str) -> Vec<String> {
     const MAX_CANDIDATES: usize = 32;
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
     let mut words: Vec<_> = words.map(str::to_lowercase).collect();
-    if !words.iter().all(|word| is_stop_word(word)) {
-        words.retain(|word| !is_stop_word(word));
+    let language = Language::of(text);
+    if !words.iter().all(|word| language.is_stop_word(word)) {
+        words.retain(|word| !language.is_stop_word(word));
     }
     words.truncate(MAX_CANDIDATES);
     words
-}
-
-/// Whether a word says too little to search by.
-pub(crate) fn is_stop_word(word: &str) -> bool {
-    STOP_WORDS.split_ascii_whitespace().any(|stop| stop.eq_ignore_ascii_case(word))
 }
 
 fn folded_words(text: &str) -> Vec<String> {
@@ -299,6 +321,7 @@ mod tests {
             ("\"to be\" sure", "to+be! sure"),
             ("a 5\" disk", "5 disk"),
             ("バック", "バッ ック"),
+            ("warum wird der Cache nicht geleert", "cach geleert"),
             ("\"", ""),
         ] {
             assert_eq!(clauses(text), expected, "{text}");

@@ -3,7 +3,7 @@
 //! The index keeps no positions, which would double its size, so the best texts are read instead.
 
 use crate::keywords::Keywords;
-use crate::parse::is_stop_word;
+use crate::language::is_stop_word;
 use crate::snippet::marks;
 use crate::tally::Clauses;
 use crate::words::Words;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 
-/// Raised whenever the same store would be indexed differently.
+/// Raised whenever the same store would be indexed and embedded differently.
 const VERSION: u32 = 2;
 
 /// What the store has that the index has not.

@@ -45,6 +45,9 @@ const TIMELY_SHARE: f32 = 0.2;
 /// A hit is strong if it has this share of the query's words, or this similarity to it.
 pub(crate) const STRONG: f32 = 0.5;
 
+/// The share of the query that a turn with only related words is credited with.
+const MIN_COVERAGE: f32 = 0.1;
+
 /// The similarity that a text needs if it has no word of the query: alone, and with a related word.
 const SIMILAR: f32 = 0.35;
 const SIMILAR_IF_RELATED: f32 = 0.15;
@@ -91,6 +94,8 @@ pub(crate) struct Passage {
     pub(crate) turn: u32,
     /// The clauses that it has itself.
     pub(crate) clauses: Clauses,
+    /// Those that it or a turn around it has.
+    pub(crate) nearby_clauses: Clauses,
     pub(crate) score: Score,
 }
 
@@ -164,6 +169,8 @@ pub(crate) struct Ranker<'a> {
     session_scale: f32,
     /// What similarities level off at.
     ceiling: f32,
+    /// The largest share of the query that any one turn has.
+    best_coverage: f32,
 }
 
 impl<'a> Ranker<'a> {
@@ -187,10 +194,20 @@ impl<'a> Ranker<'a> {
         let here = || candidates.iter().filter(|candidate| candidate.place == Place::Here);
         let best = |part: fn(&Candidate) -> f32| here().map(part).fold(f32::EPSILON, f32::max);
         // The best scores 1, unless even it has little of the query: meaning then counts for more.
-        let trust = (best(|it| it.coverage) / STRONG).clamp(0.3, 1.0);
+        let best_coverage = best(|it| it.coverage);
+        let trust = (best_coverage / STRONG).clamp(0.3, 1.0);
         let (turn_scale, session_scale) =
             (trust / best(|it| it.turn), trust / best(|it| it.session));
-        Self { keywords, near, scope, candidates, turn_scale, session_scale, ceiling }
+        Self {
+            keywords,
+            near,
+            scope,
+            candidates,
+            turn_scale,
+            session_scale,
+            ceiling,
+            best_coverage,
+        }
     }
 
     /// The candidates that pass a test, the most promising first.
@@ -288,8 +305,20 @@ impl<'a> Ranker<'a> {
         let coverage = self.keywords.coverage(nearby_clauses);
         let alone = covered(words, self.keywords.coverage(clauses));
         let nearby = covered(best[..self.keywords.clauses.len()].iter().sum(), coverage);
-        let score = self.score(candidate, alone, nearby, meaning);
-        Some(Passage { source, turn, clauses, score: Score { coverage, similarity, ..score } })
+        // A project's sessions share most of their words, so having only some says less there.
+        let share = if self.scope.is_work(candidate.owner) {
+            (coverage.max(MIN_COVERAGE) / self.best_coverage).min(1.0)
+        } else {
+            1.0
+        };
+        let score = self.score(candidate, alone * share, nearby * share, meaning);
+        Some(Passage {
+            source,
+            turn,
+            clauses,
+            nearby_clauses,
+            score: Score { coverage, similarity, ..score },
+        })
     }
 
     fn score(&self, candidate: &Candidate, turn: f32, nearby: f32, meaning: f32) -> Score {

@@ -44,7 +44,7 @@ pub struct Hit {
     /// The part of it that matches best.
     #[serde(flatten)]
     pub snippet: Snippet,
-    /// Whether it matches little of the query.
+    /// Whether it matches little of the query, or lacks something that the query names.
     pub weak: bool,
     /// For a memory, why it may no longer be true.
     #[serde(skip_serializing_if = "Cautions::is_empty")]
@@ -75,6 +75,9 @@ pub struct SessionHit {
     pub parent: Option<SessionId>,
     /// The turn that matches.
     pub cite: Citation,
+    /// The reply that the snippet quotes beside that turn, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Citation>,
     /// The session's title.
     pub title: String,
     /// Its project.

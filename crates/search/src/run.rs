@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Cautions, Kind, Memory, Message};
-use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store};
+use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store, Turn};
 
+use crate::answer::Answers;
 use crate::bm25::Voice;
 use crate::candidates::Candidate;
 use crate::entry::{Owner, Source, memory_text};
@@ -22,7 +23,7 @@ use crate::threads::beside;
 use crate::words::{Words, fold};
 use crate::{
     Error, Hit, Item, Query, Result, SearchMeta, SearchResults, SessionHit, Snippet, deep, meaning,
-    phrasing, snippet, spelling, when,
+    phrasing, repeats, snippet, spelling, when,
 };
 
 /// How many candidates beyond the limit have their turns scored in context.
@@ -36,6 +37,9 @@ const MISS_BYTES: usize = 4_000;
 
 /// How many of the hits in other projects are confirmed in the store. The rest are taken on trust.
 const CONFIRMED_ELSEWHERE: usize = 20;
+
+/// How many texts of tools are read to see whether they repeat one another.
+const MAX_COMPARED: usize = 100;
 
 /// How many unknown words of a query are tried as misspellings.
 const MAX_MISSPELT: usize = 3;
@@ -109,14 +113,14 @@ struct Run<'a> {
 
 /// A turn or memory as the store has it.
 enum Stored {
-    Turn(Message),
+    Turn(Turn),
     Memory(Box<Memory>),
 }
 
 impl Stored {
     fn text(&self) -> std::borrow::Cow<'_, str> {
         match self {
-            Self::Turn(message) => message.readable(),
+            Self::Turn(turn) => turn.message.readable(),
             Self::Memory(memory) => memory_text(memory).into(),
         }
     }
@@ -133,14 +137,50 @@ impl Run<'_> {
             failed @ Err(Error::Model(_)) => _ = or_warn(failed, SHALLOW, &mut meta.warnings),
             other => other?,
         }
-        let mut owners = HashSet::default();
-        passages.retain(|passage| each_turn || owners.insert(passage.source.owner()));
+        if !each_turn {
+            passages = self.one_each(passages, &filter)?;
+        }
         let hits = passages.iter().take(limit).filter_map(|it| self.hit(it, &filter).transpose());
         let results = hits.collect::<Result<_>>()?;
         meta.more = passages.len() > limit;
         meta.suggestion = self.suggestion(&filter)?;
         meta.elsewhere = self.elsewhere(&MemoryFilter { project: None, ..filter })?;
         Ok(SearchResults { results, meta })
+    }
+
+    /// The best passage of each session and memory. A session that has only what a tool printed in
+    /// a better one goes after the other strong hits.
+    fn one_each(&self, passages: Vec<Passage>, filter: &MemoryFilter) -> Result<Vec<Passage>> {
+        let (mut listed, mut printed) = (HashSet::default(), HashSet::default());
+        let (mut best, mut repeated, mut compared) = (Vec::new(), Vec::new(), 0);
+        for passage in passages {
+            if listed.contains(&passage.source.owner()) {
+                continue;
+            }
+            if repeats::may_repeat(passage.source)
+                && best.len() < self.request.query.limit
+                && compared < MAX_COMPARED
+                && let Some(stored) = self.read(passage.source, passage.turn, filter)?
+            {
+                compared += 1;
+                if !printed.insert(repeats::fingerprint(&stored.text(), self.query)) {
+                    repeated.push(passage);
+                    continue;
+                }
+            }
+            // A weak turn does not stand for a session that has a strong one, repeated or not.
+            let is_outdone =
+                |it: &Passage| it.source.owner() == passage.source.owner() && !it.score.is_weak();
+            if !(passage.score.is_weak() && repeated.iter().any(is_outdone)) {
+                listed.insert(passage.source.owner());
+                best.push(passage);
+            }
+        }
+        repeated.retain(|passage| listed.insert(passage.source.owner()));
+        let strong =
+            best.iter().rposition(|it| !it.score.is_weak()).map_or(best.len(), |last| last + 1);
+        best.splice(strong..strong, repeated);
+        Ok(best)
     }
 
     fn shortlist(&self, wanted: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
@@ -198,7 +238,8 @@ impl Run<'_> {
 
     /// Adds to the best passages what the order of their words is worth, and sorts them again.
     fn weigh_phrasing(&self, passages: &mut [Passage], filter: &MemoryFilter) -> Result<()> {
-        for Passage { source, turn, clauses, score } in passages.iter_mut().take(phrasing::PASSAGES)
+        for Passage { source, turn, clauses, score, .. } in
+            passages.iter_mut().take(phrasing::PASSAGES)
         {
             if phrasing::is_possible(*clauses)
                 && let Some(stored) = self.read(*source, *turn, filter)?
@@ -322,7 +363,7 @@ impl Run<'_> {
         } else {
             let turn =
                 self.store.messages(self.request.access).get(SessionNum(owner.num()), turn)?;
-            turn.map(|turn| Stored::Turn(turn.message))
+            turn.map(Stored::Turn)
         })
     }
 
@@ -332,21 +373,31 @@ impl Run<'_> {
         };
         let text = match &stored {
             Stored::Memory(memory) => memory.note.text.as_str().into(),
-            Stored::Turn(message) => message.readable(),
+            Stored::Turn(turn) => turn.message.readable(),
         };
         let checks = self.keywords.promising(passage.clauses).filter(|_| passage.score.exact > 0);
         let exact =
             checks.filter_map(|check| check.exact.find(&text)).max_by_key(|range| range.len());
-        let snippet = Snippet::cut(&text, self.query, exact);
+        let weak = self.is_weak(passage, &stored.text());
+        let Query { each_turn, loose, .. } = *self.request.query;
+        let mut snippet = Snippet::cut(&text, self.query, exact.clone());
         let item = match stored {
             Stored::Memory(task) if task.note.kind == Kind::Task => Item::Task(task),
             Stored::Memory(memory) => Item::Memory(memory),
-            Stored::Turn(Message { role, at, tool, .. }) => {
+            Stored::Turn(found) => {
                 let num = SessionNum(passage.source.owner().num());
                 let Some(session) = self.store.sessions(self.request.access).by_num(num)? else {
                     return Ok(None);
                 };
+                let mut answer = None;
+                if !each_turn && !loose {
+                    let messages = self.store.messages(self.request.access);
+                    let answers = Answers { messages, query: self.query, keywords: self.keywords };
+                    (snippet, answer) = answers.snippet(num, session.epoch, &found, exact)?;
+                }
+                let Turn { message: Message { role, at, tool, .. }, .. } = found;
                 Item::Session(Box::new(SessionHit {
+                    answer: answer.map(|turn| session.id.cite(turn)),
                     cite: session.id.cite(passage.turn),
                     id: session.id,
                     parent: session.parent,
@@ -360,8 +411,22 @@ impl Run<'_> {
                 }))
             }
         };
-        let score = passage.score;
-        Ok(Some(Hit { item, snippet, weak: score.is_weak(), cautions: Cautions::default(), score }))
+        Ok(Some(Hit { item, snippet, weak, cautions: Cautions::default(), score: passage.score }))
+    }
+
+    /// Whether a passage with this text is unlikely to be what was asked for.
+    fn is_weak(&self, passage: &Passage, text: &str) -> bool {
+        if passage.score.exact > 0 {
+            return false;
+        }
+        // The parts of an identifier, strewn over a text, are not that identifier.
+        let mut clauses = passage.nearby_clauses;
+        for (bit, clause) in self.keywords.clauses.iter().enumerate() {
+            if passage.clauses & 1 << bit != 0 && !clause.is_together_in(text) {
+                clauses &= !(1 << bit);
+            }
+        }
+        passage.score.is_weak() || self.keywords.lacks_name(clauses)
     }
 }
 

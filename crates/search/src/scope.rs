@@ -27,6 +27,7 @@ struct Session {
     place: Place,
     length: f32,
     timely: bool,
+    is_work: bool,
 }
 
 /// A request's filters, in the terms of the index. The store has the last word on memories.
@@ -66,8 +67,12 @@ impl<'a> Scope<'a> {
             let timely = days.as_ref().is_some_and(|days| {
                 session.updated >= Some(days.start) && session.started < Some(days.end)
             });
-            sessions[session.num.0 as usize] =
-                Some(Session { place, length: length(session), timely });
+            sessions[session.num.0 as usize] = Some(Session {
+                place,
+                length: length(session),
+                timely,
+                is_work: session.tool_bytes > 0,
+            });
         }
         let bounded =
             request.sessions.iter().find(|filter| filter.since.or(filter.until).is_some());
@@ -111,6 +116,11 @@ impl<'a> Scope<'a> {
     /// The length of a session, where 1 is the mean.
     pub(crate) fn relative_length(&self, owner: Owner) -> f32 {
         self.session(owner).map_or(1.0, |session| session.length / self.mean_length)
+    }
+
+    /// Whether an owner is a session in which tools were used.
+    pub(crate) fn is_work(&self, owner: Owner) -> bool {
+        !owner.is_memory() && self.session(owner).is_some_and(|session| session.is_work)
     }
 
     /// Whether an owner belongs to the days that the query speaks of. A memory holds on any day.

@@ -15,6 +15,7 @@ use tantivy::{Index, Segment};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::entry::{Entry, TEXT, marker};
+use crate::language::Language;
 use crate::terms::term;
 use crate::words::Pieces;
 
@@ -60,26 +61,15 @@ impl SegmentBuilder {
     pub(crate) fn add(&mut self, entry: Entry, text: &str) {
         let doc = u16::try_from(self.entries.len()).expect("the draft is not full");
         let (first, mut length) = (self.postings.len() as u32, 0);
+        let language = if entry.source.is_prose() { Language::of(text) } else { Language::ENGLISH };
         for piece in Pieces::of(text).map(|range| &text[range]) {
-            let (hash, next) = (xxh3_64(piece.as_bytes()), self.postings.len() as u32);
             length += 1;
-            let spelling = match self.known.get_mut(&hash) {
-                Some((_, latest)) if *latest >= first => {
-                    let (_, posting) = &mut self.postings[*latest as usize];
-                    posting.count = posting.count.saturating_add(1);
-                    continue;
-                }
-                Some((spelling, latest)) => {
-                    *latest = next;
-                    *spelling
-                }
-                None => {
-                    let spelling = self.learn(&term(piece));
-                    self.known.insert(hash, (spelling, next));
-                    spelling
-                }
-            };
-            self.postings.push((spelling, Posting { doc, count: 1 }));
+            self.count(piece, term, doc, first);
+            if language != Language::ENGLISH
+                && let Some(stem) = language.tagged_stem(piece)
+            {
+                self.count(&stem, str::to_owned, doc, first);
+            }
         }
         if entry.source.owner().is_memory() {
             let spelling = self.learn(&marker(entry.source.owner()));
@@ -87,6 +77,28 @@ impl SegmentBuilder {
         }
         self.entries.push(entry);
         self.lengths.push(FieldNormReader::fieldnorm_to_id(length));
+    }
+
+    /// Counts a spelling for the text `doc`, whose postings begin at `first`.
+    fn count(&mut self, piece: &str, term: impl Fn(&str) -> String, doc: u16, first: u32) {
+        let (hash, next) = (xxh3_64(piece.as_bytes()), self.postings.len() as u32);
+        let spelling = match self.known.get_mut(&hash) {
+            Some((_, latest)) if *latest >= first => {
+                let (_, posting) = &mut self.postings[*latest as usize];
+                posting.count = posting.count.saturating_add(1);
+                return;
+            }
+            Some((spelling, latest)) => {
+                *latest = next;
+                *spelling
+            }
+            None => {
+                let spelling = self.learn(&term(piece));
+                self.known.insert(hash, (spelling, next));
+                spelling
+            }
+        };
+        self.postings.push((spelling, Posting { doc, count: 1 }));
     }
 
     /// Gives a new spelling of `term` its number.

@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::parse::{ParsedQuery, is_stop_word};
+use crate::language::{Language, is_stop_word};
+use crate::parse::ParsedQuery;
 use crate::terms::term;
 use crate::words::{Pieces, escape_len, fold_into};
 
@@ -25,7 +26,7 @@ const MAX_MARKS: usize = 2_000;
 /// A stretch of a text as one line, without control characters.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Snippet {
-    /// The stretch, with `…` where it was cut.
+    /// The stretch, with `…` where it was cut. For a session, its answer follows an arrow.
     #[serde(rename = "snippet")]
     pub text: String,
     /// The ranges of its bytes that match, in order and apart.
@@ -42,13 +43,21 @@ pub(crate) struct Mark {
 impl Snippet {
     /// The stretch around an `exact` match, or else the one with the most different terms.
     pub(crate) fn cut(text: &str, query: &ParsedQuery, exact: Option<Range<usize>>) -> Self {
-        let terms = terms(query);
+        let terms = terms(query, text);
         let stretch = around(text, exact.unwrap_or_else(|| densest(text, &terms, LENGTH)), LENGTH);
         let before = if stretch.start > 0 { "…" } else { "" };
         let after = if text[stretch.end..].trim_start().is_empty() { "" } else { "…" };
-        let text = format!("{before}{}{after}", plain(&text[stretch]));
+        Self::marked(format!("{before}{}{after}", plain(&text[stretch])), &terms)
+    }
 
-        let mut marks = marks(&text, &terms);
+    /// A line that is already cut.
+    pub(crate) fn highlighted(line: String, query: &ParsedQuery) -> Self {
+        let terms = terms(query, &line);
+        Self::marked(line, &terms)
+    }
+
+    fn marked(text: String, terms: &[&str]) -> Self {
+        let mut marks = marks(&text, terms);
         marks.sort_by_key(|mark| mark.range.start);
         let mut highlights: Vec<Range<usize>> = Vec::new();
         for Mark { range, .. } in marks {
@@ -66,17 +75,21 @@ pub(crate) fn excerpt(text: &str, query: &ParsedQuery, length: usize) -> String 
     if text.len() <= length {
         return plain(text);
     }
-    plain(&text[around(text, densest(text, &terms(query), length), length)])
+    plain(&text[around(text, densest(text, &terms(query, text), length), length)])
 }
 
-fn terms(query: &ParsedQuery) -> Vec<&str> {
-    query.clauses.iter().flat_map(|clause| clause.terms()).collect()
+/// The terms of a query that `text` may have.
+fn terms<'a>(query: &'a ParsedQuery, text: &str) -> Vec<&'a str> {
+    let language = Language::of(text);
+    query.clauses.iter().flat_map(|clause| clause.terms_in(language)).collect()
 }
 
 pub(crate) fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
     // Stemming is slow, and changes no more than the end of a word.
     let opening = |term: &'_ str| term.bytes().take(term.len().saturating_sub(2).max(1)).collect();
-    let openings: Vec<Vec<u8>> = terms.iter().copied().map(opening).collect();
+    let openings: Vec<Vec<u8>> =
+        terms.iter().map(|term| opening(Language::of_term(term).1)).collect();
+    let language = terms.iter().find_map(|term| Language::of_term(term).0);
     let mut initials = [false; 256];
     initials[128..].fill(true);
     for initial in openings.iter().filter_map(|opening| opening.first()) {
@@ -95,8 +108,9 @@ pub(crate) fn marks(text: &str, terms: &[&str]) -> Vec<Mark> {
             return None;
         }
         let which = known.entry(folded.clone()).or_insert_with(|| {
-            let found = term(&folded);
-            terms.iter().position(|term| *term == found)
+            let piece = &text[range.clone()];
+            let position = |found: String| terms.iter().position(|term| *term == found);
+            position(term(piece)).or_else(|| position(language?.tagged_stem(piece)?))
         });
         Some(Mark { range, term: (*which)? })
     });
@@ -145,7 +159,7 @@ fn around(text: &str, focus: Range<usize>, length: usize) -> Range<usize> {
 }
 
 /// `text` on one line, without a terminal's escape sequences.
-fn plain(mut text: &str) -> String {
+pub(crate) fn plain(mut text: &str) -> String {
     let mut bare = String::new();
     while let Some(escape) = text.find('\x1b') {
         bare.push_str(&text[..escape]);

@@ -130,13 +130,15 @@ impl<'a> Tally<'a> {
                     candidate: Candidate::new(source.owner(), place),
                 }),
             }
-            let voice = Voice::of(source);
+            let length = segment.length(doc);
+            let is_work = scope.is_work(source.owner());
+            let voice = if is_work { Voice::at_work(source, length) } else { Voice::of(source) };
             *position = texts.list.len() as u32;
             texts.list.push(Text {
                 stretch: self.stretches.len() as u32 - 1,
                 is_prose: source.is_prose(),
                 weights: (voice.turn, voice.session),
-                relative_length: segment.length(doc) / voice.usual_length,
+                relative_length: length / voice.usual_length,
                 score: 0.0,
                 clauses: 0,
             });

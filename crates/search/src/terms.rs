@@ -2,6 +2,7 @@
 
 use frostem::{Algorithm, Stemmer};
 
+use crate::language::Language;
 use crate::words::{Pieces, fold};
 
 /// Each piece of a text that is indexed, with its term.
@@ -9,8 +10,20 @@ pub fn terms(text: &str) -> impl Iterator<Item = (&str, String)> {
     Pieces::of(text).map(|range| &text[range]).map(|piece| (piece, term(piece)))
 }
 
-/// The term for a piece of text.
+impl Language {
+    /// What all the forms of a word have in common, in a text of this language.
+    pub fn term(self, piece: &str) -> String {
+        self.stem(piece).unwrap_or_else(|| term(piece))
+    }
+}
+
+/// The term for a piece of text, whatever the language around it.
 pub(crate) fn term(piece: &str) -> String {
+    if !piece.is_ascii()
+        && let Some(russian) = Language::ENGLISH.stem(piece)
+    {
+        return russian;
+    }
     let folded = fold(piece);
     if has_stem(&folded) {
         Stemmer::new(Algorithm::English).stem(&folded).into_owned()

@@ -1,6 +1,6 @@
 //! Reading the turns of sessions.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use keepwell_model::{Message, Role, Time, ToolUse};
 use rusqlite::{Row, params};
@@ -86,6 +86,22 @@ impl Messages<'_> {
     ) -> Result<()> {
         let sql = self.select(&format!("WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn"));
         self.until(&sql, params![session, epoch, from], |found| Ok::<_, Error>(visit(found.turn)))
+    }
+
+    /// The first `limit` prompts and replies of an epoch among some turns, in order.
+    pub fn dialogue(
+        &self,
+        session: SessionNum,
+        epoch: u32,
+        turns: Range<u32>,
+        limit: usize,
+    ) -> Result<Vec<Turn>> {
+        let sql = self.select(&format!(
+            "WHERE {IN_EPOCH} AND turn >= ?3 AND turn < ?4 AND role IN ('user', 'assistant')
+             ORDER BY turn LIMIT ?5"
+        ));
+        let params = params![session, epoch, turns.start, turns.end, limit];
+        self.0.rows(&sql, params, |row| Ok(read(row)?.turn))
     }
 
     /// The turns of every epoch of a session, in order.

@@ -15,7 +15,7 @@ use self::layer::Layer;
 use self::linear::Norm;
 use crate::tensors::{Tensor, Tensors, read_json};
 use crate::wordpiece::{self, Vocabulary};
-use crate::{Error, Result};
+use crate::{Error, Result, unigram};
 
 #[derive(Deserialize)]
 struct Config {
@@ -27,6 +27,8 @@ struct Config {
     num_hidden_layers: usize,
     max_position_embeddings: usize,
     layer_norm_eps: f32,
+    #[serde(default)]
+    vocab_size: usize,
 }
 
 impl Config {
@@ -76,11 +78,20 @@ pub(crate) struct Bert {
 }
 
 impl Bert {
-    /// Loads `config.json`, `vocab.txt` and `model.safetensors` from `folder`.
+    /// Loads `config.json`, `model.safetensors` and `vocab.txt`, or else a SentencePiece
+    /// `tokenizer.json`, from `folder`.
     pub(crate) fn open(folder: &Path) -> Result<Self> {
         let config = Config::read(&folder.join("config.json"))?;
-        let vocabulary = folder.join("vocab.txt");
-        let pieces = wordpiece::read_pieces(&vocabulary)?;
+        let (list, tokenizer) = (folder.join("vocab.txt"), folder.join("tokenizer.json"));
+        let (pieces, vocabulary) = if list.exists() || !tokenizer.exists() {
+            (wordpiece::read_pieces(&list)?, list)
+        } else {
+            let mut pieces = unigram::read_pieces(&tokenizer)?;
+            // The matrix may have rows that no piece uses.
+            let spare = config.vocab_size.saturating_sub(pieces.len()).min(pieces.len());
+            pieces.resize(pieces.len() + spare, String::new());
+            (pieces, tokenizer)
+        };
         let hash_table = wordpiece::hash_table(&pieces);
         let marker = |marker| {
             let id = Vocabulary::new(&hash_table).id(marker);

@@ -24,6 +24,25 @@ const WANTED: &str = "models.wanted";
 /// What a failure of that fetch goes by.
 const FETCH_TASK: &str = "models fetch";
 
+/// What the local table of vectors can be made from.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Encoder {
+    /// A small model for English.
+    #[default]
+    English,
+    /// A larger one, which also finds a text by a question in another language.
+    Multilingual,
+}
+
+impl Encoder {
+    fn model(self) -> &'static hub::Model {
+        match self {
+            Self::English => &hub::ENCODER,
+            Self::Multilingual => &hub::MULTILINGUAL_ENCODER,
+        }
+    }
+}
+
 /// The state of one model.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "state", rename_all = "lowercase")]
@@ -88,6 +107,15 @@ impl<'a> Models<'a> {
 
     /// Downloads and prepares those of the default models that are missing or damaged.
     pub fn fetch(&self, progress: &(dyn Fn(Progress) + Sync)) -> Result<ModelStatus> {
+        self.fetch_with(None, progress)
+    }
+
+    /// Like [`Self::fetch`], but a table that is not made from `encoder`, if one is named, is replaced.
+    pub fn fetch_with(
+        &self,
+        encoder: Option<Encoder>,
+        progress: &(dyn Fn(Progress) + Sync),
+    ) -> Result<ModelStatus> {
         let (models, hub) =
             (self.local_models(), Hub::new(self.workspace.machine().var("HF_ENDPOINT")));
         let report = |step, done, total| {
@@ -96,10 +124,13 @@ impl<'a> Models<'a> {
             progress(Progress { stage, done, total });
         };
         // A folder of sound models may be shared and read-only, so nothing is written until needed.
-        if !matches!(sound_table(&models), Ok(Some(_))) {
+        let label = encoder.map_or("", |encoder| encoder.model().label());
+        let is_there =
+            || matches!(sound_table(&models), Ok(Some(it)) if it.name().starts_with(label));
+        if !is_there() {
             let _alone = lock(&models)?;
-            if !matches!(sound_table(&models), Ok(Some(_))) {
-                hub.fetch_table(&models, &report)?;
+            if !is_there() {
+                hub.fetch_table(encoder.unwrap_or_default().model(), &models, &report)?;
             }
         }
         if !matches!(sound_reranker(&models), Ok(true)) {
