@@ -83,6 +83,20 @@ fn what_a_tool_printed_in_many_sessions_is_listed_once_before_the_rest() {
 }
 
 #[test]
+fn in_coding_work_a_report_goes_before_a_pasted_log() {
+    let sandbox = Sandbox::new();
+    let work = |id, day, prompt: &str, answer| {
+        let asked = Transcript::new(id, &sandbox.home, day).prompt(prompt);
+        asked.call("Bash", json!({"command": "make"}), Ok("ok")).answer(answer).write(&sandbox);
+    };
+    let filler = "compiling one more module ".repeat(40);
+    work("report", 1, "Fix it", &format!("The ledger was off by rounding. {filler}"));
+    work("paste", 2, &format!("The ledger was off by rounding. {filler}"), "Done.");
+    sandbox.run(&["ingest"]);
+    assert_eq!(sandbox.found("rounding ledger"), ["claude-code:report", "claude-code:paste"]);
+}
+
+#[test]
 fn a_result_that_lacks_what_the_question_names_is_weak() {
     let notes = [
         "We moved the docs site to Starlight",

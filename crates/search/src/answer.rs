@@ -62,17 +62,14 @@ pub(crate) struct Answers<'a> {
 
 impl Answers<'_> {
     /// The snippet for a turn with an `exact` match, if any, and the turn that it quotes as the answer.
-    /// `epoch` is the session's newest.
     pub(crate) fn snippet(
         &self,
         session: SessionNum,
-        epoch: u32,
         found: &Turn,
         exact: Option<Range<usize>>,
     ) -> Result<(Snippet, Option<u32>)> {
-        let epoch = found.replaced_in.map_or(epoch, |next| next.saturating_sub(1));
         let near = found.turn.saturating_sub(TURNS_BEFORE)..found.turn.saturating_add(TURNS_AFTER);
-        let dialogue = self.messages.dialogue(session, epoch, near, MAX_WEIGHED)?;
+        let dialogue = self.messages.dialogue(session, found.replaced_in, near, MAX_WEIGHED)?;
         let answer = self.answer(found, &dialogue);
 
         let text = found.message.readable();

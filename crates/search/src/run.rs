@@ -1,10 +1,11 @@
 //! One search from end to end, and the steps of it that read the store.
 
 use std::cmp::Reverse;
+use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Cautions, Kind, Memory, Message};
-use keepwell_store::{MemoryFilter, MemoryNum, SessionNum, Store, Turn};
+use keepwell_store::{MemoryFilter, MemoryNum, Retired, SessionNum, Store, Turn};
 
 use crate::answer::Answers;
 use crate::bm25::Voice;
@@ -227,6 +228,7 @@ impl Run<'_> {
                     passages.push(passage);
                 }
             }
+            self.weigh_history(&mut passages)?;
             self.verify(&mut passages, filter, wanted, each_turn)?;
             passages.retain(|passage| passage.score.exact > 0 || !self.query.has_quotes());
             best.append(&mut passages);
@@ -234,6 +236,26 @@ impl Run<'_> {
         }
         best.sort_unstable_by(Passage::order);
         Ok(best)
+    }
+
+    /// Discounts the turns that were rewound, and drops those that a later reading repeats.
+    fn weigh_history(&self, passages: &mut Vec<Passage>) -> Result<()> {
+        let mut sessions = HashMap::default();
+        for owner in passages.iter().map(|it| it.source.owner()).filter(|it| !it.is_memory()) {
+            if let Entry::Vacant(entry) = sessions.entry(owner) {
+                let messages = self.store.messages(self.request.access);
+                entry.insert(messages.retired(SessionNum(owner.num()))?);
+            }
+        }
+        passages.retain_mut(|passage| {
+            let turns = sessions.get(&passage.source.owner()).map_or(&[][..], Vec::as_slice);
+            let found = turns.binary_search_by_key(&passage.turn, |(turn, _)| *turn).ok();
+            if found.is_some() {
+                passage.score.discount();
+            }
+            found.is_none_or(|found| turns[found].1 != Retired::Reread)
+        });
+        Ok(())
     }
 
     /// Adds to the best passages what the order of their words is worth, and sorts them again.
@@ -393,9 +415,9 @@ impl Run<'_> {
                 if !each_turn && !loose {
                     let messages = self.store.messages(self.request.access);
                     let answers = Answers { messages, query: self.query, keywords: self.keywords };
-                    (snippet, answer) = answers.snippet(num, session.epoch, &found, exact)?;
+                    (snippet, answer) = answers.snippet(num, &found, exact)?;
                 }
-                let Turn { message: Message { role, at, tool, .. }, .. } = found;
+                let Turn { message: Message { role, at, tool, .. }, rewound, .. } = found;
                 Item::Session(Box::new(SessionHit {
                     answer: answer.map(|turn| session.id.cite(turn)),
                     cite: session.id.cite(passage.turn),
@@ -406,6 +428,7 @@ impl Run<'_> {
                     branch: session.branch,
                     teammate: session.teammate,
                     role,
+                    rewound,
                     tool: tool.and_then(|tool| tool.name),
                     at: at.or(session.updated),
                 }))
