@@ -32,6 +32,24 @@ fn the_answer_stands_beside_the_question_and_is_cited() {
 }
 
 #[test]
+fn an_answer_that_was_turned_down_gives_way_to_what_was_agreed() {
+    let sandbox = Sandbox::new();
+    Transcript::new("one", &sandbox.home, 1)
+        .prompt("How should we store invoice totals?")
+        .answer("Store invoice totals as floats.")
+        .prompt("No, don't use floats, because they round wrongly.")
+        .answer("Agreed, we will use integer cents.")
+        .ingest(&sandbox);
+    let hit = sandbox.search("how should we store invoice totals")["results"][0].take();
+    let snippet = hit["snippet"].as_str().unwrap();
+    assert!(
+        snippet.contains("user objected: No") && snippet.contains("integer cents"),
+        "{snippet}"
+    );
+    assert!(!snippet.contains("as floats"), "{snippet}");
+}
+
+#[test]
 fn a_list_of_turns_shows_each_alone() {
     let found = asked_before().json(&["search", "invoice webhook", "--turns"]);
     assert_eq!(found["results"][0]["snippet"], QUESTION);

@@ -76,3 +76,21 @@ fn the_multilingual_model_finds_a_note_by_a_question_in_another_language() {
         assert_eq!(found["results"][0]["text"], note, "{question}");
     }
 }
+
+#[test]
+fn the_prompt_hook_goes_by_words_and_not_by_grammar() {
+    let sandbox = Sandbox::new();
+    let shop = sandbox.repository("shop", None);
+    for [note, ..] in NOTES {
+        sandbox.run_in("shop", &["remember", note]);
+    }
+    let told = |prompt: &str| {
+        let input = serde_json::json!({"session_id": "s", "cwd": shop, "prompt": prompt});
+        sandbox.feed(&["hook", "prompt", "--client", "claude-code"], input.to_string().as_bytes())
+    };
+    for [.., grammar] in NOTES {
+        assert_eq!(told(grammar), "", "{grammar}");
+    }
+    assert!(told("Warum wird die Rechnung nicht erzeugt?").contains(NOTES[0][0]));
+    assert!(told("Как запускается миграция?").contains(NOTES[8][0]));
+}

@@ -1,4 +1,4 @@
-//! The operations that the index has to follow.
+//! The operations that the index and the findings have to follow.
 
 use std::path::Path;
 
@@ -25,6 +25,10 @@ impl Keepwell {
         match options.full || ingested.revised > 0 {
             true => self.index().rebuild(progress)?,
             false => self.index().update(progress)?,
+        }
+        match options.full {
+            true => self.findings().rebuild()?,
+            false => self.findings().update()?,
         }
         Ok(ingested)
     }
@@ -70,6 +74,7 @@ impl Keepwell {
         let imported = self.transfer().import(sources, options)?;
         if !options.preview && imported.has_changes() {
             self.index().update(progress)?;
+            self.findings().update()?;
         }
         Ok(imported)
     }
@@ -92,6 +97,7 @@ impl Keepwell {
             None => self.models().fetch(progress)?,
         };
         self.index().update(progress)?;
+        self.findings().update()?;
         Ok(status)
     }
 }

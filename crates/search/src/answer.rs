@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
-use keepwell_model::Role;
+use keepwell_findings::{Body, Outcome};
 use keepwell_model::text::clip;
-use keepwell_store::{Messages, SessionNum, Turn};
+use keepwell_model::{Role, SessionId};
+use keepwell_store::{FindingFilter, Findings, Messages, SessionNum, Turn};
 
 use crate::Result;
 use crate::keywords::Keywords;
@@ -25,6 +26,9 @@ const STATEMENT_BYTES: usize = 340;
 
 /// A prompt longer than this states more than it asks.
 const MAX_QUESTION_BYTES: usize = 600;
+
+/// How many of a session's findings are looked through.
+const MAX_FINDINGS: usize = 100;
 
 /// How much is shown of the call that followed a failure.
 const CALL_BYTES: usize = 110;
@@ -56,6 +60,7 @@ const MATCHES_OPENING: f32 = 0.3;
 /// Makes the snippets of the sessions that one query found.
 pub(crate) struct Answers<'a> {
     pub(crate) messages: Messages<'a>,
+    pub(crate) findings: Findings<'a>,
     pub(crate) query: &'a ParsedQuery,
     pub(crate) keywords: &'a Keywords<'a>,
 }
@@ -64,7 +69,7 @@ impl Answers<'_> {
     /// The snippet for a turn with an `exact` match, if any, and the turn that it quotes as the answer.
     pub(crate) fn snippet(
         &self,
-        session: SessionNum,
+        (session, id): (SessionNum, &SessionId),
         found: &Turn,
         exact: Option<Range<usize>>,
     ) -> Result<(Snippet, Option<u32>)> {
@@ -73,6 +78,20 @@ impl Answers<'_> {
         let answer = self.answer(found, &dialogue);
 
         let text = found.message.readable();
+        let filter = FindingFilter { session: Some(id), ..FindingFilter::default() };
+        let findings = self.findings.list(filter, MAX_FINDINGS)?;
+        let shown = [Some(found.turn), answer.map(|answer| answer.turn)];
+        if let Some((agreed, turn)) = findings.iter().find_map(|it| match &it.body {
+            Body::Outcome(outcome) => agreed(outcome, shown),
+            _ => None,
+        }) {
+            let length = MAX_BYTES.saturating_sub(agreed.len()).max(QUESTION_BYTES);
+            let line = self.stretch(&text, exact, length, 0.0) + &agreed;
+            return Ok((
+                Snippet::highlighted(clip(&line, MAX_BYTES).into(), self.query),
+                Some(turn),
+            ));
+        }
         let (length, opening) = match found.message.role {
             Role::User if text.len() <= MAX_QUESTION_BYTES => (QUESTION_BYTES, 0.0),
             Role::User | Role::Assistant | Role::Summary => (STATEMENT_BYTES, MATCHES_OPENING),
@@ -196,6 +215,22 @@ impl Answers<'_> {
         });
         each.unzip()
     }
+}
+
+/// What to show in place of an answer, if one of the turns to be `shown` is a reply that the user
+/// objected to: the objection, and how the work ended. With it comes the last turn that it quotes.
+fn agreed(outcome: &Outcome, shown: [Option<u32>; 2]) -> Option<(String, u32)> {
+    let pushback = outcome.pushbacks.iter().find(|pushback| {
+        pushback.turned_down.as_ref().is_some_and(|reply| shown.contains(&Some(reply.turn)))
+    })?;
+    let objection = &pushback.objection;
+    let objected = format!(" → user objected: {}", clip(&objection.text, QUESTION_BYTES));
+    Some(match outcome.ending.as_ref().filter(|ending| ending.turn > objection.turn) {
+        Some(ending) => {
+            (format!("{objected} → assistant, in the end: {}", ending.text), ending.turn)
+        }
+        None => (objected, objection.turn),
+    })
 }
 
 /// What stands between the match and its answer, so that no words seem to be another speaker's.

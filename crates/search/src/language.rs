@@ -116,8 +116,9 @@ impl Language {
         languages_of(&word.to_lowercase()) & among != 0 || is_unspaced_grammar(word)
     }
 
-    /// The stem of a word in this language, folded. A word in Cyrillic is taken to be Russian.
-    pub(crate) fn stem(self, word: &str) -> Option<String> {
+    /// The stem of a word in this language, folded, unless its [term](crate::terms) is all there
+    /// is to it. A word in Cyrillic is taken to be Russian.
+    pub fn stem(self, word: &str) -> Option<String> {
         let language = if word.starts_with(is_cyrillic) { Self::RUSSIAN } else { self };
         let is_word = word.len() > 2 && word.chars().all(|c| c.is_alphabetic() && c < '\u{530}');
         (language != Self::ENGLISH && is_word)

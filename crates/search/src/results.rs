@@ -75,7 +75,7 @@ pub struct SessionHit {
     pub parent: Option<SessionId>,
     /// The turn that matches.
     pub cite: Citation,
-    /// The reply that the snippet quotes beside that turn, if any.
+    /// The turn that the snippet quotes as its answer, if any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<Citation>,
     /// The session's title.

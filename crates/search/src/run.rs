@@ -414,8 +414,10 @@ impl Run<'_> {
                 let mut answer = None;
                 if !each_turn && !loose {
                     let messages = self.store.messages(self.request.access);
-                    let answers = Answers { messages, query: self.query, keywords: self.keywords };
-                    (snippet, answer) = answers.snippet(num, &found, exact)?;
+                    let findings = self.store.findings(self.request.access);
+                    let answers =
+                        Answers { messages, findings, query: self.query, keywords: self.keywords };
+                    (snippet, answer) = answers.snippet((num, &session.id), &found, exact)?;
                 }
                 let Turn { message: Message { role, at, tool, .. }, rewound, .. } = found;
                 Item::Session(Box::new(SessionHit {

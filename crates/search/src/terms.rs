@@ -10,13 +10,6 @@ pub fn terms(text: &str) -> impl Iterator<Item = (&str, String)> {
     Pieces::of(text).map(|range| &text[range]).map(|piece| (piece, term(piece)))
 }
 
-impl Language {
-    /// What all the forms of a word have in common, in a text of this language.
-    pub fn term(self, piece: &str) -> String {
-        self.stem(piece).unwrap_or_else(|| term(piece))
-    }
-}
-
 /// The term for a piece of text, whatever the language around it.
 pub(crate) fn term(piece: &str) -> String {
     if !piece.is_ascii()

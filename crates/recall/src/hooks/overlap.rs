@@ -6,13 +6,8 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
-use keepwell_search::terms;
-
-/// Words that say nothing of a subject.
-const EMPTY: &str = include_str!("empty_words.txt");
-
-/// Words that come up in any project, and say little.
-const EVERYDAY: &str = include_str!("everyday_words.txt");
+use keepwell_findings::{EMPTY_WORDS, EVERYDAY_WORDS, is_grammar};
+use keepwell_search::{Language, terms};
 
 const EVERYDAY_WEIGHT: f32 = 0.4;
 
@@ -31,13 +26,15 @@ const READ_BYTES: usize = 2_000;
 
 static WEIGHTS: LazyLock<HashMap<String, f32>> = LazyLock::new(|| {
     let weighed = |list, weight| terms(list).map(move |(_, term)| (term, weight));
-    weighed(EVERYDAY, EVERYDAY_WEIGHT).chain(weighed(EMPTY, 0.0)).collect()
+    weighed(EVERYDAY_WORDS, EVERYDAY_WEIGHT).chain(weighed(EMPTY_WORDS, 0.0)).collect()
 });
 
 /// The words of a prompt that say anything.
 pub(super) struct Topic<'a> {
     words: Vec<Word<'a>>,
     pairs: HashSet<[String; 2]>,
+    /// The prompt's. Memories are read in it too, so that a word has one stem on both sides.
+    language: Language,
 }
 
 struct Word<'a> {
@@ -60,10 +57,11 @@ pub(super) struct Overlap<'a> {
 
 impl<'a> Topic<'a> {
     pub(super) fn of(prompt: &'a str) -> Self {
-        let mut words = telling(&prompt[..prompt.floor_char_boundary(READ_BYTES)]);
+        let language = Language::of(prompt);
+        let mut words = telling(&prompt[..prompt.floor_char_boundary(READ_BYTES)], language);
         let (pairs, mut seen) = (pairs(&words).collect(), HashSet::new());
         words.retain(|word| seen.insert(word.term.clone()));
-        Self { words, pairs }
+        Self { words, pairs, language }
     }
 
     /// All its words, to search for.
@@ -71,22 +69,9 @@ impl<'a> Topic<'a> {
         self.words.iter().map(|word| word.typed).collect::<Vec<_>>().join(" ")
     }
 
-    /// Its words that are not everyday ones.
-    pub(super) fn specific(&self) -> Vec<&str> {
-        self.words
-            .iter()
-            .filter(|word| word.weight > EVERYDAY_WEIGHT)
-            .map(|word| word.typed)
-            .collect()
-    }
-
-    pub(super) fn overlap(&self, text: &str) -> Overlap<'a> {
-        self.shared_with(&telling(text))
-    }
-
     /// The overlap with each of some memories, which also counts what they are about.
     pub(super) fn overlaps(&self, texts: &[String]) -> Vec<Overlap<'a>> {
-        let memories: Vec<_> = texts.iter().map(|text| telling(text)).collect();
+        let memories: Vec<_> = texts.iter().map(|text| telling(text, self.language)).collect();
         let is_rare = |word: &&Word<'_>| {
             let having =
                 memories.iter().filter(|theirs| theirs.iter().any(|it| it.term == word.term));
@@ -132,7 +117,7 @@ impl Overlap<'_> {
     }
 }
 
-fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
+fn telling<'a>(text: &'a str, language: Language) -> Vec<Word<'a>> {
     let weigh = |(typed, term): (&'a str, String)| {
         let before = &text[..typed.as_ptr().addr() - text.as_ptr().addr()];
         let is_midway =
@@ -145,9 +130,14 @@ fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
             (false, false) if term.chars().count() == 2 => EVERYDAY_WEIGHT + 0.1,
             (false, _) => 1.0,
         };
-        Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term, is_name }
+        let weight = WEIGHTS.get(&term).copied().unwrap_or(unlisted);
+        Word { weight, typed, term: language.stem(typed).unwrap_or(term), is_name }
     };
-    terms(text).map(weigh).filter(|word| word.weight > 0.0).collect()
+    terms(text)
+        .filter(|(typed, _)| !is_grammar(typed) && !language.is_stop_word(typed))
+        .map(weigh)
+        .filter(|word| word.weight > 0.0)
+        .collect()
 }
 
 fn pairs<'a>(words: &'a [Word<'_>]) -> impl Iterator<Item = [String; 2]> + 'a {
