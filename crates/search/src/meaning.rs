@@ -14,7 +14,7 @@ use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::terms::term;
 use crate::vectors::Vectors;
-use crate::words::{Pieces, Words, fold};
+use crate::words::{Pieces, Shape, Words, fold};
 
 /// The least cosine of two words that counts as a relation.
 const RELATED: f32 = 0.3;
@@ -121,11 +121,13 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// Whether a table has a row for most of a language's longer grammar words.
-fn speaks(table: &Table, language: Language) -> bool {
-    let words = language.stop_words().filter(|word| (4..=5).contains(&word.chars().count()));
-    let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| table.knows(&fold(word)));
-    known.len() > unknown.len()
+/// Whether a table has a row for most of the longer grammar words of some language beside English.
+fn is_multilingual(table: &Table) -> bool {
+    Language::all().filter(|&language| language != Language::ENGLISH).any(|language| {
+        let words = language.stop_words().filter(|word| word.chars().count() >= 4);
+        let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| table.knows(&fold(word)));
+        known.len() > unknown.len()
+    })
 }
 
 /// The text whose vector stands for a query, unless the query has no meaning to go by.
@@ -142,13 +144,15 @@ fn sense(
     let Some(table) = embedder.table() else { return Ok(ordinary.next().map(|_| text.to_owned())) };
     let language = query.language;
     let known = |word: &str| !language.is_stop_word(word) && table.knows(&fold(word));
-    if language != Language::ENGLISH {
+    if (language != Language::ENGLISH || !text.is_ascii()) && is_multilingual(table) {
+        let words = text.split_whitespace().filter(|word| !language.is_stop_word(word));
+        return Ok(ordinary.next().map(|_| words.collect::<Vec<_>>().join(" ")));
+    }
+    if language != Language::ENGLISH || Words::of(text).any(|word| word.shape == Shape::Glyph) {
         // To a table that lacks a language, all its texts are alike: they have the same fragments.
-        let is_spoken = speaks(table, language);
-        let words = Words::of(text).map(|word| &text[word.range]);
-        let kept: Vec<_> =
-            words.filter(|word| known(word) || is_spoken && !language.is_stop_word(word)).collect();
-        return Ok((!kept.is_empty() && ordinary.next().is_some()).then(|| kept.join(" ")));
+        let words = Words::of(text).filter(|word| word.shape != Shape::Glyph);
+        let kept: Vec<_> = words.map(|word| &text[word.range]).filter(|word| known(word)).collect();
+        return Ok(ordinary.next().filter(|_| !kept.is_empty()).map(|_| kept.join(" ")));
     }
     let by_parts =
         |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
