@@ -1,6 +1,7 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
 mod access;
+mod answers;
 mod archive;
 mod blame;
 mod briefing;
@@ -21,6 +22,7 @@ mod hooks;
 mod hosting;
 mod init;
 mod logging;
+mod languages;
 mod mcp;
 mod meaning;
 mod memory;

@@ -7,13 +7,14 @@ use keepwell_store::Store;
 use crate::Result;
 use crate::entry::Source;
 use crate::index::Index;
-use crate::parse::{Clause, ParsedQuery, is_stop_word};
+use crate::language::{Language, is_stop_word};
+use crate::parse::{Clause, ParsedQuery};
 use crate::request::Request;
 use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::terms::term;
 use crate::vectors::Vectors;
-use crate::words::{Pieces, Words, fold};
+use crate::words::{Pieces, Shape, Words, fold};
 
 /// The least cosine of two words that counts as a relation.
 const RELATED: f32 = 0.3;
@@ -120,6 +121,15 @@ impl<'a> Probe<'a> {
     }
 }
 
+/// Whether a table has a row for most of the longer grammar words of some language beside English.
+fn is_multilingual(table: &Table) -> bool {
+    Language::all().filter(|&language| language != Language::ENGLISH).any(|language| {
+        let words = language.stop_words().filter(|word| word.chars().count() >= 4);
+        let (known, unknown): (Vec<_>, Vec<_>) = words.partition(|word| table.knows(&fold(word)));
+        known.len() > unknown.len()
+    })
+}
+
 /// The text whose vector stands for a query, unless the query has no meaning to go by.
 ///
 /// A table spells any word out of fragments, and the sum of those lies near other nonsense. So a
@@ -132,7 +142,18 @@ fn sense(
 ) -> Result<Option<String>> {
     let mut ordinary = query.clauses.iter().filter(|clause| clause.exact.is_none());
     let Some(table) = embedder.table() else { return Ok(ordinary.next().map(|_| text.to_owned())) };
-    let known = |word: &str| !is_stop_word(word) && table.knows(&fold(word));
+    let language = query.language;
+    let known = |word: &str| !language.is_stop_word(word) && table.knows(&fold(word));
+    if (language != Language::ENGLISH || !text.is_ascii()) && is_multilingual(table) {
+        let words = text.split_whitespace().filter(|word| !language.is_stop_word(word));
+        return Ok(ordinary.next().map(|_| words.collect::<Vec<_>>().join(" ")));
+    }
+    if language != Language::ENGLISH || Words::of(text).any(|word| word.shape == Shape::Glyph) {
+        // To a table that lacks a language, all its texts are alike: they have the same fragments.
+        let words = Words::of(text).filter(|word| word.shape != Shape::Glyph);
+        let kept: Vec<_> = words.map(|word| &text[word.range]).filter(|word| known(word)).collect();
+        return Ok(ordinary.next().filter(|_| !kept.is_empty()).map(|_| kept.join(" ")));
+    }
     let by_parts =
         |clause: &Clause| Pieces::of(&clause.typed).any(|piece| known(&clause.typed[piece]));
     if !ordinary.any(by_parts) {

@@ -1,6 +1,6 @@
 //! Reading the turns of sessions.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use keepwell_model::{Message, Role, Time, ToolUse, named_enum};
 use rusqlite::{Row, params};
@@ -102,6 +102,23 @@ impl Messages<'_> {
     ) -> Result<()> {
         let sql = self.select(&format!("WHERE {IN_EPOCH} AND turn >= ?3 ORDER BY turn"));
         self.until(&sql, params![session, epoch, from], |found| Ok::<_, Error>(visit(found.turn)))
+    }
+
+    /// The first `limit` prompts and replies among some turns, in order: the current ones, or
+    /// those that were `replaced_in` one epoch.
+    pub fn dialogue(
+        &self,
+        session: SessionNum,
+        replaced_in: Option<u32>,
+        turns: Range<u32>,
+        limit: usize,
+    ) -> Result<Vec<Turn>> {
+        let sql = self.select(
+            "WHERE session = ? AND replaced_in IS ? AND turn >= ? AND turn < ?
+               AND role IN ('user', 'assistant') ORDER BY turn LIMIT ?",
+        );
+        let params = params![session, replaced_in, turns.start, turns.end, limit];
+        self.0.rows(&sql, params, |row| Ok(read(row)?.turn))
     }
 
     /// The turns of every epoch of a session, in order.

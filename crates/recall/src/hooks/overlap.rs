@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
 
 use keepwell_findings::{EMPTY_WORDS, EVERYDAY_WORDS, is_grammar};
-use keepwell_search::terms;
+use keepwell_search::{Language, terms};
 
 const EVERYDAY_WEIGHT: f32 = 0.4;
 
@@ -33,6 +33,8 @@ static WEIGHTS: LazyLock<HashMap<String, f32>> = LazyLock::new(|| {
 pub(super) struct Topic<'a> {
     words: Vec<Word<'a>>,
     pairs: HashSet<[String; 2]>,
+    /// The prompt's. Memories are read in it too, so that a word has one stem on both sides.
+    language: Language,
 }
 
 struct Word<'a> {
@@ -55,10 +57,11 @@ pub(super) struct Overlap<'a> {
 
 impl<'a> Topic<'a> {
     pub(super) fn of(prompt: &'a str) -> Self {
-        let mut words = telling(&prompt[..prompt.floor_char_boundary(READ_BYTES)]);
+        let language = Language::of(prompt);
+        let mut words = telling(&prompt[..prompt.floor_char_boundary(READ_BYTES)], language);
         let (pairs, mut seen) = (pairs(&words).collect(), HashSet::new());
         words.retain(|word| seen.insert(word.term.clone()));
-        Self { words, pairs }
+        Self { words, pairs, language }
     }
 
     /// All its words, to search for.
@@ -68,7 +71,7 @@ impl<'a> Topic<'a> {
 
     /// The overlap with each of some memories, which also counts what they are about.
     pub(super) fn overlaps(&self, texts: &[String]) -> Vec<Overlap<'a>> {
-        let memories: Vec<_> = texts.iter().map(|text| telling(text)).collect();
+        let memories: Vec<_> = texts.iter().map(|text| telling(text, self.language)).collect();
         let is_rare = |word: &&Word<'_>| {
             let having =
                 memories.iter().filter(|theirs| theirs.iter().any(|it| it.term == word.term));
@@ -114,7 +117,7 @@ impl Overlap<'_> {
     }
 }
 
-fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
+fn telling<'a>(text: &'a str, language: Language) -> Vec<Word<'a>> {
     let weigh = |(typed, term): (&'a str, String)| {
         let before = &text[..typed.as_ptr().addr() - text.as_ptr().addr()];
         let is_midway =
@@ -127,10 +130,11 @@ fn telling<'a>(text: &'a str) -> Vec<Word<'a>> {
             (false, false) if term.chars().count() == 2 => EVERYDAY_WEIGHT + 0.1,
             (false, _) => 1.0,
         };
-        Word { weight: WEIGHTS.get(&term).copied().unwrap_or(unlisted), typed, term, is_name }
+        let weight = WEIGHTS.get(&term).copied().unwrap_or(unlisted);
+        Word { weight, typed, term: language.stem(typed).unwrap_or(term), is_name }
     };
     terms(text)
-        .filter(|(typed, _)| !is_grammar(typed))
+        .filter(|(typed, _)| !is_grammar(typed) && !language.is_stop_word(typed))
         .map(weigh)
         .filter(|word| word.weight > 0.0)
         .collect()
