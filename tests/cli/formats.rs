@@ -9,7 +9,7 @@ use crate::sandbox::Sandbox;
 const SESSION: &str = "claude-code:5f2c91ab-7d04-4e6b-9a31-0c8be2f41d77";
 
 /// Copies a fixture, unpacked, to `path` in the sandbox, and gives where that is.
-fn place(sandbox: &Sandbox, name: &str, path: &str) -> String {
+pub(crate) fn place(sandbox: &Sandbox, name: &str, path: &str) -> String {
     let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1").join(name);
     let mut bytes = fs::read(file).unwrap();
     if name.ends_with(".zst") {

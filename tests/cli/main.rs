@@ -22,6 +22,7 @@ mod meaning;
 mod memory;
 mod models;
 mod moving;
+mod own_text;
 mod pieces;
 mod plugin;
 mod purge;

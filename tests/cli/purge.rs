@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use keepwell_core::model::Fingerprint;
 use keepwell_core::{Home, Keepwell, Machine};
 use serde_json::json;
 
@@ -52,34 +53,37 @@ fn a_purged_session_is_in_no_file_and_does_not_come_back() {
 }
 
 #[test]
-fn a_purged_memory_goes_from_its_history_and_from_transcripts_that_quote_it() {
+fn a_purged_memory_goes_with_its_history() {
     let sandbox = Sandbox::new();
     let id = remember(&sandbox, &["the \"quokka\" vault opens at nine", "--key", "vault"]);
     remember(&sandbox, &["the wombat vault opens at ten", "--key", "vault"]);
     remember(&sandbox, &["lunch is at noon"]);
-    sandbox.transcript("one", prompt(SHOP, "Note: the \"quokka\" vault\nopens at nine. Thanks"));
-    sandbox.run(&["ingest"]);
     sandbox.run(&["purge", &id, "--yes"]);
     assert_eq!(
         [sandbox.files_holding("quokka"), sandbox.files_holding("wombat")].concat().len(),
         0
     );
-    assert_eq!(sandbox.json(&["ingest", "--full"])["turns"], 0);
-    assert_eq!(sandbox.turns("one"), ["Note: [REDACTED]. Thanks"]);
     assert_eq!(memories(&sandbox), ["lunch is at noon"]);
 }
 
 #[test]
-fn a_purged_memory_goes_from_the_evidence_of_another() {
+fn what_merely_has_the_words_of_a_purged_memory_is_listed_and_left() {
     let (origin, sandbox) = (Sandbox::new(), Sandbox::new());
-    remember(&origin, &["lunch is at noon"]);
+    let other = remember(&origin, &["lunch is at noon"]);
     let quoted = r#""quote":"the quokka vault opens at nine, so lunch is at noon","text":"#;
     sandbox.write("export", origin.run(&["export"]).replace(r#""text":"#, quoted));
     sandbox.run(&["import", "export", "--yes"]);
     let id = remember(&sandbox, &["the quokka vault opens at nine"]);
-    sandbox.run(&["purge", &id, "--yes"]);
-    assert_eq!(sandbox.files_holding("quokka").len(), 0);
-    assert!(sandbox.run(&["export"]).contains("[REDACTED], so lunch is at noon"));
+    let said = "Is it true that the quokka vault\nopens at nine?";
+    sandbox.transcript("one", prompt(SHOP, said));
+    sandbox.run(&["ingest"]);
+    let held = sandbox.json(&["purge", &id, "--yes"])["still_held"].take();
+    assert_eq!(
+        [&held["sessions"], &held["memories"]],
+        [&json!(["claude-code:one"]), &json!([other])]
+    );
+    assert_eq!(sandbox.turns("one"), [said]);
+    assert!(sandbox.run(&["export"]).contains("opens at nine, so lunch is at noon"));
 }
 
 #[test]
@@ -169,14 +173,16 @@ fn only_the_newest_backups_are_kept_and_no_other_file_is_touched() {
 }
 
 #[test]
-fn words_that_were_cut_stay_out_of_a_rewritten_file_and_an_older_backup() {
+fn words_that_format_1_cut_stay_out_of_a_rewritten_file_and_an_older_backup() {
     let sandbox = Sandbox::new();
     let said = prompt(SHOP, "Note: the quokka vault\u{a0}opens at nine");
     sandbox.transcript("one", &said);
     sandbox.run(&["ingest"]);
     sandbox.run(&["backup"]);
-    let id = remember(&sandbox, &["the quokka vault opens at nine"]);
-    sandbox.run(&["purge", &id, "--yes"]);
+    let keepwell = Keepwell::open(Home::of(Machine::at(&sandbox.home))).unwrap();
+    let cut = Fingerprint::of("the quokka vault opens at nine").unwrap();
+    keepwell.workspace().store().erasure().cut_from_archive(&[cut]).unwrap();
+    drop(keepwell);
     sandbox.transcript("one", prompt(SHOP, "hello") + &said);
     for step in [&["ingest"][..], &["restore", "--yes"], &["ingest"]] {
         sandbox.run(step);

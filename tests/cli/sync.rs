@@ -14,13 +14,13 @@ use crate::sandbox::{Sandbox, succeeds};
 use crate::transcript::Transcript;
 
 /// A SQLite file to sync with.
-struct File {
+pub(crate) struct File {
     folder: TempDir,
-    url: String,
+    pub(crate) url: String,
 }
 
 impl File {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let url = format!("sqlite:{}", folder.path().join("remote.db").display());
         Self { folder, url }
@@ -30,7 +30,7 @@ impl File {
         self.folder.path().join("remote.db")
     }
 
-    fn holds(&self, text: &str) -> bool {
+    pub(crate) fn holds(&self, text: &str) -> bool {
         memchr::memmem::find(&fs::read(self.path()).unwrap(), text.as_bytes()).is_some()
     }
 
@@ -48,21 +48,21 @@ fn machine(person: &str) -> Sandbox {
     sandbox
 }
 
-fn joined(person: &str, url: &str) -> Sandbox {
+pub(crate) fn joined(person: &str, url: &str) -> Sandbox {
     let sandbox = machine(person);
     sandbox.run_in("shop", &["use", url, "--yes"]);
     sandbox
 }
 
-fn save(sandbox: &Sandbox, args: &[&str]) -> String {
+pub(crate) fn save(sandbox: &Sandbox, args: &[&str]) -> String {
     sandbox.json_in("shop", &[&["remember"], args].concat())["id"].as_str().unwrap().to_owned()
 }
 
-fn sync(machines: &[&Sandbox]) {
+pub(crate) fn sync(machines: &[&Sandbox]) {
     machines.iter().for_each(|machine| drop(machine.run(&["sync"])));
 }
 
-fn notes(sandbox: &Sandbox) -> Vec<String> {
+pub(crate) fn notes(sandbox: &Sandbox) -> Vec<String> {
     let listed = sandbox.json(&["memory", "list", "--all-projects"]);
     let mut texts = strings(&listed["results"], "text");
     texts.sort();

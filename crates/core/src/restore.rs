@@ -63,7 +63,7 @@ impl Installation<'_> {
             let cuts =
                 Vec::from_iter(&live.tombstones().cuts()? - &ready.store().tombstones().cuts()?);
             if !cuts.is_empty() {
-                erasure.cut_from_archive(&cuts, true)?;
+                erasure.cut_from_archive(&cuts)?;
             }
         }
         tombstones.sort_unstable();

@@ -197,7 +197,7 @@ impl Memories<'_> {
         Ok(match session {
             Some(session) => messages.prompt_at(session, saved)?,
             None if memory.note.origin == Origin::Agent => {
-                messages.prompt_that_saved(&memory.note.text, saved)?
+                messages.prompt_that_saved(memory.id, saved)?
             }
             None => None,
         })

@@ -107,3 +107,21 @@ CREATE TABLE proposals (
 CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
 CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');
+
+-- Whether a purge in format 1 may have cut words from it, which `meta.cuts` keeps out.
+ALTER TABLE sessions ADD COLUMN has_cuts INTEGER NOT NULL DEFAULT 0;
+UPDATE sessions SET has_cuts = 1 WHERE censored > 0;
+
+-- Format 1 archived Keepwell's own text as it was. This is the last session that may hold such a
+-- copy, and counts down as they are turned into references; see `own_copies.rs`.
+INSERT INTO meta SELECT 'own-copies', num FROM sessions ORDER BY num DESC LIMIT 1;
+
+-- The memories that were given a narrower audience, until a sync takes back what it had sent.
+CREATE TABLE withdrawals (
+    record TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- Not those that are local now: format 1 made a team's memory so when its key was saved locally.
+INSERT INTO withdrawals
+SELECT DISTINCT m.id FROM memories m JOIN revisions r ON r.record = m.id
+WHERE m.audience = 'personal' AND r.audience = 'team' AND NOT r.teammate;

@@ -128,6 +128,29 @@ impl Erasure<'_> {
         Ok(())
     }
 
+    /// Gives a turn another text.
+    pub(crate) fn rewrite_turn(
+        &self,
+        session: SessionNum,
+        turn: u32,
+        message: Message,
+        packer: &mut Packer,
+    ) -> Result<()> {
+        self.0.sources(Access::ALL).unprime(session, packer)?;
+        let new = packer.prepare(message)?;
+        self.0.execute(
+            "UPDATE messages SET digest = ?, text = ?, packed = ? WHERE session = ? AND turn = ?",
+            params![
+                new.digest,
+                new.packed.is_none().then_some(&new.message.text),
+                new.packed.as_ref().map(|frame| &frame.0),
+                session,
+                turn
+            ],
+        )?;
+        Ok(())
+    }
+
     /// Whether rows have been taken away since the file was last compacted.
     pub fn is_pending(&self) -> Result<bool> {
         Ok(self.0.meta::<String>("compacted")? != Some(self.0.generation()?))
@@ -187,26 +210,17 @@ impl Pass<'_> {
         let store = self.erasure.0;
         let read = |row: &rusqlite::Row<'_>| {
             let text = row.get_ref(3)?.as_blob().map_or_else(|_| Ok(row.get(2)?), unpack)?;
-            Ok((row.get(0)?, row.get::<_, Role>(1)?, text))
+            Ok((row.get(0)?, row.get(4)?, row.get::<_, Role>(1)?, text))
         };
-        let select = "SELECT session, role, text, packed FROM messages WHERE num = ?";
-        let Some((session, role, text)): Option<(_, _, String)> = store.row(select, [num], read)?
+        let select = "SELECT session, role, text, packed, turn FROM messages WHERE num = ?";
+        let Some((session, turn, role, text)): Option<(_, _, _, String)> =
+            store.row(select, [num], read)?
         else {
             return Ok(None);
         };
         let Some(text) = censored(self.censor, &text, false) else { return Ok(None) };
         if self.apply {
-            store.sources(Access::ALL).unprime(session, &mut self.packer)?;
-            let new = self.packer.prepare(Message::new(role, text))?;
-            store.execute(
-                "UPDATE messages SET digest = ?, text = ?, packed = ? WHERE num = ?",
-                params![
-                    new.digest,
-                    new.packed.is_none().then_some(&new.message.text),
-                    new.packed.as_ref().map(|frame| &frame.0),
-                    num
-                ],
-            )?;
+            self.erasure.rewrite_turn(session, turn, Message::new(role, text), &mut self.packer)?;
         }
         Ok(Some(session))
     }

@@ -1,6 +1,6 @@
 //! Finding the turn in which a memory was saved.
 
-use keepwell_model::{Citation, Role, SessionId, Time};
+use keepwell_model::{Citation, MemoryId, Role, SessionId, Time};
 
 use crate::{Messages, Result, SessionNum};
 
@@ -18,20 +18,22 @@ impl Messages<'_> {
         Ok(self.0.value(&sql, (session, time))?.map(|turn| session.cite(turn)))
     }
 
-    /// The prompt that led an agent to save `text` at about some time, for the clients that do not
-    /// say which session calls.
-    pub fn prompt_that_saved(&self, text: &str, time: Time) -> Result<Option<Citation>> {
-        let calls: Vec<(SessionId, SessionNum, u32)> = self.0.rows(
-            "SELECT s.id, s.num, c.turn FROM sessions s CROSS JOIN tool_calls c ON c.session = s.num
-             WHERE s.started <= ?1 + ?2 AND s.updated >= ?1 - ?2 AND c.name LIKE '%remember%'",
+    /// The prompt that led an agent to save a memory at about some time, for the clients that do not
+    /// say which session calls. The result of the call refers to the memory.
+    pub fn prompt_that_saved(&self, memory: MemoryId, time: Time) -> Result<Option<Citation>> {
+        let results: Vec<(SessionId, SessionNum, u32)> = self.0.rows(
+            "SELECT s.id, s.num, c.result_turn FROM sessions s CROSS JOIN tool_calls c ON c.session = s.num
+             WHERE s.started <= ?1 + ?2 AND s.updated >= ?1 - ?2 AND c.name LIKE '%remember%'
+               AND c.result_turn IS NOT NULL
+             ORDER BY abs(c.at - ?1)",
             (time, SLACK),
             |row| Ok(row.try_into()?),
         )?;
-        for (id, session, turn) in calls {
-            if self.get(session, turn)?.is_some_and(|call| call.message.readable().contains(text)) {
-                return Ok(self
-                    .last_by(session, Role::User, turn)?
-                    .map(|prompt| id.cite(prompt.turn)));
+        for (id, session, turn) in results {
+            if self.get(session, turn)?.is_some_and(|it| it.message.text.contains(&memory.short()))
+            {
+                let prompt = self.last_by(session, Role::User, turn)?;
+                return Ok(prompt.map(|prompt| id.cite(prompt.turn)));
             }
         }
         Ok(None)

@@ -43,6 +43,7 @@ mod membership;
 mod memories;
 mod memory_filter;
 mod messages;
+mod own_copies;
 mod packed;
 pub mod private;
 mod problem;
@@ -57,6 +58,7 @@ mod sources;
 mod tombstones;
 mod touches;
 mod usage;
+mod withdrawal;
 mod withholding;
 
 pub use access::Access;

@@ -6,7 +6,7 @@ use keepwell_model::{Body, Fingerprint, RecordId, Redactor, RevisionId, SessionI
 
 use crate::{Access, Erasure, Result};
 
-/// A memory shorter than this many bytes is too likely to occur by chance to be cut from transcripts.
+/// A memory shorter than this many bytes is too likely to occur by chance to be looked for.
 const DISTINCTIVE: usize = 12;
 
 /// Which words are cut from what stays.
@@ -15,8 +15,6 @@ pub enum Words {
     /// None.
     #[default]
     None,
-    /// The text of purged memories, from transcripts and what other memories quote of those.
-    Quoted(Vec<String>),
     /// Whatever this finds, from everything.
     Secrets(Redactor),
 }
@@ -25,7 +23,7 @@ impl Erasure<'_> {
     /// Erases what has these ids, and cuts `words` from the rest. The bytes stay in free pages
     /// until the file is compacted.
     pub fn purge(&self, ids: &[String], words: &Words) -> Result<()> {
-        // The words go first: once their memory is gone, a second try would not know them.
+        self.replace_own_copies()?;
         self.censor_archive(words, true)?;
         self.0.write(|| {
             // Among the ids may be revisions that were amended elsewhere, and are to be here too.
@@ -38,12 +36,11 @@ impl Erasure<'_> {
 
     /// Purges what these ids from elsewhere name, where this store has it.
     pub fn honour_tombstones(&self, ids: &[String]) -> Result<()> {
-        let records: Vec<RecordId> = ids.iter().filter_map(|id| id.parse().ok()).collect();
-        self.purge(ids, &self.words_of(&records)?)
+        self.purge(ids, &Words::None)
     }
 
     /// Every wording that these memories have had.
-    pub fn words_of(&self, records: &[RecordId]) -> Result<Words> {
+    pub fn wordings(&self, records: &[RecordId]) -> Result<Vec<String>> {
         let mut texts = BTreeSet::new();
         for record in records {
             for version in self.0.revisions(Access::ALL).history(*record)? {
@@ -54,7 +51,7 @@ impl Erasure<'_> {
                 }
             }
         }
-        Ok(if texts.is_empty() { Words::None } else { Words::Quoted(texts.into_iter().collect()) })
+        Ok(texts.into_iter().collect())
     }
 
     /// Finds the sessions that hold `words`, and if `apply`, cuts those out.
@@ -62,17 +59,24 @@ impl Erasure<'_> {
         match words {
             Words::None => Ok(Vec::new()),
             Words::Secrets(redactor) => self.censor(redactor, apply),
-            Words::Quoted(texts) => self.cut_from_archive(&fingerprints(texts), apply),
         }
     }
 
-    /// Finds the sessions that hold these texts, and if `apply`, cuts them out for good.
-    pub fn cut_from_archive(&self, texts: &[Fingerprint], apply: bool) -> Result<Vec<SessionId>> {
-        let sessions = self.censor(&Redactor::default().cutting(texts), apply)?;
-        if apply && !sessions.is_empty() {
-            self.0.tombstones().note_cuts(texts)?;
+    /// The sessions that hold any of these texts, however it is spaced.
+    pub fn sessions_holding(&self, texts: &[String]) -> Result<Vec<SessionId>> {
+        let texts: Vec<_> = texts.iter().filter_map(|text| Fingerprint::of(text)).collect();
+        if texts.is_empty() {
+            return Ok(Vec::new());
         }
-        Ok(sessions)
+        self.censor(&Redactor::default().cutting(&texts), false)
+    }
+
+    /// Cuts from a restored archive the texts that a purge in format 1 had cut since its backup.
+    pub fn cut_from_archive(&self, texts: &[Fingerprint]) -> Result<()> {
+        for session in self.censor(&Redactor::default().cutting(texts), true)? {
+            self.0.execute("UPDATE sessions SET has_cuts = 1 WHERE id = ?", [session])?;
+        }
+        self.0.tombstones().note_cuts(texts)
     }
 
     /// Finds the records that quote the sessions among `going` or hold `words`, and if `apply`,
@@ -83,10 +87,6 @@ impl Erasure<'_> {
         words: &Words,
         apply: bool,
     ) -> Result<Vec<RecordId>> {
-        let quoted = match words {
-            Words::Quoted(texts) => Some(Redactor::default().cutting(&fingerprints(texts))),
-            Words::None | Words::Secrets(_) => None,
-        };
         let sessions: BTreeSet<SessionId> = going.iter().flat_map(|id| id.parse()).collect();
         let spared: BTreeSet<RecordId> = going.iter().flat_map(|id| id.parse()).collect();
         if sessions.is_empty() && matches!(words, Words::None) {
@@ -98,9 +98,6 @@ impl Erasure<'_> {
                 let source =
                     note.evidence.as_ref().map(|cite| &cite.session).or(note.session.as_ref());
                 note.quote.take_if(|_| source.is_some_and(|session| sessions.contains(session)));
-                if let (Some(quote), Some(cutter)) = (&mut note.quote, &quoted) {
-                    *quote = cutter.text(quote).into_owned();
-                }
             }
             if let Words::Secrets(redactor) = words {
                 // A name that would be left empty stays as it is, and the rest is still amended.
@@ -115,8 +112,10 @@ impl Erasure<'_> {
         })?;
         records.retain(|record| !spared.contains(record));
         for record in records.iter().filter(|_| apply) {
-            let (erased, written) =
-                rewritten(self.0.revisions(Access::ALL).history(*record)?, amended);
+            let history = self.0.revisions(Access::ALL).history(*record)?;
+            let (erased, written) = rewritten(history, |version| {
+                Some(amended(&version.body)).filter(|body| *body != version.body)
+            });
             self.0.records().take_in(written)?;
             self.0.records().erase(erased)?;
         }
@@ -124,24 +123,21 @@ impl Erasure<'_> {
     }
 }
 
-fn fingerprints(texts: &[String]) -> Vec<Fingerprint> {
-    texts.iter().filter_map(|text| Fingerprint::of(text)).collect()
-}
-
 /// The revisions that an amendment does away with, and those that take their places.
 ///
 /// Revisions never change, so an amended one gets a new id, and so do all that follow it. The id
 /// comes from the content: machines that make the same amendment agree.
-fn rewritten(
+pub(crate) fn rewritten(
     history: Vec<Version>,
-    amended: impl Fn(&Body) -> Body,
+    amended: impl Fn(&Version) -> Option<Body>,
 ) -> (Vec<RevisionId>, Vec<Version>) {
     let (mut renamed, mut written) = (HashMap::new(), Vec::new());
     for mut version in history {
-        let (body, revision) = (amended(&version.body), &mut version.revision);
+        let (body, revision) = (amended(&version), &mut version.revision);
         let parents: Vec<_> =
             revision.parents.iter().map(|id| *renamed.get(id).unwrap_or(id)).collect();
-        if body != version.body || parents != revision.parents {
+        if body.is_some() || parents != revision.parents {
+            let body = body.unwrap_or(version.body);
             let id =
                 RevisionId::derived(&serde_json::json!([revision.id, parents, body]).to_string());
             renamed.insert(revision.id, id);

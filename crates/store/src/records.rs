@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use keepwell_model::{Body, Invalid, RecordId, Revision, RevisionId, State, Version};
+use keepwell_model::{Audience, Body, Invalid, RecordId, Revision, RevisionId, State, Version};
 use rusqlite::params;
 use serde::Serialize;
 
@@ -41,6 +41,10 @@ impl Records<'_> {
             // What a concurrent save had hidden must not come back when this one lets go of its key.
             for hidden in self.0.memories(Access::ALL).shadowed_by(record)? {
                 self.follow(hidden.id, Body::Memory(hidden.note), State::Replaced, author)?;
+            }
+            let was = self.0.value("SELECT audience FROM memories WHERE id = ?", [record])?;
+            if was.is_some_and(|was: Audience| was < body.audience()) {
+                self.0.execute("INSERT OR IGNORE INTO withdrawals VALUES (?)", [record])?;
             }
             self.follow(record, body, state, author)
         })

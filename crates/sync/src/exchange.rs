@@ -77,6 +77,8 @@ impl Syncer<'_> {
         SyncOptions { limits, archive, every_project }: &SyncOptions,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
+        self.store.erasure().replace_own_copies()?;
+        self.store.records().withdraw_narrowed()?;
         let mut link = Link::open(self.workspace, remote, name, progress)?;
         let digests = link.digests(limits)?;
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use keepwell_model::{RecordId, SessionId};
-use keepwell_store::Words;
 use keepwell_workspace::{CopyKind, read_text};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -16,7 +15,7 @@ use crate::{Backups, Ingest, Purger, Result};
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Holders {
-    /// Forks, parents and other sessions that repeat some of it.
+    /// Forks, parents and other sessions that have some of the same words.
     pub sessions: Vec<SessionId>,
     /// Other memories that say the same.
     pub memories: Vec<RecordId>,
@@ -45,21 +44,27 @@ impl Purger<'_> {
         if !plan.sessions.is_empty() {
             held.sessions = erasure.echoes(&plan.sessions)?;
         }
-        for session in plan.sessions.iter().chain(&plan.censored_sessions) {
+        let wordings = erasure.wordings(&plan.records)?;
+        held.sessions.extend(erasure.sessions_holding(&wordings)?);
+        held.sessions.retain(|it| !plan.sessions.contains(it));
+        held.sessions.sort_unstable();
+        held.sessions.dedup();
+        // Where the archive has a reference to a memory, the editor's file has its words.
+        let ids: Vec<_> = plan.records.iter().map(|id| id.short()).collect();
+        let served = erasure.sessions_holding(&ids)?;
+        for session in plan.sessions.iter().chain(&plan.censored_sessions).chain(&served) {
             let paths = erasure.paths(session)?.into_iter().map(PathBuf::from);
             held.files.extend(paths.filter(|path| path.exists()));
         }
         if !plan.sessions.is_empty() {
             held.files.extend(self.prompt_histories(&plan.sessions)?);
         }
-        if let Words::Quoted(texts) = &plan.words {
-            for text in texts {
-                held.memories.extend(erasure.records_holding(text)?);
-            }
-            held.memories.retain(|it| !plan.records.contains(it));
-            held.memories.sort_unstable();
-            held.memories.dedup();
+        for text in &wordings {
+            held.memories.extend(erasure.records_holding(text)?);
         }
+        held.memories.retain(|it| !plan.records.contains(it));
+        held.memories.sort_unstable();
+        held.memories.dedup();
         if !plan.records.is_empty() || !plan.censored_records.is_empty() {
             held.vaults = CopyKind::Vaults.places(self.store)?;
         }

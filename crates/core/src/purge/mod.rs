@@ -66,10 +66,7 @@ impl Purger<'_> {
                 return Err(Error::PurgeOfTurn(why.into()));
             }
             Target::Session(session, None) => Purge { sessions: self.store.sessions(Access::ALL).family(&session.id)?, ..Purge::default() },
-            Target::Memory(memory) => {
-                let records = vec![memory.id];
-                Purge { words: self.store.erasure().words_of(&records)?, records, ..Purge::default() }
-            }
+            Target::Memory(memory) => Purge { records: vec![memory.id], ..Purge::default() },
         })
     }
 
@@ -105,8 +102,7 @@ impl Purger<'_> {
         Members { sessions, records }: Members,
         exclusion: Option<Exclusion>,
     ) -> Result<Purge> {
-        let words = self.store.erasure().words_of(&records)?;
-        self.survey_purge(Purge { sessions, records, words, exclusion, ..Purge::default() })
+        self.survey_purge(Purge { sessions, records, exclusion, ..Purge::default() })
     }
 
     /// Runs `work` with an admission that knows only the exclusion of a plan, if it has one.
@@ -139,6 +135,7 @@ impl Purger<'_> {
 
     /// Removes every trace of rows that were taken away, if any were since the last time.
     pub(crate) fn sweep(&self, progress: &dyn Fn(Progress)) -> Result<()> {
+        self.store.erasure().replace_own_copies()?;
         if self.store.erasure().is_pending()? {
             let tombstones = serde_json::json!(self.store.tombstones().all()?);
             write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
@@ -153,6 +150,7 @@ impl Purger<'_> {
 
     /// Fills in what else a purge changes, and what it leaves.
     fn survey_purge(&self, mut plan: Purge) -> Result<Purge> {
+        self.store.erasure().replace_own_copies()?;
         plan.censored_sessions = self.store.erasure().censor_archive(&plan.words, false)?;
         let readers = self.under_exclusion(&plan, |it| self.store.withholding().sessions(it))?;
         plan.censored_sessions.extend(readers.into_iter().flatten());

@@ -1,4 +1,5 @@
-//! Admitting the text of one session: redact, parse, drop what is excluded, compress.
+//! Admitting the text of one session: redact, refer to Keepwell's own text, parse, drop what is
+//! excluded, compress.
 //!
 //! None of it needs the store, so the threads of an ingest do it side by side.
 
@@ -7,7 +8,7 @@ use std::borrow::Cow;
 use keepwell_editors::{Reader, Syntax};
 use keepwell_model::{Fidelity, Header, Redactor, Request, Role, SessionId, Skip, Transcript};
 
-use super::{Admitted, ExcludedCalls};
+use super::{Admitted, ExcludedCalls, OwnText};
 use crate::packed::{Chunk, Prepared, unpack};
 use crate::sources::{censored, is_json};
 use crate::{
@@ -20,6 +21,7 @@ pub struct SessionGate<'a> {
     pub(super) session: SessionId,
     pub(super) redactor: Cow<'a, Redactor>,
     pub(super) calls: Option<ExcludedCalls<'a>>,
+    pub(super) own_text: OwnText,
 }
 
 /// An admitted stretch of a source, with all that was read from it.
@@ -66,10 +68,15 @@ impl SessionGate<'_> {
             Syntax::Json => self.redactor.json(text),
             Syntax::Text => self.redactor.text(text),
         };
-        let (transcript, scrubbed) = match &mut self.calls {
+        let is_json = reader.format().syntax == Syntax::Json;
+        let text = self.own_text.source(&text, is_json).map_or(text, Cow::Owned);
+        let (mut transcript, scrubbed) = match &mut self.calls {
             Some(calls) => calls.parse(reader, &text)?,
             None => (parse(reader, &text), None),
         };
+        for turn in &mut transcript.messages {
+            self.own_text.turn(turn);
+        }
         let (text, mut stretch) =
             (scrubbed.as_deref().unwrap_or(&text), Stretch::of(transcript, packer)?);
         let chunk =
@@ -100,7 +107,7 @@ impl SessionGate<'_> {
             }
         }
 
-        let mut packer = Packer::default();
+        let (mut packer, mut own_text) = (Packer::default(), OwnText::default());
         for (StoredSource { provenance, position, .. }, frames) in
             contents.sources.iter_mut().flatten()
         {
@@ -110,6 +117,8 @@ impl SessionGate<'_> {
             for frame in frames {
                 let Ok(text) = unpack(frame) else { continue };
                 let mut changed = censored(&self.redactor, &text, is_json(&provenance.format));
+                let redacted = changed.as_deref().unwrap_or(&text);
+                changed = own_text.source(redacted, is_json(&provenance.format)).or(changed);
                 if let Some((calls, reader)) = &mut scrubbing {
                     changed =
                         calls.parse(reader, changed.as_deref().unwrap_or(&text))?.1.or(changed);
@@ -119,6 +128,7 @@ impl SessionGate<'_> {
                 }
             }
         }
+        own_text.placed_turns(&mut contents.turns, &contents.calls);
         Ok(Admitted(contents))
     }
 }
@@ -133,6 +143,10 @@ impl Stretch {
     ) -> Result<Self> {
         let mut transcript = parse(reader, text.as_str());
         transcript.messages.retain(|_| current);
+        let mut own_text = OwnText::default();
+        for turn in &mut transcript.messages {
+            own_text.turn(turn);
+        }
         Self::of(transcript, packer)
     }
 

@@ -6,11 +6,13 @@
 
 mod calls;
 mod gate;
+mod own_text;
 mod rules;
 mod scrub;
 mod verdict;
 
 pub(crate) use self::calls::ExcludedCalls;
 pub use self::gate::{SessionGate, Stretch};
+pub(crate) use self::own_text::OwnText;
 pub use self::rules::{Admission, NewRevision};
 pub use self::verdict::{Admitted, Exclusions, Refusal, Verdict};

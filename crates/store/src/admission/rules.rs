@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Version};
 
-use super::{Admitted, ExcludedCalls, Exclusions, Refusal, SessionGate, Verdict};
+use super::{Admitted, ExcludedCalls, Exclusions, OwnText, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
 
 /// The step that every write passes.
@@ -85,10 +85,9 @@ impl<'a> Admission<'a> {
         if store.tombstones().has(id.as_str())? {
             return Ok(Err(Refusal::Purged(id.to_string())));
         }
-        let sql =
-            "SELECT num, project, coalesce(folder, cwd), censored > 0 FROM sessions WHERE id = ?";
+        let sql = "SELECT num, project, coalesce(folder, cwd), has_cuts FROM sessions WHERE id = ?";
         let known = store.row(sql, [id], |row| Ok(row.try_into()?))?;
-        let (num, project, folder, censored): (Option<SessionNum>, _, Option<String>, bool) =
+        let (num, project, folder, has_cuts): (Option<SessionNum>, _, Option<String>, bool) =
             known.unwrap_or_default();
         let filing = Filing { project, checkout: None, folder: folder.clone().map(Into::into) };
         if self.excludes_any() && store.tombstones().excludes(id)? {
@@ -96,8 +95,8 @@ impl<'a> Admission<'a> {
         } else if let Err(refusal) = self.filing(store, filing)? {
             return Ok(Err(refusal));
         }
-        // The editor's file still has the words that a purge cut out, and may be read anew.
-        let redactor = match censored {
+        // The editor's file still has the words that a purge in format 1 cut out, and may be read anew.
+        let redactor = match has_cuts {
             true => Cow::Owned(self.redactor.cutting(&Vec::from_iter(store.tombstones().cuts()?))),
             false => Cow::Borrowed(self.redactor),
         };
@@ -105,7 +104,9 @@ impl<'a> Admission<'a> {
         if let Some((calls, num)) = calls.as_mut().zip(num) {
             calls.await_results(store, num)?;
         }
-        Ok(Ok(SessionGate { session: id.clone(), redactor, calls }))
+        let own_text =
+            num.map(|num| OwnText::resuming(store, num)).transpose()?.unwrap_or_default();
+        Ok(Ok(SessionGate { session: id.clone(), redactor, calls, own_text }))
     }
 
     /// Admits the heading of a session from another store, and gives the gate for the rest of it.
