@@ -110,7 +110,6 @@ pub(super) fn rewrite(key: &str, value: &mut Value, share: Share) {
 }
 
 fn rewritten(key: &str, text: &str, share: Share) -> Option<String> {
-    let is_envelope = |it: &Map<_, _>| it.contains_key("output") || it.contains_key("content");
     if let Some(inner) = nested(text).filter(|it| is_input(key) || is_envelope(it)) {
         let (old, mut new) = (Value::Object(inner.clone()), Value::Object(inner));
         rewrite(key, &mut new, share);
@@ -136,9 +135,21 @@ fn rewritten(key: &str, text: &str, share: Share) -> Option<String> {
 /// What stands for a call's output.
 pub(super) fn output(text: &str, share: Share) -> String {
     if share == Share::Lines {
-        return references::in_mixed_output(text);
+        let line = |line: &str| match nested(line).filter(is_envelope) {
+            Some(_) => rewritten("", line.trim_end(), share)
+                .map(|new| new + &line[line.trim_end().len()..]),
+            None => None,
+        };
+        let lines = text.split_inclusive('\n').map(|it| line(it).unwrap_or_else(|| it.into()));
+        return references::in_mixed_output(&lines.collect::<String>());
     }
-    let is_preamble = |line: &&str| PREAMBLE.iter().any(|it| line.starts_with(it));
+    let is_figure = |word: &str| {
+        word == "seconds" || word.chars().all(|c| c.is_ascii_hexdigit() || ".:-".contains(c))
+    };
+    let is_preamble = |line: &&str| {
+        let rest = PREAMBLE.iter().find_map(|it| line.strip_prefix(it));
+        rest.is_some_and(|rest| rest.split_whitespace().all(is_figure))
+    };
     let start = text.split_inclusive('\n').take_while(is_preamble).map(str::len).sum();
     match text.split_at(start) {
         (_, rest) if rest.trim().is_empty() => text.into(),
@@ -174,44 +185,44 @@ fn has_words(fields: &Map<String, Value>) -> bool {
 
 /// The same as [`shell::examine`] for JavaScript that calls tools, as Codex writes it.
 fn in_code(code: &str) -> Option<(Share, String)> {
-    let (mut rest, mut rewritten, mut shares) = (code, String::new(), Vec::new());
-    let (mut calls, mut is_saving) = (0, false);
+    if code.starts_with("*** Begin Patch") {
+        return None;
+    }
+    let (mut rest, mut rewritten) = (code, String::new());
+    // Each of Keepwell's calls has one share if it is alone, and another beside other calls.
+    let (mut shares, mut calls, mut tool) = (Vec::new(), 0, "");
+    let saves = |tool: &str| tool.strip_prefix("mcp__keepwell__").is_some_and(is_bare_name);
     while let Some(start) = rest.find(['"', '\'', '`']) {
         let (before, literal) = rest.split_at(start);
-        is_saving &= !before.contains(')');
-        for call in before.split("tools.").skip(1) {
-            let tool = call.split('(').next().and_then(|it| it.strip_prefix("mcp__keepwell__"));
-            is_saving = tool.is_some_and(is_bare_name);
-            shares.extend(is_saving.then_some(Share::Whole));
-            calls += 1;
+        if before.contains(')') {
+            tool = "";
+        }
+        for (name, _) in before.split("tools.").skip(1).filter_map(|it| it.split_once('(')) {
+            (tool, calls) = (name, calls + 1);
+            shares.extend(saves(tool).then_some((Share::Whole, Share::Lines)));
         }
         let (length, text) = string_literal(literal);
         rest = &literal[length..];
-        let field = before.trim_end_matches([':', ' ']);
-        let is_saved = SAVED_FIELDS.iter().any(|it| {
-            field.ends_with(it) || field.is_empty() && rewritten.ends_with(&format!("{it}\""))
-        });
-        let new = if is_saving {
-            (is_saved || text.contains(' ')).then(|| BARE.to_owned())
-        } else {
-            shell::examine(&text).and_then(|(share, new)| {
-                shares.push(share);
-                (new != text).then_some(new)
-            })
-        };
         rewritten += before;
+        let field = rewritten.trim_end_matches([':', ' ', '"', '\'']);
+        let mut new = None;
+        if saves(tool) {
+            let is_saved = SAVED_FIELDS.iter().any(|it| field.ends_with(it));
+            new = (is_saved || text.contains(' ')).then(|| BARE.to_owned());
+        } else if tool.ends_with("_command")
+            && let Some((alone, command)) = shell::examine(&text)
+        {
+            let beside = shell::examine(&format!("other\n{text}")).map_or(alone, |(it, _)| it);
+            shares.push((alone, beside));
+            new = Some(command).filter(|command| *command != text);
+        }
         rewritten +=
             &new.map_or_else(|| literal[..length].into(), |it| Value::from(it).to_string());
     }
-    // Beside other calls, a save's confirmation can be told by its line.
     let is_alone = shares.len() >= calls;
-    let only_saves = !code.contains("keepwell ");
-    let share = if is_alone || !only_saves {
-        shares.into_iter().max()?
-    } else {
-        shares.first().map(|_| Share::Lines)?
-    };
-    (calls > 0).then(|| (share, rewritten + rest))
+    let share =
+        shares.iter().map(|&(alone, beside)| if is_alone { alone } else { beside }).max()?;
+    Some((share, rewritten + rest))
 }
 
 /// The length and the text of the JavaScript string that `code` begins with.
@@ -242,6 +253,11 @@ fn script(value: &Value) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Whether an object is what a client packs a tool's output in.
+fn is_envelope(fields: &Map<String, Value>) -> bool {
+    fields.contains_key("output") || fields.contains_key("content")
 }
 
 fn is_input(key: &str) -> bool {

@@ -53,11 +53,14 @@ struct Watched {
 }
 
 impl OwnText {
-    /// Goes on from the last calls that a session has in the archive.
+    /// Goes on from a session's archived calls that are unanswered, or were answered just now.
     pub(crate) fn resuming(store: &Store, session: SessionNum) -> Result<Self> {
         let sql = "SELECT c.name, c.call_id, m.text FROM (
-                       SELECT * FROM tool_calls WHERE session = ? ORDER BY turn DESC LIMIT ?) c
-                   JOIN messages m USING (session, turn) WHERE instr(m.text, 'keepwell') ORDER BY turn";
+                       SELECT * FROM tool_calls WHERE session = ?1 ORDER BY turn DESC LIMIT ?2) c
+                   CROSS JOIN messages m USING (session, turn)
+                   WHERE (c.result_turn IS NULL OR c.result_turn + 4 > (SELECT last_turn FROM sessions WHERE num = ?1))
+                     AND instr(m.text, 'keepwell')
+                   ORDER BY turn";
         let mut this = Self::default();
         store.each(sql, (session, MAX_WATCHED), |row| {
             let (name, id, input): (String, Option<String>, String) = row.try_into()?;

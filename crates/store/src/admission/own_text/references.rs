@@ -121,7 +121,8 @@ impl<'a> Wrapper<'a> {
         let tag = format!("{open}/keepwell-{name}");
         let closing = inside.find(&tag).unwrap_or(inside.len());
         let body = match string_end(&inside[..closing], depth) {
-            None if closing < inside.len() => {
+            // After another opening tag, the closing tag is that one's.
+            None if closing < inside.len() && !inside[..closing].contains("<keepwell-") => {
                 let body = inside[..closing].trim_end_matches('\\');
                 body.strip_suffix(line_end)?
             }
@@ -142,9 +143,19 @@ fn string_end(text: &str, depth: usize) -> Option<usize> {
     })
 }
 
-/// The body of a wrapper whose end a client has cut off. A closing tag after it is the client's.
+/// The body of a wrapper whose end a client has cut off: the lines that can be Keepwell's.
 fn cut_short<'a>(text: &'a str, line_end: &str) -> &'a str {
-    text.find(&format!("{line_end}</")).map_or(text, |end| &text[..end])
+    let (mut start, mut end) = (0, 0);
+    for line in text.split(line_end) {
+        let is_own = ["- ", "  ", "{"].iter().any(|it| line.starts_with(it)) || line.ends_with(':');
+        if start == 0 || is_own {
+            end = start + line.len();
+        } else if !line.is_empty() {
+            break;
+        }
+        start += line.len() + line_end.len();
+    }
+    &text[..end]
 }
 
 /// The sources that a line of Keepwell's names.
@@ -174,7 +185,7 @@ fn confirmed(line: &str) -> Option<&str> {
 }
 
 /// Whether a word is a memory's short id, or a citation.
-pub(super) fn is_id(word: &str) -> bool {
+fn is_id(word: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_:.@/".contains(c);
     match word.split_once('#') {
         Some((session, turn)) => {

@@ -3,7 +3,7 @@
 use std::mem;
 use std::ops::Range;
 
-use super::references::{self, BARE};
+use super::references::BARE;
 
 /// The commands that print what the store holds.
 const SERVING: &[&str] = &[
@@ -11,9 +11,12 @@ const SERVING: &[&str] = &[
     "search", "sessions", "show", "sql", "task", "timeline",
 ];
 
-/// The commands whose arguments are saved, after the action that they take, if any.
+/// The commands whose arguments are saved, after the words given here.
 const SAVING: &[&[&str]] =
-    &[&["remember"], &["memory", "edit"], &["task", "add"], &["task", "update"]];
+    &[&["remember"], &["task", "add"], &["memory", "edit", ID], &["task", "update", ID]];
+
+/// Stands for any one word in those.
+const ID: &str = "ID";
 
 /// The commands whose lines can be told from those of other programs.
 const RECOGNISABLE: &[&[&str]] =
@@ -81,7 +84,9 @@ fn examine_within(script: &str, depth: usize) -> Option<(Share, String)> {
                 edits.push((inner.span.clone(), quoted(&rewritten)));
             }
         } else if let Some(arguments) = served_by(program, arguments) {
-            let is = |names: &&[&str]| arguments.iter().zip(*names).all(|(a, b)| a.value == *b);
+            let is = |names: &&[&str]| {
+                arguments.iter().zip(*names).all(|(a, b)| a.value == *b || *b == ID)
+            };
             let is_reshaped =
                 command.is_piped || command.words.iter().any(|it| it.value == "--json");
             let is_plain = RECOGNISABLE.iter().any(is) && !is_reshaped;
@@ -146,7 +151,7 @@ fn saved_by(commands: &[Command], at: usize, arguments: &[Word]) -> Vec<Range<us
             spans.push(span.start + flag.len() + 1..span.end);
         } else if let Some(text) = value.strip_prefix("<<<") {
             spans.extend((!text.is_empty()).then(|| span.start + 3..span.end));
-        } else if !(is_plain || is_flag || is_redirect || references::is_id(value)) {
+        } else if !(is_plain || is_flag || is_redirect) {
             spans.push(span.clone());
         }
         is_plain = PLAIN_FLAGS.contains(&&**value) || matches!(redirect, ">" | ">>" | "<");
