@@ -153,7 +153,10 @@ pub(super) fn output(text: &str, share: Share) -> String {
     let start = text.split_inclusive('\n').take_while(is_preamble).map(str::len).sum();
     match text.split_at(start) {
         (_, rest) if rest.trim().is_empty() => text.into(),
-        (preamble, rest) => format!("{preamble}{}", references::to_sources(rest.lines())),
+        (preamble, rest) => {
+            let end = &rest[rest.trim_end().len()..];
+            format!("{preamble}{}{end}", references::to_sources(rest.lines()))
+        }
     }
 }
 

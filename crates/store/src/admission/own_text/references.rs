@@ -17,9 +17,11 @@ const BRACKETS: [(&str, &str); 4] =
 /// The wrappers whose text is of the store even where it names no source.
 const UNLABELLED: &[&str] = &[
     "blame",
+    "briefing",
     "entities",
     "history",
     "memory",
+    "recall",
     "reflection",
     "relations",
     "rows",

@@ -7,8 +7,8 @@ use super::references::BARE;
 
 /// The commands that print what the store holds.
 const SERVING: &[&str] = &[
-    "blame", "context", "export", "forget", "graph", "memory", "prune", "reflect", "remember",
-    "search", "sessions", "show", "sql", "task", "timeline",
+    "blame", "context", "export", "findings", "forget", "graph", "memory", "prune", "reflect",
+    "remember", "search", "sessions", "show", "sql", "task", "timeline",
 ];
 
 /// The commands whose arguments are saved, after the words given here.
