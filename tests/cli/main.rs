@@ -28,6 +28,7 @@ mod meaning;
 mod memory;
 mod models;
 mod moving;
+mod own_text;
 mod pieces;
 mod plugin;
 mod projects;

@@ -162,3 +162,21 @@ CREATE INDEX messages_retired ON messages (session, turn, retired) WHERE retired
 
 -- Whether a program started the session, and no person.
 ALTER TABLE sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;
+
+-- Whether a purge in format 1 may have cut words from it, which `meta.cuts` keeps out.
+ALTER TABLE sessions ADD COLUMN has_cuts INTEGER NOT NULL DEFAULT 0;
+UPDATE sessions SET has_cuts = 1 WHERE censored > 0;
+
+-- Format 1 archived Keepwell's own text as it was. This is the last session that may hold such a
+-- copy, and counts down as they are turned into references; see `own_copies.rs`.
+INSERT INTO meta SELECT 'own-copies', num FROM sessions ORDER BY num DESC LIMIT 1;
+
+-- The memories that were given a narrower audience, until a sync takes back what it had sent.
+CREATE TABLE withdrawals (
+    record TEXT PRIMARY KEY
+) STRICT, WITHOUT ROWID;
+
+-- Not those that are local now: format 1 made a team's memory so when its key was saved locally.
+INSERT INTO withdrawals
+SELECT DISTINCT m.id FROM memories m JOIN revisions r ON r.record = m.id
+WHERE m.audience = 'personal' AND r.audience = 'team' AND NOT r.teammate;

@@ -45,6 +45,7 @@ mod membership;
 mod memories;
 mod memory_filter;
 mod messages;
+mod own_copies;
 mod packed;
 pub mod private;
 mod problem;
@@ -60,6 +61,7 @@ mod sources;
 mod tombstones;
 mod touches;
 mod usage;
+mod withdrawal;
 mod withholding;
 
 pub use access::Access;
