@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::Span;
+use super::bytes::Span;
 
 /// How many of a text's first bytes say where to look for it.
 const OPENING: usize = 4;

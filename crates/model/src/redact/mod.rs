@@ -1,33 +1,52 @@
 //! Removes secrets from text before it is stored.
 //!
-//! Secrets are known by their shape and never by their entropy, which would also take ids, hashes
-//! and signatures. One vectorised search finds [`clues`], and a small check at each says which
+//! Secrets are known by their shape or their context, and never by entropy alone, which would also
+//! take ids, hashes and signatures. One search finds [`clues`], and a small rule at each says which
 //! bytes are secret, if any. In [`json`], only the strings with a clue are decoded; what is found
 //! there is mapped back to the source, so every other byte stays as it was.
 
 mod assignments;
-mod blocks;
+mod bytes;
 mod clues;
+mod commands;
+mod cookies;
+mod custom;
 mod fingerprints;
 mod json;
+mod json_strings;
+mod kubernetes;
+mod literals;
+mod logins;
+mod names;
+mod pairs;
+mod plain;
+mod prefixes;
+mod private_keys;
+mod private_tags;
+mod prose;
+mod repeats;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod tool_traffic;
 mod urls;
+mod values;
 
 use std::borrow::Cow;
-use std::ops::Range;
 
 use regex::Regex;
 
+use self::bytes::{MARK, Span, merged, shifted};
+use self::custom::Custom;
 pub use self::fingerprints::Fingerprint;
 use self::fingerprints::Fingerprints;
+use self::plain::{Origin, Round};
+#[expect(unreachable_pub, reason = "callers name it once the crate's root exports it")]
+pub use self::repeats::SeenSecrets;
 
-/// What stands where a secret was. It needs no escaping at any depth of JSON.
-const MARK: &str = "[REDACTED]";
-
-/// The bytes that one secret takes up.
-type Span = Range<usize>;
+/// A mark can uncover a secret, by ending the word that hid its start, and a secret's repeats are
+/// found in the round after it. A user's pattern could uncover one at a time for ever.
+const MAX_ROUNDS: usize = 6;
 
 /// A pattern of the user's that is no regular expression.
 #[derive(Debug, thiserror::Error)]
@@ -46,32 +65,42 @@ pub struct PatternError {
 /// ```
 #[derive(Debug, Default, Clone)]
 pub struct Redactor {
-    custom: Vec<Regex>,
-    cut: Option<Fingerprints>,
+    custom: Custom,
 }
 
 impl Redactor {
     /// What stands where a secret was.
     pub const MARK: &str = MARK;
 
+    /// Rises whenever the built-in rules change, so that stored text can be redacted again.
+    pub const VERSION: u32 = 2;
+
     /// A redactor that also applies the user's own regular expressions.
     pub fn new(patterns: &[String]) -> Result<Self, PatternError> {
         let compile = |pattern: &String| {
             Regex::new(pattern).map_err(|source| PatternError { pattern: pattern.clone(), source })
         };
-        Ok(Self { custom: patterns.iter().map(compile).collect::<Result<_, _>>()?, cut: None })
+        let patterns = patterns.iter().map(compile).collect::<Result<_, _>>()?;
+        Ok(Self { custom: Custom { patterns, texts: None } })
     }
 
     /// The same redactor, but one that also cuts the texts with these fingerprints.
     pub fn cutting(&self, texts: &[Fingerprint]) -> Self {
-        Self { custom: self.custom.clone(), cut: Some(Fingerprints::new(texts)) }
+        let patterns = self.custom.patterns.clone();
+        Self { custom: Custom { patterns, texts: Some(Fingerprints::new(texts)) } }
     }
 
-    /// Redacts plain text.
+    /// Redacts plain text that the user may have typed.
     pub fn text<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        settle(text, |text| match json::is_document(text) {
-            true => [json::secrets(self, text, 0), self.custom_secrets(text)].concat(),
-            false => self.plain_secrets(text),
+        self.apply(text, &mut SeenSecrets::default(), |round, text| {
+            in_text(round, text, Origin::USER)
+        })
+    }
+
+    /// Redacts a tool's input or output, or a file's content, where `<private>` is only text.
+    pub fn tool_text<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.apply(text, &mut SeenSecrets::default(), |round, text| {
+            in_text(round, text, Origin::TOOL)
         })
     }
 
@@ -79,92 +108,95 @@ impl Redactor {
     ///
     /// A line that is not JSON is redacted as plain text.
     pub fn json<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        settle(text, |text| json::secrets(self, text, 0))
+        self.json_in_session(text, &mut SeenSecrets::default())
     }
 
-    fn plain_secrets(&self, text: &str) -> Vec<Span> {
-        let mut spans = clues::secrets(text);
-        spans.extend(self.custom_secrets(text));
-        spans
+    /// Like [`json`](Self::json), for the next lines of a log whose earlier ones filled `seen`.
+    ///
+    /// A secret is also removed from the rest of its record and from all later ones, so the result
+    /// is the same however the log is cut into stretches.
+    pub fn json_in_session<'a>(&self, text: &'a str, seen: &mut SeenSecrets) -> Cow<'a, str> {
+        map_parts(text, json::records(text), |record| self.apply(record, seen, json::in_record))
     }
 
-    /// The matches of the user's patterns and fingerprints, each widened over any mark that it cuts into.
-    fn custom_secrets(&self, text: &str) -> Vec<Span> {
-        let mark_around = |at: usize| {
-            (at.saturating_sub(MARK.len() - 1)..at)
-                .map(|start| start..start + MARK.len())
-                .find(|mark| text.get(mark.clone()) == Some(MARK))
-                .unwrap_or(at..at)
-        };
-        let matches = self.custom.iter().flat_map(|pattern| pattern.find_iter(text));
-        matches
-            .map(|found| found.range())
-            .chain(self.cut.iter().flat_map(|texts| texts.find(text)))
-            .filter(|found| !found.is_empty())
-            .map(|found| mark_around(found.start).start..mark_around(found.end).end)
-            .collect()
-    }
-}
-
-/// Marks what `find` finds until it finds nothing more, so that redacting again changes nothing.
-///
-/// A mark can uncover a secret, by ending the word that hid its start. The rounds are bounded
-/// because a user's pattern could uncover one at a time for ever.
-fn settle<'a>(text: &'a str, find: impl Fn(&str) -> Vec<Span>) -> Cow<'a, str> {
-    const ROUNDS: usize = 4;
-    let mut text = Cow::Borrowed(text);
-    for _ in 0..ROUNDS {
-        let mut spans = find(&text);
-        spans.retain(|span| !span.is_empty() && &text[span.clone()] != MARK);
-        if spans.is_empty() {
-            break;
+    /// Like [`text`](Self::text), for the next lines of a log whose earlier ones filled `seen`.
+    ///
+    /// A secret is also removed from the rest of its line and from all later ones.
+    pub fn text_in_session<'a>(&self, text: &'a str, seen: &mut SeenSecrets) -> Cow<'a, str> {
+        // Blocks span lines, so the rules see the whole. Only the repeats go line by line.
+        let mut secrets = clues::secrets(text).by_context;
+        secrets.sort_unstable_by_key(|secret| secret.start);
+        let (mut secrets, mut start) = (secrets.into_iter().peekable(), 0);
+        let mut repeats = Vec::new();
+        for line in text.split_inclusive('\n') {
+            while let Some(secret) = secrets.next_if(|secret| secret.start < start + line.len()) {
+                seen.add(text.get(secret).unwrap_or_default());
+            }
+            repeats.extend(seen.find(line).into_iter().map(|repeat| shifted(repeat, start)));
+            start += line.len();
         }
-        let (mut marked, mut copied) = (String::with_capacity(text.len()), 0);
-        for span in merged(spans) {
-            marked.push_str(&text[copied..span.start]);
-            marked.push_str(MARK);
-            copied = span.end;
-        }
-        marked.push_str(&text[copied..]);
-        text = marked.into();
+        self.apply(text, &mut SeenSecrets::default(), |round, text| {
+            let mut spans = in_text(round, text, Origin::USER);
+            round.learned.clear();
+            spans.append(&mut repeats);
+            spans
+        })
     }
-    text
-}
 
-/// The same bytes as spans that are in order and apart.
-fn merged(mut spans: Vec<Span>) -> Vec<Span> {
-    spans.sort_unstable_by_key(|span| span.start);
-    spans.dedup_by(|next, kept| {
-        let touches = next.start <= kept.end;
-        if touches {
-            kept.end = kept.end.max(next.end);
+    /// Marks what `find` finds until it finds nothing more, so that redacting again changes nothing.
+    fn apply<'a>(
+        &self,
+        text: &'a str,
+        seen: &mut SeenSecrets,
+        mut find: impl FnMut(&mut Round, &str) -> Vec<Span>,
+    ) -> Cow<'a, str> {
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..MAX_ROUNDS {
+            let mut round = Round { custom: &self.custom, seen, learned: Vec::new() };
+            let mut spans = find(&mut round, &text);
+            spans.retain(|span| !span.is_empty() && &text[span.clone()] != MARK);
+            if spans.is_empty() {
+                break;
+            }
+            round.learned.into_iter().for_each(|secret| seen.add(&secret));
+            text = marked(&text, spans).into();
         }
-        touches
-    });
-    spans
+        text
+    }
 }
 
-/// How many bytes at the start of `bytes` are `wanted`.
-fn run(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().take_while(|&&byte| wanted(byte)).count()
+fn in_text(round: &mut Round, text: &str, origin: Origin) -> Vec<Span> {
+    match json::is_document(text) {
+        true => [json::in_text(round, text, origin), round.custom.find(text)].concat(),
+        false => round.secrets(text, origin),
+    }
 }
 
-/// How many bytes at the end of `bytes` are `wanted`.
-fn run_back(bytes: &[u8], wanted: impl Fn(u8) -> bool) -> usize {
-    bytes.iter().rev().take_while(|&&byte| wanted(byte)).count()
+fn marked(text: &str, spans: Vec<Span>) -> String {
+    let (mut marked, mut copied) = (String::with_capacity(text.len()), 0);
+    for span in merged(spans) {
+        marked.push_str(&text[copied..span.start]);
+        marked.push_str(MARK);
+        copied = span.end;
+    }
+    marked + &text[copied..]
 }
 
-/// The first `limit` bytes. Checks that may fail look no further, which keeps the whole linear.
-fn head(bytes: &[u8], limit: usize) -> &[u8] {
-    &bytes[..limit.min(bytes.len())]
-}
-
-/// The last `limit` bytes.
-fn tail(bytes: &[u8], limit: usize) -> &[u8] {
-    &bytes[bytes.len().saturating_sub(limit)..]
-}
-
-/// Whether a byte can be part of a token or a name: the alphabet of URL-safe Base64.
-fn is_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
+/// `text` with each of its consecutive `parts` changed. It is copied only if one is.
+fn map_parts<'a>(
+    text: &'a str,
+    parts: impl Iterator<Item = &'a str>,
+    mut change: impl FnMut(&'a str) -> Cow<'a, str>,
+) -> Cow<'a, str> {
+    let (mut changed, mut copied, mut at) = (String::new(), 0, 0);
+    for part in parts {
+        if let Cow::Owned(new) = change(part) {
+            changed.reserve(text.len() - copied);
+            changed.push_str(&text[copied..at]);
+            changed.push_str(&new);
+            copied = at + part.len();
+        }
+        at += part.len();
+    }
+    if copied == 0 { text.into() } else { (changed + &text[copied..]).into() }
 }

@@ -167,9 +167,87 @@ fn blocks_are_followed_across_the_lines_of_a_patch() {
 #[test]
 fn private_blocks_are_dropped() {
     check("a <private>b\n\nc</private> d", "a [REDACTED] d");
-    check("a <PRIVATE>b <private>c</private> d</PRIVATE> e", "a [REDACTED] e");
+    check("a <private>b <private>c</private> d</private> e", "a [REDACTED] e");
     check("a <private>b\r\nc", "a [REDACTED]\r\nc");
     check("<private>a\nb\n\nc", "[REDACTED]\n\nc");
+}
+
+#[test]
+fn the_private_tag_counts_where_the_user_may_have_typed_it() {
+    let tag = "<private>x</private>";
+    let typed = [
+        json!({"type": "user", "message": {"content": [{"type": "text", "text": tag}]}}),
+        json!({"type": "queue-operation", "content": tag}),
+        json!({"content": [{"type": "tool_result", "content": "ok"}, {"type": "text", "text": tag}]}),
+        json!({"toolUseResult": {"answers": {"Which?": tag}}}),
+        json!({"type": "tool_result", "content": format!("To tell you how to proceed, the user said:\n{tag}")}),
+        json!({"role": "user", "content": json!({"type": "tool_result", "content": tag}).to_string()}),
+    ];
+    let not_typed = [
+        json!({"message": {"content": [{"content": [{"type": "text", "text": tag}], "type": "tool_result"}]}}),
+        json!({"type": "tool_use", "input": {"content": tag}}),
+        json!({"toolUseResult": {"lines": ["<private>", "x", "</private>"]}}),
+        json!({"toolUseResult": tag}),
+        json!({"payload": {"type": "function_call", "arguments": json!({"cmd": tag}).to_string()}}),
+        json!({"payload": {"type": "exec_command_end", "stdout": tag}}),
+        json!({"parts": [{"functionResponse": {"response": {"output": tag}}}]}),
+        json!({"type": "tool.execution_complete", "data": {"result": tag}}),
+        json!({"role": "tool", "content": tag}),
+        json!({"attachment": {"type": "file", "content": tag}}),
+    ];
+    for (records, left) in [(&typed[..], MARK), (&not_typed[..], tag)] {
+        for source in records.iter().flat_map(|record| [record.to_string(), format!("{record:#}")])
+        {
+            assert_eq!(json(&source), source.replace(tag, left));
+        }
+    }
+    assert_eq!(text(&not_typed[1].to_string()), not_typed[1].to_string().replace(tag, MARK));
+    assert_eq!(Redactor::default().tool_text(tag), tag);
+}
+
+#[test]
+fn a_secret_is_taken_where_it_is_repeated_bare() {
+    check(
+        "Try Gl4cier!Lake9.\nDB_PASSWORD=Gl4cier!Lake9",
+        "Try [REDACTED].\nDB_PASSWORD=[REDACTED]",
+    );
+    check("DB_PASSWORD=postgres\nuse postgres", "DB_PASSWORD=[REDACTED]\nuse postgres");
+    check("password=hunter2 hunter2 hunter22", "password=[REDACTED] [REDACTED] hunter22");
+}
+
+#[test]
+fn a_repeat_leaves_the_transcripts_own_ids() {
+    let id = "0b9f6c1e-52a4-4d0c-9a57-3f1f2f1c7a10";
+    let record =
+        |said: &str| json!({"sessionId": id, "a": format!("TOKEN={said}"), "b": said}).to_string();
+    assert_eq!(json(&record(id)), record(MARK));
+}
+
+#[test]
+fn repeats_are_known_across_stretches_from_hashes_alone() {
+    let secret = "Gl4cier&Lake9";
+    let said =
+        ["before §", "the password is §", "nothing", "after §"].map(|it| it.replace('§', secret));
+    let as_json = said.each_ref().map(|it| nested(it, 1).replace('&', r"\u0026"));
+    type Method = for<'a> fn(&Redactor, &'a str, &mut SeenSecrets) -> Cow<'a, str>;
+    let logs: [(_, Method); 2] =
+        [(as_json, Redactor::json_in_session), (said, Redactor::text_in_session)];
+    for (lines, redact) in logs {
+        let lines = lines.map(|line| line + "\n");
+        let (redactor, mut kept, mut pieces) =
+            (Redactor::default(), json!(SeenSecrets::default()), String::new());
+        for line in &lines {
+            let mut seen = serde_json::from_value(kept).unwrap();
+            pieces += &redact(&redactor, line, &mut seen);
+            kept = json!(seen);
+        }
+        assert_eq!(pieces, redact(&redactor, &lines.concat(), &mut SeenSecrets::default()));
+        assert_eq!(
+            pieces.lines().map(|line| line.contains("Gl4")).collect::<Vec<_>>(),
+            [true, false, false, false]
+        );
+        assert!(!kept.to_string().contains("Gl4"));
+    }
 }
 
 #[test]
@@ -239,6 +317,18 @@ fn repeated_clues_are_got_through() {
         "[",
         "Bearer ",
         "pwd:\\\"",
+        "curl -u ",
+        "mysql ",
+        "kind: Secret\n",
+        "kind: Secret ",
+        "\"kind\":\"Secret\",",
+        "cookie: a=b; ",
+        "password is ",
+        "<password>",
+        "hooks.slack.com/services/",
+        "X-Amz-Signature=",
+        "password=hunter22 hunter22\",\"",
+        "\"\\/\",",
         begin,
     ];
     for piece in pieces {
@@ -279,6 +369,16 @@ fn tricky() -> impl Strategy<Value = String> {
         "😀",
         "\u{1b}[0m",
         "hunter2",
+        " is ",
+        "密码",
+        "пароль",
+        "mysql -p",
+        "curl -u a:",
+        "Cookie: sid=",
+        "kind: Secret\ndata:\n  a: ",
+        "db:5432:a:b:",
+        "<password>",
+        "</",
         "x",
         "<private>",
         "</private>",
@@ -312,6 +412,14 @@ proptest! {
     #[test]
     fn a_string_of_json_is_redacted_as_its_text_is(source in tricky(), depth in 1..4_usize) {
         prop_assert_eq!(json(&nested(&source, depth)), nested(&text(&source), depth));
+    }
+
+    #[test]
+    fn a_log_is_redacted_alike_whole_and_line_by_line(said in prop::collection::vec(tricky(), 1..5)) {
+        let lines: Vec<_> = said.iter().map(|text| nested(text, 1) + "\n").collect();
+        let (redactor, mut seen) = (Redactor::default(), SeenSecrets::default());
+        let pieces: String = lines.iter().map(|line| redactor.json_in_session(line, &mut seen)).collect();
+        prop_assert_eq!(pieces, json(&lines.concat()));
     }
 
     #[test]

@@ -1,127 +1,118 @@
 //! Keys and tokens that announce themselves with a prefix.
 
-use super::{Span, head, is_word, run, run_back, tail};
-
-/// What must follow a prefix. Lengths are the least that is taken, and lie below the real ones.
-#[derive(Clone, Copy)]
-pub(super) enum Shape {
-    /// So many letters and digits in a row.
-    Unbroken(usize),
-    /// So many letters, digits, `-` and `_`, which do not read as words.
-    Dashed(usize),
-    /// Exactly so many capitals and digits.
-    Capitals(usize),
-    /// Parts joined by dots: at least so many parts, of so many bytes in all.
-    Dotted(usize, usize),
-    /// The rest of a URL whose last part is its password.
-    Webhook,
-    /// The credential of an HTTP `Bearer` scheme.
-    Bearer,
-}
-
-use Shape::{Bearer, Capitals, Dashed, Dotted, Unbroken, Webhook};
-
-pub(super) const PREFIXES: &[(&str, Shape)] = &[
-    ("sk-", Dashed(20)), // Anthropic, OpenAI, OpenRouter, DeepSeek
-    ("xai-", Unbroken(30)),
-    ("gsk_", Unbroken(30)), // Groq
-    ("pplx-", Unbroken(30)),
-    ("hf_", Unbroken(30)),
-    ("r8_", Unbroken(30)), // Replicate
-    ("AIza", Dashed(30)),  // Google
-    ("GOCSPX-", Dashed(20)),
-    ("ya29.", Dotted(1, 30)),
-    ("AKIA", Capitals(16)), // AWS
-    ("ASIA", Capitals(16)),
-    ("ghp_", Unbroken(20)),
-    ("gho_", Unbroken(20)),
-    ("ghu_", Unbroken(20)),
-    ("ghs_", Unbroken(20)),
-    ("ghr_", Unbroken(20)),
-    ("github_pat_", Dashed(22)),
-    ("glpat-", Dotted(1, 20)),
-    ("npm_", Unbroken(30)),
-    ("pypi-", Dashed(50)),
-    ("dckr_pat_", Dashed(20)),
-    ("xox", Dashed(20)), // Slack
-    ("xapp-", Dashed(20)),
-    ("hooks.slack.com/services/", Webhook),
-    ("discord.com/api/webhooks/", Webhook),
-    ("sk_live_", Unbroken(16)), // Stripe
-    ("sk_test_", Unbroken(16)),
-    ("rk_live_", Unbroken(16)),
-    ("whsec_", Unbroken(20)),
-    ("SG.", Dotted(2, 40)),    // SendGrid
-    ("shpat_", Unbroken(30)),  // Shopify
-    ("dop_v1_", Unbroken(40)), // DigitalOcean
-    ("sbp_", Unbroken(30)),    // Supabase
-    ("lin_api_", Unbroken(30)),
-    ("ntn_", Unbroken(30)),  // Notion
-    ("hvs.", Dotted(1, 24)), // Vault
-    ("kwk_", Unbroken(40)),  // Keepwell
-    ("AGE-SECRET-KEY-", Unbroken(40)),
-    ("eyJ", Dotted(3, 30)), // JWT: `{"` in Base64
-    ("Bearer ", Bearer),
-];
+use super::bytes::{Span, contains, head, is_word, run, run_back, tail};
+use super::prefixes::Shape;
+use super::values::{is_random, is_sample, reads_as_words};
 
 /// A word this long before a prefix is an encoded blob that holds the prefix by chance.
 const BLOB: usize = 48;
 
-/// The token whose `prefix` ends at `end`, if there is one.
-pub(super) fn secret(text: &[u8], end: usize, prefix: &str, shape: Shape) -> Option<Span> {
-    let prefix = text[..end].strip_suffix(prefix.as_bytes())?.len()..end;
-    let before = tail(&text[..prefix.start], BLOB);
-    if !starts_a_word(before) || run_back(before, is_word) == BLOB {
+/// How much after a prefix is looked at to judge it.
+const MAX_JUDGED: usize = 128;
+
+/// The token that starts with the `prefix`, if there is one.
+pub(super) fn secret(text: &[u8], prefix: Span, shape: Shape) -> Option<Span> {
+    let (before, rest) = (tail(&text[..prefix.start], BLOB), &text[prefix.end..]);
+    let starts_anywhere = matches!(shape, Shape::Infix(..)) || b"&?".contains(&text[prefix.start]);
+    if !starts_anywhere && (!starts_a_word(before) || run_back(before, is_word) == BLOB) {
         return None;
     }
-    let rest = &text[prefix.end..];
-    let word = &rest[..run(rest, is_word)];
+    let judged = head(rest, MAX_JUDGED);
+    let word = &judged[..run(judged, is_word)];
+    let whole_word = || run(rest, is_word);
+    // A prefix that is all letters turns up by chance after the `/` or `+` of a blob.
+    let in_blob = || {
+        matches!(before, [.., b'/' | b'+'])
+            && text[prefix.end - 1].is_ascii_alphanumeric()
+            && run_back(before, |byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte))
+                == BLOB
+    };
     let length = match shape {
-        Unbroken(least) => {
-            (run(word, |byte| byte.is_ascii_alphanumeric()) >= least).then_some(word.len())
+        Shape::Infix(min_before, min_after) => return around(text, prefix, min_before, min_after),
+        _ if word.len() >= 12 && (is_sample(word) || in_blob()) => None,
+        Shape::Unbroken(min) => {
+            (run(word, |byte| byte.is_ascii_alphanumeric()) >= min).then(whole_word)
         }
-        Dashed(least) => (word.len() >= least && !reads_as_words(word)).then_some(word.len()),
-        Capitals(exact) => {
+        Shape::Dashed(min) => (word.len() >= min && !reads_as_words(word)).then(whole_word),
+        Shape::Random(min) => {
+            let inside_a_name = before.last().is_some_and(|&byte| byte == b'_' || byte == b'-');
+            (word.len() >= min && !inside_a_name && is_random(word)).then(whole_word)
+        }
+        Shape::Hex(min) => (run(word, |byte| byte.is_ascii_hexdigit()) >= min).then(whole_word),
+        Shape::Base64(min) => {
+            let body = &judged[..run(judged, is_base64)];
+            (body.len() >= min && !reads_as_words(body)).then(|| run(rest, is_base64))
+        }
+        Shape::Capitals(exact) => {
             let capitals = run(word, |byte| byte.is_ascii_uppercase() || byte.is_ascii_digit());
             (capitals == exact && !word.get(exact).is_some_and(u8::is_ascii_lowercase))
-                .then_some(word.len())
+                .then(whole_word)
         }
-        Dotted(parts, least) => dotted(rest, parts)
-            .filter(|&length| length >= least && !reads_as_words(&rest[..length])),
-        Webhook => {
-            let path = &rest[..run(rest, |byte| is_word(byte) || byte == b'/')];
-            return (path.len() >= 30).then(|| prefix.end..prefix.end + path.len());
+        Shape::Dotted(parts, min) => {
+            dotted(rest, parts).filter(|&length| length >= min && !reads_as_words(&rest[..length]))
         }
-        Bearer => {
-            let token = &rest[..run(rest, |byte| is_word(byte) || b".~+/=|".contains(&byte))];
-            let token = &token[..token.len() - run_back(token, |byte| byte == b'.')];
+        Shape::Webhook => {
+            let path = &rest[..run(rest, |byte| is_word(byte) || b"/@".contains(&byte))];
+            let is_secret = path.len() >= 14 && !reads_as_words(path) && !contains(path, "xxxx");
+            return is_secret.then(|| prefix.end..prefix.end + path.len());
+        }
+        Shape::Credential => {
+            let length = |text: &[u8]| {
+                let length = run(text, |byte| is_base64(byte) || b".~|%".contains(&byte));
+                length - run_back(&text[..length], |byte| byte == b'.')
+            };
+            let token = &judged[..length(judged)];
             return (token.len() >= 16 && !reads_as_words(token))
-                .then(|| prefix.end..prefix.end + token.len());
+                .then(|| prefix.end..prefix.end + length(rest));
         }
     };
     Some(prefix.start..prefix.end + length?)
 }
 
 /// Whether JSON source could hold a token here once it is decoded.
-pub(super) fn may_be_secret(source: &[u8], end: usize, prefix: &str, shape: Shape) -> bool {
-    // These two can hold a slash, which some writers escape.
-    matches!(shape, Webhook | Bearer) || secret(source, end, prefix, shape).is_some()
+pub(super) fn may_be_secret(source: &[u8], prefix: Span, shape: Shape) -> bool {
+    match shape {
+        // These can hold a slash, which some writers escape.
+        Shape::Webhook | Shape::Credential => true,
+        Shape::Base64(_) if contains(head(&source[prefix.end..], MAX_JUDGED), r"\/") => true,
+        _ => secret(source, prefix, shape).is_some(),
+    }
 }
 
-/// The length of the dotted parts at the start of `text`, if there are `least` of them.
-fn dotted(text: &[u8], least: usize) -> Option<usize> {
+/// The token that has its `sign` inside it.
+fn around(text: &[u8], sign: Span, min_before: usize, min_after: usize) -> Option<Span> {
+    let within = |byte| is_word(byte) || byte == b'~' || byte == b'.';
+    let before = tail(&text[..sign.start], BLOB);
+    let lead = match text[sign.start] {
+        b':' => run_back(before, |byte| byte.is_ascii_digit()),
+        b'-' => run_back(before, |byte| byte.is_ascii_hexdigit()).min(min_before),
+        _ => run_back(before, within).min(min_before),
+    };
+    let after = head(&text[sign.end..], MAX_JUDGED);
+    let after = &after[..run(after, within)];
+    let length = after.len() - run_back(after, |byte| byte == b'.');
+    let token = sign.start - lead..sign.end + length;
+    (lead >= min_before && length >= min_after && is_random(&text[token.clone()])).then_some(token)
+}
+
+fn is_base64(byte: u8) -> bool {
+    is_word(byte) || b"+/=".contains(&byte)
+}
+
+/// The length of the dotted parts at the start of `text`, if there are `min` of them.
+fn dotted(text: &[u8], min: usize) -> Option<usize> {
     // An encrypted JWT has the most.
-    const MOST: usize = 5;
+    const MAX_PARTS: usize = 5;
     let (mut parts, mut end) = (1, run(text, is_word));
-    while parts < MOST && matches!(text[end..], [b'.', next, ..] if is_word(next)) {
+    while parts < MAX_PARTS && matches!(text[end..], [b'.', next, ..] if is_word(next)) {
         end += 1 + run(&text[end + 1..], is_word);
         parts += 1;
     }
-    (parts >= least).then_some(end)
+    (parts >= min).then_some(end)
 }
 
 /// Whether a word can start after `before`. Escapes end in letters and digits, yet part words.
-fn starts_a_word(before: &[u8]) -> bool {
+pub(super) fn starts_a_word(before: &[u8]) -> bool {
     match before {
         [.., b'\\', b'n' | b'r' | b't' | b'b' | b'f'] => true,
         [.., b'\\', b'u', _, _, _, _] | [.., b'\\', b'x', _, _] => true,
@@ -133,15 +124,4 @@ fn starts_a_word(before: &[u8]) -> bool {
         [.., last] => !last.is_ascii_alphanumeric(),
         [] => true,
     }
-}
-
-/// Whether `text` is a name such as `learn-compatible-estimator`, and not something random.
-pub(super) fn reads_as_words(text: &[u8]) -> bool {
-    let text = head(text, 128);
-    let count = |class: fn(&u8) -> bool| text.iter().filter(|byte| class(byte)).count();
-    let (digits, upper, lower) =
-        (count(u8::is_ascii_digit), count(u8::is_ascii_uppercase), count(u8::is_ascii_lowercase));
-    let mixed = upper > 0 && lower > 0 && (digits > 0 || upper.min(lower) * 4 >= text.len());
-    let mut words = text.split(|byte| !byte.is_ascii_alphanumeric());
-    !mixed && digits < 6 && words.all(|word| word.len() < 16)
 }
