@@ -23,6 +23,9 @@ pub(super) fn secret(text: &[u8], name: Span, sort: Sort) -> Option<Span> {
         && sign == Sign::Tight
         && run(head(rest, 8), |byte| byte > b' ' && byte != b'`') == 8;
     let sort = if may_be_words && sort == Sort::Credential { Sort::Password } else { sort };
+    // Code compares a setting such as `update_password` with plain words.
+    let is_comparison = text[name.end..start].windows(2).any(|two| two == b"==");
+    let sort = if is_comparison && sort == Sort::Password { Sort::MaybePassword } else { sort };
     let value = match opening_quote(rest) {
         // In Markdown, the quote after `` `token:` `` closes the name.
         Some(0)
@@ -111,7 +114,11 @@ fn in_ini_section(before: &[u8]) -> bool {
 fn bare(text: &[u8], sort: Sort, sign: Sign, is_variable: bool) -> Option<Span> {
     // An environment file lets a value hold what elsewhere would end it.
     let in_environment = is_variable && sign == Sign::Tight;
-    let ends: &[u8] = if in_environment { b"\"'`\\" } else { b"\"'`\\,;&)}" };
+    let ends: &[u8] = match sign {
+        _ if in_environment => b"\"'`\\",
+        Sign::Tight => b"\"'`\\,;)}&",
+        _ => b"\"'`\\,;)}",
+    };
     let within = |byte: u8| byte > b' ' && !ends.contains(&byte);
 
     let start = if sort == Sort::Authorization { scheme(text) } else { 0 };

@@ -146,18 +146,23 @@ pub(super) fn secrets(text: &str) -> Found {
 /// The secret that `name` gives away, in whichever syntax.
 fn named(text: &[u8], name: Span) -> Option<Span> {
     let word = &text[name.clone()];
-    let Some(sort) = Sort::of(word) else {
+    let Some(sort) =
+        Sort::of(word).filter(|&sort| sort != Sort::MaybePassword || !is_verb(text, &name))
+    else {
         return is_lone_key(text, &name)
             .then(|| prose::secret(text, name.end, Label::Credential))?;
     };
     let label = match sort {
         Sort::Password => Some(Label::Password),
-        // "Pass" is mostly a verb.
-        Sort::MaybePassword => (text.get(name.end) == Some(&b':')).then_some(Label::Password),
+        Sort::MaybePassword => {
+            let after = &text[name.end..];
+            (after.starts_with(b":") || after.starts_with(b" is ")).then_some(Label::Password)
+        }
         Sort::MaybeCredential if is_listed(word, &["credentials", "creds"]) => Some(Label::Login),
         Sort::Credential | Sort::MaybeCredential => Some(Label::Credential),
         Sort::Authorization => None,
     };
+    let is_noun = is_listed(word, &["password", "passphrase", "token", "secret"]);
     assignments::secret(text, name.clone(), sort)
         .or_else(|| pairs::secret(text, name.clone(), sort))
         .or_else(|| (sort == Sort::Password).then(|| logins::after_keyword(text, name.clone()))?)
@@ -165,6 +170,13 @@ fn named(text: &[u8], name: Span) -> Option<Span> {
             (sort == Sort::MaybeCredential).then(|| pairs::second_argument(text, name.end))?
         })
         .or_else(|| prose::secret(text, name.end, label?))
+        .or_else(|| is_noun.then(|| prose::secret_before(text, name.start, label?))?)
+}
+
+/// Whether "pass" has a word after it, other than "is".
+fn is_verb(text: &[u8], name: &Span) -> bool {
+    let after = &text[name.end..];
+    matches!(after, [b' ', next, ..] if next.is_ascii_alphabetic()) && !after.starts_with(b" is ")
 }
 
 fn labelled(text: &[u8], end: usize, label: Label) -> Option<Span> {
@@ -231,10 +243,7 @@ fn is_suspect(source: &[u8], clue: Clue, literal: Span) -> bool {
             let Some(name) = names::around(source, literal) else { return false };
             let word = &source[name.clone()];
             match Sort::of(word) {
-                Some(Sort::MaybePassword) => {
-                    source.get(name.end) != Some(&b' ')
-                        || source.get(name.end + 1).is_some_and(|next| !next.is_ascii_alphabetic())
-                }
+                Some(Sort::MaybePassword) => !is_verb(source, &name),
                 Some(_) => true,
                 None => is_lone_key(source, &name),
             }

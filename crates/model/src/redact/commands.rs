@@ -16,11 +16,13 @@ pub(super) enum Place {
     AfterUser(&'static str, u8),
     /// In whichever argument looks like one.
     Argument,
+    /// In the argument `user/password@database`.
+    Oracle,
     /// In what `echo` pipes to it.
     Piped,
 }
 
-use Place::{AfterUser, Argument, Flag, Joined, Piped};
+use Place::{AfterUser, Argument, Flag, Joined, Oracle, Piped};
 
 /// The starts of programs' names, parted by `|`. `mysql` covers `mysqldump`.
 pub(super) const PROGRAMS: &[(&str, Place)] = &[
@@ -42,6 +44,7 @@ pub(super) const PROGRAMS: &[(&str, Place)] = &[
         "ldapsearch|ldapadd|ldapmodify|ldapdelete|ldapwhoami|ldappasswd|add-generic-password",
         Flag("-w"),
     ),
+    ("sqlplus|expdp|impdp|sqlldr", Oracle),
     ("ssh-keygen", Flag("-N -P")),
     ("gh secret set", Flag("-b --body")),
     ("htpasswd -|rabbitmqctl|ConvertTo-SecureString|net user|net use |wpa_passphrase", Argument),
@@ -81,6 +84,7 @@ pub(super) fn secrets(text: &[u8], program: Span, place: Place, found: &mut Vec<
             Argument => {
                 Some(word).filter(|word| is_password_like(&line[unquoted(line, word.clone())]))
             }
+            Oracle => oracle(line, word),
             Piped => None,
         };
         let Some(mut value) = value.map(|value| unquoted(line, value)) else { continue };
@@ -117,6 +121,12 @@ fn joined(line: &[u8], word: &Span, flags: &str) -> Option<Span> {
         let value = if flag.len() == 2 { value } else { value.strip_prefix(b"=")? };
         Some(word.end - value.len()..word.end)
     })
+}
+
+fn oracle(line: &[u8], word: Span) -> Option<Span> {
+    let user = run(&line[word.clone()], is_word);
+    let rest = line[word.start + user..word.end].strip_prefix(b"/").filter(|_| user > 0)?;
+    Some(shifted(0..memchr::memrchr(b'@', rest).unwrap_or(rest.len()), word.start + user + 1))
 }
 
 fn unquoted(line: &[u8], word: Span) -> Span {

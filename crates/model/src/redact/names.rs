@@ -160,7 +160,9 @@ pub(super) fn around(text: &[u8], stem: Span) -> Option<Span> {
         // Every line of a transcript counts its tokens.
         _ if text[..end].ends_with(b"okens") => false,
         [b'(', next, ..] => b"\\\"'".contains(&next),
-        [next, ..] => !b".,;)]}/[".contains(&next),
+        // A sentence may go on, or have given the value already.
+        [b',' | b'.', next, ..] => next <= b' ' || b"\\\"".contains(&next),
+        [next, ..] => !b";)]}/[".contains(&next),
         [] => true,
     };
     may_have_value.then_some(())?;

@@ -105,6 +105,7 @@ pub(super) const PREFIXES: &[(&str, Shape)] = &[
     ("hvs.|hvb.|hvr.", Dotted(1, 24)),
     ("dp.pt.|dp.st.|dp.ct.|dp.sa.", Dotted(1, 40)), // Doppler
     ("ops_eyJ", Base64(100)),                       // 1Password
+    ("A3-", Dashed(32)),
     ("AGE-SECRET-KEY-", Unbroken(40)),
     ("kwk_", Unbroken(40)), // Keepwell
     // Standards

@@ -3,8 +3,9 @@
 //! Most sentences about a password do not hold one, so the value must look the part.
 
 use super::bytes::{Span, contains, head, is_listed, run, shifted, starts_with};
+use super::names::Sort;
 use super::values::{
-    is_password_like, is_path, is_phrase, is_placeholder, is_random, is_stand_in, names_one,
+    is_password_like, is_path, is_phrase, is_placeholder, is_random, is_stand_in, names_one, quoted,
 };
 
 /// What a sentence calls its secret.
@@ -40,7 +41,7 @@ pub(super) const LABELS: &[(&str, Label)] = &[
 /// Words after which a value may follow.
 #[rustfmt::skip]
 const LINKS: &[&str] = &[
-    "is", "was", "to", "be", "now", "still", "currently", "as", "use", "using", "ist", "lautet",
+    "is", "it's", "was", "to", "be", "now", "still", "currently", "as", "use", "using", "ist", "lautet",
     "es", "est", "é", "è", "är", "er", "to:", "jest", "adalah", "là", "это", "-", "–", "—", "->",
     "=>", "→", "=", ":",
 ];
@@ -58,17 +59,22 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
     if label == Label::Mnemonic {
         return mnemonic(rest).map(|words| shifted(words, end));
     }
-    if rest.starts_with(b"::") {
+    // A path in code, or the columns of a C header.
+    if rest.starts_with(b"::") || rest.starts_with(b"  ") || rest.starts_with(b"\t") {
         return None;
     }
     // A label in bold, or in backticks.
     let mut at = run(head(rest, 2), |byte| byte == b'*' || byte == b'`');
+    at += usize::from(rest.starts_with(b", it"));
+    let is_contracted = rest.starts_with(b"'s ");
+    at += if is_contracted { "'s".len() } else { 0 };
     if rest.get(at).is_none_or(|&next| next.is_ascii() && !b" \t:=".contains(&next))
         && text[end - 1].is_ascii_alphabetic()
     {
         return None;
     }
-    let (mut words, mut linked, mut after_slash) = (0, text[end - 1] == b':', false);
+    let (mut words, mut linked, mut after_slash) =
+        (usize::from(is_contracted), is_contracted || text[end - 1] == b':', false);
     while at < rest.len() && words <= MAX_WORDS {
         let here = &rest[at..];
         if let Some(link) = JOINED_LINKS.iter().find(|link| starts_with(here, link)) {
@@ -87,6 +93,13 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
         } else if here[0] <= b' ' {
             at += 1;
         } else {
+            if label == Label::Password
+                && linked
+                && words > 0
+                && let Some(phrase) = quoted_phrase(here)
+            {
+                return Some(shifted(phrase, end + at));
+            }
             let word = &here[..word_length(here, linked)];
             let (inner, is_quoted) = unwrapped(word);
             let value = match label {
@@ -125,6 +138,32 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
     None
 }
 
+/// The secret before a label that starts at `start`: "use … as the password".
+pub(super) fn secret_before(text: &[u8], start: usize, label: Label) -> Option<Span> {
+    let from = start.saturating_sub(MAX_BYTES);
+    let mut end = start.checked_sub(1).filter(|&space| text[space] == b' ')?;
+    let mut words = text[from..end].rsplit(|&byte| byte <= b' ').take(5);
+    // "As", then perhaps an article and an adjective.
+    let mut is_linked = false;
+    let word = words.find(|word| {
+        let was_linked = is_linked;
+        is_linked = is_listed(word, &["as", "is"]);
+        end = if was_linked { end } else { end.saturating_sub(word.len() + 1) };
+        was_linked
+    })?;
+    let (inner, _) = unwrapped(word);
+    fits(&word[inner.clone()], label, false).then(|| shifted(inner, end - word.len()))
+}
+
+/// The inside of a quotation of several words that could be a passphrase.
+fn quoted_phrase(text: &[u8]) -> Option<Span> {
+    let inside = quoted(text).filter(|_| text[0] != b'`')?;
+    let phrase = &text[inside.clone()];
+    let is_phrase = phrase.iter().filter(|&&byte| byte == b' ').count() >= 2
+        && !phrase.iter().any(|byte| b"(<{:".contains(byte));
+    (is_phrase && Sort::Password.secret_in(phrase).is_some()).then_some(inside)
+}
+
 /// The length of the word at the start of `text`. A character of Chinese or the like is a word.
 fn word_length(text: &[u8], may_be_value: bool) -> usize {
     const WIDE: u8 = 0xe0;
@@ -153,7 +192,8 @@ fn fits(value: &[u8], label: Label, is_quoted: bool) -> bool {
     let is_generated = value.len() >= 16
         && is_random(value)
         && value.iter().all(|byte| byte.is_ascii_alphanumeric() || b"+/=_-.~:".contains(byte))
-        && !contains(value, "::");
+        && !contains(value, "::")
+        && !(value.contains(&b'.') && names_one(value));
     match label {
         Label::Password => {
             let is_word =
@@ -171,7 +211,7 @@ fn fits(value: &[u8], label: Label, is_quoted: bool) -> bool {
     }
 }
 
-/// Twelve or more short words after a colon, `=` or "is", with none that a sentence would need.
+/// Twelve or more short words after a colon, `=` or "is", "it's", with none that a sentence would need.
 fn mnemonic(rest: &[u8]) -> Option<Span> {
     let sign = run(rest, |byte| b" :=\"'\n".contains(&byte));
     let start = if starts_with(&rest[sign..], "is") {

@@ -370,6 +370,8 @@ fn tricky() -> impl Strategy<Value = String> {
         "\u{1b}[0m",
         "hunter2",
         " is ",
+        " as the ",
+        ".",
         "密码",
         "пароль",
         "mysql -p",

@@ -13,6 +13,7 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
     match value {
         [b'$' | b'#', b'{', ..] | [b'$' | b'%', b'(', ..] | [b'{', b'{', ..] => true,
         [b'{', .., b'}']
+        | [b'(', .., b')']
         | [b'<', .., b'>']
         | [b'%', .., b'%']
         | [b'%', _]
@@ -30,15 +31,15 @@ pub(super) fn is_placeholder(value: &[u8]) -> bool {
 pub(super) fn is_stand_in(value: &[u8]) -> bool {
     #[rustfmt::skip]
     const WORDS: &[&str] = &[
-        "password", "passwd", "pass", "pwd", "pw", "secret", "token", "key", "apikey", "user",
+        "password", "passphrase", "passwd", "pass", "pwd", "pw", "secret", "token", "key", "apikey", "user",
         "username", "test", "foo", "bar", "baz", "foobar", "xxx", "yyy", "abc", "xyz", "value",
         "string", "empty", "none", "null", "undefined", "true", "false", "mypassword", "mypass",
-        "mysecret", "hidden", "masked", "todo", "dummy", "fake", "bad", "wrong", "invalid",
+        "mysecret", "hidden", "masked", "todo", "dummy", "required", "optional", "fake", "bad", "wrong", "invalid",
         "example",
     ];
     const FIXTURES: &[&str] = &[
-        "test", "fake", "dummy", "mock", "wrong", "invalid", "expired", "example", "sample", "bad",
-        "some",
+        "test", "fake", "dummy", "required", "optional", "mock", "wrong", "invalid", "expired",
+        "example", "sample", "bad", "some",
     ];
     let value = head(value, 96);
     let word = &value[run(value, |byte| b"[<_*".contains(&byte))..];
@@ -87,7 +88,10 @@ pub(super) fn is_random(text: &[u8]) -> bool {
     let in_words = text.split(|byte| !byte.is_ascii_lowercase()).map(<[u8]>::len);
     let in_words: usize = in_words.filter(|&length| length >= 4).sum();
     let one_case = !text.iter().any(u8::is_ascii_uppercase);
-    changes.count() * 6 >= text.len().max(12) && (one_case || in_words * 2 < text.len())
+    // Names in camel case change as often, but have far more small letters.
+    let small = text.iter().filter(|byte| byte.is_ascii_lowercase()).count();
+    let is_name = in_words * 2 >= text.len() || (digits(text) < 2 && small * 8 > text.len() * 5);
+    changes.count() * 6 >= text.len().max(12) && (one_case || !is_name)
 }
 
 /// Whether a word is a password wherever it stands, as `Gl4cier!Lake9` is and `sha256` is not.
@@ -100,9 +104,14 @@ pub(super) fn is_password_like(word: &[u8]) -> bool {
     let has = |wanted: &[u8]| word.iter().any(|byte| wanted.contains(byte));
     let letters = word.iter().filter(|byte| byte.is_ascii_alphabetic() || !byte.is_ascii()).count();
     let inner = word.get(1..word.len().saturating_sub(1)).unwrap_or_default();
-    let has_symbol = inner.iter().any(|byte| b"!@#$%^&*".contains(byte));
+    let has_symbol = inner.iter().any(|byte| b"!#$%^&*".contains(byte))
+        || (inner.contains(&b'@') && word.iter().any(u8::is_ascii_uppercase));
+    // `new_password2`, `%NL80211_PASSWORD`
+    let is_name = names_one(word)
+        && !has_symbol
+        && (has(b"_") || (digits(word) == 1 && !word.iter().any(u8::is_ascii_uppercase)));
     let is_code =
-        has(b"()[]{}<>\\|=`\"/") || contains(word, "::") || (has(b".") && names_one(word));
+        has(b",()[]{}<>\\|=`\"/") || contains(word, "::") || (has(b".") && names_one(word));
     let is_file = word.rsplit(|&byte| byte == b'.').next().is_some_and(|last| {
         let last = &last[..run(last, |byte| byte != b':')];
         last.len() < word.len()
@@ -119,6 +128,7 @@ pub(super) fn is_password_like(word: &[u8]) -> bool {
         && letters >= 3
         && (digits(word) > 0 || has_symbol)
         && !(is_code
+            || is_name
             || is_file
             || is_measure
             || is_term

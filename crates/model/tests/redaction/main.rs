@@ -73,3 +73,19 @@ fn harmless_text_stays() {
     let wrong = inexact(include_str!("harmless.txt"));
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+/// A secret is removed if no four characters in a row are left of it.
+#[test]
+fn nearly_all_held_out_secrets_are_removed() {
+    let cases = cases(include_str!("held_out.txt"));
+    let is_kept = |case: &&String| {
+        let [before, secret, after] = case.split(['«', '»']).collect::<Vec<_>>()[..] else {
+            panic!("not one secret: {case}");
+        };
+        let result = redacted(case);
+        let mut pieces = secret.as_bytes().windows(4).filter_map(|it| str::from_utf8(it).ok());
+        pieces.any(|it| result.contains(it) && !before.contains(it) && !after.contains(it))
+    };
+    let kept: Vec<_> = cases.iter().filter(is_kept).collect();
+    assert!(kept.len() * 20 <= cases.len(), "{} of {}: {kept:#?}", kept.len(), cases.len());
+}
