@@ -45,9 +45,13 @@ pub(super) const PROGRAMS: &[(&str, Place)] = &[
         Flag("-w"),
     ),
     ("sqlplus|expdp|impdp|sqlldr", Oracle),
+    ("xfreerdp", Joined("/p:")),
     ("ssh-keygen", Flag("-N -P")),
     ("gh secret set", Flag("-b --body")),
-    ("htpasswd -|rabbitmqctl|ConvertTo-SecureString|net user|net use |wpa_passphrase", Argument),
+    (
+        "htpasswd -|rabbitmqctl|ConvertTo-SecureString|net user|net use |wpa_passphrase|mc alias set",
+        Argument,
+    ),
     ("--password-stdin|sudo -S|chpasswd|passwd --stdin|secret put", Piped),
 ];
 
@@ -118,7 +122,11 @@ fn is_password(value: &[u8]) -> bool {
 fn joined(line: &[u8], word: &Span, flags: &str) -> Option<Span> {
     flags.split(' ').find_map(|flag| {
         let value = line[word.clone()].strip_prefix(flag.as_bytes())?;
-        let value = if flag.len() == 2 { value } else { value.strip_prefix(b"=")? };
+        let value = if flag.len() == 2 || flag.ends_with(':') {
+            value
+        } else {
+            value.strip_prefix(b"=")?
+        };
         Some(word.end - value.len()..word.end)
     })
 }

@@ -10,10 +10,13 @@ use super::values::{is_password_like, quoted};
 /// The ports that are looked for in `host:port:database:user:password`, and its wildcard.
 pub(super) const PGPASS_SIGNS: &[&str] = &[":543", ":6432:", ":6543:", ":25060:", ":26257:", ":*:"];
 
+/// How much is read to judge a password.
+const MAX_BYTES: usize = 256;
+
 /// The password that follows `name` after only a space, where a syntax says that it is one.
 pub(super) fn after_keyword(text: &[u8], name: Span) -> Option<Span> {
     let start = skip_blanks(text, name.end);
-    let (keyword, rest) = (&text[name.clone()], head(&text[start..], 256));
+    let (keyword, rest) = (&text[name.clone()], head(&text[start..], MAX_BYTES));
     let before = tail(&text[..name.start], 200);
     let earlier: Vec<_> =
         before.split(u8::is_ascii_whitespace).filter(|it| !it.is_empty()).rev().take(4).collect();
@@ -38,7 +41,7 @@ pub(super) fn after_keyword(text: &[u8], name: Span) -> Option<Span> {
         (in_netrc || rest.get(length) != Some(&b' ')).then_some(0..length)
     };
     let value = quoted(rest).or_else(word)?;
-    Sort::Password.secret_in(&rest[value.clone()]).map(|_| shifted(value, start))
+    Sort::Password.secret_in(&rest[value.clone()]).map(|_| whole(text, start, value))
 }
 
 /// The password of `IDENTIFIED [WITH plugin] BY …`, whose first word ends at `end`.
@@ -50,7 +53,7 @@ pub(super) fn identified_by(text: &[u8], end: usize) -> Option<Span> {
     }
     starts_with(&text[at..], "by ").then_some(())?;
     at = skip_blanks(text, at + "by".len());
-    let rest = head(&text[at..], 256);
+    let rest = head(&text[at..], MAX_BYTES);
     // "Identified by" is English too.
     let in_capitals = text[..end].ends_with(b"IDENTIFIED ");
     let statement = tail(&text[..end], 160);
@@ -63,13 +66,13 @@ pub(super) fn identified_by(text: &[u8], end: usize) -> Option<Span> {
             .filter(|word| is_password_like(&rest[word.clone()]))
     };
     let value = quoted(rest).or_else(word).filter(|_| in_sql)?;
-    Sort::Password.secret_in(&rest[value.clone()]).map(|_| shifted(value, at))
+    Sort::Password.secret_in(&rest[value.clone()]).map(|_| whole(text, at, value))
 }
 
 /// The password of the `.pgpass` entry whose port follows the colon at `colon`.
 pub(super) fn pgpass(text: &[u8], colon: usize) -> Option<Span> {
     let has_host = text[..colon].last().is_some_and(|&byte| is_word(byte) || byte == b'*');
-    let rest = head(&text[colon + 1..], 256);
+    let rest = head(&text[colon + 1..], MAX_BYTES);
     let entry = &rest[..run(rest, |byte| byte.is_ascii_graphic() && !b"\"'`".contains(&byte))];
     let mut fields = entry.splitn(4, |&byte| byte == b':');
     let (port, database, user, password) =
@@ -90,8 +93,15 @@ pub(super) fn pgpass(text: &[u8], colon: usize) -> Option<Span> {
         && (port == b"*" || port.iter().all(u8::is_ascii_digit))
         && is_name(database)
         && is_name(user);
-    let start = colon + 1 + entry.len() - password.len();
+    let start = entry.len() - password.len();
     let password = &password[..memchr::memmem::find(password, b"\\n").unwrap_or(password.len())];
     (is_entry && Sort::Password.secret_in(password).is_some())
-        .then(|| start..start + password.len())
+        .then(|| whole(text, colon + 1, start..start + password.len()))
+}
+
+/// A `value` that was found in the bytes from `start` on, with any part that lay beyond them.
+fn whole(text: &[u8], start: usize, value: Span) -> Span {
+    let within = |byte: u8| byte > b' ' && !b"\"'`".contains(&byte);
+    let more = if value.end == MAX_BYTES { run(&text[start + MAX_BYTES..], within) } else { 0 };
+    shifted(value.start..value.end + more, start)
 }

@@ -85,7 +85,8 @@ fn is_labelled(before: &[u8]) -> bool {
 
 /// `setPassword("…")`, `define('DB_PASSWORD', '…')` and `env.PASSWORD || "…"`.
 fn argument(before: &[u8], after: &[u8], sort: Sort) -> Option<Span> {
-    let value = match (before, after) {
+    // The `#` is that of a form field's selector.
+    let value = match (before.strip_suffix(b"#").unwrap_or(before), after) {
         (_, [b'(', ..]) => shifted(quoted(&after[1..])?, 1),
         ([call @ .., b'"' | b'\''], _) if tail(call, 4).trim_ascii_end().ends_with(b"(") => {
             next_string(after, 0)?

@@ -15,6 +15,8 @@ pub(super) enum Shape {
     Base64(usize),
     /// Exactly so many capitals and digits.
     Capitals(usize),
+    /// So many capitals, digits and `-`, in five groups or more.
+    Groups(usize),
     /// Parts joined by dots: at least so many parts, of so many bytes in all.
     Dotted(usize, usize),
     /// The sign is inside the token, with so many bytes before it and so many after.
@@ -25,7 +27,9 @@ pub(super) enum Shape {
     Credential,
 }
 
-use Shape::{Base64, Capitals, Credential, Dashed, Dotted, Hex, Infix, Random, Unbroken, Webhook};
+use Shape::{
+    Base64, Capitals, Credential, Dashed, Dotted, Groups, Hex, Infix, Random, Unbroken, Webhook,
+};
 
 /// Prefixes that share a shape are parted by `|`.
 pub(super) const PREFIXES: &[(&str, Shape)] = &[
@@ -105,7 +109,7 @@ pub(super) const PREFIXES: &[(&str, Shape)] = &[
     ("hvs.|hvb.|hvr.", Dotted(1, 24)),
     ("dp.pt.|dp.st.|dp.ct.|dp.sa.", Dotted(1, 40)), // Doppler
     ("ops_eyJ", Base64(100)),                       // 1Password
-    ("A3-", Dashed(32)),
+    ("A3-", Groups(32)),
     ("AGE-SECRET-KEY-", Unbroken(40)),
     ("kwk_", Unbroken(40)), // Keepwell
     // Standards

@@ -51,7 +51,7 @@ const JOINED_LINKS: &[&str] = &[":", "=", "：", "＝", "是", "为", "為", "�
 
 /// How far from its label a value may lie.
 const MAX_BYTES: usize = 320;
-const MAX_WORDS: usize = 8;
+const MAX_WORDS: usize = 10;
 
 /// The secret in the rest of a sentence, whose label ends at `end`.
 pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
@@ -90,6 +90,9 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
                 rest[..at].trim_ascii_end().ends_with(b":") && !rest[word.clone()].contains(&b':');
             return (introduced && alone && fits(&rest[word.clone()], label, false))
                 .then(|| shifted(word, end));
+        } else if let Some(quote) = ["„", "“", "‘", "「"].iter().find(|it| starts_with(here, it))
+        {
+            at += quote.len();
         } else if here[0] <= b' ' {
             at += 1;
         } else {
@@ -109,7 +112,9 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
                     .position(|byte| b":/".contains(byte))
                     .filter(|_| linked || words <= 1)
                     .map(|user| inner.start + user + 1..inner.end),
-                _ => (linked || words == 0).then_some(inner),
+                // Russian, among others, has no "is".
+                _ => (linked || words == 0 || (words <= 2 && !text[end - 1].is_ascii()))
+                    .then_some(inner),
             };
             if let Some(value) =
                 value.filter(|it| fits(&word[it.clone()], label, is_quoted && linked && words > 0))
@@ -131,7 +136,7 @@ pub(super) fn secret(text: &[u8], end: usize, label: Label) -> Option<Span> {
                 return None;
             }
             (linked, after_slash) = (is_listed(word, LINKS), word == b"/");
-            words += usize::from(word[0].is_ascii() || word.len() > 3 || linked);
+            words += 1;
             at += word.len();
         }
     }

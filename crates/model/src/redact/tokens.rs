@@ -48,6 +48,11 @@ pub(super) fn secret(text: &[u8], prefix: Span, shape: Shape) -> Option<Span> {
             (capitals == exact && !word.get(exact).is_some_and(u8::is_ascii_lowercase))
                 .then(whole_word)
         }
+        Shape::Groups(min) => {
+            let is_grouped = word.split(|&byte| byte == b'-').count() >= 5;
+            (word.len() >= min && is_grouped && !word.iter().any(u8::is_ascii_lowercase))
+                .then(whole_word)
+        }
         Shape::Dotted(parts, min) => {
             dotted(rest, parts).filter(|&length| length >= min && !reads_as_words(&rest[..length]))
         }

@@ -74,10 +74,13 @@ fn harmless_text_stays() {
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
+/// The cases that no rule covers yet; docs/redaction.md has them among its limits.
+const MAX_KEPT: usize = 3;
+
 /// A secret is removed if no four characters in a row are left of it.
 #[test]
 fn nearly_all_held_out_secrets_are_removed() {
-    let cases = cases(include_str!("held_out.txt"));
+    let cases = [include_str!("held_out.txt"), include_str!("held_out_2.txt")].map(cases).concat();
     let is_kept = |case: &&String| {
         let [before, secret, after] = case.split(['«', '»']).collect::<Vec<_>>()[..] else {
             panic!("not one secret: {case}");
@@ -87,5 +90,5 @@ fn nearly_all_held_out_secrets_are_removed() {
         pieces.any(|it| result.contains(it) && !before.contains(it) && !after.contains(it))
     };
     let kept: Vec<_> = cases.iter().filter(is_kept).collect();
-    assert!(kept.len() * 20 <= cases.len(), "{} of {}: {kept:#?}", kept.len(), cases.len());
+    assert!(kept.len() <= MAX_KEPT, "{} of {}: {kept:#?}", kept.len(), cases.len());
 }
