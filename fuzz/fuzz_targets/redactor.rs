@@ -13,6 +13,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let quoted = Value::from(text).to_string();
     for redactor in &*REDACTORS {
         redactor.text(text);
+        redactor.text_in_session(text, &mut Default::default());
         for json in [text, &quoted] {
             let redacted = redactor.json(json);
             if !json.contains('\n') && serde_json::from_str::<Value>(json).is_ok() {

@@ -6,12 +6,12 @@
 use super::bytes::{Span, head, is_listed, is_word, run, shifted, tail};
 use super::names::{MAX_JUDGED, Sort, repeats_name, scheme};
 use super::values::{
-    digits, is_password_like, is_phrase, is_random, names_one, opening_quote, quoted,
+    digits, is_member, is_password_like, is_phrase, is_random, names_one, opening_quote, quoted,
 };
 
 /// The value that is assigned to `name`, if it is a secret.
 pub(super) fn secret(text: &[u8], name: Span, sort: Sort) -> Option<Span> {
-    let (sign, start) = sign(text, &name)?;
+    let (sign, start) = sign(text, &name).filter(|_| !is_documented(text, &name))?;
     let annotation = if sign == Sign::Colon { annotation(&text[start..]) } else { 0 };
     let start = start + annotation;
     let start = start + string_prefix(&text[start..]);
@@ -47,6 +47,16 @@ pub(super) fn secret(text: &[u8], name: Span, sort: Sort) -> Option<Span> {
         }
     };
     (!repeats_name(&rest[value.clone()], &text[name])).then(|| shifted(value, start))
+}
+
+/// Whether `name` is assigned something on its own line, or described as a parameter. Either way
+/// no sentence follows.
+pub(super) fn is_code(text: &[u8], name: &Span) -> bool {
+    is_documented(text, name) || matches!(sign(text, name), Some((Sign::Spaced | Sign::Tight, _)))
+}
+
+fn is_documented(text: &[u8], name: &Span) -> bool {
+    ["param ", "@ivar ", "@type "].iter().any(|tag| text[..name.start].ends_with(tag.as_bytes()))
 }
 
 /// What joins a name to its value.
@@ -148,6 +158,12 @@ fn bare(text: &[u8], sort: Sort, sign: Sign, is_variable: bool) -> Option<Span> 
                 || value.ends_with(b",")
                 || (is_call && path > 0 && !has(u8::is_ascii_digit))
         }
+        _ if is_member(value)
+            && (sign == Sign::Spaced || value.contains(&b':') || after.starts_with(b",")) =>
+        {
+            true
+        }
+        [] if sign == Sign::Spaced && names_one(value) && digits(value) <= 1 => true,
         _ if !value[0].is_ascii() || b"$&*[{(<-|>!_#/=:%~^+?.@".contains(&value[0]) => {
             !(is_password_like(value) && is_random(value)
                 || b"/+".contains(&value[0]) && is_random(value))

@@ -134,7 +134,7 @@ pub(super) fn secrets(text: &str) -> Found {
                 found.by_shape.push(secret);
             }
             if let Some(secret) = by_context {
-                // A clue between a label and its value is still looked at, in the next round.
+                // A clue between a label and its value is looked at in the next round.
                 at = at.max(secret.end);
                 found.by_context.push(secret);
             }
@@ -162,6 +162,7 @@ fn named(text: &[u8], name: Span) -> Option<Span> {
         Sort::Credential | Sort::MaybeCredential => Some(Label::Credential),
         Sort::Authorization => None,
     };
+    let label = label.filter(|_| !assignments::is_code(text, &name));
     let is_noun = is_listed(word, &["password", "passphrase", "token", "secret"]);
     assignments::secret(text, name.clone(), sort)
         .or_else(|| pairs::secret(text, name.clone(), sort))

@@ -31,7 +31,7 @@ pub(super) const PROGRAMS: &[(&str, Place)] = &[
     ("smbclient|rpcclient", AfterUser("-U --user", b'%')),
     ("lftp", AfterUser("-u", b',')),
     ("openssl", AfterUser("-pass -passin -passout -password", b':')),
-    ("openssl", Flag("-k")),
+    ("openssl enc|openssl aes", Flag("-k")),
     ("mysql|mariadb|7z |7za |rar |unrar ", Joined("-p")),
     ("redis-cli|valkey-cli", Flag("-a --pass")),
     ("sshpass|mongosh|mongo |mongodump|mongorestore|mongoexport|mongoimport", Flag("-p")),

@@ -67,7 +67,7 @@ impl Sort {
             "public", "pub", "publishable", "cache", "storage", "primary", "partition", "sort",
             "range", "hash", "foreign", "row", "object", "idempotency", "routing", "shard", "group",
             "index", "map", "lookup", "dedup", "unique", "query", "message", "host", "site",
-            "issue", "project", "item", "session", "state", "entry", "node", "file", "websocket",
+            "issue", "project", "item", "session", "state", "entry", "node", "file", "socket", "websocket",
         ];
 
         let (mut rest, mut last) = split_last_word(tail(name, MAX_JUDGED));
@@ -129,7 +129,7 @@ impl Sort {
         let is_one_word = || judged.iter().all(u8::is_ascii_graphic);
         let secret = match self {
             _ if is_placeholder(judged) || is_path(judged) || is_stand_in(judged) => false,
-            Self::Password => judged.len() >= 3 && !is_message(judged),
+            Self::Password => judged.len() >= 3 && !is_decimal(judged) && !is_message(judged),
             Self::MaybePassword => !is_message(judged) && is_password_like(judged),
             Self::MaybeCredential => {
                 let is_encoded =
@@ -190,6 +190,10 @@ pub(super) fn scheme(value: &[u8]) -> usize {
         &["basic", "bearer", "token", "apikey", "api-key", "key", "bot", "ssws", "splunk", "oauth"],
     );
     if is_scheme && starts_with(&value[word..], " ") { word + 1 } else { 0 }
+}
+
+fn is_decimal(value: &[u8]) -> bool {
+    value.contains(&b'.') && digits(value) + 1 == value.len()
 }
 
 /// Whether a password's value is a label or an error message, in any language.

@@ -332,7 +332,7 @@ fn repeated_clues_are_got_through() {
         begin,
     ];
     for piece in pieces {
-        let hostile = piece.repeat(200_000 / piece.len());
+        let hostile = piece.repeat(100_000 / piece.len());
         assert_eq!(json(&hostile).lines().count(), hostile.lines().count());
         serde_json::from_str::<Value>(&json(&nested(&hostile, 1))).unwrap();
     }

@@ -30,6 +30,8 @@ pub(super) fn secret(text: &[u8], prefix: Span, shape: Shape) -> Option<Span> {
     let length = match shape {
         Shape::Infix(min_before, min_after) => return around(text, prefix, min_before, min_after),
         _ if word.len() >= 12 && (is_sample(word) || in_blob()) => None,
+        // OpenSSH's names for hardware keys start with `sk-` too.
+        _ if word.starts_with(b"ssh-") || word.starts_with(b"ecdsa-") => None,
         Shape::Unbroken(min) => {
             (run(word, |byte| byte.is_ascii_alphanumeric()) >= min).then(whole_word)
         }

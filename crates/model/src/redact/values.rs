@@ -136,6 +136,16 @@ pub(super) fn is_password_like(word: &[u8]) -> bool {
             || is_stand_in(word))
 }
 
+/// Whether `text` names a member in code: `_context6.sent`, `identity.v3:Token`.
+pub(super) fn is_member(text: &[u8]) -> bool {
+    let is_name = |part: &[u8]| {
+        part.first().is_some_and(|&first| first.is_ascii_alphabetic() || first == b'_')
+            && part.iter().all(|&byte| byte.is_ascii_alphanumeric() || byte == b'_')
+            && digits(part) <= 2
+    };
+    text.contains(&b'.') && text.split(|byte| b".:".contains(byte)).all(is_name)
+}
+
 /// Whether `text` is three or more plain words that are joined, as in `blue.horse.battery`.
 pub(super) fn is_phrase(text: &[u8]) -> bool {
     const OWNERS: &[&str] = &[
@@ -156,6 +166,9 @@ pub(super) fn quoted(text: &[u8]) -> Option<Span> {
     let inside = &text[start..];
     // The quote closed a string, as in `print("password: " + password)`.
     if inside.first().is_none_or(|first| b" ,;)]}+\r".contains(first)) {
+        return None;
+    }
+    if inside.starts_with(b".format(") {
         return None;
     }
     for at in memchr::memchr2_iter(text[escapes], b'\n', inside) {
