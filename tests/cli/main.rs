@@ -35,6 +35,7 @@ mod rules;
 mod samples;
 mod sandbox;
 mod search;
+mod secrets;
 mod served;
 mod settings;
 mod snapshots;

@@ -107,3 +107,10 @@ CREATE TABLE proposals (
 CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
 CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');
+
+-- Salted hashes of the secrets that a source has shown, so that later lines lose them too. They are
+-- never synced or exported.
+CREATE TABLE seen_secrets (
+    source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
+    hashes TEXT NOT NULL
+) STRICT;

@@ -7,7 +7,7 @@ use rusqlite::params;
 use crate::archive::TITLE_BYTES;
 use crate::macros::view;
 use crate::packed::unpack;
-use crate::sources::{censored, is_json};
+use crate::sources::{censored, changed, is_json};
 use crate::{Access, Error, Packer, Result, SessionNum};
 
 /// How many rows are rewritten in one transaction.
@@ -194,7 +194,7 @@ impl Pass<'_> {
         else {
             return Ok(None);
         };
-        let Some(text) = censored(self.censor, &text, false) else { return Ok(None) };
+        let Some(text) = changed(self.censor.turn(role, &text)) else { return Ok(None) };
         if self.apply {
             store.sources(Access::ALL).unprime(session, &mut self.packer)?;
             let new = self.packer.prepare(Message::new(role, text))?;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use keepwell_editors::{Reader, Syntax};
-use keepwell_model::{Fidelity, Redactor, SessionId};
+use keepwell_model::{Fidelity, Redactor, SeenSecrets, SessionId};
 use rusqlite::{Row, params};
 
 use crate::macros::{read_view, row_number};
@@ -257,6 +257,22 @@ impl Sources<'_> {
         Ok(())
     }
 
+    /// The secrets that a source has shown so far. Only a damaged row fails to give them.
+    pub(crate) fn seen_secrets(&self, source: SourceNum) -> Result<SeenSecrets> {
+        let sql = "SELECT hashes FROM seen_secrets WHERE source = ?";
+        let hashes = self.0.row(sql, [source], |row| Ok(row.get::<_, String>(0).ok()))?.flatten();
+        Ok(hashes.and_then(|hashes| serde_json::from_str(&hashes).ok()).unwrap_or_default())
+    }
+
+    /// Keeps those, for the next stretch.
+    pub(crate) fn keep_seen_secrets(&self, source: SourceNum, seen: &SeenSecrets) -> Result<()> {
+        if !seen.is_empty() {
+            let sql = "INSERT OR REPLACE INTO seen_secrets (source, hashes) VALUES (?, ?)";
+            self.0.execute(sql, (source, serde_json::json!(seen).to_string()))?;
+        }
+        Ok(())
+    }
+
     /// Drops a copy that `successor` holds all of.
     pub(crate) fn absorb(
         &self,
@@ -314,7 +330,12 @@ pub(crate) fn is_json(format: &str) -> bool {
 
 /// A text without what `redactor` finds, if it has any of that.
 pub(crate) fn censored(redactor: &Redactor, text: &str, json: bool) -> Option<String> {
-    match if json { redactor.json(text) } else { redactor.text(text) } {
+    changed(if json { redactor.json(text) } else { redactor.text(text) })
+}
+
+/// A redacted text, unless it is as it was.
+pub(crate) fn changed(text: Cow<'_, str>) -> Option<String> {
+    match text {
         Cow::Owned(changed) => Some(changed),
         Cow::Borrowed(_) => None,
     }

@@ -198,6 +198,7 @@ impl<'a> Intake<'a> {
         let Some(lead) = strand.lead.as_ref().filter(same_parser) else { return Ok(None) };
         let Some(log) = Log::resume(path, &lead.position)? else { return Ok(None) };
         strand.reader = strand.reader.format().reader(&lead.position.state)?;
+        strand.gate.resume(&self.run.store(), lead.num)?;
         if lead.provenance.path != from.path {
             self.run.store().sources(Access::ALL).moved(lead.num, &from.path)?;
         }

@@ -50,7 +50,7 @@ impl Capture<'_> {
                 let message = turn.message;
                 if matches!(message.role, Role::User | Role::Assistant) {
                     // Again, because the user may have added a pattern since this was archived.
-                    let text = self.redactor.text(&message.text).into_owned();
+                    let text = self.redactor.turn(message.role, &message.text).into_owned();
                     bytes += text.len().min(TURN_BYTES) + FRAME_BYTES;
                     if bytes > WINDOW_BYTES {
                         return ControlFlow::Break(());

@@ -41,8 +41,8 @@ use self::custom::Custom;
 pub use self::fingerprints::Fingerprint;
 use self::fingerprints::Fingerprints;
 use self::plain::{Origin, Round};
-#[expect(unreachable_pub, reason = "callers name it once the crate's root exports it")]
 pub use self::repeats::SeenSecrets;
+use crate::Role;
 
 /// A mark can uncover a secret, by ending the word that hid its start, and a secret's repeats are
 /// found in the round after it. A user's pattern could uncover one at a time for ever.
@@ -102,6 +102,14 @@ impl Redactor {
         self.apply(text, &mut SeenSecrets::default(), |round, text| {
             in_text(round, text, Origin::TOOL)
         })
+    }
+
+    /// Redacts a parsed turn. Tools' turns and what an editor attached are not the user's typing.
+    pub fn turn<'a>(&self, role: Role, text: &'a str) -> Cow<'a, str> {
+        match role {
+            Role::ToolCall | Role::ToolResult | Role::Injected => self.tool_text(text),
+            _ => self.text(text),
+        }
     }
 
     /// Redacts a JSON document or a run of JSON Lines, keeping it valid and its lines in place.

@@ -43,7 +43,7 @@ impl Recall<'_> {
     pub(super) fn about_failure(&self, listener: &Listener, output: &str) -> Result<Vec<Relevant>> {
         let Some(line) = error_line(output) else { return Ok(Vec::new()) };
         // The archive has it redacted.
-        let line = self.redactor.text(line);
+        let line = self.redactor.tool_text(line);
         let mut relevant = self.memories_on(listener, &Topic::of(&line))?;
         relevant.truncate(2);
 

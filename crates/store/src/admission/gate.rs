@@ -5,14 +5,16 @@
 use std::borrow::Cow;
 
 use keepwell_editors::{Reader, Syntax};
-use keepwell_model::{Fidelity, Header, Redactor, Request, Role, SessionId, Skip, Transcript};
+use keepwell_model::{
+    Fidelity, Header, Redactor, Request, Role, SeenSecrets, SessionId, Skip, Transcript,
+};
 
 use super::{Admitted, ExcludedCalls};
 use crate::packed::{Chunk, Prepared, unpack};
-use crate::sources::{censored, is_json};
+use crate::sources::{censored, changed, is_json};
 use crate::{
-    Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceText,
-    StoredSource,
+    Access, Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceNum,
+    SourceText, Store, StoredSource,
 };
 
 /// What all of one session has to pass.
@@ -20,6 +22,8 @@ pub struct SessionGate<'a> {
     pub(super) session: SessionId,
     pub(super) redactor: Cow<'a, Redactor>,
     pub(super) calls: Option<ExcludedCalls<'a>>,
+    /// The secrets that the source being read has shown so far.
+    pub(super) seen: SeenSecrets,
 }
 
 /// An admitted stretch of a source, with all that was read from it.
@@ -29,6 +33,8 @@ pub struct Stretch {
     pub(crate) header: Header,
     pub(crate) turns: Vec<Prepared>,
     pub(crate) requests: Vec<Request>,
+    /// The secrets that its source has shown up to its end.
+    pub(crate) seen: SeenSecrets,
     skipped: Vec<Skip>,
 }
 
@@ -53,6 +59,12 @@ impl SessionGate<'_> {
         ))
     }
 
+    /// Takes up a source where it was left, knowing the secrets that it has shown.
+    pub fn resume(&mut self, store: &Store, source: SourceNum) -> Result<()> {
+        self.seen = store.sources(Access::ALL).seen_secrets(source)?;
+        Ok(())
+    }
+
     /// Admits the next stretch of a source. Unless it is to be set `aside`, it is compressed against
     /// its own turns.
     pub fn stretch(
@@ -63,8 +75,8 @@ impl SessionGate<'_> {
         packer: &mut Packer,
     ) -> Result<Stretch> {
         let text = match reader.format().syntax {
-            Syntax::Json => self.redactor.json(text),
-            Syntax::Text => self.redactor.text(text),
+            Syntax::Json => self.redactor.json_in_session(text, &mut self.seen),
+            Syntax::Text => self.redactor.text_in_session(text, &mut self.seen),
         };
         let (transcript, scrubbed) = match &mut self.calls {
             Some(calls) => calls.parse(reader, &text)?,
@@ -75,6 +87,7 @@ impl SessionGate<'_> {
         let chunk =
             if aside { packer.chunk(text) } else { packer.chunk_beside(text, &stretch.turns) };
         stretch.chunks.push(chunk?);
+        stretch.seen = self.seen.clone();
         Ok(stretch)
     }
 
@@ -87,7 +100,9 @@ impl SessionGate<'_> {
         };
         let mut excluded = Vec::new();
         for PlacedTurn { turn, message, .. } in &mut contents.turns {
-            redact(&mut message.text, false);
+            if let Some(text) = changed(self.redactor.turn(message.role, &message.text)) {
+                message.text = text;
+            }
             if let Some(mut calls) = self.calls.clone().filter(|_| message.role == Role::ToolCall) {
                 excluded.extend(calls.covers(message)?.then_some(*turn));
             }
@@ -160,7 +175,14 @@ impl Stretch {
     fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
         let Transcript { header, messages, requests, skipped } = transcript;
         let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
-        Ok(Self { chunks: Vec::new(), header, turns, requests, skipped })
+        Ok(Self {
+            chunks: Vec::new(),
+            header,
+            turns,
+            requests,
+            seen: SeenSecrets::default(),
+            skipped,
+        })
     }
 }
 

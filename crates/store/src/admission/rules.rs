@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Version};
+use keepwell_model::{Body, ProjectId, RecordId, Redactor, SeenSecrets, SessionId, Version};
 
 use super::{Admitted, ExcludedCalls, Exclusions, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
@@ -105,7 +105,7 @@ impl<'a> Admission<'a> {
         if let Some((calls, num)) = calls.as_mut().zip(num) {
             calls.await_results(store, num)?;
         }
-        Ok(Ok(SessionGate { session: id.clone(), redactor, calls }))
+        Ok(Ok(SessionGate { session: id.clone(), redactor, calls, seen: SeenSecrets::default() }))
     }
 
     /// Admits the heading of a session from another store, and gives the gate for the rest of it.
