@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use keepwell_editors::{Reader, Syntax};
 use keepwell_model::{
-    Fidelity, Header, Redactor, Request, Role, SeenSecrets, SessionId, Skip, Transcript,
+    Fidelity, Header, Redactor, Request, Rewind, Role, SeenSecrets, SessionId, Skip, Transcript,
 };
 
 use super::{Admitted, ExcludedCalls};
@@ -32,6 +32,7 @@ pub struct Stretch {
     pub(crate) chunks: Vec<Chunk>,
     pub(crate) header: Header,
     pub(crate) turns: Vec<Prepared>,
+    pub(crate) rewinds: Vec<Rewind>,
     pub(crate) requests: Vec<Request>,
     /// The secrets that its source has shown up to its end.
     pub(crate) seen: SeenSecrets,
@@ -148,6 +149,7 @@ impl Stretch {
     ) -> Result<Self> {
         let mut transcript = parse(reader, text.as_str());
         transcript.messages.retain(|_| current);
+        transcript.rewinds.retain(|_| current);
         Self::of(transcript, packer)
     }
 
@@ -173,12 +175,13 @@ impl Stretch {
     }
 
     fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
-        let Transcript { header, messages, requests, skipped } = transcript;
+        let Transcript { header, messages, rewinds, requests, skipped } = transcript;
         let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
         Ok(Self {
             chunks: Vec::new(),
             header,
             turns,
+            rewinds,
             requests,
             seen: SeenSecrets::default(),
             skipped,
