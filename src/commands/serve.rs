@@ -1,6 +1,6 @@
 //! `keepwell serve`
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::thread;
 
 use anyhow::Result;
@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Print the link without opening it
     #[arg(long)]
     no_open: bool,
+    /// Only print a new sign-in link, for the server that is running
+    #[arg(long, conflicts_with = "openapi")]
+    link: bool,
     /// Only print the OpenAPI document
     #[arg(long)]
     openapi: bool,
@@ -58,11 +61,22 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     config.port = args.port.unwrap_or(config.port);
     config.bind = args.bind.unwrap_or(config.bind);
     config.hosts.extend(args.allow_host);
+    if args.link {
+        let address =
+            if config.bind.is_unspecified() { Ipv4Addr::LOCALHOST.into() } else { config.bind };
+        let watcher = Watching::new(&context.home).watcher()?.filter(|_| args.port.is_none());
+        let url = watcher.and_then(|watcher| watcher.url);
+        let url =
+            url.unwrap_or_else(|| format!("http://{}", SocketAddr::new(address, config.port)));
+        let link = link(&url, context)?;
+        return context
+            .print(&json!({ "url": url, "link": link }), |out| Ok(writeln!(out, "{link}")?));
+    }
     let server = bind(config, context)?;
     let url = server.url();
     let link = link(&url, context)?;
     context.print(&json!({ "url": url, "link": link }), |out| {
-        writeln!(out, "Serving on {url} until Ctrl-C. This link signs you in:")?;
+        writeln!(out, "Serving on {url} until Ctrl-C. This link signs you in, once:")?;
         Ok(writeln!(out, "{}", link.styled(ID))?)
     })?;
     if !args.no_open && context.is_interactive() {
@@ -88,9 +102,9 @@ pub(super) fn check_can_serve(context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// The link that signs a browser in as the owner of the server at `url`.
+/// A link that signs one browser in as the owner of the server at `url`.
 pub(super) fn link(url: &str, context: &Context) -> Result<String> {
-    Ok(format!("{url}/sign-in?key={}", Hosting::new(&context.home).sign_in_secret()?))
+    Ok(format!("{url}/sign-in?code={}", Hosting::new(&context.home).new_sign_in_code()?))
 }
 
 fn bind(config: ServerConfig, context: &Context) -> Result<Server> {

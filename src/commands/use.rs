@@ -16,7 +16,7 @@ use crate::output::{BOLD, Styled, Table};
 /// Choose the database to sync with, and what goes there
 ///
 /// The URL is sqlite:PATH, postgres://, mongodb://, mongodb+srv://, clickhouse+http(s):// or the
-/// http(s):// of a Keepwell server. Its password is kept apart, in a file that only you can read.
+/// http(s):// of a Keepwell server. Its password goes to the keychain, else to a private file.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell use postgres://ana:PASSWORD@db.example.com/keepwell")]
 pub(crate) struct Args {

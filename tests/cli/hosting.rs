@@ -296,6 +296,7 @@ fn a_client_looks_for_its_key_afresh_in_each_place() {
         let mut command =
             laptop.command("", &[&["use", &server.url, "--yes", "--json"], args].concat());
         command.env("PATH", laptop.home.join("bin")).env("KEEPWELL_KEY", variable);
+        command.env("XDG_RUNTIME_DIR", &laptop.home);
         serde_json::from_str::<Value>(&succeeds(&mut command)).unwrap()["member"].clone()
     };
     member(&["--key", &keys[3]], "");

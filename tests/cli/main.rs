@@ -5,6 +5,7 @@ mod blame;
 mod briefing;
 mod capture;
 mod cost;
+mod credentials;
 mod deploy;
 mod discover;
 mod documents;

@@ -211,7 +211,7 @@ fn every_sample_store_imports_to_what_is_expected_twice() {
 fn a_memhouse_server_imports_to_the_same_as_its_dump() {
     let dump = needs("KEEPWELL_SHARED").join("peers/stores/memhouse");
     let server = keepwell_remotes::rig::Server::start("clickhouse");
-    let http = keepwell_providers::http::agent(std::time::Duration::from_secs(120));
+    let http = keepwell_providers::http::agent("localhost", std::time::Duration::from_secs(120));
     let execute = |sql: String| {
         let mut answer = http.post(server.url()).send(sql).unwrap();
         assert!(answer.status().is_success(), "{:?}", answer.body_mut().read_to_string());

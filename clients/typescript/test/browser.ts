@@ -45,10 +45,16 @@ export function visit(
     page.on("request", (request) => {
       if (!request.url().startsWith(url)) faults.push(request.url());
     });
-    await page.goto(`/sign-in?key=${key}`);
+    await signIn(page, key);
     await body(page);
     assert.deepEqual(faults, expected);
   });
+}
+
+/** Gives the page's browser the cookie for a key, and opens `next`. */
+export async function signIn(page: Page, key: string, next = "/") {
+  await page.request.post("/sign-in", { form: { key } });
+  await page.goto(next);
 }
 
 /** Clicks a button or a link, and waits for the page that it leads to. */

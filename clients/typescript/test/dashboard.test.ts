@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { home, keepwell, key, press, visit } from "./browser.js";
+import { home, keepwell, key, press, signIn, visit } from "./browser.js";
 import { MARKUP, writeHistory, writeRewritten } from "./history.js";
 
 const OLD = "orders run on Postgres 14";
@@ -220,7 +220,7 @@ visit(
 
 visit("a read-only key is offered no change, and cannot make one", async (page) => {
   const reader = keepwell<{ key: string }>("keys", "create", "reader", "--read-only");
-  await page.goto(`/sign-in?key=${reader.key}&next=/memories/${warning}`);
+  await signIn(page, reader.key, `/memories/${warning}`);
   assert.match(await page.locator(".statement").innerText(), /Beware of/);
   assert.equal(await page.locator("main button").count(), 0);
   const response = await page.request.post(page.url(), { form: { change: "forget" } });
@@ -229,7 +229,7 @@ visit("a read-only key is offered no change, and cannot make one", async (page) 
 
 visit("a member's key shows nothing of the owner's", async (page) => {
   const member = keepwell<{ key: string }>("keys", "create", "ann", "--member", "ann");
-  await page.goto(`/sign-in?key=${member.key}`);
+  await signIn(page, member.key);
   await page.getByText("No sessions yet").waitFor();
   const pages = await page.$$eval(".menu nav a", (all) =>
     all.map((it) => it.getAttribute("href") ?? ""),

@@ -56,7 +56,7 @@ impl Installation<'_> {
     /// browsers in.
     pub fn forget_credentials(&self) -> Result<()> {
         SavedRemotes::new(self.home).forget()?;
-        ["invitations", "server.secret"]
+        ["invitations", "server.secret", "server.links"]
             .iter()
             .try_for_each(|name| Ok(remove(&self.home.join(name))?))
     }

@@ -38,7 +38,7 @@ pub(crate) struct Site {
 impl Site {
     pub(crate) fn new(url: &str) -> Self {
         // A slow line may take as long as it needs, but not fall silent.
-        let config = http::config().timeout_per_read(Some(Duration::from_secs(120)));
+        let config = http::config(url).timeout_per_read(Some(Duration::from_secs(120)));
         // What begins over TLS is not to be redirected out of it.
         let agent = config.https_only(url.starts_with("https://")).build().into();
         Self { url: url.trim_end_matches('/').to_owned(), agent }

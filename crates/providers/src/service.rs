@@ -59,8 +59,11 @@ pub(crate) enum Dialect {
 impl Service {
     /// Sends `body` once. A redirect is refused, so the text and the key go only where configured.
     pub(crate) fn post<T: DeserializeOwned>(&self, call: &Call, body: &Value) -> Result<T> {
-        let agent =
-            http::config().timeout_global(Some(call.timeout)).max_redirects(0).build().new_agent();
+        let agent = http::config(&self.url)
+            .timeout_global(Some(call.timeout))
+            .max_redirects(0)
+            .build()
+            .new_agent();
         let request = agent.post(format!("{}{}", self.url.trim_end_matches('/'), call.path));
         let request = match (&call.dialect, &self.key) {
             (_, None) => request,

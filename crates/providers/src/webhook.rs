@@ -45,7 +45,8 @@ pub fn post(url: &str, secret: &str, id: &str, seconds: i64, body: &str) -> Resu
     let host = http::host(url);
     let signature = signature(secret, id, seconds, body)
         .ok_or_else(|| Error::unreachable(host, "its signing secret is malformed"))?;
-    let agent = http::config().timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
+    let agent =
+        http::config(url).timeout_global(Some(TIMEOUT)).max_redirects(0).build().new_agent();
     let response = agent
         .post(url)
         .header("webhook-id", id)

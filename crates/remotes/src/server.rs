@@ -142,7 +142,8 @@ pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
     if !key.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(Error::Login("the key has characters that no key has".into()));
     }
-    let agent = http::config().timeout_global(Some(CALL_TIMEOUT)).max_redirects(0).build().into();
+    let config = http::config(url.hosts()).timeout_global(Some(CALL_TIMEOUT));
+    let agent = config.max_redirects(0).build().into();
     let authorization = format!("Bearer {key}");
     Ok(Box::new(Server { agent, url: url.clone(), authorization, personal: false }))
 }

@@ -21,6 +21,9 @@ keepwell_workspace::room_errors! {
         "{first} is from another machine, and was not fetched: {why}";
     NoServerKey { url: String, variable: String, service: String, file: String } = "no_server_key", Invalid,
         "there is no key for {url} in --key, in {variable}, in the keychain (service {service}, account {url}) or in {file}";
+    KeychainLocked { url: String } = "keychain_locked", Failed,
+        "the keychain did not give the password of {url}",
+        "unlock it, or give the password again with `keepwell use URL`";
     AuthorChanged { person: String, now: String } = "author_changed", Invalid,
         "you are {person} on this remote, but your git email is now {now}; stay who you were with `keepwell config set author {person}`, or start anew with `keepwell use`";
     SameRemote { old: String } = "same_remote", Invalid, "{old} is the remote in use already";

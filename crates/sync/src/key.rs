@@ -1,30 +1,26 @@
-//! Finding the key to a Keepwell server. Nothing is cached, so a new key works at once.
+//! Finding a remote's password or key. Nothing is cached, so a new one works at once.
 
-use std::io::Read;
-use std::process::{Command, Stdio};
-use std::time::Duration;
-
-use keepwell_editors::Os;
 use keepwell_remotes::RemoteUrl;
-use wait_timeout::ChildExt;
 
+use crate::keychain::{Item, SERVICE};
 use crate::{Error, Result, SavedRemotes};
 
 const VARIABLE: &str = "KEEPWELL_KEY";
-const SERVICE: &str = "keepwell";
-
-/// How long a locked keychain may ask for its password.
-const TIMEOUT: Duration = Duration::from_secs(30);
 
 impl SavedRemotes<'_> {
-    /// Completes a server's URL with the first key of the environment, the keychain and the file.
-    pub(crate) fn with_key(&self, url: RemoteUrl) -> Result<RemoteUrl> {
-        if !url.is_server() || url.password().is_some() {
+    /// Completes a URL with its password, wherever that is. The keychain may ask the user first, so
+    /// this is only for connecting.
+    pub(crate) fn unlocked(&self, url: &RemoteUrl) -> Result<RemoteUrl> {
+        let (url, machine) = (self.resolve(url)?, self.home.machine());
+        if url.password().is_some() {
             return Ok(url);
         }
-        let key =
-            self.home.machine().var(VARIABLE).map(str::to_owned).or_else(|| self.keychain(&url));
-        let key = if key.is_some() { key } else { self.saved(&url)?.password };
+        if !url.is_server() {
+            return Ok(url.with_password(self.saved_password(&url)?.as_deref()));
+        }
+        let by_hand = || Some(Item::of(machine, url.to_string())?.read(machine)?.trim().to_owned());
+        let key = machine.var(VARIABLE).map(str::to_owned).or_else(by_hand);
+        let key = if key.is_some() { key } else { self.saved_password(&url)? };
         key.map(|key| url.with_password(Some(&key))).ok_or_else(|| Error::NoServerKey {
             url: url.to_string(),
             variable: VARIABLE.to_string(),
@@ -33,28 +29,10 @@ impl SavedRemotes<'_> {
         })
     }
 
-    /// The system's own program is asked, so that a binary which is replaced keeps its access.
-    fn keychain(&self, url: &RemoteUrl) -> Option<String> {
-        let account = &url.to_string();
-        let (program, arguments): (_, &[&str]) = match self.home.machine().os {
-            Os::Mac => ("security", &["find-generic-password", "-w", "-s", SERVICE, "-a", account]),
-            Os::Linux => ("secret-tool", &["lookup", "service", SERVICE, "account", account]),
-            Os::Windows => return None,
-        };
-        let mut command = Command::new(program);
-        command.args(arguments).env("PATH", self.home.machine().var("PATH")?);
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut asked = command.spawn().ok()?;
-        let ended = asked.wait_timeout(TIMEOUT).ok().flatten();
-        if ended.is_none() {
-            let _ended_meanwhile = asked.kill().and_then(|()| asked.wait());
-        }
-        let mut key = String::new();
-        asked
-            .stdout
-            .filter(|_| ended.is_some_and(|it| it.success()))?
-            .read_to_string(&mut key)
-            .ok()?;
-        Some(key.trim().to_owned()).filter(|key| !key.is_empty())
+    fn saved_password(&self, url: &RemoteUrl) -> Result<Option<String>> {
+        let saved = self.saved(url)?;
+        let Some(item) = saved.keychain else { return Ok(saved.password) };
+        let locked = || Error::KeychainLocked { url: url.to_string() };
+        item.read(self.home.machine()).map(Some).ok_or_else(locked)
     }
 }

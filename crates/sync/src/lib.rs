@@ -13,6 +13,7 @@ mod exchange;
 mod fetch;
 mod hosting;
 mod key;
+mod keychain;
 mod link;
 mod pull;
 mod push;

@@ -2,7 +2,7 @@
 //!
 //! The setting `remote` names the one in use. The rest is kept by URL in a file that only its
 //! owner can read, so that a remote named for one run gets neither another's password nor its
-//! projects.
+//! projects. Where the system has a keychain, the file says only where in that a password is.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path;
@@ -13,6 +13,7 @@ use keepwell_store::private::Lock;
 use keepwell_workspace::{Workspace, read_text, remove, write_whole};
 use serde::{Deserialize, Serialize};
 
+use crate::keychain::Item;
 use crate::{Error, Result, SavedRemotes, Syncer};
 
 pub(crate) const FILE: &str = "remotes.json";
@@ -32,12 +33,14 @@ pub struct Limits {
 #[serde(default)]
 pub(crate) struct Saved {
     pub(crate) password: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) keychain: Option<Item>,
     #[serde(flatten)]
     pub(crate) limits: Limits,
 }
 
 impl SavedRemotes<'_> {
-    /// Completes a URL with the password that is saved for it, and a file's with its whole path.
+    /// Completes a URL with the password that the file has for it, and a file's with its whole path.
     pub fn resolve(&self, url: &RemoteUrl) -> Result<RemoteUrl> {
         if let Some(file) = url.file() {
             let file = self.home.machine().expand(file.as_ref());
@@ -54,13 +57,34 @@ impl SavedRemotes<'_> {
 
     /// Keeps the password of `url`, for whenever that remote is named without one.
     pub fn save_password(&self, url: &RemoteUrl) -> Result<()> {
-        self.change_saved(url, |saved| saved.password = url.password().map(Into::into))
+        let (machine, password) = (self.home.machine(), url.password());
+        // Two homes may have two keys to one server.
+        let account = format!("{url} for {}", self.home.path().display());
+        let item = match password {
+            Some(password) if !self.home.config()?.sync.password_in_file => {
+                Item::of(machine, account).filter(|item| item.write(machine, password))
+            }
+            _ => None,
+        };
+        let stale = self.saved(url)?.keychain.filter(|_| item.is_none());
+        self.change_saved(url, |saved| {
+            saved.password = password.filter(|_| item.is_none()).map(Into::into);
+            saved.keychain = item;
+        })?;
+        if let Some(item) = stale {
+            item.delete(machine);
+        }
+        Ok(())
     }
 
     /// Leaves the remote in use, and forgets the password of every remote.
     pub fn forget(&self) -> Result<()> {
         if self.home.config_file().exists() {
             self.home.set("remote", serde_json::Value::Null)?;
+        }
+        // A file that cannot be read is deleted all the same.
+        for item in self.all_saved().unwrap_or_default().into_values().flat_map(|it| it.keychain) {
+            item.delete(self.home.machine());
         }
         Ok(remove(&self.home.join(FILE))?)
     }
@@ -100,7 +124,7 @@ impl SavedRemotes<'_> {
 }
 
 impl Syncer<'_> {
-    /// The remote in use, with its password.
+    /// The remote in use, with its password unless that is in the keychain.
     pub fn url(&self) -> Result<RemoteUrl> {
         SavedRemotes::new(self.home).resolve(self.config.remote.as_ref().ok_or(Error::NoRemote)?)
     }
@@ -126,19 +150,19 @@ impl Syncer<'_> {
 
     /// Connects to any remote, with its saved password if the URL has none.
     pub fn connect(&self, url: &RemoteUrl) -> Result<Box<dyn Remote>> {
-        Ok(keepwell_remotes::open(
-            &SavedRemotes::new(self.home).with_key(SavedRemotes::new(self.home).resolve(url)?)?,
-        )?)
+        Ok(keepwell_remotes::open(&SavedRemotes::new(self.home).unlocked(url)?)?)
     }
 
     /// Makes `url` the remote in use, without trying it.
     pub fn save(workspace: &mut Workspace, url: &RemoteUrl, limits: &Limits) -> Result<()> {
         let remotes = SavedRemotes::new(workspace.home());
         let url = remotes.resolve(url)?;
-        remotes.change_saved(&url, |saved| {
-            saved.password = url.password().map(Into::into).or(saved.password.take());
-            saved.limits = limits.clone();
-        })?;
+        // Saving again what is in the file moves it to the keychain.
+        let in_file = remotes.saved(&url)?.password;
+        if let Some(password) = url.password().or(in_file.as_deref()) {
+            remotes.save_password(&url.with_password(Some(password)))?;
+        }
+        remotes.change_saved(&url, |saved| saved.limits = limits.clone())?;
         Ok(workspace.set("remote", url)?)
     }
 }

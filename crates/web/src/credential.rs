@@ -60,7 +60,7 @@ impl FromRequestParts<App> for Credential {
         };
         let missing = || {
             Problem::new(Code::Unauthorized, "this needs a key, sent as a bearer token").hint(
-                "open the link that `keepwell serve` prints, or run `keepwell keys create NAME`",
+                "open the link that `keepwell serve --link` prints, or run `keepwell keys create NAME`",
             )
         };
         Self::check(app, &text.ok_or_else(missing)?).await

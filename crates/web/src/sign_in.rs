@@ -1,4 +1,6 @@
 //! Turns a link or a typed key into a cookie, so that a browser need not send a bearer token.
+//!
+//! An address ends up in logs and histories, so a link holds a code that works once, and never a key.
 
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequest, Query, Request, State};
@@ -8,18 +10,26 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Form, Router};
 use cookie::time::Duration;
+use keepwell_core::Hosting;
 use serde::Deserialize;
 
 use crate::app::App;
 use crate::body;
-use crate::cookies::cookie;
+use crate::cookies::{cookie, remembered};
 use crate::credential::Credential;
-use crate::problem::Result;
+use crate::problem::{Code, Problem, Result};
 
 #[derive(Deserialize)]
 struct SignIn {
     key: String,
     /// The page to go on to.
+    next: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Link {
+    #[serde(default)]
+    code: String,
     next: Option<String>,
 }
 
@@ -30,9 +40,20 @@ pub(crate) fn router() -> Router<App> {
 async fn by_link(
     State(app): State<App>,
     headers: HeaderMap,
-    link: Result<Query<SignIn>, QueryRejection>,
+    link: Result<Query<Link>, QueryRejection>,
 ) -> Result<Response> {
-    sign_in(&app, &headers, link?.0).await
+    let (Link { code, next }, home) = (link?.0, app.owner.home().clone());
+    let spend = move || Hosting::new(&home).spend_sign_in_code(&code);
+    // The browser that has used a link may well open it again.
+    let key = match tokio::task::spawn_blocking(spend).await?? {
+        true => Some(app.secret.clone()),
+        false => remembered(&headers),
+    };
+    let key = key.ok_or_else(|| {
+        Problem::new(Code::Unauthorized, "the link has been used, or is over an hour old")
+            .hint("`keepwell serve --link` prints a new one")
+    })?;
+    sign_in(&app, &headers, SignIn { key, next }).await
 }
 
 async fn by_form(State(app): State<App>, headers: HeaderMap, request: Request) -> Result<Response> {

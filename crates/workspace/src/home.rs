@@ -19,7 +19,8 @@ pub const CONTENTS: &[&str] = &[
     "restoring", "index", "ingested", "ingest.lock",
     // Settings
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
-    "webhooks.json", "webhooks.lock", "server.secret", "server.lock", "models", "models.wanted",
+    "webhooks.json", "webhooks.lock", "server.secret", "server.links", "server.lock", "models",
+    "models.wanted",
     // Sharing
     "remotes.json", "sync.json", "sync.lock", "invitations", "authorities",
     "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",

@@ -36,7 +36,8 @@ impl Http {
         let port = if authority.port().is_some() { String::new() } else { format!(":{port}") };
         let query = if url.query().is_empty() { "" } else { "?" };
         let login = format!("{}:{}", url.user().unwrap_or("default"), url.password().unwrap_or(""));
-        let config = keepwell_providers::http::config().timeout_global(Some(CALL_TIMEOUT));
+        let config =
+            keepwell_providers::http::config(url.hosts()).timeout_global(Some(CALL_TIMEOUT));
         Ok(Self {
             agent: config.max_redirects(0).build().into(),
             address: format!("{scheme}://{authority}{port}/{query}{}", url.query()),

@@ -145,6 +145,6 @@ pub(super) fn random_key() -> String {
 }
 
 /// A key is too long to guess, so its hash need be neither salted nor slow.
-fn hash(key: &str) -> String {
+pub(super) fn hash(key: &str) -> String {
     Sha256::digest(key).iter().map(|byte| format!("{byte:02x}")).collect()
 }

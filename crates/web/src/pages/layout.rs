@@ -136,8 +136,8 @@ fn refusal(problem: &Problem) -> Markup {
 /// Without a page that was `wanted`, a credential was given and refused.
 fn sign_in(wanted: Option<String>) -> Markup {
     html! {
-        @if wanted.is_none() { p.notice.warn { "That key or link is unknown, or was revoked." } }
-        p.muted { (inline("Open the link that `keepwell serve` prints, or paste your key.")) }
+        @if wanted.is_none() { p.notice.warn { "That key is unknown or revoked, or that link is used up." } }
+        p.muted { (inline("Open the link that `keepwell serve --link` prints, or paste your key.")) }
         form.stack method="post" action="/sign-in" {
             input type="hidden" name="next" value=[wanted];
             label { "Key" input type="password" name="key" required autofocus autocomplete="current-password"; }

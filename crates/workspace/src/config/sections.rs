@@ -24,6 +24,8 @@ pub struct DevinConfig {
 pub struct SyncConfig {
     /// Whether that happens only on `keepwell sync`, and never in the background.
     pub manual: bool,
+    /// Whether passwords are saved in `remotes.json` even where there is a keychain.
+    pub password_in_file: bool,
 }
 
 /// How projects are told apart.
