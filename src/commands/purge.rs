@@ -78,8 +78,15 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
     let parts = parts.iter().filter(|part| part.1 > 0);
     let parts: Vec<_> = parts.map(|(some, n, noun)| format!("{some}{}", count(*n, noun))).collect();
     match parts[..] {
+        [] if plan.erases_value() => writeln!(out, "No session or memory here holds the value.")?,
         [] => writeln!(out, "There is nothing to erase.")?,
         _ => writeln!(out, "{verb} {}.", parts.join(", "))?,
+    }
+    if plan.erases_value() {
+        writeln!(
+            out,
+            "Once erased it stays out, and goes from the remote and your other machines as they sync."
+        )?;
     }
     let guessed = &plan.still_held.guessed;
     if !guessed.is_empty() {

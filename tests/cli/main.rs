@@ -18,6 +18,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
+mod leaks;
 mod mcp;
 mod meaning;
 mod memory;

@@ -14,13 +14,13 @@ use crate::sandbox::{Sandbox, succeeds};
 use crate::transcript::Transcript;
 
 /// A SQLite file to sync with.
-struct File {
+pub(crate) struct File {
     folder: TempDir,
-    url: String,
+    pub(crate) url: String,
 }
 
 impl File {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let url = format!("sqlite:{}", folder.path().join("remote.db").display());
         Self { folder, url }
@@ -30,7 +30,7 @@ impl File {
         self.folder.path().join("remote.db")
     }
 
-    fn holds(&self, text: &str) -> bool {
+    pub(crate) fn holds(&self, text: &str) -> bool {
         memchr::memmem::find(&fs::read(self.path()).unwrap(), text.as_bytes()).is_some()
     }
 
@@ -48,7 +48,7 @@ fn machine(person: &str) -> Sandbox {
     sandbox
 }
 
-fn joined(person: &str, url: &str) -> Sandbox {
+pub(crate) fn joined(person: &str, url: &str) -> Sandbox {
     let sandbox = machine(person);
     sandbox.run_in("shop", &["use", url, "--yes"]);
     sandbox

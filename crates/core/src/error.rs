@@ -24,6 +24,7 @@ keepwell_workspace::room_errors! {
     NoRandomness(String) = "no_randomness", Invalid, "{0}";
     TooManyWebhooks { most_webhooks: String } = "too_many_webhooks", Invalid,
         "there can be at most {most_webhooks} webhooks";
+    UnfitValue(keepwell_model::UnfitValue) = "unfit_value", Invalid, "{0}";
     PurgeOfTurn(String) = "purge_of_turn", Invalid, "{0}";
     BadChannel { channel: String } = "bad_channel", Invalid,
         "{channel:?} is no channel; try stable or beta";

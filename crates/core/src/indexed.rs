@@ -20,7 +20,12 @@ impl Keepwell {
         let alone = self.workspace.lock_ingest(progress)?;
         // A sweep needs room for a second store. Nothing must go unarchived for want of that.
         self.home().attempt("purge", self.purger().sweep(progress))?;
+        let generation = self.workspace.store().generation()?;
         let ingested = self.editors().run(&alone, options, progress)?;
+        // Changed rules of redaction have taken text out.
+        if self.workspace.store().generation()? != generation {
+            self.home().attempt("purge", self.purger().sweep(progress))?;
+        }
         // The index would count the words of a session that was revised twice.
         match options.full || ingested.revised > 0 {
             true => self.index().rebuild(progress)?,

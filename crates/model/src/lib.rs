@@ -40,7 +40,7 @@ pub use named::ParseError;
 pub use note::{Decision, DecisionStatus, Note, Priority, Task, TaskStatus};
 pub use project::ProjectId;
 pub use record::{Body, Invalid, Version};
-pub use redact::{Fingerprint, PatternError, Redactor, SeenSecrets};
+pub use redact::{ErasedValue, Fingerprint, PatternError, Redactor, SeenSecrets, UnfitValue};
 pub use revision::{Revision, State};
 pub use session::{
     Fidelity, Header, Message, Rewind, Rewound, Role, Skip, SkipKind, ToolUse, Transcript,

@@ -123,3 +123,14 @@ CREATE TABLE seen_secrets (
     source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
     hashes TEXT NOT NULL
 ) STRICT;
+
+-- The sessions from which words were cut on request. No change of the rules brings those back.
+CREATE TABLE sealed_sessions (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE
+) STRICT;
+INSERT INTO sealed_sessions SELECT num FROM sessions WHERE censored > 0;
+
+-- The sources that earlier rules cut, and whose files have yet to be read under today's.
+CREATE TABLE recoverable_sources (
+    source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE
+) STRICT;

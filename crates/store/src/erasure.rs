@@ -25,6 +25,9 @@ const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("touches", "path", false),
     ("problems", "detail", false),
     ("proposals", "body", true),
+    ("agents", "role", false),
+    ("captures", "error", false),
+    ("proposals", "body", true),
 ];
 
 view! {
@@ -94,7 +97,8 @@ impl Erasure<'_> {
         touched.into_iter().filter_map(id).collect()
     }
 
-    fn censor_the_rest(&self, censor: &Redactor, touched: &[SessionNum]) -> Result<()> {
+    /// Cuts from all but turns and kept sources, and seals the sessions that were `touched` in those.
+    pub(crate) fn censor_the_rest(&self, censor: &Redactor, touched: &[SessionNum]) -> Result<()> {
         for &(table, column, json) in OTHER_TEXT {
             let values =
                 format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
@@ -118,6 +122,8 @@ impl Erasure<'_> {
         let first = "SELECT text FROM messages WHERE session = ? AND role = 'user' AND replaced_in IS NULL ORDER BY turn";
         for session in touched {
             self.0.execute(CENSORED, [session])?;
+            self.0
+                .execute("INSERT OR IGNORE INTO sealed_sessions (session) VALUES (?)", [session])?;
             let opening =
                 self.0.value::<String>(first, [session])?.map(|text| one_line(&text, TITLE_BYTES));
             self.0.execute(

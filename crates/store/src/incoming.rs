@@ -108,6 +108,12 @@ impl Incoming<'_> {
         })
     }
 
+    /// Has the next push put this store's copy of a session in the place of the remote's.
+    pub fn resend(&self, session: &SessionId) -> Result<()> {
+        let Some((num, ..)) = self.held(session)? else { return Ok(()) };
+        self.0.execute(crate::erasure::CENSORED, [num]).map(drop)
+    }
+
     fn held(&self, session: &SessionId) -> Result<Option<(SessionNum, Holding, Option<String>)>> {
         let sql = "SELECT num, copy, teammate FROM sessions WHERE id = ?";
         self.0.row(sql, [session], |row| Ok(row.try_into()?))

@@ -15,7 +15,7 @@ use crate::{Access, Admitted, Result, SessionNum, Store};
 #[derive(Clone, Copy)]
 pub struct Ledger<'a> {
     store: &'a Store,
-    num: i64,
+    pub(crate) num: i64,
 }
 
 /// What is noted of one row of a remote.

@@ -27,6 +27,7 @@ impl Erasure<'_> {
     pub fn purge(&self, ids: &[String], words: &Words) -> Result<()> {
         // The words go first: once their memory is gone, a second try would not know them.
         self.censor_archive(words, true)?;
+        self.erase_values(ids)?;
         self.0.write(|| {
             // Among the ids may be revisions that were amended elsewhere, and are to be here too.
             self.amend_records(ids, words, true)?;
@@ -34,6 +35,19 @@ impl Erasure<'_> {
             let mut sessions = ids.iter().flat_map(|id| id.parse::<SessionId>());
             sessions.try_for_each(|session| self.erase_session(&session))
         })
+    }
+
+    /// Cuts from everything the leaked values among `ids`, whose tombstones are still to be left.
+    fn erase_values(&self, ids: &[String]) -> Result<()> {
+        let values: Vec<_> = ids.iter().filter_map(|id| id.parse().ok()).collect();
+        if values.is_empty() {
+            return Ok(());
+        }
+        let words = Words::Secrets(Redactor::default().erasing(values));
+        self.censor_archive(&words, true)?;
+        self.0.write(|| self.amend_records(ids, &words, true))?;
+        // The usage log may be all that holds one, and goes only with a sweep.
+        self.0.renew_generation()
     }
 
     /// Purges what these ids from elsewhere name, where this store has it.

@@ -88,7 +88,7 @@ impl Syncer<'_> {
         }
         link.erase_purged()?;
         if !limits.memories_only {
-            link.fetch_due(*archive)?;
+            link.fetch_and_seek(*archive)?;
         }
 
         link.report.watermark = self.store.watermark()?;

@@ -67,6 +67,14 @@ impl Link<'_> {
         Ok(())
     }
 
+    /// The same, and after a value was erased here fetches all, so as to cut it from the remote's.
+    pub(crate) fn fetch_and_seek(&mut self, archive: bool) -> Result<()> {
+        let tombstones = self.workspace.store().tombstones();
+        let unsought = tombstones.unsought_value(self.ledger)?;
+        self.fetch_due(archive || unsought.is_some())?;
+        Ok(unsought.map_or(Ok(()), |value| tombstones.note_sought(self.ledger, &value))?)
+    }
+
     fn fetch(&mut self, sessions: &[SessionId]) -> Result<()> {
         let filter = Filter::all().any("session", sessions.iter().map(SessionId::as_str));
         let mut copies = HashMap::new();
@@ -144,8 +152,11 @@ impl Link<'_> {
             sources: self.unless_malformed(&name, sources.collect()),
         };
 
-        self.report.fetched +=
-            usize::from(store.incoming().fill(&heading, gate.contents(contents)?)?);
+        let has_leak = heading.teammate.is_none() && gate.finds_erased(&contents);
+        if store.incoming().fill(&heading, gate.contents(contents)?)? {
+            self.report.fetched += 1;
+            has_leak.then(|| store.incoming().resend(&heading.id)).transpose()?;
+        }
         Ok(())
     }
 }

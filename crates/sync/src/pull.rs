@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use keepwell_model::ProjectId;
 use keepwell_model::text::one_line;
+use keepwell_model::{ProjectId, Redactor, Version};
 use keepwell_remotes as remotes;
 use keepwell_remotes::rows::{HostRow, ProjectRow, RevisionRow, SessionRow, TombstoneRow};
 use keepwell_remotes::{Digest, Entry, Row, Table, Typed};
@@ -177,6 +177,11 @@ impl<'a> Link<'a> {
                 store.membership().change(None, |it| it.merge(then, &today, false))?;
             }
         }
+        // A row that holds an erased value counts as unsent, so that the cut one takes its place.
+        let line = match line.mine && self.holds_erased(&version)? {
+            true => Line { subject: String::new(), ..line },
+            false => line,
+        };
         let absorbed = match self.workspace.admission().version(store, version)? {
             Ok(version) => store.records().absorb(vec![version])?,
             Err(Refusal::Invalid(why)) => return Err(malformed(why).into()),
@@ -200,6 +205,16 @@ impl<'a> Link<'a> {
         };
         self.report.received.sessions += usize::from(store.incoming().announce(&heading)?);
         Ok(line)
+    }
+
+    fn holds_erased(&self, version: &Version) -> Result<bool> {
+        let erased = self.workspace.store().tombstones().erased_values()?;
+        let cut_by = |redactor: &Redactor| {
+            let mut body = version.body.clone();
+            body.redact(redactor).ok().map(|()| body)
+        };
+        let plain = Redactor::default();
+        Ok(!erased.is_empty() && cut_by(&plain.erasing(erased)) != cut_by(&plain))
     }
 
     /// Whether admission would refuse all of a project, so that not even its name is to be stored.

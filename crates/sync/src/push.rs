@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::{mem, slice};
 
-use keepwell_model::{Audience, ProjectId, SessionId, Time};
+use keepwell_model::{Audience, ErasedValue, ProjectId, SessionId, Time};
 use keepwell_remotes::rows::{Head, HostRow, ProjectRow, RevisionRow, TombstoneRow};
 use keepwell_remotes::{BATCH_BYTES, Table, Typed};
 use keepwell_search::Models;
@@ -19,7 +19,8 @@ impl Link<'_> {
             let row = |id: &String| {
                 let mut head = self.head(id, Some(Time::now()));
                 // A session's id can say what it was about, and teammates see its header go.
-                if id.parse::<SessionId>().is_ok() {
+                // Nor is the hash of a leaked value any of their business.
+                if id.parse::<SessionId>().is_ok() || id.parse::<ErasedValue>().is_ok() {
                     head.reader.clone_from(&self.me.person);
                 }
                 (TombstoneRow { head, purged: id.clone() }.into_row(), about(id))

@@ -9,6 +9,8 @@ named_enum! {
         Waiting = "waiting",
         /// StoredSource sources are parsed again; counted in sources.
         Rereading = "rereading",
+        /// Stored text is redacted again; counted in sessions.
+        Redacting = "redacting",
         /// Editors' files are read; counted in bytes.
         Reading = "reading",
         /// Turns and memories are made searchable; counted in those.

@@ -60,7 +60,9 @@ impl Workspace {
     }
 
     fn assemble(home: Home, config: Config, store: Store, asker: Asker) -> Result<Self> {
-        let redactor = Redactor::new(&config.redact.patterns)?;
+        // A damaged store must still open. Admission asks again, and fails there.
+        let erased = store.tombstones().erased_values().unwrap_or_default();
+        let redactor = Redactor::new(&config.redact.patterns)?.erasing(erased);
         let exclusions = Excluded::new(&config.exclude, Locator::new(&store, &home, &config))?;
         let access = match &asker {
             Asker::User => exclusions.access(),

@@ -61,6 +61,12 @@ impl<'a> Log<'a> {
         Ok((log.bytes == position.bytes && log.hash.digest() == position.hash).then_some(log))
     }
 
+    /// The start of the log, ending at `position`.
+    pub(super) fn up_to(path: &'a Path, position: &Position) -> io::Result<Self> {
+        let log = Self::open(path)?;
+        Ok(Self { text: Box::new(log.text.take(position.bytes)), ..log })
+    }
+
     /// How many line ends have been passed.
     pub(super) fn lines(&self) -> u64 {
         self.lines

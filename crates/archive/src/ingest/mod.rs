@@ -7,6 +7,7 @@
 mod intake;
 mod log;
 mod pass;
+mod redact;
 mod reread;
 mod run;
 pub(crate) mod survey;
@@ -88,6 +89,8 @@ impl Ingest<'_> {
         if options.full {
             self.store.sources(Access::ALL).outdate_all()?;
         }
+        // First, or a file that is read whole would differ from its turns, and look rewritten.
+        self.home.attempt("redaction", self.redact_outdated(progress))?;
         let (reread, revised) = self.reread_outdated(progress)?;
         let mut ingested = Ingested { reread, revised, ..Default::default() };
         let mut stamps = self.stamps()?;

@@ -5,7 +5,7 @@
 
 mod holders;
 
-use keepwell_model::{ProjectId, RecordId, SessionId};
+use keepwell_model::{ErasedValue, ProjectId, RecordId, Redactor, SessionId};
 use keepwell_store::{Access, Admission, Members, Words};
 use keepwell_workspace::{read_text, remove, write_whole};
 use schemars::JsonSchema;
@@ -41,9 +41,17 @@ pub struct Purge {
     /// The exclusion whose files are taken out of other sessions.
     #[serde(skip)]
     exclusion: Option<Exclusion>,
+    /// The leaked value that goes from everything.
+    #[serde(skip)]
+    value: Option<ErasedValue>,
 }
 
 impl Purge {
+    /// Whether it erases a leaked value, which other machines may hold even if this one does not.
+    pub fn erases_value(&self) -> bool {
+        self.value.is_some()
+    }
+
     /// Whether there is nothing to take away.
     pub fn is_empty(&self) -> bool {
         self.ids().is_empty()
@@ -53,7 +61,8 @@ impl Purge {
 
     fn ids(&self) -> Vec<String> {
         let sessions = self.sessions.iter().map(ToString::to_string);
-        sessions.chain(self.records.iter().map(ToString::to_string)).collect()
+        let value = self.value.iter().map(ToString::to_string);
+        sessions.chain(self.records.iter().map(ToString::to_string)).chain(value).collect()
     }
 }
 
@@ -62,7 +71,7 @@ impl Purger<'_> {
     pub fn plan(&self, id: &str) -> Result<Purge> {
         self.survey_purge(match self.workspace.find_to_purge(id)? {
             Target::Session(_, Some(_)) => {
-                let why = "a single turn cannot be purged; name its session, or add a pattern and run `keepwell redact --again`";
+                let why = "a single turn cannot be purged; name its session, or erase a value in it with `keepwell redact --value`";
                 return Err(Error::PurgeOfTurn(why.into()));
             }
             Target::Session(session, None) => Purge { sessions: self.store.sessions(Access::ALL).family(&session.id)?, ..Purge::default() },
@@ -128,11 +137,22 @@ impl Purger<'_> {
         })
     }
 
+    /// What erasing one leaked value from everything would do. Only a salted hash of it is kept.
+    pub fn plan_value_erasure(&self, value: &str) -> Result<Purge> {
+        let known = self.store.tombstones().erased_values()?.into_iter().find(|it| it.is(value));
+        let value = known.map_or_else(|| ErasedValue::of(value), Ok).map_err(Error::UnfitValue)?;
+        let words = Words::Secrets(Redactor::default().erasing(vec![value]));
+        let plan = self.survey_purge(Purge { words, value: Some(value), ..Purge::default() })?;
+        // The store cuts it for its id, as it does on the other machines.
+        Ok(Purge { words: Words::None, ..plan })
+    }
+
     /// Carries out a plan. It cannot be undone.
     pub fn purge(&self, plan: &Purge, progress: &dyn Fn(Progress)) -> Result<()> {
         let _no_ingest = self.workspace.lock_ingest(progress)?;
         tracing::info!(sessions = plan.sessions.len(), records = plan.records.len(), "purging");
         self.store.erasure().purge(&plan.ids(), &plan.words)?;
+        plan.value.iter().try_for_each(|value| self.store.tombstones().note_erased_here(value))?;
         self.under_exclusion(plan, |admission| self.store.withholding().erase(admission))?;
         self.sweep(progress)
     }

@@ -59,7 +59,7 @@ impl Fingerprints {
     }
 }
 
-fn bucket(opening: &[u8; OPENING]) -> usize {
+pub(super) fn bucket(opening: &[u8; OPENING]) -> usize {
     (u32::from_le_bytes(*opening).wrapping_mul(0x9e37_79b9) >> (32 - BUCKETS.ilog2())) as usize
 }
 

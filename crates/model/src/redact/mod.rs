@@ -11,6 +11,7 @@ mod clues;
 mod commands;
 mod cookies;
 mod custom;
+mod erased;
 mod fingerprints;
 mod json;
 mod json_strings;
@@ -18,6 +19,7 @@ mod kubernetes;
 mod literals;
 mod logins;
 mod names;
+mod ordinary;
 mod pairs;
 mod plain;
 mod prefixes;
@@ -35,11 +37,14 @@ mod values;
 use std::borrow::Cow;
 
 use regex::Regex;
+use xxhash_rust::xxh3::xxh3_64;
 
 use self::bytes::{MARK, Span, merged, shifted};
 use self::custom::Custom;
+pub use self::erased::{ErasedValue, UnfitValue};
 pub use self::fingerprints::Fingerprint;
 use self::fingerprints::Fingerprints;
+use self::ordinary::ORDINARY;
 use self::plain::{Origin, Round};
 pub use self::repeats::SeenSecrets;
 use crate::Role;
@@ -81,13 +86,44 @@ impl Redactor {
             Regex::new(pattern).map_err(|source| PatternError { pattern: pattern.clone(), source })
         };
         let patterns = patterns.iter().map(compile).collect::<Result<_, _>>()?;
-        Ok(Self { custom: Custom { patterns, texts: None } })
+        Ok(Self { custom: Custom { patterns, ..Custom::default() } })
     }
 
     /// The same redactor, but one that also cuts the texts with these fingerprints.
     pub fn cutting(&self, texts: &[Fingerprint]) -> Self {
-        let patterns = self.custom.patterns.clone();
-        Self { custom: Custom { patterns, texts: Some(Fingerprints::new(texts)) } }
+        Self { custom: Custom { texts: Some(Fingerprints::new(texts)), ..self.custom.clone() } }
+    }
+
+    /// The same redactor, but with these as the values that it cuts wherever they stand.
+    pub fn erasing(&self, erased: Vec<ErasedValue>) -> Self {
+        Self { custom: Custom { erased, ..self.custom.clone() } }
+    }
+
+    /// Those values.
+    pub fn erased(&self) -> &[ErasedValue] {
+        &self.custom.erased
+    }
+
+    /// Whether plain text has one of them.
+    pub fn finds_erased(&self, text: &str) -> bool {
+        erased::find(self.erased(), text).next().is_some()
+    }
+
+    /// The same without the patterns that match ordinary text, if it has any.
+    pub fn without_wide_patterns(&self) -> Option<Self> {
+        let mut custom = self.custom.clone();
+        custom.patterns.retain(|pattern| pattern.find_iter(ORDINARY).all(|it| it.is_empty()));
+        (custom.patterns.len() < self.custom.patterns.len()).then_some(Self { custom })
+    }
+
+    /// A hash of the user's patterns and erased values, in whatever order they are.
+    pub fn custom_hash(&self) -> u64 {
+        let patterns = self.custom.patterns.iter().map(ToString::to_string);
+        let mut all: Vec<_> =
+            patterns.chain(self.erased().iter().map(ToString::to_string)).collect();
+        all.sort_unstable();
+        all.dedup();
+        xxh3_64(all.join("\0").as_bytes())
     }
 
     /// Redacts plain text that the user may have typed.

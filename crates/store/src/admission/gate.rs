@@ -92,6 +92,22 @@ impl SessionGate<'_> {
         Ok(stretch)
     }
 
+    /// Whether the body of a session from another store has a value that was erased.
+    pub fn finds_erased(&self, contents: &Contents) -> bool {
+        if self.redactor.erased().is_empty() {
+            return false;
+        }
+        let finder = Redactor::default().erasing(self.redactor.erased().to_vec());
+        // In JSON the value may be escaped, which only redacting sees through.
+        let holds = |text: &str| finder.json(text) != Redactor::default().json(text);
+        let mut frames = contents.sources.iter().flatten().flat_map(|(_, frames)| frames);
+        contents
+            .turns
+            .iter()
+            .any(|it| finder.finds_erased(&it.message.text) || holds(&it.message.text))
+            || frames.any(|frame| unpack(frame).is_ok_and(|text| holds(&text)))
+    }
+
     /// Admits the body of a session from a store that may know nothing of this one's rules.
     pub fn contents(self, mut contents: Contents) -> Result<Admitted<Contents>> {
         let redact = |text: &mut String, json| {

@@ -33,6 +33,12 @@ impl<'a> Admission<'a> {
         Self { exclusions: None, ..self }
     }
 
+    /// The same with other rules for what is a secret.
+    #[must_use]
+    pub fn redacting_by(self, redactor: &'a Redactor) -> Self {
+        Self { redactor, ..self }
+    }
+
     /// Whether anything is excluded.
     pub fn excludes_any(&self) -> bool {
         self.exclusions.is_some()
@@ -97,9 +103,10 @@ impl<'a> Admission<'a> {
             return Ok(Err(refusal));
         }
         // The editor's file still has the words that a purge cut out, and may be read anew.
+        let redactor = self.redactor(store)?;
         let redactor = match censored {
-            true => Cow::Owned(self.redactor.cutting(&Vec::from_iter(store.tombstones().cuts()?))),
-            false => Cow::Borrowed(self.redactor),
+            true => Cow::Owned(redactor.cutting(&Vec::from_iter(store.tombstones().cuts()?))),
+            false => redactor,
         };
         let mut calls = self.excluded_calls(folder);
         if let Some((calls, num)) = calls.as_mut().zip(num) {
@@ -131,9 +138,19 @@ impl<'a> Admission<'a> {
         self.exclusions.map(|exclusions| ExcludedCalls::new(exclusions, cwd))
     }
 
+    /// The redactor, with any value that another process has erased since it was made.
+    fn redactor(&self, store: &Store) -> Result<Cow<'a, Redactor>> {
+        let erased = store.tombstones().erased_values()?;
+        Ok(match erased == self.redactor.erased() {
+            true => Cow::Borrowed(self.redactor),
+            false => Cow::Owned(self.redactor.erasing(erased)),
+        })
+    }
+
     fn body(&self, store: &Store, mut body: Body) -> Result<Verdict<Body>> {
+        let redactor = self.redactor(store)?;
         Ok(self.project(store, body.project())?.and_then(|()| {
-            let checked = body.redact(self.redactor).and_then(|()| body.checked_json());
+            let checked = body.redact(&redactor).and_then(|()| body.checked_json());
             checked.map(|_| body).map_err(Refusal::Invalid)
         }))
     }
