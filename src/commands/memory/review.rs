@@ -118,7 +118,9 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
         writeln!(out, "  {} {}", "change".styled(WARN), it.summary().safe())?;
     }
     if let ConcernKind::Suggestion { suggestion: it } = &concern.kind {
-        writeln!(out, "  {}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
+        let times =
+            if it.times > 1 { format!(" said in {} sessions", it.times) } else { String::new() };
+        writeln!(out, "  {}{times}\n    {}", it.cite.to_string().styled(ID), it.text.safe())?;
     }
     if let ConcernKind::Stale { files, .. } = &concern.kind {
         files.iter().try_for_each(|it| {
