@@ -7,7 +7,7 @@ use rusqlite::params;
 use crate::archive::TITLE_BYTES;
 use crate::macros::view;
 use crate::packed::unpack;
-use crate::sources::{censored, is_json};
+use crate::sources::{censored, changed, is_json};
 use crate::{Access, Error, Packer, Result, SessionNum};
 
 /// How many rows are rewritten in one transaction.
@@ -24,6 +24,9 @@ const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("sources", "state", true),
     ("touches", "path", false),
     ("problems", "detail", false),
+    ("proposals", "body", true),
+    ("agents", "role", false),
+    ("captures", "error", false),
     ("proposals", "body", true),
 ];
 
@@ -94,7 +97,8 @@ impl Erasure<'_> {
         touched.into_iter().filter_map(id).collect()
     }
 
-    fn censor_the_rest(&self, censor: &Redactor, touched: &[SessionNum]) -> Result<()> {
+    /// Cuts from all but turns and kept sources, and seals the sessions that were `touched` in those.
+    pub(crate) fn censor_the_rest(&self, censor: &Redactor, touched: &[SessionNum]) -> Result<()> {
         for &(table, column, json) in OTHER_TEXT {
             let values =
                 format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
@@ -118,6 +122,8 @@ impl Erasure<'_> {
         let first = "SELECT text FROM messages WHERE session = ? AND role = 'user' AND replaced_in IS NULL ORDER BY turn";
         for session in touched {
             self.0.execute(CENSORED, [session])?;
+            self.0
+                .execute("INSERT OR IGNORE INTO sealed_sessions (session) VALUES (?)", [session])?;
             let opening =
                 self.0.value::<String>(first, [session])?.map(|text| one_line(&text, TITLE_BYTES));
             self.0.execute(
@@ -218,7 +224,7 @@ impl Pass<'_> {
         else {
             return Ok(None);
         };
-        let Some(text) = censored(self.censor, &text, false) else { return Ok(None) };
+        let Some(text) = changed(self.censor.turn(role, &text)) else { return Ok(None) };
         if self.apply {
             self.erasure.rewrite_turn(session, turn, Message::new(role, text), &mut self.packer)?;
         }

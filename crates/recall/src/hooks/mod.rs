@@ -144,7 +144,7 @@ impl Recall<'_> {
         output: &str,
     ) -> Result<Vec<Relevant>> {
         // The archive has it redacted.
-        let Some(failure) = Failure::of(command, &self.redactor.text(output)) else {
+        let Some(failure) = Failure::of(command, &self.redactor.tool_text(output)) else {
             return Ok(Vec::new());
         };
         let mut relevant = self.memories_on(listener, &overlap::Topic::of(&failure.line))?;

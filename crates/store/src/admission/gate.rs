@@ -7,15 +7,15 @@ use std::borrow::Cow;
 
 use keepwell_editors::{Reader, Syntax};
 use keepwell_model::{
-    Fidelity, Header, Redactor, Request, Rewind, Role, SessionId, Skip, Transcript,
+    Fidelity, Header, Redactor, Request, Rewind, Role, SeenSecrets, SessionId, Skip, Transcript,
 };
 
 use super::{Admitted, ExcludedCalls, OwnText};
 use crate::packed::{Chunk, Prepared, unpack};
-use crate::sources::{censored, is_json};
+use crate::sources::{censored, changed, is_json};
 use crate::{
-    Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceText,
-    StoredSource,
+    Access, Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceNum,
+    SourceText, Store, StoredSource,
 };
 
 /// What all of one session has to pass.
@@ -24,6 +24,8 @@ pub struct SessionGate<'a> {
     pub(super) redactor: Cow<'a, Redactor>,
     pub(super) calls: Option<ExcludedCalls<'a>>,
     pub(super) own_text: OwnText,
+    /// The secrets that the source being read has shown so far.
+    pub(super) seen: SeenSecrets,
 }
 
 /// An admitted stretch of a source, with all that was read from it.
@@ -34,6 +36,8 @@ pub struct Stretch {
     pub(crate) turns: Vec<Prepared>,
     pub(crate) rewinds: Vec<Rewind>,
     pub(crate) requests: Vec<Request>,
+    /// The secrets that its source has shown up to its end.
+    pub(crate) seen: SeenSecrets,
     skipped: Vec<Skip>,
 }
 
@@ -58,6 +62,12 @@ impl SessionGate<'_> {
         ))
     }
 
+    /// Takes up a source where it was left, knowing the secrets that it has shown.
+    pub fn resume(&mut self, store: &Store, source: SourceNum) -> Result<()> {
+        self.seen = store.sources(Access::ALL).seen_secrets(source)?;
+        Ok(())
+    }
+
     /// Admits the next stretch of a source. Unless it is to be set `aside`, it is compressed against
     /// its own turns.
     pub fn stretch(
@@ -68,8 +78,8 @@ impl SessionGate<'_> {
         packer: &mut Packer,
     ) -> Result<Stretch> {
         let text = match reader.format().syntax {
-            Syntax::Json => self.redactor.json(text),
-            Syntax::Text => self.redactor.text(text),
+            Syntax::Json => self.redactor.json_in_session(text, &mut self.seen),
+            Syntax::Text => self.redactor.text_in_session(text, &mut self.seen),
         };
         let is_json = reader.format().syntax == Syntax::Json;
         let text = self.own_text.source(&text, is_json).map_or(text, Cow::Owned);
@@ -85,7 +95,24 @@ impl SessionGate<'_> {
         let chunk =
             if aside { packer.chunk(text) } else { packer.chunk_beside(text, &stretch.turns) };
         stretch.chunks.push(chunk?);
+        stretch.seen = self.seen.clone();
         Ok(stretch)
+    }
+
+    /// Whether the body of a session from another store has a value that was erased.
+    pub fn finds_erased(&self, contents: &Contents) -> bool {
+        if self.redactor.erased().is_empty() {
+            return false;
+        }
+        let finder = Redactor::default().erasing(self.redactor.erased().to_vec());
+        // In JSON the value may be escaped, which only redacting sees through.
+        let holds = |text: &str| finder.json(text) != Redactor::default().json(text);
+        let mut frames = contents.sources.iter().flatten().flat_map(|(_, frames)| frames);
+        contents
+            .turns
+            .iter()
+            .any(|it| finder.finds_erased(&it.message.text) || holds(&it.message.text))
+            || frames.any(|frame| unpack(frame).is_ok_and(|text| holds(&text)))
     }
 
     /// Admits the body of a session from a store that may know nothing of this one's rules.
@@ -97,7 +124,9 @@ impl SessionGate<'_> {
         };
         let mut excluded = Vec::new();
         for PlacedTurn { turn, message, .. } in &mut contents.turns {
-            redact(&mut message.text, false);
+            if let Some(text) = changed(self.redactor.turn(message.role, &message.text)) {
+                message.text = text;
+            }
             if let Some(mut calls) = self.calls.clone().filter(|_| message.role == Role::ToolCall) {
                 excluded.extend(calls.covers(message)?.then_some(*turn));
             }
@@ -178,7 +207,15 @@ impl Stretch {
     fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
         let Transcript { header, messages, rewinds, requests, skipped } = transcript;
         let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
-        Ok(Self { chunks: Vec::new(), header, turns, rewinds, requests, skipped })
+        Ok(Self {
+            chunks: Vec::new(),
+            header,
+            turns,
+            rewinds,
+            requests,
+            seen: SeenSecrets::default(),
+            skipped,
+        })
     }
 }
 

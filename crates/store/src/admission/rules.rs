@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use keepwell_findings::Keys;
-use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Time, Version};
+use keepwell_model::{Body, ProjectId, RecordId, Redactor, SeenSecrets, SessionId, Time, Version};
 
 use super::{Admitted, ExcludedCalls, Exclusions, OwnText, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
@@ -47,6 +47,12 @@ impl<'a> Admission<'a> {
     #[must_use]
     pub fn ignoring_exclusions(self) -> Self {
         Self { exclusions: None, ..self }
+    }
+
+    /// The same with other rules for what is a secret.
+    #[must_use]
+    pub fn redacting_by(self, redactor: &'a Redactor) -> Self {
+        Self { redactor, ..self }
     }
 
     /// Whether anything is excluded.
@@ -122,9 +128,10 @@ impl<'a> Admission<'a> {
             return Ok(Err(refusal));
         }
         // The editor's file still has the words that a purge in format 1 cut out, and may be read anew.
+        let redactor = self.redactor(store)?;
         let redactor = match has_cuts {
-            true => Cow::Owned(self.redactor.cutting(&Vec::from_iter(store.tombstones().cuts()?))),
-            false => Cow::Borrowed(self.redactor),
+            true => Cow::Owned(redactor.cutting(&Vec::from_iter(store.tombstones().cuts()?))),
+            false => redactor,
         };
         let mut calls = self.excluded_calls(folder);
         if let Some((calls, num)) = calls.as_mut().zip(num) {
@@ -132,7 +139,8 @@ impl<'a> Admission<'a> {
         }
         let own_text =
             num.map(|num| OwnText::resuming(store, num)).transpose()?.unwrap_or_default();
-        Ok(Ok(SessionGate { session: id.clone(), redactor, calls, own_text }))
+        let seen = SeenSecrets::default();
+        Ok(Ok(SessionGate { session: id.clone(), redactor, calls, own_text, seen }))
     }
 
     /// Admits the heading of a session from another store, and gives the gate for the rest of it.
@@ -158,9 +166,19 @@ impl<'a> Admission<'a> {
         self.exclusions.map(|exclusions| ExcludedCalls::new(exclusions, cwd))
     }
 
+    /// The redactor, with any value that another process has erased since it was made.
+    fn redactor(&self, store: &Store) -> Result<Cow<'a, Redactor>> {
+        let erased = store.tombstones().erased_values()?;
+        Ok(match erased == self.redactor.erased() {
+            true => Cow::Borrowed(self.redactor),
+            false => Cow::Owned(self.redactor.erasing(erased)),
+        })
+    }
+
     fn body(&self, store: &Store, mut body: Body) -> Result<Verdict<Body>> {
+        let redactor = self.redactor(store)?;
         Ok(self.project(store, body.project())?.and_then(|()| {
-            let checked = body.redact(self.redactor).and_then(|()| body.checked_json());
+            let checked = body.redact(&redactor).and_then(|()| body.checked_json());
             checked.map(|_| body).map_err(Refusal::Invalid)
         }))
     }
