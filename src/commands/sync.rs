@@ -51,6 +51,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         if synced.fetched > 0 {
             writeln!(out, "Fetched {} whole.", count(synced.fetched, "session"))?;
         }
+        for change in &synced.settings {
+            writeln!(out, "From another machine: {change}.")?;
+        }
         if !synced.held_back.is_empty() {
             let projects = names(&synced.held_back, &keepwell);
             let note = format!("Stay local: {projects}. `keepwell use --project NAME` sends one.");

@@ -47,6 +47,7 @@ pub(crate) fn when(time: Option<Time>, zone: &TimeZone) -> String {
 pub(crate) fn short_id(id: &SessionId) -> &str {
     let native = id.native().as_bytes();
     let kept = match native.get(14) {
+        _ if *id != id.untagged() => return id.as_str(),
         _ if native.len() != 36 || native[8] != b'-' => native.len(),
         Some(b'4') => 8,
         _ => 23,

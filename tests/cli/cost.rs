@@ -108,7 +108,7 @@ fn periods_split_a_session_on_the_clocks_of_the_zone() {
 #[test]
 fn a_subagent_is_a_part_of_its_session() {
     let sandbox = Sandbox::new();
-    sandbox.transcript("s/subagents/agent-a", million("b", "2026-03-01T10:00:00Z"));
+    sandbox.transcript("s/subagents/agent-a3dfd9ed6ffd35bc3", million("b", "2026-03-01T10:00:00Z"));
     sandbox.run(&["ingest"]);
     assert_eq!(sandbox.json(&["stats"])["sessions"], 1, "an orphan stands for itself");
     sandbox.transcript("s", million("a", "2026-03-01T10:00:00Z"));
@@ -118,7 +118,7 @@ fn a_subagent_is_a_part_of_its_session() {
     assert_eq!(costs(&sandbox, &["session"]), json!([["claude-code:s", 30.0]]));
     assert_eq!(
         costs(&sandbox, &["session", "--subagents"]),
-        json!([["claude-code:a", 15.0], ["claude-code:s", 15.0]])
+        json!([["claude-code:a3dfd9ed6ffd35bc3", 15.0], ["claude-code:s", 15.0]])
     );
     for by in ["project", "model", "editor", "host"] {
         assert_eq!(costs(&sandbox, &[by])[0][1], 30.0, "{by}");

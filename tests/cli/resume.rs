@@ -180,6 +180,31 @@ fn codex_resumes_a_restored_fork_whose_history_is_in_its_parent() {
 
 #[test]
 #[ignore = "needs the real clients"]
+fn codex_resumes_a_fork_that_outlived_its_parent() {
+    let sandbox = Sandbox::new();
+    converse(&sandbox, "codex", &[]);
+    let newest = || {
+        sandbox.run(&["ingest"]);
+        sandbox.json(&["sessions"])["results"][0]["id"].as_str().unwrap().replace("codex:", "")
+    };
+    let parent = newest();
+    Client::new(&sandbox, "codex", "shop").args(&["fork", &parent]).ask("Try decimals.");
+    let fork = newest();
+    let files = walkdir::WalkDir::new(sandbox.home.join(".codex/sessions")).into_iter().flatten();
+    for file in files.filter(|file| file.file_name().to_string_lossy().contains(&parent)) {
+        fs::remove_file(file.path()).unwrap();
+    }
+    assert_eq!(
+        sandbox.json(&["resume", &fork, "--restore"])["restored"].as_array().unwrap().len(),
+        1
+    );
+    let resumed = Client::new(&sandbox, "codex", "shop").args(&["resume", &fork]).ask("Go on.");
+    assert_remembers(&resumed);
+    assert!(resumed.model_received("Try decimals."));
+}
+
+#[test]
+#[ignore = "needs the real clients"]
 fn gemini_resumes_a_restored_session_after_its_clean_up() {
     let sandbox = Sandbox::new();
     converse(&sandbox, "gemini", &["--skip-trust"]);

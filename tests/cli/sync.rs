@@ -40,7 +40,7 @@ impl File {
 }
 
 /// A person's machine with the repository `shop`, which syncs only when told to.
-fn machine(person: &str) -> Sandbox {
+pub(crate) fn machine(person: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write(".gitconfig", format!("[user]\nemail = {person}@example.com\n"));
     sandbox.write("system.toml", "sync.manual = true");
@@ -69,7 +69,7 @@ pub(crate) fn notes(sandbox: &Sandbox) -> Vec<String> {
     texts
 }
 
-fn sessions(sandbox: &Sandbox) -> Vec<String> {
+pub(crate) fn sessions(sandbox: &Sandbox) -> Vec<String> {
     strings(&sandbox.json(&["sessions", "--all-projects"])["results"], "id")
 }
 
@@ -169,6 +169,7 @@ fn on_a_server(kind: &'static str) {
     assert!(machine.error(&["sync"]).contains("cannot be reached"));
     server.resume();
     assert_eq!(machine.json(&["sync"])["sent"]["revisions"], 1);
+    crate::shared_privacy::story(&url.expose());
 }
 
 #[test]

@@ -83,6 +83,7 @@ impl Ingest<'_> {
             }
             let mut waiting = 0;
             for session in census.natives.iter().map(|native| SessionId::new(id, native)) {
+                let session = self.store.aliases().latest(session)?;
                 let is_dealt_with = self.store.sessions(self.access).get(&session)?.is_some()
                     || self.workspace.admission().session(self.store, &session)?.is_err();
                 waiting += usize::from(!is_dealt_with);

@@ -23,6 +23,8 @@ keepwell_workspace::room_errors! {
         "sessions of {editor} cannot be restored, only those of {able}";
     NothingToRestore { id: String, kept: String } = "nothing_to_restore", Invalid,
         "{id} cannot be restored: the archive has {kept}";
+    ContinuedHere { id: String, file: String } = "continued_here", Invalid,
+        "{id} is another machine's continuation, and this one's is in {file}; move that away first";
     BaseMissing { end: String } = "base_missing", Invalid,
         "the session goes on from {end}, which is gone and was never archived";
     NoSuchTurn { id: String, last: String, turn: String } = "no_such_turn", Invalid,

@@ -15,7 +15,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::parser::Parser;
 use crate::support::file;
-use crate::{Checked, Editor, Error, Format, Machine, Part, Result, Scan, Sink, Source, Syntax};
+use crate::{
+    Checked, Editor, Error, Format, IdScope, Machine, Part, Result, Scan, Sink, Source, Syntax,
+};
 
 const HISTORY: &str = ".aider.chat.history.md";
 const OVERRIDE: &str = "AIDER_CHAT_HISTORY_FILE";
@@ -70,6 +72,10 @@ impl Editor for Aider {
                 }));
             }
         }
+    }
+
+    fn id_scope(&self, _: &str, _: &str) -> IdScope {
+        IdScope::Mostly
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use keepwell_model::named_enum;
+use keepwell_model::{Message, named_enum};
 
-use crate::{Format, Machine, Restore, Scan};
+use crate::{Attachment, Format, IdScope, Machine, Restore, Scan};
 
 /// A coding editor whose sessions can be archived.
 pub trait Editor: Sync {
@@ -30,6 +30,16 @@ pub trait Editor: Sync {
 
     /// The formats that its sources are kept in.
     fn formats(&self) -> Vec<Format>;
+
+    /// How far an id is unique, of a session that is kept in this format.
+    fn id_scope(&self, _native: &str, _format: &str) -> IdScope {
+        IdScope::Everywhere
+    }
+
+    /// The files that a turn points to, given the path of its transcript. They need not exist.
+    fn attachments(&self, _turn: &Message, _transcript: &Path) -> Vec<Attachment> {
+        Vec::new()
+    }
 
     /// How to reopen the session with this native id, whose main source has the given format.
     fn resume(&self, _native: &str, _format: &str) -> Resume {

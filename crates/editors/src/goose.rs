@@ -11,7 +11,9 @@ use serde_json::{Value, json};
 use crate::parser::Parser;
 use crate::support::sqlite::{self, Database};
 use crate::support::{anthropic, file, json};
-use crate::{Checked, Editor, Format, Machine, Os, Part, Result, Resume, Scan, Sink, Source};
+use crate::{
+    Checked, Editor, Format, IdScope, Machine, Os, Part, Result, Resume, Scan, Sink, Source,
+};
 
 /// The columns worth keeping. Others hold the settings of extensions, with their credentials.
 const SESSION_COLUMNS: &[&str] = &[
@@ -73,6 +75,10 @@ impl Editor for Goose {
                 scan.add(source.holding(Fidelity::Secondary));
             }
         }
+    }
+
+    fn id_scope(&self, _: &str, _: &str) -> IdScope {
+        IdScope::Store
     }
 
     fn formats(&self) -> Vec<Format> {

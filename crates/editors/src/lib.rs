@@ -13,6 +13,7 @@
 mod aider;
 mod amp;
 mod antigravity;
+mod attachment;
 mod claude_code;
 mod cline;
 mod codebuff;
@@ -27,6 +28,7 @@ mod editor;
 mod error;
 mod gemini_cli;
 mod goose;
+mod ids;
 mod imported;
 mod kiro;
 mod machine;
@@ -49,9 +51,11 @@ mod testing;
 mod vscode;
 mod zed;
 
+pub use attachment::Attachment;
 pub use dialogue::typed_text;
 pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
+pub use ids::{Beginning, IdScope};
 pub use machine::{Machine, Os};
 pub use parser::{Format, Reader, Syntax};
 pub use restore::{Original, Restore, Rewritten};
@@ -96,5 +100,6 @@ pub fn editor(id: &str) -> Option<&'static dyn Editor> {
 /// The format with this name, to reread what was kept in it.
 pub fn format(name: &str) -> Option<Format> {
     let formats = EDITORS.iter().flat_map(|editor| editor.formats());
-    formats.chain([Format::of::<imported::Imported>()]).find(|format| format.name == name)
+    let shared = [Format::of::<imported::Imported>(), Format::of::<attachment::File>()];
+    formats.chain(shared).find(|format| format.name == name)
 }

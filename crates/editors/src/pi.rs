@@ -3,14 +3,17 @@
 use std::io::{BufRead, Read};
 use std::path::{Path, PathBuf};
 
-use keepwell_model::{Request, Tokens, Transcript};
+use keepwell_model::{Message, Request, Tokens, Transcript};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::parser::Parser;
 use crate::support::entries::{self, Entries};
 use crate::support::{file, json};
-use crate::{Checked, Editor, Format, Machine, Part, Resume, Scan, Source, open_log};
+use crate::{
+    Attachment, Checked, Editor, Format, IdScope, Machine, Part, Resume, Scan, Source, attachment,
+    open_log,
+};
 
 pub(crate) struct Pi;
 
@@ -49,6 +52,14 @@ impl Editor for Pi {
                 sink.log(path, Part::main(native, Log { parent, entries: Entries::default() }))
             }));
         }
+    }
+
+    fn id_scope(&self, native: &str, _: &str) -> IdScope {
+        IdScope::Parent.unless_random(native)
+    }
+
+    fn attachments(&self, turn: &Message, _: &Path) -> Vec<Attachment> {
+        Vec::from_iter(attachment::temporary(turn, "Full output:", "pi-bash-"))
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -4,8 +4,10 @@ use std::path::{Path, PathBuf};
 
 use keepwell_model::Time;
 
+use crate::attachment;
+
 /// A kept source, as the archive describes it.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Original<'a> {
     /// The name of its format.
     pub format: &'a str,
@@ -13,6 +15,10 @@ pub struct Original<'a> {
     pub path: &'a str,
     /// Its session's working directory.
     pub cwd: Option<&'a str>,
+    /// Its strand of the session.
+    pub strand: &'a str,
+    /// For a subagent, its type.
+    pub agent: Option<&'a str>,
 }
 
 /// The way back into one editor's store. It does no I/O.
@@ -25,6 +31,18 @@ pub trait Restore {
 
     /// Fits a text's reference to its [base](Rewritten::base) to the text that the base now has.
     fn rebase(&self, text: String, _base: &str) -> String {
+        text
+    }
+
+    /// Fits a text that is to be written at `place` to the references that the editor's other files
+    /// make to it, given their first lines. `marks` are what stands where text was taken out.
+    fn fit(
+        &self,
+        text: String,
+        _place: &Path,
+        _first_lines: &mut dyn Iterator<Item = String>,
+        _marks: &[&str],
+    ) -> String {
         text
     }
 }
@@ -46,11 +64,7 @@ pub struct Rewritten {
 impl Original<'_> {
     /// The last `N` names of its path, provided that none could lead out of a folder.
     pub(crate) fn last_names<const N: usize>(&self) -> Option<[&str; N]> {
-        let mut names: Vec<_> = self.path.rsplit(['/', '\\']).take(N).collect();
-        names.reverse();
-        let is_plain =
-            |name: &&str| Path::new(name).file_name().is_some_and(|plain| plain == *name);
-        names.iter().all(is_plain).then(|| names.try_into().ok())?
+        attachment::last_names(self.path)
     }
 }
 
@@ -60,7 +74,7 @@ mod tests {
 
     #[test]
     fn a_path_from_any_system_gives_plain_names_or_none() {
-        let original = |path| Original { format: "", path, cwd: None };
+        let original = |path| Original { path, ..Original::default() };
         assert_eq!(original(r"C:\dev\shop\s.jsonl").last_names(), Some(["shop", "s.jsonl"]));
         for path in ["/dev/../s.jsonl", "/s.jsonl", "s.jsonl"] {
             assert_eq!(original(path).last_names::<2>(), None, "{path}");

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use crate::{ParseError, stored_as_text};
 
 /// Declares an id of 128 random bits, written as 32 hexadecimal digits.
@@ -69,8 +71,17 @@ random_id! {
 }
 
 /// A session, written `EDITOR:NATIVE_ID`.
+///
+/// `@TAG` follows a native id that is not unique by itself, and `~NAME` marks one of several
+/// continuations of a session.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SessionId(String);
+
+/// How many hexadecimal digits a tag has, and the name of a continuation.
+const TAG_DIGITS: usize = 8;
+
+/// The name of the continuation that a remote has under the session's plain id.
+const FIRST: &str = "first";
 
 impl SessionId {
     /// The session that `editor` itself calls `native`.
@@ -85,7 +96,37 @@ impl SessionId {
 
     /// The id that the editor knows the session by.
     pub fn native(&self) -> &str {
-        self.parts().1
+        without_suffix(without_suffix(self.parts().1, '~'), '@')
+    }
+
+    /// This id, told from its namesakes by a hash of `what`.
+    #[must_use]
+    pub fn tagged(&self, what: &str) -> Self {
+        Self(format!("{}@{:08x}", self.untagged(), xxh3_64(what.as_bytes()) >> 32))
+    }
+
+    /// The editor and the native id alone.
+    #[must_use]
+    pub fn untagged(&self) -> Self {
+        Self::new(self.editor(), self.native())
+    }
+
+    /// The id of the session that this is a continuation of, or else this one.
+    #[must_use]
+    pub fn origin(&self) -> Self {
+        Self(without_suffix(&self.0, '~').to_owned())
+    }
+
+    /// A new id for a continuation of this session, which no other machine will make.
+    #[must_use]
+    pub fn new_continuation(&self) -> Self {
+        Self(format!("{}~{}", self.origin(), &RevisionId::random().short()[..TAG_DIGITS]))
+    }
+
+    /// What a machine with a continuation of its own calls the one that was synced first.
+    #[must_use]
+    pub fn first_continuation(&self) -> Self {
+        Self(format!("{}~{FIRST}", self.origin()))
     }
 
     /// The id as it is written.
@@ -100,6 +141,15 @@ impl SessionId {
 
     fn parts(&self) -> (&str, &str) {
         self.0.split_once(':').unwrap_or_default()
+    }
+}
+
+fn without_suffix(id: &str, mark: char) -> &str {
+    let is_tag =
+        |end: &str| end.len() == TAG_DIGITS && end.bytes().all(|it| it.is_ascii_hexdigit());
+    match id.rsplit_once(mark) {
+        Some((start, end)) if is_tag(end) || (mark == '~' && end == FIRST) => start,
+        _ => id,
     }
 }
 
@@ -174,6 +224,17 @@ mod tests {
         assert_eq!(cite.session.editor(), "aider");
         assert_eq!(cite.session.native(), "c#/chat.md @ 18:26:45");
         assert_eq!(cite.turn, 12);
+    }
+
+    #[test]
+    fn tags_and_continuations_are_no_part_of_the_native_id() {
+        let plain = SessionId::new("codebuff", "me@work~old::2026");
+        let tagged = plain.tagged("one");
+        assert_ne!(tagged, plain.tagged("another"));
+        for id in [tagged.clone(), tagged.new_continuation(), tagged.first_continuation()] {
+            assert_eq!((id.native(), id.origin()), ("me@work~old::2026", tagged.clone()));
+            assert_eq!(id.untagged(), plain);
+        }
     }
 
     #[test]

@@ -137,6 +137,36 @@ CREATE TABLE dismissed_findings (
     PRIMARY KEY (id, session)
 ) STRICT, WITHOUT ROWID;
 
+-- Ids that are not unique by themselves have a tag. See `aliases.rs`.
+
+-- The session that each such id stood for in a file of this machine. It outlives a purge.
+CREATE TABLE local_ids (
+    id      TEXT NOT NULL,
+    place   INTEGER NOT NULL,               -- a hash of the file's path and of when the session began
+    session TEXT NOT NULL,
+    UNIQUE (id, place)
+) STRICT;
+
+-- What sessions were called before they had a tag, and the host that a remote knows that id by.
+CREATE TABLE former_ids (
+    id      TEXT PRIMARY KEY,
+    session TEXT NOT NULL,
+    host    TEXT NOT NULL
+) STRICT, WITHOUT ROWID;
+
+INSERT INTO meta SELECT 'tag-ids', '1' FROM sessions LIMIT 1;
+
+-- The sessions that went on differently on another machine, and the ids that they are sent under.
+CREATE TABLE continuations (
+    session TEXT PRIMARY KEY,
+    sent_as TEXT NOT NULL UNIQUE
+) STRICT, WITHOUT ROWID;
+
+-- Of a session: the hash of the row that was last sent or compared with this store's copy, and the
+-- version of that copy if the remote's had more.
+ALTER TABLE ledger ADD COLUMN compared INTEGER;
+ALTER TABLE ledger ADD COLUMN behind INTEGER;
+
 -- What agents would make of standing rules, until the user decides. Each goes with the revision
 -- that it would follow, so a purge takes it along.
 CREATE TABLE proposals (

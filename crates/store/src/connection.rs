@@ -58,7 +58,9 @@ impl Store {
             [],
             |row| row.try_into(),
         )?;
-        Ok(Self { connection, host_num, host, path: path.to_owned() })
+        let store = Self { connection, host_num, host, path: path.to_owned() };
+        store.aliases().tag_old_sessions()?;
+        Ok(store)
     }
 
     /// Another connection to the same file, as patient as this one.

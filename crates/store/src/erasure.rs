@@ -66,15 +66,20 @@ impl Erasure<'_> {
         )
     }
 
-    /// Deletes a session, and leaves a tombstone that keeps it from coming back.
+    /// Deletes a session with all its continuations, and leaves a tombstone that keeps it from coming back.
     pub fn erase_session(&self, session: &SessionId) -> Result<()> {
         self.0.write(|| {
+            let session = &session.origin();
             self.0.execute("INSERT OR IGNORE INTO tombstones (id) VALUES (?)", [session])?;
             for path in self.paths(session)? {
                 let own = "DELETE FROM problems WHERE path = ? AND instr(part, ? || '/') = 1";
                 self.0.execute(own, (path, session.native()))?;
             }
-            if self.0.execute("DELETE FROM sessions WHERE id = ?", [session])? > 0 {
+            if self.0.execute(
+                "DELETE FROM sessions WHERE id = ?1 OR (id > ?1 || '~' AND id < ?1 || char(127))",
+                [session],
+            )? > 0
+            {
                 self.0.renew_generation()?;
             }
             Ok(())

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use rusqlite::params;
 
 use crate::macros::view;
-use crate::{Admitted, Problem, Result};
+use crate::{Admitted, MessageNum, Problem, Result};
+
+const ATTACHED: &str = "attached";
 
 view! {
     /// The stamps and problems of editors' files.
@@ -39,6 +41,16 @@ impl Files<'_> {
                 (part, path, stamp.cast_signed()),
             )
             .map(drop)
+    }
+
+    /// The last turn that was looked at for the files that it points to.
+    pub fn attached(&self) -> Result<MessageNum> {
+        Ok(MessageNum(self.0.meta::<String>(ATTACHED)?.and_then(|it| it.parse().ok()).unwrap_or(0)))
+    }
+
+    /// Notes that the turns up to this one have been.
+    pub fn set_attached(&self, turn: MessageNum) -> Result<()> {
+        self.0.set_meta(ATTACHED, &turn.0.to_string())
     }
 
     /// Every problem, by editor and path.

@@ -23,6 +23,10 @@ impl Incoming<'_> {
     /// unless this one is the user's own.
     pub fn announce(&self, heading: &Admitted<Heading>) -> Result<bool> {
         self.0.write(|| {
+            if self.0.aliases().is_former(&heading.id)? {
+                return Ok(false);
+            }
+            self.0.aliases().follow_rename(heading)?;
             match self.held(&heading.id)? {
                 Some((_, Holding::Original, _)) => return Ok(false),
                 Some((_, _, holder)) if holder == heading.teammate => {}

@@ -14,7 +14,7 @@ use crate::{Access, Admitted, Result, SessionNum, Store};
 /// The lines of one remote.
 #[derive(Clone, Copy)]
 pub struct Ledger<'a> {
-    store: &'a Store,
+    pub(crate) store: &'a Store,
     pub(crate) num: i64,
 }
 
@@ -234,7 +234,8 @@ impl Ledger<'_> {
     /// Notes that the remote has all of this `version` of a session, or has erased what a
     /// tombstone names.
     pub fn mark_sent(&self, table: &str, line: &Line, version: i64) -> Result<()> {
-        let sql = "UPDATE ledger SET settled = ? WHERE remote = ? AND source = ? AND id = ? AND author = ?";
+        let sql = "UPDATE ledger SET settled = ?, compared = hash, behind = NULL
+                   WHERE remote = ? AND source = ? AND id = ? AND author = ?";
         self.store.execute(sql, (version, self.num, table, &line.id, &line.author)).map(drop)
     }
 
@@ -283,7 +284,8 @@ impl Ledger<'_> {
     /// The user's rows of a table that the remote still has, although they were purged.
     pub fn purged(&self, table: &str) -> Result<Vec<Line>> {
         let sql = format!(
-            "{SELECT} AND EXISTS (SELECT 1 FROM tombstones) AND mine AND (subject IN tombstones OR record IN tombstones)"
+            "{SELECT} AND EXISTS (SELECT 1 FROM tombstones) AND mine
+                 AND (subject IN tombstones OR record IN tombstones OR substr(subject, 1, instr(subject, '~') - 1) IN tombstones)"
         );
         self.store.rows(&sql, (self.num, table), read)
     }
@@ -309,7 +311,7 @@ impl Ledger<'_> {
     /// The user's sessions that are to be sent, oldest first.
     ///
     /// Two machines may have archived one session. Each sends it only when its own copy changes,
-    /// and never over a longer one, so they do not take turns at overwriting each other.
+    /// and never over one that has more, so they do not take turns at overwriting each other.
     pub fn unsent_sessions(&self, access: &Access) -> Result<Vec<UnsentSession>> {
         self.store.rows(
 &format!("SELECT s.num, s.id, s.censored > coalesce(l.settled, 0), s.project, s.last_turn, s.prose_bytes + s.tool_bytes
@@ -318,7 +320,7 @@ impl Ledger<'_> {
              WHERE s.teammate IS NULL AND (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
                AND iif(l.id IS NULL, s.copy IN ('original', 'whole'),
                        s.last_turn >= l.turns AND CASE s.copy
-                           WHEN 'original' THEN l.settled IS NOT s.version
+                           WHEN 'original' THEN l.settled IS NOT s.version AND l.behind IS NULL
                            WHEN 'whole' THEN s.censored > coalesce(l.settled, 0) END)
              ORDER BY s.num", access.sessions("")),
             [self.num],

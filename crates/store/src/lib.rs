@@ -21,11 +21,13 @@
 mod access;
 mod admission;
 mod agents;
+mod aliases;
 mod archive;
 mod backup;
 mod batches;
 mod captures;
 mod checkouts;
+mod comparison;
 mod connection;
 mod copies;
 mod current;
@@ -72,11 +74,13 @@ pub use admission::{
     Verdict,
 };
 pub use agents::{Agent, Agents};
+pub use aliases::Aliases;
 pub use archive::{Appended, Archive, Batch, Start};
 pub use backup::Snapshot;
 pub use batches::{Batches, Reverted, RevisionBatch};
 pub use captures::{Captures, Queued};
 pub use checkouts::{Checkout, CheckoutNum, Checkouts, Filing, Reason};
+pub use comparison::{Standing, Uncompared};
 pub use connection::Store;
 pub use copies::{Call, Charge, Contents, Copies, Heading, PlacedTurn};
 pub use derivations::{Derivations, Underived};

@@ -2,6 +2,7 @@
 
 use std::ops::{ControlFlow, Range};
 
+use keepwell_editors::Attachment;
 use keepwell_model::{Message, Role, Time, ToolUse, named_enum};
 use rusqlite::{Row, params};
 use schemars::JsonSchema;
@@ -183,6 +184,32 @@ impl Messages<'_> {
         visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
     ) -> Result<(), E> {
         self.until(&self.select("WHERE num > ? ORDER BY num"), params![num], visit)
+    }
+
+    /// Calls `visit` for the tools' inputs and outputs in a span of numbers, in order, if they were
+    /// archived here and are of no attachment.
+    pub fn each_tool_turn<E: From<Error>>(
+        &self,
+        after: MessageNum,
+        last: MessageNum,
+        visit: impl FnMut(Numbered) -> Result<ControlFlow<()>, E>,
+    ) -> Result<(), E> {
+        let sql = self.select(
+            "WHERE num > ? AND num <= ? AND role IN ('tool-call', 'tool-result') AND strand NOT LIKE 'file:%'
+               AND +session IN (SELECT num FROM sessions WHERE copy = 'original') ORDER BY num",
+        );
+        self.until(&sql, params![after, last], visit)
+    }
+
+    /// Whether the result of a tool in a session points to the attachment that has this strand.
+    pub fn points_to(&self, session: SessionNum, strand: &str) -> Result<bool> {
+        let mut found = false;
+        let sql = self.select("WHERE session = ? AND role = 'tool-result'");
+        self.until(&sql, params![session], |it| {
+            found = Attachment::is_named_in(strand, &it.turn.message.text);
+            Ok::<_, Error>(if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok(found)
     }
 
     /// Calls `visit` for the prompts, answers and summaries after `num` and up to `last`, in order.

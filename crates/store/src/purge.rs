@@ -101,7 +101,8 @@ impl Erasure<'_> {
         words: &Words,
         apply: bool,
     ) -> Result<Vec<RecordId>> {
-        let sessions: BTreeSet<SessionId> = going.iter().flat_map(|id| id.parse()).collect();
+        let mut sessions: BTreeSet<SessionId> = going.iter().flat_map(|id| id.parse()).collect();
+        sessions.extend(self.0.aliases().former(going)?);
         let spared: BTreeSet<RecordId> = going.iter().flat_map(|id| id.parse()).collect();
         if sessions.is_empty() && matches!(words, Words::None) {
             return Ok(Vec::new());

@@ -134,10 +134,18 @@ const COLUMNS: &str = "
     SELECT s.num, s.id, s.parent, s.forked_from, s.agent, s.editor, coalesce(s.title, s.opening, ''), s.project,
            s.cwd, s.branch, s.started, s.updated, s.last_turn, s.epoch, s.fidelity, h.id, s.teammate, s.copy";
 
+/// The session here that was called `?1` before it had a tag, or that is sent under that id.
+const ALIASED: &str = "SELECT session FROM former_ids WHERE id = ?1
+                       UNION ALL SELECT session FROM continuations WHERE sent_as = ?1";
+
 impl Sessions<'_> {
-    /// The session with this id.
+    /// The session that has this id, or had it, or alone has it with a tag.
     pub fn get(&self, id: &SessionId) -> Result<Option<Session>> {
-        self.0.row(&self.select("WHERE s.id = ?"), [id], read)
+        let sql = self.select(&format!(
+            "WHERE s.id = coalesce((SELECT id FROM sessions WHERE id = ?1), ({ALIASED}),
+                 (SELECT max(id) FROM sessions WHERE id > ?1 || '@' AND id < ?1 || 'A' HAVING count(*) = 1))"
+        ));
+        self.0.row(&sql, [id], read)
     }
 
     /// The session with this number.
@@ -147,6 +155,10 @@ impl Sessions<'_> {
 
     /// Some ids that begin with `prefix`, with or without their editor. An exact match is alone.
     pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<SessionId>> {
+        let aliased = format!("SELECT id FROM {} s WHERE id IN ({ALIASED})", self.table());
+        if let Some(id) = self.0.value(&aliased, [prefix])? {
+            return Ok(vec![id]);
+        }
         let mut ids: Vec<SessionId> = self.0.column(
             &format!(
                 "SELECT id FROM {} s
@@ -157,7 +169,12 @@ impl Sessions<'_> {
             ),
             (prefix, limit),
         )?;
-        let exact = |id: &SessionId| id.as_str() == prefix || id.native() == prefix;
+        // What fits a session fits its continuations too, and means the session.
+        let all = ids.clone();
+        ids.retain(|id| *id == id.origin() || !all.contains(&id.origin()));
+        let exact = |id: &SessionId| {
+            id.as_str() == prefix || id.native() == prefix || id.untagged().as_str() == prefix
+        };
         if ids.iter().any(exact) {
             ids.retain(exact);
         }
@@ -237,14 +254,16 @@ impl Sessions<'_> {
         })
     }
 
-    /// A session with its subagents, and theirs.
+    /// A session with its continuations on other machines, its subagents, and theirs.
     pub fn family(&self, session: &SessionId) -> Result<Vec<SessionId>> {
         let sql = format!(
-            "WITH RECURSIVE family (id) AS (VALUES (?) UNION SELECT s.id FROM {} s JOIN family f ON s.parent = f.id)
+            "WITH RECURSIVE family (id) AS (
+                 VALUES (?1), (?2) UNION SELECT s.id FROM {0} s WHERE s.id > ?2 || '~' AND s.id < ?2 || char(127)
+                 UNION SELECT s.id FROM {0} s JOIN family f ON s.parent = f.id)
              SELECT id FROM family",
             self.table()
         );
-        self.0.column(&sql, [session])
+        self.0.column(&sql, (session, session.origin()))
     }
 
     fn table(&self) -> String {

@@ -159,7 +159,12 @@ impl Usage<'_> {
         request: &Request,
     ) -> Result<()> {
         let Request { tokens, billing, .. } = request;
-        let key = xxh3_128(format!("{}:{}", id.editor(), request.key).as_bytes()).to_be_bytes();
+        // A key that is made from the native id needs its tag as much as the session does.
+        let key = match request.key.strip_prefix(id.native()) {
+            Some(rest) => format!("{}{rest}", id.origin()),
+            None => format!("{}:{}", id.editor(), request.key),
+        };
+        let key = xxh3_128(key.as_bytes()).to_be_bytes();
         let [input, output, read, write, write_1h, reasoning] = [
             tokens.input,
             tokens.output,

@@ -3,12 +3,16 @@
 //! Excluding can be undone, so those turns stay, marked, and every read masks them. Their sources
 //! are scrubbed on the way out. Only a purge takes them out of the store.
 
+use keepwell_editors::Attachment;
 use keepwell_model::{Message, Role, SessionId};
 use rusqlite::params;
 
 use crate::erasure::CENSORED;
 use crate::macros::view;
-use crate::{Access, Admission, EXCLUDED, Error, Packer, Result, SessionNum, StoredSource};
+use crate::{
+    Access, Admission, EXCLUDED, Error, MessageNum, Packer, Provenance, Result, SessionNum,
+    StoredSource,
+};
 
 view! {
     /// The turns that are stored and not served.
@@ -28,6 +32,7 @@ impl Withholding<'_> {
                 let sql = "UPDATE sources SET hash = 0 WHERE session IN (
                                SELECT session FROM messages WHERE role = 'tool-call' AND instr(text, ?))";
                 self.0.execute(sql, [EXCLUDED])?;
+                self.0.files().set_attached(MessageNum::default())?;
             }
             let sql = "SELECT session, turn FROM messages WHERE withheld ORDER BY 1, 2";
             if self.0.rows(sql, [], |row| Ok(<(SessionNum, u32)>::try_from(row)?))? == wanted {
@@ -59,6 +64,13 @@ impl Withholding<'_> {
                 let Some(session) = self.0.sessions(Access::ALL).by_num(turns[0].0)? else {
                     return Ok(());
                 };
+                // The mark is what tells `scrubbed` of an attachment, which has no call of its own.
+                for turn in turns {
+                    self.0.execute(
+                        "UPDATE messages SET withheld = 1 WHERE session = ? AND turn = ?",
+                        *turn,
+                    )?;
+                }
                 for source in sources.of(&session.id)? {
                     let mut chunks = Vec::new();
                     self.scrubbed(&source, session.cwd.clone(), Access::ALL, admission, |text| {
@@ -122,6 +134,9 @@ impl Withholding<'_> {
         admission: Admission<'_>,
         mut visit: impl FnMut(String) -> Result<(), E>,
     ) -> Result<(), E> {
+        if self.is_withheld(&source.provenance)? {
+            return self.0.sources(access).text(source.num, |_| visit(String::new()));
+        }
         let calls = admission.excluded_calls(cwd);
         let reader = calls.as_ref().map(|_| source.provenance.reader()).transpose()?;
         let mut scrubbing = calls.zip(reader);
@@ -154,6 +169,34 @@ impl Withholding<'_> {
             Ok::<_, Error>(())
         })?;
         turns.sort_unstable();
+        let mut saved = Vec::new();
+        for covered in turns.chunk_by(|a, b| a.0 == b.0) {
+            saved.extend(self.saved_results(covered)?);
+        }
+        turns.extend(saved);
+        turns.sort_unstable();
         Ok(turns)
+    }
+
+    /// The turns of the attachments that these turns of one session are previews of.
+    fn saved_results(&self, previews: &[(SessionNum, u32)]) -> Result<Vec<(SessionNum, u32)>> {
+        let session = previews[0].0;
+        let sql = "SELECT turn, strand FROM messages WHERE session = ? AND role = 'tool-result' AND strand != ''";
+        let mut saved: Vec<(u32, String)> =
+            self.0.rows(sql, [session], |row| Ok(row.try_into()?))?;
+        saved.retain(|(_, strand)| Attachment::name_in(strand).is_some());
+        let mut texts = Vec::new();
+        for (_, turn) in previews.iter().filter(|_| !saved.is_empty()) {
+            texts.extend(self.0.messages(Access::ALL).stored_text(session, *turn)?);
+        }
+        saved.retain(|(_, strand)| texts.iter().any(|text| Attachment::is_named_in(strand, text)));
+        Ok(saved.into_iter().map(|(turn, _)| (session, turn)).collect())
+    }
+
+    /// Whether a source is an attachment that is withheld.
+    fn is_withheld(&self, source: &Provenance) -> Result<bool> {
+        let sql = "SELECT 1 FROM messages WHERE withheld AND strand = ? AND session = (SELECT num FROM sessions WHERE id = ?)";
+        Ok(source.format == Attachment::FORMAT
+            && self.0.value::<bool>(sql, (&source.strand, &source.session))?.is_some())
     }
 }

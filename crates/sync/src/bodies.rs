@@ -43,7 +43,8 @@ impl Link<'_> {
         }
 
         let (head, zone) = (self.head("", None), workspace.zone());
-        let theirs = self.me.own().any("session", sessions.iter().map(|it| it.id.as_str()));
+        let theirs =
+            self.me.own().any("session", self.on_remote(sessions.iter().map(|it| &it.id))?);
         let mut outbox = Outbox::open(self.remote, theirs)?;
         let (mut headers, mut versions) = (Vec::new(), Vec::new());
         for session in sessions {
@@ -147,16 +148,17 @@ impl<'a, 'r> Body<'a, 'r> {
         own: &Head,
         outbox: &'a mut Outbox<'r>,
     ) -> Result<Self> {
+        let name = workspace.store().aliases().on_remotes(&heading.id)?;
         let head = Head {
-            id: row_id(&own.person, heading.id.as_str()),
+            id: row_id(&own.person, name.as_str()),
             project: heading.project.as_ref().map(ProjectId::to_string),
             host: heading.host.to_string(),
             at: heading.started,
             ..own.clone()
         };
         let within = Within {
-            session: heading.id.to_string(),
-            root: root(workspace, heading)?.to_string(),
+            session: name.to_string(),
+            root: root(workspace, heading)?.origin().to_string(),
             editor: heading.id.editor().into(),
         };
         Ok(Self { outbox, access, heading, head, within, fingerprint: 0 })

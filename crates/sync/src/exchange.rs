@@ -2,7 +2,7 @@
 
 use keepwell_remotes::{Remote, RemoteUrl};
 use keepwell_store::private::Lock;
-use keepwell_workspace::Progress;
+use keepwell_workspace::{BUSY_TIMEOUT, Progress, Projects, Workspace};
 
 use crate::link::Link;
 use crate::{Limits, Result, SavedRemotes, Synced, Syncer};
@@ -74,12 +74,32 @@ impl Syncer<'_> {
         &self,
         remote: &mut dyn Remote,
         name: &str,
-        SyncOptions { limits, archive, every_project }: &SyncOptions,
+        options: &SyncOptions,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
         self.store.erasure().replace_own_copies()?;
         self.store.records().withdraw_narrowed()?;
         let mut link = Link::open(self.workspace, remote, name, progress)?;
+        // A server's store for a member has the server's settings, which are not that member's.
+        let changed = if options.every_project { None } else { link.merge_privacy(name)? };
+        let Some(config) = changed else { return self.merge(link, options) };
+
+        // What another machine excludes or redacts counts from this very sync.
+        let (home, asker) = (self.home.clone(), self.workspace.asker().clone());
+        let workspace = Workspace::open_with(home, config, asker, BUSY_TIMEOUT)?;
+        let ingest = link.pause_ingest()?;
+        Projects::new(&workspace).apply_exclusions()?;
+        drop(ingest);
+        let report = link.report;
+        let link = Link::open(&workspace, remote, name, progress)?.reporting(report);
+        Syncer::new(&workspace).merge(link, options)
+    }
+
+    fn merge(
+        &self,
+        mut link: Link<'_>,
+        SyncOptions { limits, archive, every_project }: &SyncOptions,
+    ) -> Result<Synced> {
         let digests = link.digests(limits)?;
 
         link.pull_tombstones(&digests)?;
@@ -90,15 +110,20 @@ impl Syncer<'_> {
         }
         link.erase_purged()?;
         if !limits.memories_only {
+            link.compare_sessions()?;
             link.fetch_and_seek(*archive)?;
         }
 
         link.report.watermark = self.store.watermark()?;
-        let due = self.due(link.ledger, limits, *every_project)?;
+        let mut due = self.due(link.ledger, limits, *every_project)?;
+        // An ingest may have come between. What it brought waits for the next sync.
+        let uncompared = link.ledger.uncompared_sessions()?;
+        due.sessions.retain(|it| uncompared.iter().all(|other| other.num != it.num));
         link.retract(&due.retracted)?;
         link.introduce(due.projects())?;
         link.push_revisions(&due.revisions)?;
         link.push_sessions(&due.sessions)?;
+        link.erase_superseded()?;
 
         let synced = Synced { held_back: Vec::from_iter(due.held_back), ..link.report };
         tracing::info!(sent = ?synced.sent, received = ?synced.received, fetched = synced.fetched, "synced");

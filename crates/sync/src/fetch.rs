@@ -76,7 +76,7 @@ impl Link<'_> {
     }
 
     fn fetch(&mut self, sessions: &[SessionId]) -> Result<()> {
-        let filter = Filter::all().any("session", sessions.iter().map(SessionId::as_str));
+        let filter = Filter::all().any("session", self.on_remote(sessions)?);
         let mut copies = HashMap::new();
         for row in self.read::<SessionRow>(&filter)? {
             copy_of(&mut copies, &row.head, &row.within).header.replace(row);
@@ -102,7 +102,7 @@ impl Link<'_> {
     }
 
     /// All the rows that pass a filter, a page at a time. Those that cannot be read are named.
-    fn read<R: Typed>(&mut self, filter: &Filter) -> Result<Vec<R>> {
+    pub(crate) fn read<R: Typed>(&mut self, filter: &Filter) -> Result<Vec<R>> {
         let listed = self.remote.list(R::TABLE, filter)?;
         let mut ids: Vec<_> = listed.iter().map(|entry| &*entry.id).collect();
         ids.sort_unstable();
@@ -132,7 +132,7 @@ impl Link<'_> {
         let Some(heading) = self.unless_malformed(&name, shapes::heading(header, teammate)) else {
             return Ok(());
         };
-        let store = self.workspace.store();
+        let (store, heading) = (self.workspace.store(), self.renamed(heading)?);
         let Ok((heading, gate)) = self.workspace.admission().heading(store, heading)? else {
             return Ok(());
         };
@@ -143,7 +143,7 @@ impl Link<'_> {
         rows.sources.sort_unstable_by_key(|row| row.source);
         rows.chunks.sort_unstable_by_key(|row| (row.source, row.chunk, row.part));
 
-        let turns = rows.messages.chunk_by(|a, b| a.turn == b.turn).map(turn);
+        let turns = rows.messages.chunk_by(|a, b| a.turn == b.turn).map(joined);
         let sources = rows.sources.into_iter().map(|row| source(&heading, row, &rows.chunks));
         let contents = Contents {
             turns: turns.filter_map(|turn| self.unless_malformed(&name, turn)).collect(),
@@ -170,7 +170,7 @@ pub(crate) fn copy_of<'a>(
 }
 
 /// Joins the parts of a turn.
-fn turn(parts: &[MessageRow]) -> remotes::Result<PlacedTurn> {
+pub(crate) fn joined(parts: &[MessageRow]) -> remotes::Result<PlacedTurn> {
     let row = &parts[0];
     if (0..).zip(parts).any(|(place, row)| row.part != place) {
         return Err(malformed(format!("a part of turn {} is missing", row.turn)));

@@ -6,6 +6,7 @@
 //! only once it is done, so a sync may be cut off anywhere and the next one finishes it.
 
 mod bodies;
+mod continuations;
 mod deploy;
 mod due;
 mod error;
@@ -15,6 +16,7 @@ mod hosting;
 mod key;
 mod keychain;
 mod link;
+mod privacy;
 mod pull;
 mod push;
 mod relocate;

@@ -1,10 +1,10 @@
 //! A connection to a remote during one sync, and who the user is there.
 
-use keepwell_model::Time;
 use keepwell_model::text::one_line;
+use keepwell_model::{SessionId, Time};
 use keepwell_remotes::rows::Head;
 use keepwell_remotes::{Entry, Filter, Remote, Row, Table};
-use keepwell_store::{Access, Ledger, Line};
+use keepwell_store::{Access, Heading, Ledger, Line};
 use keepwell_workspace::{Progress, Stage, Workspace};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -117,6 +117,11 @@ impl<'a> Link<'a> {
         Ok(Self { workspace, remote, ledger, me, vectors, access, report, progress })
     }
 
+    /// This link, going on with the report of an earlier one.
+    pub(crate) fn reporting(self, report: Synced) -> Self {
+        Self { report, ..self }
+    }
+
     pub(crate) fn advance(&self, stage: Stage, done: usize, total: usize) {
         (self.progress)(Progress { stage, done: done as u64, total: total as u64 });
     }
@@ -124,6 +129,23 @@ impl<'a> Link<'a> {
     /// Keeps any ingest from running, which would not expect its sessions to change under it.
     pub(crate) fn pause_ingest(&self) -> Result<keepwell_store::private::Lock> {
         Ok(self.workspace.lock_ingest(self.progress)?)
+    }
+
+    /// The ids that the remote knows some sessions by.
+    pub(crate) fn on_remote<'s>(
+        &self,
+        ids: impl IntoIterator<Item = &'s SessionId>,
+    ) -> Result<Vec<String>> {
+        let aliases = self.workspace.store().aliases();
+        ids.into_iter().map(|id| Ok(aliases.on_remotes(id)?.to_string())).collect()
+    }
+
+    /// A heading from the remote, with the id that its session has here.
+    pub(crate) fn renamed(&self, mut heading: Heading) -> Result<Heading> {
+        if heading.teammate.is_none() {
+            heading.id = self.workspace.store().aliases().here(heading.id)?;
+        }
+        Ok(heading)
     }
 
     /// The head of the user's row about `subject`, made on this machine for the whole team.

@@ -197,7 +197,7 @@ impl<'a> Link<'a> {
             return Ok(Line::default());
         }
         let (store, teammate) = (self.workspace.store(), self.me.teammate(&row.head));
-        let heading = shapes::heading(row, teammate)?;
+        let heading = self.renamed(shapes::heading(row, teammate)?)?;
         let line =
             Line { mine: heading.teammate.is_none(), turns: heading.turns, ..about(&heading.id) };
         let Ok((heading, _)) = self.workspace.admission().heading(store, heading)? else {

@@ -60,7 +60,8 @@ impl Link<'_> {
     pub(crate) fn retract(&mut self, sessions: &[SessionId]) -> Result<()> {
         let table = Table::Sessions.as_str();
         for session in sessions {
-            let Head { author, id, .. } = self.head(session.as_str(), None);
+            let name = self.workspace.store().aliases().on_remotes(session)?;
+            let Head { author, id, .. } = self.head(name.as_str(), None);
             if self.ledger.has(table, &author, &id)? {
                 self.erase_sessions(slice::from_ref(session))?;
                 self.ledger.strike(table, &Line { author, id, ..Line::default() })?;
@@ -71,7 +72,7 @@ impl Link<'_> {
 
     /// Erases the user's rows of some sessions. The headers go last, as they say what is left.
     pub(crate) fn erase_sessions(&mut self, sessions: &[SessionId]) -> Result<()> {
-        let filter = self.me.own().any("session", sessions.iter().map(SessionId::as_str));
+        let filter = self.me.own().any("session", self.on_remote(sessions)?);
         for table in Table::BODIES.iter().chain([&Table::Sessions]) {
             self.remote.erase(*table, &filter)?;
         }

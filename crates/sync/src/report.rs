@@ -28,6 +28,9 @@ pub struct Synced {
     pub fetched: usize,
     /// The projects that have something to send, but are not among those picked.
     pub held_back: Vec<ProjectId>,
+    /// What the user's other machines have changed in the exclusions and redaction patterns.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub settings: Vec<String>,
     /// What could not be read, and why.
     pub skipped: Vec<String>,
     /// How far the store had come when it was last looked through for something to send.

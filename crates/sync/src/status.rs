@@ -100,7 +100,14 @@ impl Syncer<'_> {
     pub fn is_due(&self) -> Result<bool> {
         let Some(url) = self.background_remote()? else { return Ok(false) };
         Ok(SavedRemotes::new(self.home).last_attempt(&url.to_string()).watermark
-            != self.store.watermark()?)
+            != self.store.watermark()?
+            || self.has_new_privacy(&url.to_string())?)
+    }
+
+    /// Whether an exclusion or a pattern waits to be sent, unless the last try at a sync failed.
+    fn has_new_privacy(&self, remote: &str) -> Result<bool> {
+        let last = SavedRemotes::new(self.home).last_attempt(remote);
+        Ok(last.succeeded.is_some() && last.error.is_none() && self.has_unsent_privacy(remote)?)
     }
 
     fn remote_if_any(&self) -> Result<Option<RemoteUrl>> {

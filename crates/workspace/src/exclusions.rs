@@ -14,6 +14,9 @@ use crate::locate::{Locator, real};
 use crate::worktrees::{Candidates, Origin};
 use crate::{Place, Traces};
 
+/// Stands between a project and a folder from its top, in an entry that holds for any checkout.
+pub(crate) const PART: char = '#';
+
 /// What is switched off.
 pub struct Excluded {
     /// The projects, by every id that they have had.
@@ -44,6 +47,13 @@ impl Excluded {
         }
         this.lookups = Some(Mutex::new((store.reopen()?, HashMap::new())));
         for entry in entries.iter().map(|entry| entry.trim()) {
+            if let Some((project, part)) = entry.split_once(PART)
+                && !machine.expand(entry.as_ref()).has_root()
+            {
+                let Ok(project) = project.parse();
+                this.parts.push((store.projects().today(&project)?, part.into()));
+                continue;
+            }
             let Ok(id) = entry.parse();
             this.projects.push(locator.named(entry).unwrap_or(id));
             let path = resolve("", &machine.expand(entry.as_ref()).to_string_lossy());

@@ -5,8 +5,8 @@ use std::mem;
 use std::path::Path;
 
 use keepwell_editors as editors;
-use keepwell_editors::{Part, Reader, Sink, Stamp};
-use keepwell_model::{Fidelity, SessionId, Skip, SkipKind};
+use keepwell_editors::{Attachment, IdScope, Part, Reader, Sink, Stamp};
+use keepwell_model::{Fidelity, Redactor, SessionId, Skip, SkipKind, Transcript};
 use keepwell_store::{
     Access, Admitted, Batch, Filing, Packer, Position, Problem, Provenance, SessionGate, Start,
     Store, StoredSource, Stretch,
@@ -90,7 +90,14 @@ pub(super) struct Intake<'a> {
 
 impl Sink for Intake<'_> {
     fn log(&mut self, path: &Path, part: Part) -> editors::Result<()> {
-        self.take(path, part, |this, strand| this.read_log(path, strand))
+        let mut start = || {
+            let text = Log::open(path)?.next()?.unwrap_or_default().text;
+            Ok(String::from_utf8_lossy(&text).into_owned())
+        };
+        match self.identify(path, &part, &mut start) {
+            Ok(Some(id)) => self.take(id, path, part, |this, strand| this.read_log(path, strand)),
+            other => self.conclude(other.map(drop)),
+        }
     }
 
     fn snapshot(
@@ -99,15 +106,21 @@ impl Sink for Intake<'_> {
         stamp: Option<Stamp>,
         text: &mut dyn FnMut() -> editors::Result<String>,
     ) -> editors::Result<()> {
-        self.take(self.path, part, |this, strand| {
-            let (path, name) = (strand.provenance.path.clone(), part_name(&strand.provenance));
-            if stamp.is_some()
-                && !this.run.full
-                && this.run.store().files().stamp(&path, &name)? == stamp
-            {
-                return Ok(());
+        let (path, name) =
+            (self.path.to_string_lossy(), format!("{}/{}", part.native, part.strand));
+        if stamp.is_some() && !self.run.full {
+            let last = self.run.store().files().stamp(&path, &name);
+            if !matches!(last, Ok(last) if last != stamp) {
+                return self.conclude(last.map(drop).map_err(Halt::from));
             }
-            this.read_snapshot(strand, &text()?)?;
+        }
+        let mut read = None;
+        let id = match self.identify(self.path, &part, &mut || Ok(read.insert(text()?).clone())) {
+            Ok(Some(id)) => id,
+            other => return self.conclude(other.map(drop)),
+        };
+        self.take(id, self.path, part, |this, strand| {
+            this.read_snapshot(strand, &read.map_or_else(text, Ok)?)?;
             Ok(stamp
                 .map_or(Ok(()), |stamp| this.run.store().files().set_stamp(&path, &name, stamp))?)
         })
@@ -123,17 +136,53 @@ impl Sink for Intake<'_> {
 }
 
 impl<'a> Intake<'a> {
+    /// Takes a file that a session points to.
+    pub(super) fn attach(&mut self, session: SessionId, file: &Attachment) -> editors::Result<()> {
+        let part = file.part(session.native());
+        self.take(session, self.path, part, |this, strand| {
+            this.read_snapshot(strand, &file.text()?)
+        })
+    }
+
+    /// The id of a part's session. Where the editor's own is not enough, `start` gives the text
+    /// that it begins with. Nothing if that does not tell yet, or the session is to stay out.
+    fn identify(
+        &self,
+        path: &Path,
+        part: &Part,
+        start: &mut dyn FnMut() -> editors::Result<String>,
+    ) -> Result<Option<SessionId>, Halt> {
+        let (id, format) = (SessionId::new(self.editor, &part.native), part.reader.format());
+        let scope = editors::editor(self.editor).map(|it| it.id_scope(&part.native, format.name));
+        let Some(scope) = scope.filter(|it| *it != IdScope::Everywhere) else {
+            return Ok(Some(id));
+        };
+        let mut transcript = Transcript::default();
+        format.reader(&part.reader.state()?)?.parse(&start()?, &mut transcript);
+        Ok(match scope.beginning(&transcript, &Redactor::default()) {
+            Some(began) => {
+                self.run.store().aliases().identify(&id, &path.to_string_lossy(), &began)?
+            }
+            None => (scope == IdScope::Parent).then_some(id),
+        })
+    }
+
     /// Reads one strand, unless its session is barred or a fuller copy is known.
     fn take(
         &mut self,
+        session: SessionId,
         path: &Path,
         part: Part,
         read: impl FnOnce(&mut Self, Strand) -> Result<(), Halt>,
     ) -> editors::Result<()> {
-        let session = SessionId::new(self.editor, &part.native);
         let _alone = self.run.lock_session(&session);
         let strand = self.open(session, path, part);
-        match strand.and_then(|strand| strand.map_or(Ok(()), |strand| read(self, strand))) {
+        let outcome = strand.and_then(|strand| strand.map_or(Ok(()), |strand| read(self, strand)));
+        self.conclude(outcome)
+    }
+
+    fn conclude(&mut self, outcome: Result<(), Halt>) -> editors::Result<()> {
+        match outcome {
             Ok(()) => {}
             Err(Halt::Source(error)) => self.skip(error.kind(), &error.to_string()),
             Err(Halt::Fatal(error)) => self.fatal = Some(error),
@@ -147,8 +196,9 @@ impl<'a> Intake<'a> {
         let session = store.sessions(Access::ALL).get(&id)?;
         let lead = store.sources(Access::ALL).lead(&id, &part.strand)?;
         drop(store);
+        let is_attachment = Attachment::name_in(&part.strand).is_some();
         if lead.as_ref().is_some_and(|lead| lead.provenance.fidelity > self.fidelity)
-            || (session.is_none() && self.fidelity == Fidelity::Annotation)
+            || (session.is_none() && (self.fidelity == Fidelity::Annotation || is_attachment))
         {
             return Ok(None);
         }
@@ -286,7 +336,8 @@ impl<'a> Intake<'a> {
         let headers =
             || ready.iter().filter(|_| !strand.is_filed).map(|ready| ready.stretch.header());
         if let Some(parent) = headers().find_map(|header| header.parent.as_ref())
-            && self.run.admission.session(store, &SessionId::new(self.editor, parent))?.is_err()
+            && let parent = store.aliases().latest(SessionId::new(self.editor, parent))?
+            && self.run.admission.session(store, &parent)?.is_err()
         {
             return Ok(None);
         }

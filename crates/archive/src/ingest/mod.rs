@@ -4,6 +4,7 @@
 //! of a file is stored in one transaction with how far the file has been read, so a pass can be
 //! killed at any moment and the next takes up where it stopped. One pass runs at a time.
 
+mod attachments;
 mod intake;
 mod log;
 mod pass;
@@ -115,6 +116,9 @@ impl Ingest<'_> {
             ingested.problems.extend(surveys.iter().flat_map(Survey::problems));
             break;
         }
+        let mut attached = self.archive_attachments(&machine, options.full)?;
+        attached.grown.retain(|session| !ingested.grown.contains(session));
+        ingested.add(Ingested { grown_sessions: attached.grown.len(), ..attached });
         ingested.problems = Problem::merged(ingested.problems);
         Projects::new(self.workspace).refile(&ingested.grown)?;
         let Ingested { files, turns, epochs, reread, .. } = ingested;

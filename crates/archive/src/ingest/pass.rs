@@ -50,6 +50,7 @@ impl Run<'_> {
                 })
             })?;
         }
+        self.store().aliases().link_subagents()?;
         self.store().membership().file_subagents()?;
 
         Ok(Ingested { files: changed.len(), bytes: total, ..self.finish() })

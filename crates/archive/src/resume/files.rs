@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 use std::io;
-use std::io::Write;
+use std::io::{BufRead, Write};
 use std::path::{Path, PathBuf};
 
-use keepwell_editors::{Editor, Machine, Original, Restore, Rewritten, open_log};
-use keepwell_model::Time;
-use keepwell_store::{Session, StoredSource, private};
+use keepwell_editors::{Attachment, Editor, Machine, Original, Restore, Rewritten, open_log};
+use keepwell_model::{Redactor, Time};
+use keepwell_store::{EXCLUDED, Holding, Session, StoredSource, private};
 use keepwell_workspace::Workspace;
 
 use super::{Resumption, TranscriptState, cannot_restore};
@@ -61,13 +61,26 @@ impl<'a> EditorFiles<'a> {
                 if present { TranscriptState::Present } else { TranscriptState::Lost };
             return Ok(());
         };
+        let own =
+            self.workspace.store().sessions(self.workspace.access()).get(&session.id.origin())?;
+        if let Some(file) = self.find(place)
+            && own.is_some_and(|own| own.id != session.id && own.holding == Holding::Original)
+        {
+            let (id, file) = (session.id.to_string(), file.display().to_string());
+            return Err(Error::ContinuedHere { id, file });
+        }
         let root =
             self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?.to_owned();
         into.env = selector(self.editor, &root, self.workspace.machine());
         if restore {
             self.restore(session, &root, into)?;
         }
-        into.transcript = if !into.restored.is_empty() {
+        let was_gone = !into.restored.is_empty();
+        // Beside a transcript that has moved, the editor would not look for them.
+        if restore && (was_gone || root.join(place).exists()) {
+            self.restore_the_rest(session, &root, into)?;
+        }
+        into.transcript = if was_gone {
             TranscriptState::Restored
         } else if restore || places.iter().all(|(_, place)| self.find(place).is_some()) {
             TranscriptState::Present
@@ -80,17 +93,60 @@ impl<'a> EditorFiles<'a> {
     /// Writes a session's missing files, each after the one whose history it refers to.
     fn restore(&mut self, session: &Session, root: &Path, into: &mut Resumption) -> Result<()> {
         for (place, mut file) in self.needed(session)?.into_iter().rev() {
-            if self.find(&place).is_some() {
+            // A name that needs a tag is also that of other sessions' files.
+            let is_unique = session.id.origin() == session.id.untagged();
+            if root.join(&place).exists() || (is_unique && self.find(&place).is_some()) {
                 continue;
             }
             if let Some(base) = &file.base {
                 file.text = self.way.rebase(file.text, &self.base_text(base)?);
             }
+            let mut first_lines =
+                self.files.iter().filter_map(|path| open_log(path).ok()?.lines().next()?.ok());
+            file.text =
+                self.way.fit(file.text, &place, &mut first_lines, &[EXCLUDED, Redactor::MARK]);
             into.thinking_left_out += file.left_out;
             for (path, text) in file.beside.into_iter().chain([(place, file.text)]) {
                 let path = root.join(path);
                 into.restored.extend(create(&path, &text)?.then(|| path.clone()));
                 self.files.push(path);
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the missing transcripts of a session's subagents, and the files that any of them point to.
+    fn restore_the_rest(
+        &mut self,
+        session: &Session,
+        root: &Path,
+        into: &mut Resumption,
+    ) -> Result<()> {
+        let (store, access) = (self.workspace.store(), self.workspace.access());
+        for id in store.sessions(access).family(&session.id)? {
+            let member = store.sessions(access).get(&id)?;
+            let Some(member) = member.filter(|it| it.id == session.id || it.parent.is_some())
+            else {
+                continue;
+            };
+            if member.id != session.id {
+                match self.restore(&member, root, into) {
+                    // The session itself is whole without that subagent.
+                    Err(Error::BaseMissing { .. }) => continue,
+                    outcome => outcome?,
+                }
+            }
+            for kept in store.sources(access).fullest(&id)?.iter().filter(|it| is_attachment(it)) {
+                let mut text = String::new();
+                store.withholding().text(kept, access, self.workspace.admission(), |stretch| {
+                    text.push_str(&stretch);
+                    Ok::<_, Error>(())
+                })?;
+                let place = self.way.place(&original(kept, &member));
+                if let Some((place, content)) = place.zip(Attachment::content(&text)) {
+                    let path = root.join(place);
+                    into.restored.extend(create(&path, &content)?.then_some(path));
+                }
             }
         }
         Ok(())
@@ -141,6 +197,7 @@ impl<'a> EditorFiles<'a> {
             .sources(self.workspace.access())
             .fullest(&session.id)?
             .into_iter()
+            .filter(|kept| !is_attachment(kept))
             .filter_map(placed)
             .collect())
     }
@@ -163,7 +220,13 @@ fn original<'a>(kept: &'a StoredSource, session: &'a Session) -> Original<'a> {
         format: &kept.provenance.format,
         path: &kept.provenance.path,
         cwd: session.cwd.as_deref(),
+        strand: &kept.provenance.strand,
+        agent: session.agent.as_deref(),
     }
+}
+
+fn is_attachment(kept: &StoredSource) -> bool {
+    kept.provenance.format == Attachment::FORMAT
 }
 
 /// The variable that makes an editor use `root`, unless it would anyway.

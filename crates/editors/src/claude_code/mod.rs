@@ -1,5 +1,6 @@
 //! Claude Code: a JSON Lines transcript for each session and subagent, under `projects/`.
 
+mod attachments;
 mod history;
 mod queue;
 mod restore;
@@ -10,12 +11,14 @@ mod transcript;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use keepwell_model::Fidelity;
+use keepwell_model::{Fidelity, Message};
 
 use self::history::History;
 use self::transcript::{Log, ModelCalls};
 use crate::support::{file, shared_log};
-use crate::{Checked, Editor, Format, Machine, Part, Restore, Resume, Scan, Source};
+use crate::{
+    Attachment, Checked, Editor, Format, IdScope, Machine, Part, Restore, Resume, Scan, Source,
+};
 
 /// How far below `projects/` the deepest transcript lies, which is that of a workflow's agent:
 /// `<folder>/<session>/subagents/workflows/<workflow>/agent-<id>.jsonl`.
@@ -83,9 +86,18 @@ impl Editor for ClaudeCode {
         }
         if let Some(path) = scan.file(root, "history.jsonl") {
             scan.add(
-                shared_log::source::<History>(path, "sessionId", "").holding(Fidelity::Partial),
+                attachments::with_pastes(shared_log::source::<History>(path, "sessionId", ""))
+                    .holding(Fidelity::Partial),
             );
         }
+    }
+
+    fn id_scope(&self, native: &str, _: &str) -> IdScope {
+        IdScope::Parent.unless_random(native)
+    }
+
+    fn attachments(&self, turn: &Message, transcript: &Path) -> Vec<Attachment> {
+        attachments::pointed_to(turn, transcript)
     }
 
     fn formats(&self) -> Vec<Format> {

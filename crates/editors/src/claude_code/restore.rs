@@ -7,25 +7,38 @@ use keepwell_model::{Redactor, Time};
 use serde_json::Value;
 
 use super::ClaudeCode;
+use super::attachments::{PASTES, PLANS, RESULTS};
 use super::transcript::Log;
+use crate::attachment::last_names;
 use crate::parser::Parser;
 use crate::support::json;
-use crate::{Original, Restore, Rewritten};
+use crate::{Attachment, Original, Restore, Rewritten};
 
 /// The fields with which a line points to an earlier one.
 const LINKS: [&str; 3] = ["parentUuid", "logicalParentUuid", "leafUuid"];
 
 impl Restore for ClaudeCode {
     fn place(&self, original: &Original<'_>) -> Option<PathBuf> {
-        let [folder, name] = original.last_names()?;
-        let is_transcript = original.format == Log::FORMAT && name.ends_with(".jsonl");
-        is_transcript.then(|| ["projects", folder, name].iter().collect())
+        if let Some(name) = Attachment::name_in(original.strand) {
+            return attachment_place(original, name);
+        }
+        let below = match (original.last_names(), original.last_names()) {
+            (Some(names @ [_, _, "subagents", _, _, _]), _) => names.to_vec(),
+            (_, Some(names @ [_, _, "subagents", _])) => names.to_vec(),
+            _ => original.last_names::<2>()?.to_vec(),
+        };
+        let is_transcript = original.format == Log::FORMAT && original.path.ends_with(".jsonl");
+        is_transcript.then(|| ["projects"].into_iter().chain(below).collect())
     }
 
     /// The API refuses a thinking block that does not match its signature, so those are left out.
     /// A line that held nothing else goes too, and what pointed to it points to its parent.
-    fn rewrite(&self, _: &Original<'_>, text: &str, _: Time) -> Rewritten {
+    fn rewrite(&self, original: &Original<'_>, text: &str, _: Time) -> Rewritten {
         let mut out = Rewritten::default();
+        if let Some((agent, place)) = original.agent.zip(self.place(original)) {
+            let meta = serde_json::json!({"agentType": agent});
+            out.beside.push((place.with_extension("meta.json"), meta.to_string()));
+        }
         let mut parents: HashMap<String, Value> = HashMap::new();
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
             let may_change = !parents.is_empty() || line.contains(Redactor::MARK);
@@ -44,6 +57,20 @@ impl Restore for ClaudeCode {
         }
         out
     }
+}
+
+fn attachment_place(original: &Original<'_>, name: &str) -> Option<PathBuf> {
+    Some(match (original.last_names()?, original.last_names()) {
+        (_, Some([folder, session, RESULTS, name])) => {
+            ["projects", folder, session, RESULTS, name].iter().collect()
+        }
+        ([PLANS, name], _) => [PLANS, name].iter().collect(),
+        // A paste is read along with the history, and has that for its path.
+        ([_, "history.jsonl"], _) if last_names(name) == Some([name]) => {
+            [PASTES, name].iter().collect()
+        }
+        _ => return None,
+    })
 }
 
 fn relink(record: &mut Value, parents: &HashMap<String, Value>) -> bool {

@@ -197,7 +197,7 @@ fn restoring_leaves_out_signed_thinking_that_was_redacted_and_mends_the_chain() 
         thought("c", "b", "[REDACTED]"),
         thought("d", "c", "fine"),
     ];
-    let original = crate::Original { format: "claude-code/transcript", path: "", cwd: None };
+    let original = crate::Original { format: "claude-code/transcript", ..Default::default() };
     let text = kept.map(|line| format!("{line}\n")).concat();
     let restored = ClaudeCode.rewrite(&original, &text, keepwell_model::Time::now());
     assert_eq!((restored.text, restored.left_out), (format!("{}\n", thought("d", "a", "fine")), 2));

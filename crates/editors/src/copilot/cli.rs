@@ -10,7 +10,10 @@ use super::events::Events;
 use crate::parser::Parser;
 use crate::support::facts::{self, Facts};
 use crate::support::{chat, file, json};
-use crate::{Checked, Editor, Format, Machine, Part, Result, Resume, Scan, Sink, Source};
+use crate::{
+    Attachment, Checked, Editor, Format, Machine, Part, Result, Resume, Scan, Sink, Source,
+    attachment,
+};
 
 const WORKSPACE: &str = "workspace.yaml";
 
@@ -59,6 +62,10 @@ impl Editor for CopilotCli {
                 scan.add(Source::new(path, read_history).holding(Fidelity::Secondary));
             }
         }
+    }
+
+    fn attachments(&self, turn: &Message, _: &Path) -> Vec<Attachment> {
+        Vec::from_iter(attachment::temporary(turn, "Saved to:", "copilot-tool-output"))
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -12,7 +12,9 @@ use super::store::{self, Store};
 use super::transcript::{Lines, Prose};
 use crate::parser::Parser;
 use crate::support::{file, json, sqlite};
-use crate::{Checked, Editor, Format, Machine, Os, Part, Result, Resume, Scan, Sink, Source};
+use crate::{
+    Checked, Editor, Format, IdScope, Machine, Os, Part, Result, Resume, Scan, Sink, Source,
+};
 
 const TRANSCRIPTS: &str = "agent-transcripts";
 
@@ -61,6 +63,10 @@ impl Editor for CursorAgent {
                 }
             }
         }
+    }
+
+    fn id_scope(&self, native: &str, _: &str) -> IdScope {
+        IdScope::Parent.unless_random(native)
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -15,7 +15,7 @@ use self::steps::Steps;
 use crate::parser::Parser;
 use crate::support::facts::Facts;
 use crate::support::file;
-use crate::{Checked, Editor, Format, Machine, Os, Part, Resume, Scan, Source};
+use crate::{Checked, Editor, Format, IdScope, Machine, Os, Part, Resume, Scan, Source};
 
 /// A release channel, each of which has its own app and folders.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -106,6 +106,11 @@ impl Editor for Devin {
         if !encrypted.is_empty() {
             self.scan_encrypted(root, encrypted, scan);
         }
+    }
+
+    fn id_scope(&self, native: &str, format: &str) -> IdScope {
+        let of_cli = [cli::Nodes::FORMAT, cli::Trajectory::FORMAT].contains(&format);
+        if of_cli { IdScope::Mostly.unless_random(native) } else { IdScope::Everywhere }
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -1,5 +1,6 @@
 //! Gemini CLI: a file for each session under `tmp/<project>/chats/`.
 
+mod attachments;
 mod chat;
 mod restore;
 #[cfg(test)]
@@ -10,6 +11,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use keepwell_model::Message;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
@@ -17,7 +19,8 @@ pub(crate) use self::chat::function_response;
 use self::chat::{Chat, Document};
 use crate::support::{file, json};
 use crate::{
-    Checked, Editor, Error, Format, Machine, Part, Restore, Result, Resume, Scan, Sink, Source,
+    Attachment, Checked, Editor, Error, Format, IdScope, Machine, Part, Restore, Result, Resume,
+    Scan, Sink, Source,
 };
 
 /// The header of a sound log lies within this many bytes of its start.
@@ -69,6 +72,14 @@ impl Editor for GeminiCli {
                 scan.add(source.watching(paths));
             }
         }
+    }
+
+    fn id_scope(&self, native: &str, _: &str) -> IdScope {
+        IdScope::Parent.unless_random(native)
+    }
+
+    fn attachments(&self, turn: &Message, transcript: &Path) -> Vec<Attachment> {
+        attachments::pointed_to(turn, transcript)
     }
 
     fn formats(&self) -> Vec<Format> {

@@ -6,16 +6,25 @@ use keepwell_model::Time;
 use serde_json::{Value, json};
 
 use super::GeminiCli;
+use super::attachments::in_project;
 use super::chat::{Chat, Document};
 use crate::parser::Parser;
 use crate::support::json;
-use crate::{Original, Restore, Rewritten};
+use crate::{Attachment, Original, Restore, Rewritten};
 
 impl Restore for GeminiCli {
     fn place(&self, original: &Original<'_>) -> Option<PathBuf> {
-        let [project, "chats", name] = original.last_names()? else { return None };
+        if Attachment::name_in(original.strand).is_some() {
+            let (_, project, below) = in_project(original.path)?;
+            return Some(Path::new("tmp").join(project).join(below));
+        }
+        let below = match (original.last_names()?, original.last_names()) {
+            (names @ [_, "chats", _], _) => names.to_vec(),
+            (_, Some(names @ [_, "chats", _, _])) => names.to_vec(),
+            _ => return None,
+        };
         let is_chat = [Chat::FORMAT, Document::FORMAT].contains(&original.format);
-        is_chat.then(|| ["tmp", project, "chats", name].iter().collect())
+        is_chat.then(|| ["tmp"].into_iter().chain(below).collect())
     }
 
     fn rewrite(&self, original: &Original<'_>, text: &str, now: Time) -> Rewritten {
@@ -27,7 +36,8 @@ impl Restore for GeminiCli {
         } else {
             text.into()
         };
-        let marker = original.last_names().zip(original.cwd).map(|([project, _, _], cwd)| {
+        let of_session = original.last_names().filter(|[_, folder, _]| *folder == "chats");
+        let marker = of_session.zip(original.cwd).map(|([project, _, _], cwd)| {
             (Path::new("tmp").join(project).join(".project_root"), cwd.to_owned())
         });
         Rewritten { text, beside: marker.into_iter().collect(), ..Rewritten::default() }

@@ -10,8 +10,10 @@ mod tree;
 
 use std::path::{Path, PathBuf};
 
+use keepwell_model::Message;
+
 use crate::support::{file, sqlite};
-use crate::{Checked, Editor, Format, Machine, Resume, Scan};
+use crate::{Attachment, Checked, Editor, Format, Machine, Resume, Scan, attachment};
 
 pub(crate) struct Opencode;
 
@@ -52,6 +54,15 @@ impl Editor for Opencode {
             scan.add(sqlite::source(path, database::read));
         }
         tree::scan(root, scan);
+    }
+
+    fn attachments(&self, turn: &Message, transcript: &Path) -> Vec<Attachment> {
+        let saved = attachment::saved_output(turn, "Full output saved to:");
+        let names = saved.and_then(attachment::last_names).zip(transcript.parent());
+        let Some(([folder @ "tool-output", name], root)) = names else { return Vec::new() };
+        // The files of the first generation lie further down.
+        let root = root.ancestors().find(|it| it.ends_with("opencode")).unwrap_or(root);
+        vec![Attachment { kind: attachment::Kind::Output, path: root.join(folder).join(name) }]
     }
 
     fn formats(&self) -> Vec<Format> {

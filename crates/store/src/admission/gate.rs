@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use keepwell_editors::{Reader, Syntax};
+use keepwell_editors::{Attachment, Reader, Syntax};
 use keepwell_model::{
     Fidelity, Header, Redactor, Request, Rewind, Role, SeenSecrets, SessionId, Skip, Transcript,
 };
@@ -133,8 +133,12 @@ impl SessionGate<'_> {
         }
         let calls = contents.calls.iter().filter(|call| excluded.contains(&call.turn));
         let results: Vec<_> = calls.filter_map(|call| call.result_turn).collect();
-        for PlacedTurn { turn, message, .. } in &mut contents.turns {
-            if excluded.contains(turn) || results.contains(turn) {
+        let previews = contents.turns.iter().filter(|it| results.contains(&it.turn));
+        let previews: Vec<_> = previews.map(|it| it.message.text.clone()).collect();
+        let is_saved_result =
+            |strand: &str| previews.iter().any(|it| Attachment::is_named_in(strand, it));
+        for PlacedTurn { turn, strand, message, .. } in &mut contents.turns {
+            if excluded.contains(turn) || results.contains(turn) || is_saved_result(strand) {
                 message.text = EXCLUDED.into();
             }
         }
@@ -143,6 +147,9 @@ impl SessionGate<'_> {
         for (StoredSource { provenance, position, .. }, frames) in
             contents.sources.iter_mut().flatten()
         {
+            if is_saved_result(&provenance.strand) {
+                frames.clear();
+            }
             redact(&mut provenance.seed, true);
             redact(&mut position.state, true);
             let mut scrubbing = self.calls.clone().zip(provenance.reader().ok());

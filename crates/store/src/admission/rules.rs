@@ -114,7 +114,7 @@ impl<'a> Admission<'a> {
 
     /// The gate for more of a session, unless that is purged or known to be excluded.
     pub fn session(&self, store: &Store, id: &SessionId) -> Result<Verdict<SessionGate<'a>>> {
-        if store.tombstones().has(id.as_str())? {
+        if store.tombstones().has(id.origin().as_str())? {
             return Ok(Err(Refusal::Purged(id.to_string())));
         }
         let sql = "SELECT num, project, coalesce(folder, cwd), has_cuts FROM sessions WHERE id = ?";

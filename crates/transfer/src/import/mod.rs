@@ -215,6 +215,8 @@ struct Import<'a> {
     versions: Vec<Admitted<Version>>,
     claims: records::Claims,
     sessions: HashMap<SessionId, sessions::Fate>,
+    /// The ids that were given to sessions which came without the tag that they need.
+    tagged: HashMap<SessionId, SessionId>,
     /// Its record in the store, which is opened by its first write.
     number: Option<ImportNum>,
     report: Imported,
@@ -232,6 +234,7 @@ impl<'a> Import<'a> {
             versions: Vec::new(),
             claims: records::Claims::default(),
             sessions: HashMap::new(),
+            tagged: HashMap::new(),
             number: None,
             report: Imported::default(),
         })

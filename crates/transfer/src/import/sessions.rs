@@ -1,7 +1,7 @@
 //! Archiving copies of sessions that did not come from their editor's own files.
 
-use keepwell_editors::Reader;
-use keepwell_model::{ProjectId, SkipKind};
+use keepwell_editors::{Attachment, IdScope, Reader};
+use keepwell_model::{ProjectId, Redactor, SessionId, SkipKind, Transcript};
 use keepwell_store::{
     Access, Admitted, Batch, Filing, Packer, Position, Provenance, Start, StoredSource,
 };
@@ -47,10 +47,11 @@ impl Import<'_> {
     /// Archives one copy of one strand of a session from its `parts`, unless it is here already.
     pub(super) fn source(
         &mut self,
-        source: Source,
+        mut source: Source,
         placed: Placed,
         parts: &[String],
     ) -> Result<()> {
+        source.session = self.identify(&source, parts)?;
         let (store, id) = (self.workspace.store(), source.session.clone());
         let archived = store.sessions(Access::ALL).get(&id)?;
         let placed = match archived.as_ref().and_then(|session| session.project.as_ref()) {
@@ -93,6 +94,35 @@ impl Import<'_> {
             self.sessions.insert(id, fate);
         }
         Ok(())
+    }
+
+    /// The id of a source's session, with the tag that it needs if it came without.
+    fn identify(&mut self, source: &Source, parts: &[String]) -> Result<SessionId> {
+        let id = &source.session;
+        if let Some(tagged) = self.tagged.get(id) {
+            return Ok(tagged.clone());
+        }
+        let editor = keepwell_editors::editor(id.editor()).filter(|_| *id == id.untagged());
+        let scope =
+            editor.map_or(IdScope::Everywhere, |it| it.id_scope(id.native(), &source.format));
+        if scope == IdScope::Everywhere || self.is_purged(id)? {
+            return Ok(id.clone());
+        }
+        let mut start = Transcript::default();
+        if let Some(Ok(mut reader)) =
+            keepwell_editors::format(&source.format).map(|it| it.reader(&source.seed))
+        {
+            parts.iter().for_each(|part| reader.parse(part, &mut start));
+        }
+        let Some(began) = scope.beginning(&start, &Redactor::default()) else {
+            return Ok(id.clone());
+        };
+        let tagged = id.tagged(&began.content);
+        // Its later copies may begin otherwise. Those of a subagent each name their parent.
+        if scope != IdScope::Parent {
+            self.tagged.insert(id.clone(), tagged.clone());
+        }
+        Ok(tagged)
     }
 
     pub(super) fn count_sessions(&mut self) {
@@ -149,12 +179,24 @@ impl Import<'_> {
         if admission.filing(store, Filing { folder, ..Filing::default() })?.is_err() {
             return Ok(false);
         }
+        // The whole of a result stays out with its preview.
+        if admission.excludes_any()
+            && provenance.format == Attachment::FORMAT
+            && stretches.iter().any(|(it, _)| it.tool_outputs().next().is_some())
+            && let Some(session) = store.sessions(Access::ALL).get(&provenance.session)?
+            && !store.messages(Access::ALL).points_to(session.num, &provenance.strand)?
+        {
+            return Ok(false);
+        }
         let (archive, mut start) = (store.archive(), Start::Fresh);
         for (stretch, position) in &stretches {
             let batch = Batch { provenance: &provenance, start, stretch, position, filing };
             let appended =
                 if aside { archive.set_aside(&batch)? } else { archive.append(&batch)? };
             start = Start::Continuing(appended.source);
+        }
+        if provenance.session != provenance.session.untagged() {
+            store.aliases().link_subagents()?;
         }
         Ok(true)
     }

@@ -124,12 +124,7 @@ impl Home {
 
     /// The settings as they are now.
     pub fn config(&self) -> Result<Config> {
-        let mut settings = json!({});
-        for file in [self.system_config_file(), self.config_file()] {
-            if let Some(text) = read_text(&file)? {
-                overlay(&mut settings, parse_file(&file, &text)?);
-            }
-        }
+        let mut settings = self.settings_of_files()?;
         for (key, default) in Config::default().values() {
             let variable = variable(&key);
             if let Some(text) = self.machine().var(&variable) {
@@ -142,6 +137,27 @@ impl Home {
             origin: "the settings".into(),
             problem: error.to_string(),
         })
+    }
+
+    /// A list as this home's own file has it, if it does.
+    pub fn written_list(&self, key: &str) -> Result<Option<Vec<String>>> {
+        let file = self.config_file();
+        Ok(list_in(&parse_file(&file, &read_text(&file)?.unwrap_or_default())?, key))
+    }
+
+    /// A list as it would be if no variable were set.
+    pub fn list_of_files(&self, key: &str) -> Result<Vec<String>> {
+        Ok(list_in(&self.settings_of_files()?, key).unwrap_or_default())
+    }
+
+    fn settings_of_files(&self) -> Result<Value> {
+        let mut settings = json!({});
+        for file in [self.system_config_file(), self.config_file()] {
+            if let Some(text) = read_text(&file)? {
+                overlay(&mut settings, parse_file(&file, &text)?);
+            }
+        }
+        Ok(settings)
     }
 
     /// Sets one setting from text, read as its variable would be.
@@ -218,6 +234,10 @@ fn parse_like(default: &Value, text: &str) -> Value {
         ),
         _ => json!(text),
     }
+}
+
+fn list_in(settings: &Value, key: &str) -> Option<Vec<String>> {
+    Vec::deserialize(key.split('.').try_fold(settings, |section, part| section.get(part))?).ok()
 }
 
 fn nest(key: &str, value: Value) -> Value {

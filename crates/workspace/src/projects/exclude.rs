@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use keepwell_model::ProjectId;
 use serde_json::json;
 
+use crate::exclusions::PART;
 use crate::{Config, Error, Excluded, Place, Projects, Result, Workspace};
 
 /// The exclusions that the store was last brought into line with, one to a line.
@@ -50,11 +51,34 @@ impl Projects<'_> {
         let entry = |given: &str| projects.exclusion(given).map(|(it, _)| it.to_string());
         let wanted =
             if entries.iter().any(|it| it == given) { given.into() } else { entry(given)? };
-        entries.retain(|it| *it != wanted && !entry(it).is_ok_and(|it| it == wanted));
+        let portable = projects.portable_exclusion(&wanted)?;
+        entries.retain(|it| {
+            *it != wanted && *it != portable && !entry(it).is_ok_and(|it| it == wanted)
+        });
         if entries.len() == workspace.config().exclude.len() {
             return Err(Error::NotExcluded(wanted));
         }
         set_exclusions(workspace, entries).map(|()| wanted)
+    }
+
+    /// An entry of the setting as it holds on another machine, whose checkouts and home are elsewhere.
+    pub fn portable_exclusion(&self, entry: &str) -> Result<String> {
+        let path = self.home.machine().expand(Path::new(entry.trim()));
+        let below = |top: &Path| {
+            let names = path.strip_prefix(top).ok().filter(|_| path.has_root())?.iter();
+            Some(names.map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"))
+        };
+        let checkouts = self.store.checkouts().current()?;
+        let around =
+            checkouts.iter().filter(|it| !it.project.is_path() && path.starts_with(&it.path));
+        let checkout = around.max_by_key(|it| it.path.as_os_str().len());
+        // The top of a checkout stands for the repositories below it too, so it stays a folder.
+        let part = checkout.and_then(|it| Some((it, below(&it.path).filter(|it| !it.is_empty())?)));
+        Ok(match (part, below(&self.home.machine().home)) {
+            (Some((checkout, part)), _) => format!("{}{PART}{part}", checkout.project),
+            (None, Some(below)) => format!("~/{below}"),
+            (None, None) => entry.into(),
+        })
     }
 
     /// What one exclusion covers by itself.
