@@ -4,6 +4,7 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use keepwell_core::Damage;
 use keepwell_core::errors::{TransferError, WorkspaceError};
 
 use crate::context::Context;
@@ -36,6 +37,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     };
     if exported.excluded > 0 {
         context.warn(format!("left out {} of excluded projects", count(exported.excluded, "item")));
+    }
+    if !exported.damaged.is_empty() {
+        let damage = Damage::summary(&exported.damaged);
+        context.warn(format!(
+            "left out what is damaged: {}; run `keepwell doctor --fix`",
+            damage.safe()
+        ));
     }
     let Some(path) = args.output else { return Ok(()) };
     context.print(&exported, |out| {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use indicatif::DecimalBytes;
+use keepwell_core::model::Time;
 
 use crate::context::Context;
 use crate::output::{BOLD, Styled, Table, WARN, count, problems, when};
@@ -35,6 +36,17 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
         line(
             "Last ingest",
             status.last_ingest.map_or("never".into(), |at| when(Some(at), &keepwell.zone())),
+        );
+        line(
+            "Last backup",
+            status.last_backup.map_or("never".into(), |at| {
+                let age = match Time::now().since(at).as_secs() as usize / 3600 {
+                    0 => "under an hour".into(),
+                    hours @ 1..48 => count(hours, "hour"),
+                    hours => count(hours / 24, "day"),
+                };
+                format!("{} ({age} ago)", when(Some(at), &keepwell.zone()))
+            }),
         );
         for (name, value) in super::models::lines(&status.models) {
             line(name, value);

@@ -76,6 +76,7 @@ impl Shop {
     /// Lets all the time pass that anything queued waits for.
     fn wait(&self) {
         let store = rusqlite::Connection::open(self.open().home().store()).unwrap();
+        keepwell_store::register_checksum(&store).unwrap();
         store.execute("UPDATE captures SET due = due - 3600000", []).unwrap();
     }
 

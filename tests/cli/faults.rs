@@ -10,6 +10,7 @@ use fastrand::Rng;
 use keepwell_core::{Caller, Draft};
 use serde_json::{Value, json};
 
+use crate::formats;
 use crate::history::{answer, append, prompt, strings};
 use crate::memory::Shop;
 use crate::sandbox::{Sandbox, succeeds};
@@ -176,6 +177,42 @@ fn kills_during_migration() {
 
 #[test]
 #[ignore = "slow"]
+fn kills_during_the_migration_of_format_1() {
+    let mut killer = Killer::new();
+    while !killer.is_done() {
+        let sandbox = Sandbox::new();
+        formats::place(&sandbox, "keepwell.db.zst", ".keepwell/keepwell.db");
+        // A second kill hits whatever the first left to clear up.
+        for _ in 0..2 {
+            killer.run(&mut sandbox.command("", &["sessions"]));
+        }
+        formats::assert_whole(&sandbox);
+        assert_eq!(sandbox.backups().len(), 1);
+        sandbox.assert_healthy();
+    }
+}
+
+#[test]
+#[ignore = "slow"]
+fn kills_during_repairs() {
+    let (sandbox, mut killer) = (Sandbox::new(), Killer::new());
+    sandbox.add_session(0);
+    sandbox.run(&["ingest"]);
+    fs::remove_dir_all(sandbox.home.join(".claude")).unwrap();
+    let mut rounds = 0;
+    while !killer.is_done() {
+        sandbox.run(&["remember", &note(rounds)]);
+        rounds += 1;
+        sandbox.damage(|file| file[..100].fill(0));
+        killer.run(&mut sandbox.command("", &["doctor", "--fix"]));
+        sandbox.run(&["doctor", "--fix"]);
+        assert_eq!(sandbox.notes(), notes(0..rounds));
+    }
+    sandbox.assert_sessions(1);
+}
+
+#[test]
+#[ignore = "slow"]
 fn kills_during_restores() {
     let (sandbox, mut killer) = (Sandbox::new(), Killer::new());
     sandbox.add_session(0);
@@ -185,7 +222,8 @@ fn kills_during_restores() {
     while !killer.is_done() {
         sandbox.run(&["remember", &note(1)]);
         let restored = killer.run(
-            &mut sandbox.command("", &["restore", backup.as_str().unwrap(), "--yes", "--json"]),
+            &mut sandbox
+                .command("", &["restore", backup.as_str().unwrap(), "--rewind", "--yes", "--json"]),
         );
         let now = sandbox.notes();
         assert!(now == notes([0]) || (now == notes([0, 1]) && !restored), "{now:?}");

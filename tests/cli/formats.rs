@@ -18,7 +18,7 @@ pub(crate) fn place(sandbox: &Sandbox, name: &str, path: &str) -> String {
     sandbox.write(path, bytes).display().to_string()
 }
 
-fn assert_whole(sandbox: &Sandbox) {
+pub(crate) fn assert_whole(sandbox: &Sandbox) {
     let stats = sandbox.json(&["stats"]);
     assert_eq!([&stats["sessions"], &stats["requests"]], [3, 11]);
     let tokens = ["input", "output", "cache_read", "cache_write"].map(|it| &stats["tokens"][it]);
@@ -62,6 +62,18 @@ fn an_index_gains_the_stems_of_other_languages() {
         assert_eq!(sandbox.recalled("миграция"), ["Миграции запускаются только вручную"]);
         sandbox.run(&["ingest"]);
     }
+}
+
+#[test]
+fn a_store_is_backed_up_before_it_is_migrated_and_that_backup_restores() {
+    let (sandbox, other) = (Sandbox::new(), Sandbox::new());
+    place(&sandbox, "keepwell.db.zst", ".keepwell/keepwell.db");
+    assert_eq!(sandbox.json(&["doctor"])["ok"], true);
+    let [backup] = &sandbox.backups()[..] else { panic!("{:?}", sandbox.backups()) };
+    assert_eq!(keepwell_store::Snapshot::open(backup).unwrap().format(), 1);
+    other.run(&["sessions"]);
+    other.run(&["restore", backup.to_str().unwrap(), "--yes"]);
+    assert_whole(&other);
 }
 
 #[test]

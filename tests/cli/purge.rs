@@ -132,7 +132,7 @@ fn a_restore_refuses_a_damaged_backup_and_a_store_in_use_and_can_be_undone() {
     assert!(sandbox.error(&["restore", "--yes"]).contains("in use"));
     drop(open);
 
-    let aside = sandbox.json(&["restore", "--yes"])["set_aside"].take();
+    let aside = sandbox.json(&["restore", "--rewind", "--yes"])["set_aside"].take();
     assert_eq!(memories(&sandbox), ["deploys are on Tuesdays"]);
     assert_eq!(sandbox.found("lunch").len(), 0);
     sandbox.run(&["restore", aside.as_str().unwrap(), "--yes"]);

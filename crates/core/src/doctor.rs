@@ -8,7 +8,10 @@ use keepwell_sync::SYNC_TASK;
 use keepwell_workspace::CONTENTS;
 use walkdir::WalkDir;
 
-use crate::{Check, Error, Home, Keepwell, Progress, Result, Verdict, Watching};
+use crate::{
+    Check, Damage, Error, Home, Installation, Keepwell, Progress, Restored, Result, Verdict,
+    Watching,
+};
 
 /// Looks into one concern.
 type Examination = fn(&Keepwell) -> Result<Vec<Check>>;
@@ -25,6 +28,16 @@ const CHECKS: &[(&str, Examination)] = &[
     (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().examine()?)),
     (crate::events::TASK, |keepwell| keepwell.webhooks().examine()),
     (SYNC_TASK, |keepwell| Ok(keepwell.remote().examine()?)),
+];
+
+/// The codes of what a repair of the store can mend.
+const DAMAGE: &[&str] = &[
+    "store_damaged",
+    "store_emptied",
+    "store_replaced",
+    "store_incomplete",
+    "store_failed",
+    "not_a_store",
 ];
 
 /// Fixes one concern.
@@ -65,20 +78,39 @@ pub fn diagnose(home: &Home) -> Vec<Check> {
     checks
 }
 
+/// The fixes that were made.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Repaired {
+    /// The names of the checks that called for them.
+    pub fixed: Vec<&'static str>,
+    /// What became of the store, if it was one of those.
+    pub store: Option<Restored>,
+}
+
 /// Makes those fixes of `checks` that are safe to make unasked, and names them.
 pub fn repair(
     home: &Home,
     checks: &[Check],
-    progress: &dyn Fn(Progress),
-) -> Result<Vec<&'static str>> {
+    progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Repaired> {
     let is_due = |name| checks.iter().any(|it| it.name == name && it.verdict != Verdict::Pass);
     let mut made = Vec::new();
+    let is_damage =
+        |check: &Check| check.code.as_deref().is_some_and(|code| DAMAGE.contains(&code));
+    let store = checks.iter().any(|check| check.name == "store" && is_damage(check));
+    let store = store.then(|| Installation::new(home).repair_store(progress)).transpose()?;
+    if store.is_some() {
+        made.push("store");
+        let caused = home.failures().into_iter().filter(|it| DAMAGE.contains(&&*it.code));
+        caused.for_each(|failure| home.clear_failure(&failure.task));
+    }
     for &(name, fix) in REPAIRS.iter().filter(|(name, _)| is_due(*name)) {
         fix(&Keepwell::open(home.clone())?, progress)?;
         home.clear_failure(name);
         made.push(name);
     }
-    Ok(made)
+    Ok(Repaired { fixed: made, store })
 }
 
 fn make_private(home: &Home) -> Result<()> {
@@ -92,8 +124,15 @@ fn make_private(home: &Home) -> Result<()> {
 
 fn integrity(keepwell: &Keepwell) -> Result<Vec<Check>> {
     let store = &keepwell.workspace.store();
-    if let Some(fault) = store.faults()?.into_iter().next() {
-        return Err(keepwell_store::Error::Damaged(fault).into());
+    let damage = store.integrity().damage()?;
+    if !damage.is_empty() {
+        return Err(keepwell_store::Error::Damaged(Damage::summary(&damage)).into());
+    }
+    let lost = store.integrity().losses()?;
+    if !lost.is_empty() {
+        let detail = format!("a repair found no copy of {}", Damage::summary(&lost));
+        let fix = "`keepwell restore FILE` takes it from any backup, and `keepwell doctor --fix` looks again";
+        return Ok(vec![Check::warn("store", detail, fix).because("store_incomplete")]);
     }
     store.set_meta("checked", &keepwell_model::Time::now().to_string())?;
     Ok(vec![Check::pass(

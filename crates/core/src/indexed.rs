@@ -22,6 +22,9 @@ impl Keepwell {
         self.home().attempt("purge", self.purger().sweep(progress))?;
         let generation = self.workspace.store().generation()?;
         let ingested = self.editors().run(&alone, options, progress)?;
+        if ingested.turns > 0 {
+            self.home().note_progress(self.workspace.store())?;
+        }
         // Changed rules of redaction have taken text out.
         if self.workspace.store().generation()? != generation {
             self.home().attempt("purge", self.purger().sweep(progress))?;

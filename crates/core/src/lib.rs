@@ -79,13 +79,14 @@ mod purge;
 mod removal;
 mod restore;
 mod rooms;
+mod staging;
 mod status;
 mod sync;
 mod update;
 mod watch;
 mod worker;
 
-pub use doctor::{diagnose, repair};
+pub use doctor::{Repaired, diagnose, repair};
 pub use document::Document;
 pub use error::{Error, Result};
 pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
@@ -114,8 +115,9 @@ pub use keepwell_search::{
     Search, SearchMeta, SearchResults, SessionHit, Snippet,
 };
 pub use keepwell_store::{
-    Agent, Checkout, Column, Cut, EventType, Holding, Host, MemoryFilter, Problem, Project,
-    QueryLimits, Reason, Reverted, Rows, Session, SessionFilter, Turn, Undone, VIEWS, View,
+    Agent, Checkout, Column, Cut, Damage, EventType, Holding, Host, MemoryFilter, Merged, Problem,
+    Project, QueryLimits, Reason, Reverted, Rows, Salvaged, Session, SessionFilter, Turn, Undone,
+    VIEWS, View,
 };
 pub use keepwell_sync::{
     ApiKey, Deployable, Deployer, Deployment, Handover, Hosting, Invited, Keys, Limits, Moved,
@@ -123,14 +125,14 @@ pub use keepwell_sync::{
     Synced, Syncer, Teammates, Traffic, Whoami,
 };
 pub use keepwell_transfer::{
-    Backup, BackupFolder, Backups, Exported, ImportOptions, Importable, Imported, Mirrored, Tally,
-    Transfer, VaultOptions, watch_vault,
+    Backup, Backups, Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Transfer,
+    VaultOptions, watch_vault,
 };
 pub use keepwell_workspace::{
-    Asker, BUSY_TIMEOUT, Check, Config, Database, EmbeddingProvider, Endpoint, Exclusion, Failure,
-    Home, Hosts, LlmBackend, Meta, Page, Paging, Period, Place, Progress, ProjectSummary, Projects,
-    Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict, Workspace, editor_name,
-    printable,
+    Asker, BUSY_TIMEOUT, BackupFolder, Check, Config, Database, EmbeddingProvider, Endpoint,
+    Exclusion, Failure, Home, Hosts, LlmBackend, Meta, Page, Paging, Period, Place, Progress,
+    ProjectSummary, Projects, Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict,
+    Workspace, editor_name, printable, put_in_place,
 };
 pub use paused::Paused;
 pub use purge::{Holders, Purge};

@@ -8,7 +8,7 @@ use std::{fs, process};
 
 use keepwell_model::{SessionId, Time};
 use keepwell_store::private::Lock;
-use keepwell_workspace::write_whole;
+use keepwell_workspace::write_transient;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -45,7 +45,7 @@ impl Keepwell {
         tracing::info!("left to the worker");
         let name = xxh3_64(format!("{} {}", Time::now(), process::id()).as_bytes());
         let note = self.home().join(FOLDER).join(format!("{name:016x}.json"));
-        Ok(write_whole(&note, serde_json::json!(paused).to_string().as_bytes())?)
+        Ok(write_transient(&note, serde_json::json!(paused).to_string().as_bytes())?)
     }
 
     /// Whether nothing is left to do, having read at most `most` bytes.

@@ -8,7 +8,8 @@ use serde::Serialize;
 use walkdir::WalkDir;
 
 use crate::{
-    CaptureStatus, Failure, Keepwell, ModelStatus, Problem, Result, SessionFilter, SyncStatus,
+    BackupFolder, CaptureStatus, Failure, Keepwell, ModelStatus, Problem, Result, SessionFilter,
+    SyncStatus,
 };
 
 /// The state of a home.
@@ -37,6 +38,8 @@ pub struct Status {
     pub sync: Option<SyncStatus>,
     /// When every editor was last looked through.
     pub last_ingest: Option<Time>,
+    /// When the newest backup in the usual folder was made.
+    pub last_backup: Option<Time>,
     /// What could not be read of editors' files.
     pub problems: Vec<Problem>,
     /// What has failed in the background.
@@ -64,6 +67,7 @@ impl Keepwell {
             capture: self.capture().status()?,
             sync: self.remote().status()?,
             last_ingest: self.editors().last_ingest(),
+            last_backup: BackupFolder::new(self.home()).newest().map(|(made, _)| made),
             problems: self.editors().problems()?,
             failures: self.home().failures(),
         })

@@ -84,7 +84,14 @@ impl Updater<'_> {
             Ok::<_, Error>(Keepwell::open(self.home.clone())?.backups().create(None, None)?)
         });
         let backup = backup.transpose()?.map(|backup| backup.path);
-        self_replace::self_replace(&new).map_err(Error::on(&binary))?;
+        self_replace::self_replace(&new)
+            .and_then(|()| {
+                fs::File::open(&binary)?
+                    .sync_all()
+                    .or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })
+            })
+            .and_then(|()| keepwell_store::private::flush_folder(folder))
+            .map_err(Error::on(&binary))?;
         if let Some(backup) = &backup {
             let failure = format!(
                 "the new version cannot open the store, which is backed up in {}",

@@ -31,6 +31,7 @@ const JOBS: &[(&str, Job)] = &[
     (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().work()?)),
     (SYNC_TASK, sync),
     (crate::events::TASK, |keepwell| keepwell.webhooks().work()),
+    ("backups", |keepwell| Ok(keepwell.backups().work()?)),
 ];
 
 impl Worker<'_> {
@@ -57,10 +58,12 @@ impl Worker<'_> {
         }
     }
 
-    /// Whether the time has come for something that was put off: a capture or a delivery.
+    /// Whether the time has come for something that was put off: a capture, a delivery or a backup.
     pub(crate) fn has_work_due(&self) -> Result<bool> {
         let keepwell = Keepwell::open(self.home.clone())?;
-        Ok(!keepwell.capture().due()?.is_empty() || keepwell.webhooks().has_deliveries_due()?)
+        Ok(!keepwell.capture().due()?.is_empty()
+            || keepwell.webhooks().has_deliveries_due()?
+            || keepwell.backups().is_due()?)
     }
 
     /// Does rounds of background work while any is wanted. Failures are recorded, not returned.

@@ -94,6 +94,8 @@ impl Table {
             )?;
             file.as_file().sync_all()?;
             file.persist(path)?;
+            // Not every system flushes a folder, and a table that went missing is made again.
+            let _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all());
             Ok(())
         };
         write().map_err(Error::io(path))?;

@@ -133,6 +133,8 @@ impl Hub {
                 })?;
                 let path = folder.join(file.name);
                 whole.persist(&path).map_err(|failed| Error::write(&path)(failed.error))?;
+                // Not every system flushes a folder, and a file that went missing is fetched again.
+                let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
             }
             before += file.bytes;
         }

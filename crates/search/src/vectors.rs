@@ -76,7 +76,7 @@ impl Manifest {
         let write = || -> io::Result<()> {
             let mut file = tempfile::NamedTempFile::new_in(dir)?;
             file.write_all(&serde_json::to_vec(self)?)?;
-            Ok(file.persist(dir.join("manifest.json")).map(drop)?)
+            keepwell_workspace::put_in_place(file, &dir.join("manifest.json"))
         };
         Ok(write().map_err(keepwell_store::Error::on(dir))?)
     }

@@ -91,6 +91,29 @@ UPDATE meta SET value = value || char(10) WHERE key = 'exclusions' AND value != 
 ALTER TABLE messages ADD COLUMN withheld INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX messages_withheld ON messages (session) WHERE withheld;
 
+-- Damage. After this file has run, every table gets a column `checksum`: see `checksums.rs`.
+
+-- How many chunks a source has, so that one which goes missing is missed.
+ALTER TABLE sources ADD COLUMN chunks INTEGER NOT NULL DEFAULT 0;
+-- Whether a repair had to drop some of them.
+ALTER TABLE sources ADD COLUMN lossy INTEGER NOT NULL DEFAULT 0;
+UPDATE sources SET chunks = (SELECT count(*) FROM source_chunks WHERE source = sources.num);
+CREATE TRIGGER chunk_added AFTER INSERT ON source_chunks BEGIN
+    UPDATE sources SET chunks = chunks + 1 WHERE num = new.source;
+END;
+CREATE TRIGGER chunk_removed AFTER DELETE ON source_chunks BEGIN
+    UPDATE sources SET chunks = chunks - 1 WHERE num = old.source;
+END;
+
+-- A turn with the digest 0 stands for one that was lost. It primes nothing, and may be filled in.
+CREATE INDEX messages_lost ON messages (session) WHERE digest = 0;
+DROP TRIGGER primers_stay;
+CREATE TRIGGER primers_stay BEFORE UPDATE OF digest ON messages
+WHEN new.digest != old.digest AND old.digest != 0 AND EXISTS (
+    SELECT 1 FROM sources k JOIN source_chunks c ON c.source = k.num
+    WHERE k.session = old.session AND c.primer IS NOT NULL)
+BEGIN SELECT raise(ABORT, 'a kept source can be read only with this turn as it is'); END;
+
 -- What sessions show: outcomes, corrections and fixes. They are derived from the turns, and can be
 -- deleted together with `derivations`.
 CREATE TABLE findings (

@@ -15,9 +15,9 @@ use keepwell_model::{Fidelity, Message, Rewind, Rewound, Role, SessionId, Time};
 use rusqlite::params;
 
 use crate::macros::view;
-use crate::packed::Prepared;
+use crate::packed::{LOST, Prepared};
 use crate::{
-    Access, Admitted, Filing, Position, Provenance, Result, SessionNum, SourceNum, Store,
+    Access, Admitted, Error, Filing, Position, Provenance, Result, SessionNum, SourceNum, Store,
     StoredSource, Stretch,
 };
 
@@ -93,9 +93,15 @@ impl Archive<'_> {
                     && !rewinds.iter().any(|rewind| rewind.covers(index))
             };
             let agrees = |(index, (old, new)): &(usize, (&Archived, &Prepared))| {
-                old.digest == new.digest && !(old.rewound && is_redone(*index))
+                (old.digest == new.digest || old.digest == LOST)
+                    && !(old.rewound && is_redone(*index))
             };
             let agreed = archived.iter().zip(given).enumerate().take_while(agrees).count();
+            for (old, new) in archived[..agreed].iter().zip(given) {
+                if old.digest == LOST {
+                    session.fill(old.turn, new)?;
+                }
+            }
             let new = &given[agreed..];
             let new_session = session.last_turn == 0 && !new.is_empty();
             if agreed < archived.len() && !new.is_empty() {
@@ -200,6 +206,10 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn open(store: &'a Store, from: &'a Provenance) -> Result<Self> {
+        let damaged = "SELECT 1 FROM checked_sessions WHERE id = ? AND NOT intact";
+        if store.value::<bool>(damaged, [&from.session])?.is_some() {
+            return Err(Error::damaged(format!("{}: its heading", from.session)));
+        }
         take_over(store, &from.session)?;
         let select = "SELECT num, epoch, last_turn, fidelity FROM sessions WHERE id = ?";
         let (num, epoch, last_turn, fidelity) =
@@ -348,6 +358,29 @@ impl<'a> Writer<'a> {
                 .execute(insert, params![self.num, self.last_turn, touch.path, touch.changed])?;
         }
         Ok(self.last_turn)
+    }
+
+    /// Puts a turn in the place of the mark that stood for it.
+    fn fill(&self, turn: u32, Prepared { message, digest, packed, .. }: &Prepared) -> Result<()> {
+        self.store.execute(
+            "UPDATE messages SET (role, at, model, failed, digest, text, packed) = (?3, ?4, ?5, ?6, ?7, ?8, ?9),
+                 tool = coalesce((SELECT name FROM tool_calls WHERE session = ?1 AND result_turn = ?2), ?10)
+             WHERE session = ?1 AND turn = ?2",
+            params![
+                self.num,
+                turn,
+                message.role,
+                message.at,
+                message.model,
+                message.tool.as_ref().is_some_and(|tool| tool.failed),
+                digest,
+                packed.is_none().then_some(&message.text),
+                packed.as_ref().map(|frame| &frame.0),
+                message.tool_name(),
+            ],
+        )?;
+        // The index has passed the mark.
+        self.store.renew_generation()
     }
 
     /// Joins the turn being added to the call that it answers, and gives the name of the tool.

@@ -72,7 +72,7 @@ impl Ledger<'_> {
         let sql = format!(
             "SELECT f.id, f.host FROM former_ids f CROSS JOIN ledger l INDEXED BY ledger_by_subject ON l.subject = f.id AND {ITS_LINE}
              WHERE l.compared IS NOT l.hash AND (
-                 f.session IN tombstones
+                 f.session IN (SELECT id FROM tombstones)
                  OR EXISTS (SELECT 1 FROM sessions WHERE id = f.session AND censored > coalesce(l.settled, 0))
                  OR EXISTS (SELECT 1 FROM ledger l WHERE l.subject = f.session AND {ITS_LINE}))"
         );

@@ -11,7 +11,7 @@ use rusqlite::{
 use url::Url;
 
 use crate::private::Lock;
-use crate::{Error, Result, private};
+use crate::{Error, Result, checksums, private};
 
 /// Format `n` is the result of the first `n` of these. They are only ever added to.
 const MIGRATIONS: &[&str] =
@@ -37,6 +37,25 @@ impl Store {
     ///
     /// `timeout` is how long any one statement waits for another process's write.
     pub fn open(path: &Path, timeout: Duration) -> Result<Self> {
+        Self::open_after(path, timeout, |_| Ok(()))
+    }
+
+    /// The same, calling `before_migration` with the file's format if that is an earlier one or 0.
+    pub fn open_after<E: From<Error>>(
+        path: &Path,
+        timeout: Duration,
+        before_migration: impl FnOnce(u32) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let connection = Self::connect_to(path, timeout)?;
+        let format = format_of(&connection, path)?;
+        if format < Self::FORMAT {
+            before_migration(format)?;
+            migrate(&connection, path)?;
+        }
+        Ok(Self::ready(connection, path)?)
+    }
+
+    fn connect_to(path: &Path, timeout: Duration) -> Result<Connection> {
         if !path.exists() {
             // SQLite gives its log the permissions of the main file, but would make that public.
             let _creating = Lock::wait(&path.with_extension("lock"))?;
@@ -47,20 +66,32 @@ impl Store {
         let connection = connect(path)?;
         connection.busy_timeout(timeout)?;
         connection.set_prepared_statement_cache_capacity(64);
-        if format_of(&connection, path)? < Self::FORMAT {
-            migrate(&connection, path)?;
-        }
+        checksums::register(&connection)?;
+        Ok(connection)
+    }
+
+    fn ready(connection: Connection, path: &Path) -> Result<Self> {
         connection.execute_batch(
             "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608",
         )?;
-        let (host_num, host) = connection.query_row(
-            "SELECT num, id FROM hosts WHERE id = (SELECT value FROM meta WHERE key = 'host')",
-            [],
-            |row| row.try_into(),
-        )?;
+        let (host_num, host) = connection
+            .query_row(
+                "SELECT num, id FROM hosts WHERE id = (SELECT value FROM meta WHERE key = 'host')",
+                [],
+                |row| row.try_into(),
+            )
+            .map_err(|error| match Error::from(error) {
+                error @ Error::Sqlite(_) if error.is_damage() => Error::damaged("it names no host"),
+                other => other,
+            })?;
         let store = Self { connection, host_num, host, path: path.to_owned() };
         store.aliases().tag_old_sessions()?;
         Ok(store)
+    }
+
+    /// A file that is only to be read, and so need not know its host.
+    pub(crate) fn unopened(connection: Connection, path: &Path) -> Self {
+        Self { connection, host_num: 0, host: HostId::random(), path: path.to_owned() }
     }
 
     /// Another connection to the same file, as patient as this one.
@@ -107,13 +138,6 @@ impl Store {
     /// Sets a value that belongs to the store as a whole.
     pub fn set_meta(&self, key: &str, value: &dyn ToSql) -> Result<()> {
         self.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value)).map(drop)
-    }
-
-    /// What SQLite finds wrong with the file; nothing if it is sound.
-    pub fn faults(&self) -> Result<Vec<String>> {
-        let mut faults: Vec<String> = self.column("PRAGMA quick_check(5)", [])?;
-        faults.retain(|fault| fault != "ok");
-        Ok(faults)
     }
 
     /// Fails as a write would, if the file is locked or read-only, but writes nothing.
@@ -225,6 +249,8 @@ pub(crate) fn format_of(connection: &Connection, path: &Path) -> Result<u32> {
     )?;
     if application != i64::from(APPLICATION_ID) && tables > 0 {
         Err(Error::Foreign(path.to_owned()))
+    } else if format == 0 && tables > 0 {
+        Err(Error::damaged("it names no format"))
     } else if format > Store::FORMAT {
         Err(Error::TooNew { found: format, known: Store::FORMAT })
     } else {
@@ -240,9 +266,18 @@ fn migrate(connection: &Connection, path: &Path) -> Result<()> {
     let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
     let format = format_of(connection, path)?;
     tracing::info!(from = format, to = Store::FORMAT, "migrating the store");
+    if format < Store::FORMAT {
+        upgrade(connection, format)?;
+    }
+    Ok(transaction.commit()?)
+}
+
+/// Brings a file from `format` to the one that this release writes.
+pub(crate) fn upgrade(connection: &Connection, format: u32) -> Result<()> {
     for migration in &MIGRATIONS[format as usize..] {
         connection.execute_batch(migration)?;
     }
+    checksums::add(connection)?;
     if format == 0 {
         let host = HostId::random();
         connection.execute("INSERT INTO hosts (id) VALUES (?)", [host])?;
@@ -252,8 +287,8 @@ fn migrate(connection: &Connection, path: &Path) -> Result<()> {
         )?;
         connection.pragma_update(None, "application_id", APPLICATION_ID)?;
     }
-    connection.pragma_update(None, "user_version", Store::FORMAT)?;
-    Ok(transaction.commit()?)
+    connection.execute("INSERT OR IGNORE INTO meta VALUES ('store', ?)", [RevisionId::random()])?;
+    Ok(connection.pragma_update(None, "user_version", Store::FORMAT)?)
 }
 
 #[cfg(test)]

@@ -1,14 +1,15 @@
 //! Whole sessions on their way to other stores, with their turns' numbers and epochs.
 
 use keepwell_model::{
-    Billing, Fidelity, HostId, Message, ProjectId, Request, Role, SessionId, Time, Tokens, ToolUse,
+    Billing, Fidelity, HostId, Message, ProjectId, Request, SessionId, Time, Tokens,
 };
 use rusqlite::Row;
 
+use crate::checksums::{checked, intact};
 use crate::macros::read_view;
-use crate::messages::stored_text;
+use crate::messages::checked_message;
 use crate::revisions::read_json;
-use crate::{EXCLUDED, Error, Result, SessionNum, SourceNum, StoredSource};
+use crate::{Error, Result, SessionNum, SourceNum, StoredSource};
 
 read_view! {
     /// The sessions, for sync.
@@ -101,7 +102,7 @@ impl Copies<'_> {
             SELECT s.id, h.id, project, fidelity, epoch, last_turn, started, updated, parent, forked_from, agent, branch,
                    (SELECT json_group_array(name) FROM branches WHERE session = s.num), cwd, title, opening,
                    s.teammate, version
-            FROM {} s JOIN hosts h ON h.num = s.host WHERE s.num = ?", self.1.sessions(""));
+            FROM {} s JOIN hosts h ON h.num = s.host WHERE s.num = ?", intact(&self.1.sessions(""), "sessions"));
         self.0.row(&sql, [session], |row| {
             let heading = Heading {
                 id: row.get(0)?,
@@ -132,8 +133,8 @@ impl Copies<'_> {
         session: SessionNum,
         mut visit: impl FnMut(PlacedTurn) -> Result<(), E>,
     ) -> Result<(), E> {
-        let sql = format!("SELECT turn, strand, epoch, replaced_in, role, at, model, tool, failed, text, packed, withheld
-             FROM {} WHERE session = ? ORDER BY turn", self.1.of_sessions("messages"));
+        let sql = format!("SELECT turn, strand, epoch, replaced_in, role, at, model, tool, failed, text, packed, withheld, digest, intact
+             FROM {} WHERE session = ? ORDER BY turn", checked(&self.1.of_sessions("messages"), "messages"));
         self.0.each(&sql, [session], |row| visit(read_turn(row)?))
     }
 
@@ -182,15 +183,13 @@ impl Copies<'_> {
 }
 
 fn read_turn(row: &Row<'_>) -> Result<PlacedTurn> {
-    let role = row.get(4)?;
-    let text = if row.get(11)? { EXCLUDED.into() } else { stored_text(row)? };
-    let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
-    let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
+    let message =
+        checked_message(row)?.ok_or_else(|| Error::damaged("a turn is not as it was stored"))?;
     Ok(PlacedTurn {
         turn: row.get(0)?,
         strand: row.get(1)?,
         epoch: row.get(2)?,
         replaced_in: row.get(3)?,
-        message: Message { role, text, at: row.get(5)?, model: row.get(6)?, tool },
+        message,
     })
 }

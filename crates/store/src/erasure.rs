@@ -5,8 +5,9 @@ use keepwell_model::{Message, RecordId, Redactor, Role, SessionId};
 use rusqlite::params;
 
 use crate::archive::TITLE_BYTES;
+use crate::integrity::contained;
 use crate::macros::view;
-use crate::packed::unpack;
+use crate::messages::checked_text;
 use crate::sources::{censored, changed, is_json};
 use crate::{Access, Error, Packer, Result, SessionNum};
 
@@ -27,7 +28,6 @@ const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("proposals", "body", true),
     ("agents", "role", false),
     ("captures", "error", false),
-    ("proposals", "body", true),
 ];
 
 view! {
@@ -107,7 +107,13 @@ impl Erasure<'_> {
         for &(table, column, json) in OTHER_TEXT {
             let values =
                 format!("SELECT DISTINCT {column} FROM {table} WHERE {column} IS NOT NULL");
-            for old in self.0.column::<String>(&values, [])? {
+            // One that damage has left as no text is passed over.
+            for old in self
+                .0
+                .rows(&values, [], |row| Ok(row.get::<_, String>(0).ok()))?
+                .into_iter()
+                .flatten()
+            {
                 if let Some(new) = censored(censor, &old, json) {
                     if table == "sessions" {
                         let mark = format!(
@@ -219,14 +225,13 @@ impl Pass<'_> {
 
     fn turn(&mut self, num: u64) -> Result<Option<SessionNum>> {
         let store = self.erasure.0;
-        let read = |row: &rusqlite::Row<'_>| {
-            let text = row.get_ref(3)?.as_blob().map_or_else(|_| Ok(row.get(2)?), unpack)?;
-            Ok((row.get(0)?, row.get(4)?, row.get::<_, Role>(1)?, text))
+        let read = |row: &rusqlite::Row<'_>| match checked_text(row) {
+            Some(text) => Ok(Some((row.get(0)?, row.get("turn")?, row.get::<_, Role>(1)?, text))),
+            None => Ok(None),
         };
-        let select = "SELECT session, role, text, packed, turn FROM messages WHERE num = ?";
-        let Some((session, turn, role, text)): Option<(_, _, _, String)> =
-            store.row(select, [num], read)?
-        else {
+        let select = "SELECT session, role, digest, text, packed, intact, turn FROM checked_messages WHERE num = ?";
+        // A damaged row is never served, and its repair applies every purge again.
+        let Some((session, turn, role, text)) = store.row(select, [num], read)?.flatten() else {
             return Ok(None);
         };
         let Some(text) = changed(self.censor.turn(role, &text)) else { return Ok(None) };
@@ -238,13 +243,13 @@ impl Pass<'_> {
 
     fn chunk(&mut self, num: u64) -> Result<Option<SessionNum>> {
         let store = self.erasure.0;
-        let select = "SELECT k.session, k.format FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
+        let select = "SELECT k.session, k.format FROM source_chunks c JOIN checked_sources k ON k.num = c.source WHERE c.num = ? AND k.intact";
         let found: Option<(SessionNum, String)> =
             store.row(select, [num], |row| Ok(row.try_into()?))?;
         let Some((session, format)) = found else { return Ok(None) };
         let json = is_json(&format);
-        let Some(text) = censored(self.censor, &store.sources(Access::ALL).chunk(num)?, json)
-        else {
+        let text = contained(store.sources(Access::ALL).chunk(num).map(Some), |_| None)?;
+        let Some(text) = text.and_then(|text| censored(self.censor, &text, json)) else {
             return Ok(None);
         };
         if self.apply {

@@ -4,7 +4,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use rusqlite::ErrorCode;
+use rusqlite::{ErrorCode, ffi};
 
 keepwell_model::errors! {
     /// Why the store could not be used.
@@ -14,7 +14,7 @@ keepwell_model::errors! {
     Busy = "store_busy", Busy, "the store is locked by another process",
         "try again when the other process has finished";
     Damaged(String) = "store_damaged", Failed, "the store is damaged: {0}",
-        "`keepwell restore` puts a backup in its place";
+        "`keepwell doctor --fix` repairs it, and `keepwell restore` takes a backup that you name";
     TooNew { found: u32, known: u32 } = "store_too_new", Failed,
         "the store has format {found}, and this Keepwell reads formats up to {known}",
         "install a newer Keepwell";
@@ -41,6 +41,24 @@ impl Error {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
+    /// Whether damage to the file explains it. Damage can also make a statement or a value invalid.
+    pub fn is_damage(&self) -> bool {
+        match self {
+            Self::Damaged(_) | Self::Foreign(_) => true,
+            Self::Sqlite(error) => !matches!(
+                error.sqlite_error_code(),
+                Some(
+                    ErrorCode::CannotOpen
+                        | ErrorCode::PermissionDenied
+                        | ErrorCode::OutOfMemory
+                        | ErrorCode::OperationInterrupted
+                        | ErrorCode::FileLockingProtocolFailed
+                )
+            ),
+            _ => false,
+        }
+    }
+
     pub(crate) fn damaged(cause: impl ToString) -> Self {
         Self::Damaged(cause.to_string())
     }
@@ -48,6 +66,14 @@ impl Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
+        // A file that was cut short, or has a bad sector.
+        const UNREADABLE: [i32; 3] =
+            [ffi::SQLITE_IOERR_SHORT_READ, ffi::SQLITE_IOERR_READ, ffi::SQLITE_IOERR_CORRUPTFS];
+        if let rusqlite::Error::SqliteFailure(failure, _) = &error
+            && UNREADABLE.contains(&failure.extended_code.get())
+        {
+            return Self::damaged("a part of the file cannot be read");
+        }
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),

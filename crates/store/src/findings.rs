@@ -91,14 +91,17 @@ const COLUMNS: &str = "f.id, s.id, f.turn, s.project, s.cwd, coalesce(f.at, s.up
 impl Findings<'_> {
     /// The finding with this number.
     pub fn get(&self, num: FindingNum) -> Result<Option<StoredFinding>> {
-        let sql = format!("SELECT {COLUMNS} FROM {} AND f.num = ?", self.tables());
+        let sql = format!(
+            "SELECT {COLUMNS} FROM {} AND f.num = ? AND (SELECT intact FROM checked_findings WHERE num = f.num)",
+            self.tables()
+        );
         Ok(self.0.row(&sql, [num], read)?.flatten())
     }
 
     /// The latest findings that pass a filter, latest first.
     pub fn list(&self, filter: FindingFilter<'_>, limit: usize) -> Result<Vec<StoredFinding>> {
         let sql = format!(
-            "SELECT {COLUMNS} FROM ({}) l CROSS JOIN findings f ON f.num = l.num
+            "SELECT {COLUMNS} FROM ({}) l CROSS JOIN checked_findings f ON f.num = l.num AND f.intact
              CROSS JOIN sessions s ON s.num = f.session ORDER BY l.at DESC, f.num DESC",
             self.latest(limit)
         );

@@ -80,7 +80,7 @@ impl Graph<'_> {
     /// The current rows of `table`, called `g`: those of the project `?1` and the global ones, or all.
     fn select(&self, table: &str, rest: &str) -> String {
         format!(
-            "SELECT g.id, r.body, g.project FROM {} g JOIN revisions r ON r.num = g.revision
+            "SELECT g.id, r.body, g.project FROM {} g JOIN checked_revisions r ON r.num = g.revision AND r.intact
          WHERE g.state = 'current' AND (?1 IS NULL OR g.project IS NULL OR g.project = ?1) {rest}",
             self.1.records("", table)
         )

@@ -271,7 +271,7 @@ impl Ledger<'_> {
 
     /// What the user has purged elsewhere, and this store has not.
     pub fn unheeded_tombstones(&self) -> Result<Vec<String>> {
-        let sql = "SELECT subject FROM ledger WHERE remote = ? AND source = 'tombstones' AND mine AND subject NOT IN tombstones";
+        let sql = "SELECT subject FROM ledger WHERE remote = ? AND source = 'tombstones' AND mine AND subject NOT IN (SELECT id FROM tombstones)";
         self.store.column(sql, [self.num])
     }
 
@@ -284,8 +284,9 @@ impl Ledger<'_> {
     /// The user's rows of a table that the remote still has, although they were purged.
     pub fn purged(&self, table: &str) -> Result<Vec<Line>> {
         let sql = format!(
-            "{SELECT} AND EXISTS (SELECT 1 FROM tombstones) AND mine
-                 AND (subject IN tombstones OR record IN tombstones OR substr(subject, 1, instr(subject, '~') - 1) IN tombstones)"
+            "{SELECT} AND EXISTS (SELECT 1 FROM tombstones) AND mine AND EXISTS (
+                 SELECT 1 FROM tombstones t
+                 WHERE t.id IN (subject, record, substr(subject, 1, instr(subject, '~') - 1)))"
         );
         self.store.rows(&sql, (self.num, table), read)
     }
@@ -322,7 +323,7 @@ impl Ledger<'_> {
                        s.last_turn >= l.turns AND CASE s.copy
                            WHEN 'original' THEN l.settled IS NOT s.version AND l.behind IS NULL
                            WHEN 'whole' THEN s.censored > coalesce(l.settled, 0) END)
-             ORDER BY s.num", access.sessions("")),
+             ORDER BY s.num", crate::checksums::intact(&access.sessions(""), "sessions")),
             [self.num],
             |row| {
                 let (num, id, censored, project, turns, bytes) = row.try_into()?;

@@ -9,6 +9,7 @@ use keepwell_model::{
 use rusqlite::{Row, params};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::checksums::intact;
 use crate::macros::{read_view, row_number};
 use crate::revisions::{REVISION, read_json, read_revision};
 use crate::{Error, MemoryFilter, Result};
@@ -156,7 +157,11 @@ impl Memories<'_> {
     /// The memories that pass a filter and weigh most now, heaviest and then newest first.
     pub fn weightiest(&self, filter: &MemoryFilter, limit: usize) -> Result<Vec<Memory>> {
         self.0.read(|| {
-            self.summaries(filter)?.iter().take(limit).map(|it| self.of_summary(it)).collect()
+            self.summaries(filter)?
+                .iter()
+                .take(limit)
+                .filter_map(|it| self.of_summary(it).transpose())
+                .collect()
         })
     }
 
@@ -184,10 +189,9 @@ impl Memories<'_> {
         Ok(summaries)
     }
 
-    /// The whole of a memory whose summary was read in the same transaction.
-    pub fn of_summary(&self, summary: &MemorySummary) -> Result<Memory> {
-        let memory = self.0.row(&self.select("m.num = ?"), [summary.num], read)?;
-        memory.ok_or_else(|| Error::damaged("a memory has no revision"))
+    /// The whole of a memory whose summary was read in the same transaction, unless it is damaged.
+    pub fn of_summary(&self, summary: &MemorySummary) -> Result<Option<Memory>> {
+        self.0.row(&self.select("m.num = ?"), [summary.num], read)
     }
 
     /// How many of the memories that pass a filter each subsystem has, largest first.
@@ -243,8 +247,8 @@ impl Memories<'_> {
             "SELECT {REVISION}, m.id, m.project, m.created,
                     m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
                     m.num, m.state, m.replaced_by, r.teammate
-             FROM {} m JOIN revisions r ON r.num = m.revision WHERE {condition}",
-            self.table()
+             FROM {} m JOIN checked_revisions r ON r.num = m.revision AND r.intact WHERE {condition}",
+            intact(&self.table(), "memories")
         )
     }
 

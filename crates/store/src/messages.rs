@@ -8,9 +8,10 @@ use rusqlite::{Row, params};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::checksums::{checked, intact};
 use crate::macros::{read_view, row_number};
-use crate::packed::unpack;
-use crate::{EXCLUDED, Error, Result, SessionNum};
+use crate::packed::{LOST, unpack};
+use crate::{DAMAGED, EXCLUDED, Error, Result, SessionNum};
 
 row_number! {
     /// A turn's number among all the turns in this store, in the order they were archived.
@@ -81,7 +82,7 @@ pub struct Marker {
     pub result: Option<u32>,
 }
 
-const COLUMNS: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed, withheld, retired";
+const COLUMNS: &str = "SELECT num, session, turn, replaced_in, role, at, model, tool, failed, text, packed, withheld, digest, intact, retired";
 
 const IN_EPOCH: &str = "session = ?1 AND epoch <= ?2 AND (replaced_in IS NULL OR replaced_in > ?2)";
 
@@ -226,15 +227,21 @@ impl Messages<'_> {
 
     /// The text of a turn as it is stored, withheld or not, which its source was compressed with.
     pub(crate) fn stored_text(&self, session: SessionNum, turn: u32) -> Result<Option<String>> {
-        self.0.row(&self.select("WHERE session = ? AND turn = ?"), (session, turn), stored_text)
+        let sql = "SELECT text, packed FROM messages WHERE session = ? AND turn = ?";
+        // The source has a checksum of its own, and may not need the bytes that are damaged.
+        self.0.row(sql, (session, turn), |row| {
+            let plain = row.get_ref(0)?.as_bytes().unwrap_or_default();
+            let text = |_| Ok(String::from_utf8_lossy(plain).into_owned());
+            row.get_ref(1)?.as_blob().map_or_else(text, unpack)
+        })
     }
 
     fn table(&self) -> String {
-        self.1.of_sessions("messages")
+        intact(&self.1.of_sessions("messages"), "messages")
     }
 
     fn select(&self, rest: &str) -> String {
-        format!("{COLUMNS} FROM {} {rest}", self.table())
+        format!("{COLUMNS} FROM {} {rest}", checked(&self.1.of_sessions("messages"), "messages"))
     }
 
     fn until<E: From<Error>>(
@@ -254,12 +261,15 @@ impl Messages<'_> {
 }
 
 fn read(row: &Row<'_>) -> Result<Numbered> {
-    let role = row.get(4)?;
-    let text = if row.get(11)? { EXCLUDED.into() } else { stored_text(row)? };
-    let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
-    let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
-    let message = Message { role, text, at: row.get(5)?, model: row.get(6)?, tool };
-    let retired: Option<Retired> = row.get(12)?;
+    let Some(message) = checked_message(row)? else {
+        let (turn, message) = (row.get(2).unwrap_or(0), Message::new(Role::Injected, DAMAGED));
+        let (turn, session) = (
+            Turn { turn, message, replaced_in: None, rewound: false },
+            row.get(1).unwrap_or_default(),
+        );
+        return Ok(Numbered { num: row.get(0)?, session, turn, reread: false });
+    };
+    let retired: Option<Retired> = row.get(14)?;
     let rewound = matches!(retired, Some(Retired::Rewound | Retired::Abandoned));
     Ok(Numbered {
         reread: retired == Some(Retired::Reread),
@@ -269,7 +279,27 @@ fn read(row: &Row<'_>) -> Result<Numbered> {
     })
 }
 
-/// The text of a turn that has its `text` and `packed` in the columns 9 and 10.
-pub(crate) fn stored_text(row: &Row<'_>) -> Result<String> {
-    row.get_ref(10)?.as_blob().map_or_else(|_| Ok(row.get(9)?), unpack)
+/// What a turn says, unless it is damaged. From column 4 on, the row has those of [`COLUMNS`].
+pub(crate) fn checked_message(row: &Row<'_>) -> Result<Option<Message>> {
+    let Some(text) = text_at(row, [4, 12, 9, 10, 13]) else { return Ok(None) };
+    let (role, text) = (row.get(4)?, if row.get(11)? { EXCLUDED.into() } else { text });
+    let tool = ToolUse { name: row.get(7)?, call_id: None, failed: row.get(8)? };
+    let tool = matches!(role, Role::ToolCall | Role::ToolResult).then_some(tool);
+    Ok(Some(Message { role, text, at: row.get(5)?, model: row.get(6)?, tool }))
+}
+
+/// The text of a turn, unless it is damaged. From column 1 on, the row has `role`, `digest`,
+/// `text`, `packed` and `intact`.
+pub(crate) fn checked_text(row: &Row<'_>) -> Option<String> {
+    text_at(row, [1, 2, 3, 4, 5])
+}
+
+fn text_at(row: &Row<'_>, [role, digest, text, packed, intact]: [usize; 5]) -> Option<String> {
+    row.get::<_, bool>(intact).ok()?.then_some(())?;
+    let packed = row.get_ref(packed).ok()?.as_blob();
+    let text: String = packed.map_or_else(|_| row.get(text).ok(), |frame| unpack(frame).ok())?;
+    // Only the digest tells of damage from before the row had a checksum.
+    let (message, digest) =
+        (Message::new(row.get(role).ok()?, text), row.get::<_, i64>(digest).ok()?);
+    (digest == LOST || digest == message.digest()).then_some(message.text)
 }

@@ -15,6 +15,12 @@ use crate::{Error, Result};
 /// What stands in the place of a tool's input and output where they are of an excluded project.
 pub const EXCLUDED: &str = "[excluded by keepwell]";
 
+/// What stands in the place of a turn that is damaged, or was lost.
+pub const DAMAGED: &str = "[damaged; run `keepwell doctor`]";
+
+/// The digest of a turn that stands for a lost one.
+pub(crate) const LOST: i64 = 0;
+
 /// Below this many bytes, a frame of its own saves too little to hide text from `sqlite3` for.
 const WORTH_PACKING: usize = 400;
 

@@ -25,6 +25,23 @@ pub fn open(path: &Path) -> Result<File> {
     options.read(true).append(true).create(true).open(path).map_err(Error::on(path))
 }
 
+/// Waits until a folder's list of files is on the disk, where the system has a way to ask.
+pub fn flush_folder(folder: &Path) -> io::Result<()> {
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    match File::open(folder).map(|folder| folder.sync_all()) {
+        // Some file systems flush no folders, and Windows opens none.
+        Ok(Err(error))
+            if !matches!(
+                error.kind(),
+                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
+            ) =>
+        {
+            Err(error)
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Whether anyone but its owner may use a file or folder. Windows leaves that to the profile.
 pub fn is_exposed(metadata: &fs::Metadata) -> bool {
     #[cfg(unix)]

@@ -3,6 +3,7 @@
 use keepwell_model::{Body, RecordId, Revision, RevisionId, Version};
 use rusqlite::Row;
 
+use crate::checksums::intact;
 use crate::macros::read_view;
 use crate::{Error, Result};
 
@@ -75,7 +76,7 @@ impl Revisions<'_> {
     fn select(&self, rest: &str) -> String {
         format!(
             "SELECT {REVISION}, r.record, r.type, r.teammate FROM {} r {rest}",
-            self.1.revisions()
+            intact(&self.1.revisions(), "revisions")
         )
     }
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::Result;
+use crate::checksums::intact;
 use crate::macros::{read_view, row_number};
 
 row_number! {
@@ -271,7 +272,10 @@ impl Sessions<'_> {
     }
 
     fn select(&self, rest: &str) -> String {
-        format!("{COLUMNS} FROM {} s JOIN hosts h ON h.num = s.host {rest}", self.table())
+        format!(
+            "{COLUMNS} FROM {} s JOIN hosts h ON h.num = s.host {rest}",
+            intact(&self.table(), "sessions")
+        )
     }
 }
 

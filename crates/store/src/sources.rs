@@ -6,6 +6,7 @@ use keepwell_editors::{Reader, Syntax};
 use keepwell_model::{Fidelity, Redactor, SeenSecrets, SessionId};
 use rusqlite::{Row, params};
 
+use crate::checksums::intact;
 use crate::macros::{read_view, row_number};
 use crate::packed::{Chunk, primer, unpack, unpack_after};
 use crate::{Access, Error, Packer, Result, SessionNum};
@@ -131,7 +132,7 @@ impl Sources<'_> {
     /// Those that were fetched from a remote are left to the machine that sent them.
     pub fn outdated(&self, format: &str, version: u32) -> Result<Vec<StoredSource>> {
         let sql = self
-            .select("WHERE k.format = ? AND k.version < ? AND s.copy = 'original' ORDER BY k.num");
+            .select("WHERE k.format = ? AND k.version < ? AND s.copy = 'original' AND NOT k.lossy ORDER BY k.num");
         self.0.rows(&sql, (format, version), read)
     }
 
@@ -155,10 +156,16 @@ impl Sources<'_> {
         mut visit: impl FnMut(SourceText) -> Result<(), E>,
     ) -> Result<(), E> {
         let chunks = format!(
-            "SELECT c.num FROM source_chunks c JOIN {} k ON k.num = c.source WHERE c.source = ? ORDER BY c.num",
+            "SELECT c.num, k.chunks FROM {} k LEFT JOIN source_chunks c ON k.num = c.source WHERE k.num = ? ORDER BY c.num",
             self.1.of_sessions("sources")
         );
-        for chunk in self.0.column(&chunks, [source])? {
+        let listed: Vec<(Option<u64>, i64)> =
+            self.0.rows(&chunks, [source], |row| Ok(row.try_into()?))?;
+        let chunks: Vec<_> = listed.iter().filter_map(|(chunk, _)| *chunk).collect();
+        if listed.first().is_some_and(|(_, expected)| *expected != chunks.len() as i64) {
+            return Err(Error::damaged("a source has lost a part").into());
+        }
+        for chunk in chunks {
             visit(SourceText(self.0.read(|| self.chunk(chunk))?))?;
         }
         Ok(())
@@ -166,14 +173,15 @@ impl Sources<'_> {
 
     fn select(&self, rest: &str) -> String {
         format!(
-            "{COLUMNS} FROM sources k JOIN {} s ON s.num = k.session {rest}",
-            self.1.sessions("")
+            "{COLUMNS} FROM {} k JOIN {} s ON s.num = k.session {rest}",
+            intact("sources", "sources"),
+            intact(&self.1.sessions(""), "sessions")
         )
     }
 
     /// The text of one stretch.
     pub(crate) fn chunk(&self, num: u64) -> Result<String> {
-        let sql = "SELECT k.session, c.primer, c.frame FROM source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ?";
+        let sql = "SELECT k.session, c.primer, c.frame FROM checked_source_chunks c JOIN sources k ON k.num = c.source WHERE c.num = ? AND c.intact";
         let found: Option<(SessionNum, Option<String>, Vec<u8>)> =
             self.0.row(sql, [num], |row| Ok(row.try_into()?))?;
         let (session, turns, frame) =
@@ -195,7 +203,14 @@ impl Sources<'_> {
     pub(crate) fn unprime(&self, session: SessionNum, packer: &mut Packer) -> Result<()> {
         let sql = "SELECT c.num FROM source_chunks c JOIN sources k ON k.num = c.source WHERE k.session = ? AND c.primer IS NOT NULL";
         let primed = self.0.column(sql, [session])?;
-        primed.into_iter().try_for_each(|num| self.rewrite(num, &self.chunk(num)?, packer))
+        primed.into_iter().try_for_each(|num| match self.chunk(num) {
+            // It cannot be read as it is either, and a repair takes it from elsewhere.
+            Err(error) if error.is_damage() => self
+                .0
+                .execute("UPDATE source_chunks SET primer = NULL, frame = x'' WHERE num = ?", [num])
+                .map(drop),
+            text => self.rewrite(num, &text?, packer),
+        })
     }
 
     /// Notes that a source's file is now at `path`.

@@ -157,7 +157,7 @@ impl Withholding<'_> {
         let sql =
             "SELECT c.session, c.turn, c.result_turn, c.name, m.text, coalesce(s.folder, s.cwd)
                    FROM tool_calls c JOIN sessions s ON s.num = c.session
-                   JOIN messages m ON m.session = c.session AND m.turn = c.turn";
+                   JOIN checked_messages m ON m.session = c.session AND m.turn = c.turn AND m.intact";
         self.0.each(sql, [], |row| {
             let (session, turn, result, name, input, cwd): (_, _, Option<u32>, String, String, _) =
                 row.try_into()?;

@@ -33,6 +33,26 @@ impl Link<'_> {
         Ok(())
     }
 
+    /// Those that may take the place of the remote's copies. The others are named.
+    fn undamaged(&mut self, sessions: &[UnsentSession]) -> Result<Vec<UnsentSession>> {
+        let (integrity, mut sound) = (self.workspace.store().integrity(), Vec::new());
+        for session in sessions {
+            let Head { author, id, .. } = self.head(session.id.as_str(), None);
+            // The remote's copy may have what is lost here, unless it has just been erased.
+            let is_poorer = !session.censored
+                && integrity.has_losses(session.num)?
+                && self.ledger.has(Table::Sessions.as_str(), &author, &id)?;
+            if is_poorer || !integrity.of_session(session.num, &session.id)?.is_empty() {
+                self.report
+                    .skipped
+                    .push(format!("{}: it is damaged; run `keepwell doctor`", session.id));
+            } else {
+                sound.push(session.clone());
+            }
+        }
+        Ok(sound)
+    }
+
     fn push_run(&mut self, sessions: &[UnsentSession]) -> Result<()> {
         let (workspace, store) = (self.workspace, self.workspace.store());
         // A database may keep a row that is merely overwritten.
@@ -42,6 +62,10 @@ impl Link<'_> {
             self.erase_sessions(&censored)?;
         }
 
+        let sessions = &self.undamaged(sessions)?;
+        if sessions.is_empty() {
+            return Ok(());
+        }
         let (head, zone) = (self.head("", None), workspace.zone());
         let theirs =
             self.me.own().any("session", self.on_remote(sessions.iter().map(|it| &it.id))?);

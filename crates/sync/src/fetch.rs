@@ -75,7 +75,7 @@ impl Link<'_> {
         Ok(unsought.map_or(Ok(()), |value| tombstones.note_sought(self.ledger, &value))?)
     }
 
-    fn fetch(&mut self, sessions: &[SessionId]) -> Result<()> {
+    pub(crate) fn fetch(&mut self, sessions: &[SessionId]) -> Result<()> {
         let filter = Filter::all().any("session", self.on_remote(sessions)?);
         let mut copies = HashMap::new();
         for row in self.read::<SessionRow>(&filter)? {

@@ -19,6 +19,7 @@ mod link;
 mod privacy;
 mod pull;
 mod push;
+mod refetch;
 mod relocate;
 mod report;
 mod rooms;

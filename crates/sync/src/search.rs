@@ -54,7 +54,7 @@ impl Syncer<'_> {
     }
 
     /// An empty store with this one's settings and local models.
-    fn scratch(&self, home: Home) -> Result<Workspace> {
+    pub(crate) fn scratch(&self, home: Home) -> Result<Workspace> {
         let mut config = self.config.clone();
         config.models.get_or_insert_with(|| self.home.join("models"));
         if Models::new(self.workspace).embeds_remotely() {

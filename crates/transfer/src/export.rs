@@ -6,15 +6,15 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use keepwell_model::{ProjectId, Time};
-use keepwell_store::{Access, Position, Provenance, StoredSource};
-use keepwell_workspace::CopyKind;
+use keepwell_store::{Access, Damage, Position, Provenance, StoredSource};
+use keepwell_workspace::{CopyKind, put_in_place};
 use serde::Serialize;
 
 use crate::format::{FORMAT, Line, Source, is_export};
 use crate::{Error, Result, Transfer};
 
 /// What an export holds.
-#[derive(Debug, Clone, Copy, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Exported {
     /// How many memories, tasks, entities and relations, each with its history.
@@ -23,6 +23,8 @@ pub struct Exported {
     pub sessions: usize,
     /// How many records and sessions were left out because their project is excluded.
     pub excluded: usize,
+    /// What was left out because it is damaged.
+    pub damaged: Vec<Damage>,
 }
 
 impl Transfer<'_> {
@@ -39,8 +41,7 @@ impl Transfer<'_> {
         folder.metadata().map_err(Error::on(folder))?;
         let mut file = tempfile::NamedTempFile::new_in(folder).map_err(Error::on(folder))?;
         let exported = self.export(&mut file, archive)?;
-        file.as_file().sync_all().map_err(Error::on(&path))?;
-        file.persist(&path).map_err(io::Error::from).map_err(Error::on(&path))?;
+        put_in_place(file, &path).map_err(Error::on(&path))?;
         CopyKind::Exports.note(self.store, &path)?;
         Ok(exported)
     }
@@ -77,17 +78,26 @@ impl Transfer<'_> {
                 records.insert(version.record);
                 write(Line::Revision(Box::new(version)))
             })?;
-            let excluded =
-                store.revisions(&access.ignoring_exclusions()).count_records()? - records.len();
-            let mut exported = Exported { records: records.len(), sessions: 0, excluded };
+            let count = |access: &Access| store.revisions(access).count_records();
+            let excluded = count(&access.ignoring_exclusions())?.saturating_sub(count(access)?);
+            let damaged = store.integrity().of_rows("revisions")?;
+            let mut exported = Exported { records: records.len(), sessions: 0, excluded, damaged };
 
             let sessions = if archive { store.sessions(access).all()? } else { Vec::new() };
             if archive {
-                exported.sessions = sessions.len();
+                exported.damaged.extend(store.integrity().of_rows("sessions")?);
+                exported.damaged.extend(store.integrity().losses()?);
                 exported.excluded += store.sessions(Access::ALL).all()?.len() - sessions.len();
             }
             for session in sessions {
-                for kept in store.sources(access).of(&session.id)? {
+                let damage = store.integrity().of_session(session.num, &session.id)?;
+                let mut sources = store.sources(access).of(&session.id)?;
+                if !damage.is_empty() {
+                    sources.retain(|it| store.integrity().is_readable(it.num).unwrap_or(false));
+                }
+                exported.sessions += usize::from(damage.is_empty() || !sources.is_empty());
+                exported.damaged.extend(damage);
+                for kept in sources {
                     let parts = store.sources(access).stretches(kept.num)?;
                     write(Line::Source(source(kept.clone(), session.project.clone(), parts)))?;
                     store

@@ -18,5 +18,5 @@ pub use error::{Error, Result};
 pub use export::Exported;
 pub use format::is_export;
 pub use import::{ImportOptions, Importable, Imported, Tally};
-pub use rooms::{BackupFolder, Backups, Transfer};
+pub use rooms::{Backups, Transfer};
 pub use vault::{Mirrored, VaultOptions, watch_vault};

@@ -12,8 +12,3 @@ keepwell_workspace::room! {
     /// Making backups.
     Backups { store: Store, home: Home }
 }
-
-keepwell_workspace::home_room! {
-    /// The folder beside the home in which backups are kept.
-    BackupFolder
-}

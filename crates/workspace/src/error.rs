@@ -20,6 +20,19 @@ keepwell_model::errors! {
     OwnerOnly(&'static str) = "owner_only", Forbidden, "only the server's owner may {0}";
     Config { origin: String, problem: String } = "bad_setting", Failed, "bad setting in {origin}: {problem}";
     Io { path: PathBuf, cause: io::Error } = "io", Failed, "cannot use {path}: {cause}";
+    StoreEmptied(PathBuf) = "store_emptied", Failed, "{0} has been emptied or deleted",
+        "`keepwell doctor --fix` brings back all that a backup, the editors or the remote still have";
+    StoreReplaced(PathBuf) = "store_replaced", Failed,
+        "{0} has been replaced by another store, or by an earlier copy",
+        "`keepwell doctor --fix` keeps it, and adds all that a backup, the editors or the remote have besides";
+    MigrationDue = "migration_due", Busy, "the store has yet to be migrated to this version's format",
+        "any command does that, such as `keepwell status`";
+    BackupOverShare { needed: u64, share: u64 } = "backup_over_share", Failed,
+        "automatic backups would take {needed} MB, and their share of the disk is {share} MB",
+        "raise backup.disk_percent, or run `keepwell backup FOLDER` for another disk";
+    NoRoomForBackup { needed: u64, free: u64 } = "no_room_for_backup", Failed,
+        "a backup is made only with {needed} MB free, and there are {free} MB",
+        "make room, or run `keepwell backup FOLDER` for another disk";
     NoProject = "no_project", Invalid, "this belongs to a project, and none is named";
     NotExcluded(String) = "not_excluded", Invalid, "{0} is not on the list of exclusions";
     NameTaken { name: String, project: ProjectId } = "project_name_taken", Invalid,

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use keepwell_store::private;
+use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
@@ -17,15 +18,36 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     }
 }
 
-/// Replaces a file by a private one, whole or not at all. A symbolic link is written through.
+/// Replaces a file by a private one, whole or not at all, even across a power cut. A symbolic link
+/// is written through.
 pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
+    write_by(put_in_place, path, contents)
+}
+
+/// The same without waiting for the disk, for a hook's note that is of no use after a power cut.
+pub fn write_transient(path: &Path, contents: &[u8]) -> Result<()> {
+    write_by(|file, path| Ok(file.persist(path).map(drop)?), path, contents)
+}
+
+/// Gives a finished file its name, once it is on the disk, and waits until the name is too.
+pub fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    private::flush_folder(path.parent().unwrap_or(path))
+}
+
+fn write_by(
+    rename: fn(NamedTempFile, &Path) -> io::Result<()>,
+    path: &Path,
+    contents: &[u8],
+) -> Result<()> {
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(&path);
     private::create_dir(folder)?;
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(contents)?;
-        file.persist(&path).map(drop).map_err(io::Error::from)
+        rename(file, &path)
     };
     write().map_err(Error::on(&path))
 }

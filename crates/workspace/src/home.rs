@@ -16,6 +16,7 @@ use crate::{Error, Result};
 pub const CONTENTS: &[&str] = &[
     // The store, and what is derived from it
     "keepwell.db", "keepwell.db-wal", "keepwell.db-shm", "keepwell.lock", "tombstones.json",
+    "store.json", "damaged.db", "damaged.db-wal", "damaged.db-shm", "backup.lock", "restore.lock",
     "restoring", "index", "ingested", "ingest.lock",
     // Settings
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",

@@ -5,6 +5,7 @@
 //! [`Access`](keepwell_store::Access) that every read needs. A [`room!`] borrows from it.
 
 mod background;
+mod backups;
 mod check;
 mod config;
 mod copies;
@@ -22,6 +23,7 @@ mod layouts;
 mod locate;
 mod log;
 mod lookup;
+mod opening;
 mod page;
 mod period;
 mod progress;
@@ -34,9 +36,10 @@ mod workspace;
 mod worktrees;
 
 pub use background::{WORKER_LOCK, WORKER_MARK, detach, spawn};
+pub use backups::{BackupFolder, BackupKind, Rotation};
 pub use check::{Check, Verdict};
 pub use config::{
-    AssistConfig, BriefingConfig, CaptureConfig, Config, DailyTokens, DevinConfig,
+    AssistConfig, BackupConfig, BriefingConfig, CaptureConfig, Config, DailyTokens, DevinConfig,
     EmbeddingProvider, EmbeddingsConfig, HabitsConfig, HooksConfig, LlmBackend, LlmConfig,
     McpConfig, ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig, variable,
 };
@@ -47,12 +50,13 @@ pub use endpoint::{Endpoint, Usual};
 pub use error::{Error, NotFound, Result};
 pub use exclusions::Excluded;
 pub use failures::Failure;
-pub use files::{read_text, remove, write_whole};
+pub use files::{put_in_place, read_text, remove, write_transient, write_whole};
 pub use git::Repository;
 pub use home::{CONTENTS, Home};
 pub use hosts::{HOST_NAME_BYTES, Hosts};
 pub use locate::{Place, real};
 pub use lookup::Target;
+pub use opening::{BACKUP_TASK, DAMAGED_STORE};
 pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use progress::{Progress, Stage};

@@ -50,7 +50,7 @@ impl Workspace {
     /// The same with other settings than the home's own.
     pub fn open_with(home: Home, config: Config, asker: Asker, timeout: Duration) -> Result<Self> {
         home.create()?;
-        let store = Store::open(&home.store(), timeout)?;
+        let store = home.open_store(&config, timeout)?;
         Self::assemble(home, config, store, asker)
     }
 

@@ -87,7 +87,12 @@ impl Call {
 
     /// What is put into `reply` is said even if a later step fails.
     fn work(&self, input: &Input, reply: &mut Reply) -> Result<()> {
-        let keepwell = input.open(&self.home, BUSY_TIMEOUT)?;
+        let keepwell = input.open(&self.home, BUSY_TIMEOUT).inspect_err(|error| {
+            // It takes longer than a hook has. If no worker starts, the next command does it.
+            if error.code() == "migration_due" {
+                let _ = self.wake_worker();
+            }
+        })?;
         let mut listener = input.listener(&keepwell)?;
         if self.event == Event::SessionStart
             && let Ok(place) = keepwell.projects().follow(&listener.place)

@@ -77,8 +77,9 @@ pub(super) fn back_up(setup: &Setup, path: &Path, text: &str) -> Result<PathBuf,
         .suffix(&format!("-{name}.bak"))
         .tempfile_in(folder(setup))?;
     backup.write_all(text.as_bytes())?;
-    backup.as_file().sync_all()?;
-    Ok(backup.keep().map_err(io::Error::from)?.1)
+    let path = backup.path().to_owned();
+    keepwell_core::put_in_place(backup, &path)?;
+    Ok(path)
 }
 
 fn folder(setup: &Setup) -> PathBuf {

@@ -49,9 +49,7 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<(), Fault> {
     if let Ok(old) = fs::metadata(path) {
         draft.as_file().set_permissions(old.permissions())?;
     }
-    draft.as_file().sync_all()?;
-    draft.persist(path).map_err(io::Error::from)?;
-    Ok(())
+    Ok(keepwell_core::put_in_place(draft, path)?)
 }
 
 /// Whether its owner, or a tool that manages it, wants a file left alone.

@@ -51,6 +51,8 @@ impl From<keepwell_store::Error> for Halt {
     fn from(error: keepwell_store::Error) -> Self {
         match error {
             keepwell_store::Error::Reader(error) => Self::Source(error),
+            // Its file stays to be read once the store is repaired, and the other sessions go in.
+            error @ keepwell_store::Error::Damaged(_) => std::io::Error::other(error).into(),
             error => Self::Fatal(error.into()),
         }
     }

@@ -17,7 +17,12 @@ impl Ingest<'_> {
         let (mut packer, total, mut revised) = (Packer::default(), outdated.len() as u64, 0);
         for (done, (format, current, kept)) in (1..).zip(&outdated) {
             let reread = || self.reread(*format, kept, *current, &mut packer);
-            revised += usize::from(self.store.rereading().run(kept.num, reread)?);
+            match self.store.rereading().run(kept.num, reread) {
+                Err(Error::Store(keepwell_store::Error::Damaged(_))) => {
+                    tracing::warn!(source = kept.num.0, "a damaged source was not read again");
+                }
+                is_revised => revised += usize::from(is_revised?),
+            }
             progress(Progress { stage: Stage::Rereading, done, total });
         }
         Ok((outdated.len(), revised))

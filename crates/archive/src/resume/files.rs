@@ -246,7 +246,9 @@ fn create(path: &Path, text: &str) -> Result<bool> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(text.as_bytes())?;
-        file.persist_noclobber(path).map_err(io::Error::from)
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path)?;
+        private::flush_folder(folder)
     };
     match write() {
         Ok(_) => Ok(true),

@@ -3,24 +3,20 @@
 //! Rows are deleted first. The store is then swept: its file is written anew and its index rebuilt.
 //! A sweep that was cut short is finished by the next ingest.
 
+mod backups;
 mod holders;
 
 use keepwell_model::{ErasedValue, ProjectId, RecordId, Redactor, SessionId};
 use keepwell_store::{Access, Admission, Members, Words};
-use keepwell_workspace::{read_text, remove, write_whole};
+use keepwell_workspace::{remove, write_whole};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::holders::Holders;
+use crate::staging::{STAGING, TOMBSTONES};
 use crate::{
-    Error, Exclusion, Home, Journals, Progress, Projects, Purger, Result, Search, Target, UsageLog,
+    Error, Exclusion, Journals, Progress, Projects, Purger, Result, Search, Target, UsageLog,
 };
-
-/// A copy of the tombstones, for a restore to reapply when the store itself is beyond reading.
-const TOMBSTONES: &str = "tombstones.json";
-
-/// The folder in the home where a backup is made ready to be put back.
-pub(crate) const STAGING: &str = "restoring";
 
 /// What a purge takes away, and what it cannot reach.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -166,7 +162,7 @@ impl Purger<'_> {
             crate::Findings::new(self.workspace).update()?;
             self.store.erasure().compact()?;
         }
-        Ok(())
+        self.purge_backups()
     }
 
     /// Fills in what else a purge changes, and what it leaves.
@@ -182,10 +178,4 @@ impl Purger<'_> {
             self.store.erasure().amend_records(&plan.ids(), &plan.words, false)?;
         Ok(Purge { still_held: self.holders(&plan)?, ..plan })
     }
-}
-
-/// The tombstones as of the last sweep.
-pub(crate) fn swept_tombstones(home: &Home) -> Result<Vec<String>> {
-    Ok(serde_json::from_str(&read_text(&home.join(TOMBSTONES))?.unwrap_or_default())
-        .unwrap_or_default())
 }

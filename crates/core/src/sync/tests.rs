@@ -213,7 +213,7 @@ impl World {
             Step::Restore => {
                 let Some(backup) = self.backups[replica].clone() else { return };
                 let mut unsent = revisions(&self.open(replica));
-                crate::Installation::new(&self.home(replica)).restore(&backup, &|_| {}).unwrap();
+                crate::Installation::new(&self.home(replica)).rewind(&backup, &|_| {}).unwrap();
                 let (sent, kept) =
                     (self.on_remote(Table::Revisions, "revision"), revisions(&self.open(replica)));
                 unsent.retain(|id| !sent.contains(&id.to_string()) && !kept.contains(id));

@@ -132,7 +132,10 @@ impl<'a> Builder<'a> {
     fn take(&mut self, part: &mut Part, room: usize) -> Result<usize> {
         let (section, mut spent, mut missed) = (part.briefed.section, 0, 0);
         while let Some(candidate) = part.waiting.get(missed).filter(|_| missed < MAX_MISSES) {
-            let (line, item, gist) = self.word(candidate, section)?;
+            let Some((line, item, gist)) = self.word(candidate, section)? else {
+                part.waiting.remove(missed);
+                continue;
+            };
             let heading = if part.text.is_empty() { section.heading() } else { "" };
             let cost = tokens(heading) + item.tokens;
             let is_rule_like = !matches!(section, Section::Handoff | Section::Tasks);
@@ -166,12 +169,17 @@ impl<'a> Builder<'a> {
         near.find(|(_, statement)| contradicts(text, statement)).map(|(file, _)| file)
     }
 
-    /// A candidate's lines, the account of them, and its gist.
-    fn word(&self, candidate: &Candidate, section: Section) -> Result<(String, Injection, String)> {
+    /// A candidate's lines, the account of them, and its gist; nothing if it is damaged.
+    fn word(
+        &self,
+        candidate: &Candidate,
+        section: Section,
+    ) -> Result<Option<(String, Injection, String)>> {
         let (id, why, line, clipped, gist) = match candidate {
             Candidate::Memory(summary) => {
                 let memory =
                     self.workspace.store().memories(self.workspace.access()).of_summary(summary)?;
+                let Some(memory) = memory else { return Ok(None) };
                 let (text, limit) = (&memory.note.text, section.longest());
                 let cautions = Memories::new(self.workspace).cautions_within(
                     &[&memory],
@@ -194,11 +202,11 @@ impl<'a> Builder<'a> {
                 // A correction is whole, and an outcome may come again in full when it applies.
                 let said = finding.correction().map(|correction| &correction.said.text);
                 let item = Injection::of_finding(finding, why.clone(), cost(&line), said.is_none());
-                return Ok((
+                return Ok(Some((
                     line,
                     item,
                     said.map_or_else(|| finding.id.clone(), |said| gist(said)),
-                ));
+                )));
             }
             Candidate::Ending { cite, at, text } => {
                 let line = turn_item(cite, *at, text, &self.zone);
@@ -206,7 +214,7 @@ impl<'a> Builder<'a> {
             }
         };
         let tokens = cost(&line);
-        Ok((line, Injection { id, why, tokens, clipped, finding: None }, gist))
+        Ok(Some((line, Injection { id, why, tokens, clipped, finding: None }, gist)))
     }
 
     fn text(&self, subsystems: usize) -> String {

@@ -74,7 +74,7 @@ impl Recall<'_> {
         let mut urgency = BTreeMap::new();
         for summary in tasks.iter().take(TASKS_COMPARED) {
             let memory = self.store.memories(self.access).of_summary(summary)?;
-            let task = memory.note.task.unwrap_or_default();
+            let task = memory.and_then(|it| it.note.task).unwrap_or_default();
             urgency.insert(summary.num, (task.status != TaskStatus::Active, task.priority));
         }
         tasks[..urgency.len()].sort_by_key(|summary| urgency[&summary.num]);

@@ -24,7 +24,7 @@ use serde_json::Value;
 
 pub use self::views::{Column, VIEWS, View};
 use crate::packed::unpack;
-use crate::{Access, Error, Result, Store};
+use crate::{Access, Error, Result, Store, checksums};
 
 /// What any cell counts for against the limit, besides its text.
 const CELL_BYTES: usize = 8;
@@ -139,12 +139,18 @@ impl Store {
             };
             Ok(call.get_raw(0).as_str().ok().and_then(|model| cost(model, &tokens, &billing)))
         })?;
+        checksums::register(&connection)?;
         for view in VIEWS {
             connection.execute_batch(&view.definition(&schema, access))?;
         }
 
         // The views read this table to leave out excluded folders. A query gets this one instead.
         connection.execute_batch("CREATE TEMP VIEW filings AS SELECT NULL WHERE 0")?;
+        for table in checksums::CHECKED {
+            connection.execute_batch(&format!(
+                "CREATE TEMP VIEW checked_{table} AS SELECT NULL WHERE 0"
+            ))?;
+        }
         let tables: Vec<String> = self.column("SELECT name FROM sqlite_schema", [])?;
         connection.authorizer(Some(move |request: AuthContext<'_>| authorize(request, &tables)))?;
         Ok(connection)
@@ -161,6 +167,7 @@ fn authorize(request: AuthContext<'_>, tables: &[String]) -> Authorization {
                 || matches!(table_name, "json_each" | "json_tree")
                 || VIEWS.iter().any(|view| view.name == table_name)
                 || table_name == "filings"
+                || table_name.starts_with("checked_")
         }
         _ => false,
     };

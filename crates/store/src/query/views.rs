@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::checksums::intact;
 use crate::{Access, EXCLUDED};
 
 /// A view that queries can read.
@@ -36,9 +37,14 @@ impl View {
         let column = |column: &Column| format!("{} AS \"{}\"", column.value, column.name);
         let columns = self.columns.iter().map(column).collect::<Vec<_>>().join(", ");
         let schema = &format!("{schema}.");
+        let whole = |table| intact(&format!("{schema}{table}"), table) + " ";
         let select = format!("SELECT {columns} FROM {}", self.from)
-            .replace("store.sessions", &access.sessions(schema))
-            .replace("store.memories", &access.records(schema, "memories"))
+            .replace("store.sessions", &intact(&access.sessions(schema), "sessions"))
+            .replace("store.memories", &intact(&access.records(schema, "memories"), "memories"))
+            .replace("store.messages", &whole("messages"))
+            .replace("store.tool_calls", &whole("tool_calls"))
+            .replace("store.touches", &whole("touches"))
+            .replace("store.usage ", &whole("usage"))
             .replace("store.projects", &access.projects(schema))
             .replace("store.", schema)
             .replace(":excluded", &format!("'{EXCLUDED}'"));

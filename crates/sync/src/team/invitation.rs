@@ -55,7 +55,7 @@ impl<'a> PendingInvitation<'a> {
     }
 
     pub(super) fn keep(self) -> Result<()> {
-        self.written.persist(self.file).map(drop).map_err(|it| Error::on(self.file)(it.error))
+        keepwell_workspace::put_in_place(self.written, self.file).map_err(Error::on(self.file))
     }
 }
 

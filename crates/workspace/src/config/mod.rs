@@ -4,6 +4,7 @@
 //! To add one, add a field to [`Config`] or to one of its sections. Its variable is its path in
 //! capitals, such as `KEEPWELL_PROJECT_REMOTE`, and is read as the type that its default has.
 
+mod backed_up;
 mod providers;
 mod sections;
 
@@ -23,7 +24,7 @@ pub use self::providers::{
     AssistConfig, DailyTokens, EmbeddingProvider, EmbeddingsConfig, LlmBackend, LlmConfig,
 };
 pub use self::sections::{
-    BriefingConfig, CaptureConfig, DevinConfig, HabitsConfig, HooksConfig, McpConfig,
+    BackupConfig, BriefingConfig, CaptureConfig, DevinConfig, HabitsConfig, HooksConfig, McpConfig,
     ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig,
 };
 use crate::editors::editor;
@@ -48,6 +49,8 @@ pub struct Config {
     pub remote: Option<keepwell_remotes::RemoteUrl>,
     /// When it is synced with.
     pub sync: SyncConfig,
+    /// The backups that are made unasked.
+    pub backup: BackupConfig,
     /// How Devin is read.
     pub devin: DevinConfig,
     /// What a session is told as it starts.

@@ -28,6 +28,23 @@ pub struct SyncConfig {
     pub password_in_file: bool,
 }
 
+/// The backups that are made unasked.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct BackupConfig {
+    /// Whether the worker makes any. One is made before a migration in any case.
+    pub automatic: bool,
+    /// The share of the disk that they may take together.
+    pub disk_percent: f64,
+}
+
+impl Default for BackupConfig {
+    fn default() -> Self {
+        Self { automatic: true, disk_percent: 5.0 }
+    }
+}
+
 /// How projects are told apart.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
