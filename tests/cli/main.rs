@@ -26,16 +26,16 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
-mod logging;
 mod languages;
 mod leaks;
+mod logging;
 mod mcp;
 mod meaning;
 mod memory;
 mod models;
 mod moving;
-mod own_text;
 mod namesakes;
+mod own_text;
 mod pieces;
 mod plugin;
 mod projects;

@@ -26,8 +26,7 @@ fn a_session_is_read_back_after_its_editor_deletes_it() {
     assert_eq!(ingest().files, 0);
 
     let archive = Archive::new(&workspace);
-    let listed =
-        archive.sessions(&SessionFilter::default(), Paging::ALL).unwrap();
+    let listed = archive.sessions(&SessionFilter::default(), Paging::ALL).unwrap();
     let excerpt = archive.excerpt(&listed.results[0], Window::around(1, 0)).unwrap();
     assert_eq!(excerpt.turns[0].message.text, "Why twice?");
 }

@@ -38,6 +38,17 @@ pub struct Restored {
     pub lost: Vec<Damage>,
 }
 
+/// Why backups are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Recovery {
+    /// To add what one has.
+    Restore,
+    /// To go back to one.
+    Rewind,
+    /// To fill the holes of the store, in what is excluded too.
+    Repair,
+}
+
 impl Restored {
     fn add(&mut self, merged: Merged) {
         let added = self.added.get_or_insert_default();
@@ -52,12 +63,12 @@ impl Installation<'_> {
     ///
     /// What was purged or redacted since the backup stays so. A store in use is refused.
     pub fn restore(&self, backup: &Path, progress: &(dyn Fn(Progress) + Sync)) -> Result<Restored> {
-        self.put_back(backup, false, progress)
+        self.put_back(backup, Recovery::Restore, progress)
     }
 
     /// The same, but what came after the backup is only in the store that is set aside.
     pub fn rewind(&self, backup: &Path, progress: &(dyn Fn(Progress) + Sync)) -> Result<Restored> {
-        self.put_back(backup, true, progress)
+        self.put_back(backup, Recovery::Rewind, progress)
     }
 
     /// Makes the store sound, and fills its holes from the backups, the editors' files, the kept
@@ -67,14 +78,14 @@ impl Installation<'_> {
         backups.reverse();
         let settings = backups.iter().find_map(|it| Snapshot::open(it).ok()?.enclosure().ok()?);
         let settings = self.home.restore_settings(&settings.unwrap_or_default(), false)?;
-        let restored = Restored { settings, ..self.recover(&backups, false)? };
-        self.follow_up(restored, true, progress)
+        let restored = Restored { settings, ..self.recover(&backups, Recovery::Repair)? };
+        self.follow_up(restored, Recovery::Repair, progress)
     }
 
     fn put_back(
         &self,
         backup: &Path,
-        rewind: bool,
+        recovery: Recovery,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Restored> {
         let path = backup.display().to_string();
@@ -89,12 +100,12 @@ impl Installation<'_> {
         self.claim_store()?;
         // Its patterns and exclusions must be in force before anything is read again.
         let settings = self.home.restore_settings(&settings, true)?;
-        let restored = Restored { settings, ..self.recover(&[backup.to_owned()], rewind)? };
-        self.follow_up(restored, false, progress)
+        let restored = Restored { settings, ..self.recover(&[backup.to_owned()], recovery)? };
+        self.follow_up(restored, recovery, progress)
     }
 
     /// Leaves a sound store in the home. Of `backups`, each is used only if those before it fell short.
-    fn recover(&self, backups: &[PathBuf], rewind: bool) -> Result<Restored> {
+    fn recover(&self, backups: &[PathBuf], recovery: Recovery) -> Result<Restored> {
         self.home.create()?;
         let _alone = Lock::wait(&self.home.join("restore.lock"))?;
         let staging = Staging::new(self.home);
@@ -103,8 +114,8 @@ impl Installation<'_> {
             _ => None,
         };
         match sound {
-            Some(live) => self.add_to(live, &staging, backups, rewind),
-            None => self.rebuild(&staging, backups, rewind),
+            Some(live) => self.add_to(live, &staging, backups, recovery),
+            None => self.rebuild(&staging, backups, recovery),
         }
     }
 
@@ -113,12 +124,15 @@ impl Installation<'_> {
         mut live: Store,
         staging: &Staging<'_>,
         backups: &[PathBuf],
-        rewind: bool,
+        recovery: Recovery,
     ) -> Result<Restored> {
         let (folder, noted) = (BackupFolder::new(self.home), self.home.noted_identity());
         let mut restored = Restored::default();
         for backup in backups {
             let (ready, is_sound) = staging.backup("backup", backup, &live)?;
+            if recovery != Recovery::Repair {
+                staging.apply_exclusions(&ready, &live)?;
+            }
             if restored.backups.is_empty() {
                 let aside = folder.write(
                     &folder.lock()?,
@@ -129,7 +143,7 @@ impl Installation<'_> {
                 restored.set_aside = Some(aside?);
             }
             restored.backups.push(backup.clone());
-            if rewind {
+            if recovery == Recovery::Rewind {
                 self.hand_over(&live, &ready)?;
                 live.replace_by(ready.store())?;
                 break;
@@ -150,7 +164,7 @@ impl Installation<'_> {
         &self,
         staging: &Staging<'_>,
         backups: &[PathBuf],
-        rewind: bool,
+        recovery: Recovery,
     ) -> Result<Restored> {
         let (store, damaged) = (self.home.store(), self.home.join(DAMAGED_STORE));
         // If there is no store, an earlier repair may have been cut short after it was moved.
@@ -171,8 +185,14 @@ impl Installation<'_> {
         let (mut restored, mut successor) = (Restored::default(), None);
         for backup in backups {
             let (ready, is_sound) = staging.backup("backup", backup, &base)?;
+            if recovery != Recovery::Repair {
+                staging.apply_exclusions(&ready, &base)?;
+            }
             restored.backups.push(backup.clone());
-            if is_sound && (rewind || (salvaged.rows == 0 && restored.added.is_none())) {
+            if is_sound
+                && (recovery == Recovery::Rewind
+                    || (salvaged.rows == 0 && restored.added.is_none()))
+            {
                 base.recovery().finish(&salvaged)?;
                 if salvaged.rows > 0 {
                     self.hand_over(&base.reopen()?, &ready)?;
@@ -228,12 +248,13 @@ impl Installation<'_> {
     fn follow_up(
         &self,
         mut restored: Restored,
-        is_repair: bool,
+        recovery: Recovery,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Restored> {
         let keepwell = Keepwell::open(self.home.clone())?;
         let store = keepwell.workspace.store();
-        if is_repair || restored.salvaged.as_ref().is_some_and(|it| it.rows > 0) {
+        if recovery == Recovery::Repair || restored.salvaged.as_ref().is_some_and(|it| it.rows > 0)
+        {
             keepwell.ingest(Default::default(), progress)?;
             store.recovery().drop_superseded()?;
             if keepwell.config().remote.is_some() {

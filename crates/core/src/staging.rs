@@ -1,9 +1,10 @@
 //! Making a copy of the store ready, in a folder of the home, before it is used or put back.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use keepwell_store::{Salvaged, Snapshot, Store, Words, private};
-use keepwell_workspace::{read_text, remove};
+use keepwell_store::{Admission, Salvaged, Snapshot, Store, Words, private};
+use keepwell_workspace::{Projects, read_text, remove};
 
 use crate::{Asker, BUSY_TIMEOUT, Home, Result, Workspace};
 
@@ -89,6 +90,22 @@ impl<'a> Staging<'a> {
         }
         erasure.purge(&[], &Words::Secrets(ready.redactor().clone()))?;
         Ok(erasure.honour_tombstones(&self.tombstones(live)?)?)
+    }
+
+    /// Takes out of a copy what has been excluded since it was made, unless `live` has that too.
+    pub(crate) fn apply_exclusions(&self, ready: &Workspace, live: &Store) -> Result<()> {
+        let excluded = Projects::new(ready).newly_excluded()?;
+        let access = excluded.access();
+        let (mut hidden, kept) = (
+            ready.store().membership().hidden_from(&access)?,
+            live.membership().hidden_from(&access)?,
+        );
+        let (sessions, records): (HashSet<_>, HashSet<_>) =
+            (kept.sessions.into_iter().collect(), kept.records.into_iter().collect());
+        hidden.sessions.retain(|session| !sessions.contains(session));
+        hidden.records.retain(|record| !records.contains(record));
+        ready.store().erasure().leave_out(&hidden)?;
+        Ok(ready.store().withholding().erase(Admission::new(ready.redactor(), &excluded))?)
     }
 
     /// Those of a store, and those that the home had at the last sweep.

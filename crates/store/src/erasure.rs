@@ -9,7 +9,7 @@ use crate::integrity::contained;
 use crate::macros::view;
 use crate::messages::checked_text;
 use crate::sources::{censored, changed, is_json};
-use crate::{Access, Error, Packer, Result, SessionNum};
+use crate::{Access, Error, Members, Packer, Result, SessionNum};
 
 /// How many rows are rewritten in one transaction.
 const ROWS_AT_ONCE: u32 = 64;
@@ -83,6 +83,20 @@ impl Erasure<'_> {
                 self.0.renew_generation()?;
             }
             Ok(())
+        })
+    }
+
+    /// Deletes sessions and records, and leaves no tombstone: they may come again.
+    pub fn leave_out(&self, Members { sessions, records }: &Members) -> Result<()> {
+        self.0.write(|| {
+            for session in sessions {
+                self.0.execute("DELETE FROM sessions WHERE id = ?", [session])?;
+            }
+            for record in records {
+                self.0.execute("DELETE FROM revisions WHERE record = ?", [record])?;
+                self.0.current().refresh(*record)?;
+            }
+            self.0.renew_generation()
         })
     }
 

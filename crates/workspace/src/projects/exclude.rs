@@ -86,6 +86,14 @@ impl Projects<'_> {
         Ok(Excluded::new(&[exclusion.to_string()], self.workspace.locator())?)
     }
 
+    /// What the exclusions cover that the store has not been brought into line with yet.
+    pub fn newly_excluded(&self) -> Result<Excluded> {
+        let applied = self.store.meta::<String>(APPLIED)?.unwrap_or_default();
+        let mut entries = self.workspace.config().exclude.clone();
+        entries.retain(|entry| applied.lines().all(|old| old != entry));
+        Ok(Excluded::new(&entries, self.workspace.locator())?)
+    }
+
     /// Brings the store into line with the exclusions, if they have changed since it last was.
     pub fn apply_exclusions(&self) -> Result<()> {
         let entries = &self.workspace.config().exclude;
