@@ -103,7 +103,7 @@ fn what_a_tool_printed_in_many_sessions_is_listed_once_before_the_rest() {
 #[test]
 fn in_coding_work_a_report_goes_before_a_pasted_log() {
     let sandbox = Sandbox::new();
-    let work = |id, day, prompt: &str, answer| {
+    let work = |id, day, prompt: &str, answer: &str| {
         let asked = Transcript::new(id, &sandbox.home, day).prompt(prompt);
         asked.call("Bash", json!({"command": "make"}), Ok("ok")).answer(answer).write(&sandbox);
     };
