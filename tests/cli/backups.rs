@@ -169,8 +169,8 @@ fn an_emptied_deleted_or_replaced_store_is_noticed_and_brought_back() {
         (&|store, _| fs::write(store, "").unwrap(), "emptied"),
         (&|store, _| fs::remove_file(store).unwrap(), "emptied"),
         (&|store, _| fs::remove_dir_all(store.parent().unwrap()).unwrap(), "emptied"),
-        (&|store, _| drop(fs::copy(&theirs, store).unwrap()), "replaced"),
-        (&|store, earlier| drop(fs::copy(earlier, store).unwrap()), "replaced"),
+        (&|store, _| _ = fs::copy(&theirs, store).unwrap(), "replaced"),
+        (&|store, earlier| _ = fs::copy(earlier, store).unwrap(), "replaced"),
     ];
     for (mishap, word) in mishaps {
         let sandbox = Sandbox::new();

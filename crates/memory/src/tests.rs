@@ -17,7 +17,8 @@ fn a_second_save_under_a_key_revises_the_first_and_can_be_undone() {
     };
     let (first, second) = (save("Use npm"), save("Use pnpm"));
     assert_eq!((second.id, second.outcome), (first.id, Outcome::Updated));
-    assert_eq!(memories.undo(&first.id.to_string(), None).unwrap().note.text, "Use npm");
+    let undone = memories.undo(&Caller::default(), &first.id.to_string(), None).unwrap();
+    assert_eq!(undone.note.text, "Use npm");
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn a_briefing_keeps_to_its_budget() {
         workspace.revise(RecordId::random(), Body::Memory(note), State::Current).unwrap();
     }
     let place = Projects::new(&workspace).place(home.path()).unwrap();
-    let listener = Listener { place, agent: None, session: None };
+    let listener = Listener { place, agent: None, session: None, subagent: None };
     let briefing = Recall::new(&workspace).briefing(&listener, Some(300)).unwrap();
     let told = briefing.text.matches("listens on").count();
     assert!(briefing.tokens <= 300 && (1..99).contains(&told), "{}", briefing.text);
