@@ -158,8 +158,8 @@ fn one_flipped_bit_is_flipped_back_with_no_copy_at_all() {
         sandbox.overwrite(&piece, [piece[0] ^ 4]);
     }
     sandbox.overwrite("fix the wombat", "gix the wombat");
-    // The last is a prompt, and also its session's opening.
-    assert_eq!(sandbox.repair()["salvaged"]["corrected"], 4);
+    // The last is a prompt, and also its session's opening and what its outcome quotes.
+    assert_eq!(sandbox.repair()["salvaged"]["corrected"], 5);
     assert_eq!(sandbox.served(), whole);
 }
 

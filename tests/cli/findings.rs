@@ -193,8 +193,8 @@ fn a_purge_leaves_nothing_in_findings() {
     shop.decided().write(&shop.0);
     let secret = "The wombat ledger is kept in Lisbon.";
     shop.session("told", 2).prompt("Where is the ledger kept?").answer(secret).ingest(&shop.0);
-    let saved = shop.json(&["remember", secret]);
-    shop.run(&["purge", saved["id"].as_str().unwrap(), "--yes"]);
+    shop.run(&["config", "set", "redact.patterns", "w.mbat"]);
+    shop.run(&["redact", "--again", "--yes"]);
     shop.run(&["purge", "claude-code:decided", "--yes"]);
     let [outcome] = &shop.findings("outcome")[..] else { panic!() };
     assert_eq!(outcome["cite"], "claude-code:told#1");

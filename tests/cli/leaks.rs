@@ -116,17 +116,18 @@ fn an_erased_value_is_in_no_file_and_is_cut_from_all_that_comes_later() {
         .call("Bash", json!({"command": format!("open {LEAK}")}), Ok(&LEAK.repeat(50)))
         .ingest(&sandbox);
     sandbox.run(&["backup"]);
-    let open = Keepwell::open(Home::of(Machine::at(&sandbox.home))).unwrap();
 
     assert!(erase(&sandbox, LEAK, "--dry-run").contains("words in 1 session, words in 1 memory"));
     assert_ne!(sandbox.files_holding(LEAK).len(), 0);
+    // While this is open the test must not read the store's file, which would drop SQLite's locks.
+    let open = Keepwell::open(Home::of(Machine::at(&sandbox.home))).unwrap();
     assert!(!erase(&sandbox, LEAK, "--yes").contains(LEAK));
-    assert_eq!(sandbox.files_holding(LEAK).len(), 0);
     assert_eq!(sandbox.turns("one")[0], "use [REDACTED] now");
 
     sandbox.transcript("two", prompt(SHOP, &format!("again {LEAK}")));
     open.ingest(Default::default(), &|_| {}).unwrap();
     drop(open);
+    assert_eq!(sandbox.files_holding(LEAK).len(), 0);
     assert_eq!(sandbox.turns("two"), ["again [REDACTED]"]);
     sandbox.run(&["remember", &format!("the gate takes {LEAK}")]);
     for step in [&["ingest", "--full"][..], &["restore", "--yes"], &["ingest"]] {

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
+use keepwell_core::model::Message;
 use serde_json::{Value, json};
 
 use crate::formats::place;
@@ -146,15 +147,18 @@ fn the_copies_that_format_1_archived_become_references_before_they_are_sent() {
     old.execute(sql, [zstd::bulk::compress(frame.as_bytes(), 1).unwrap()]).unwrap();
     let turns =
         [("injected", briefing), ("tool-call", &input.to_string()), ("tool-result", output)];
-    for (turn, (role, text)) in (101..).zip(turns) {
+    let sql = "SELECT last_turn FROM sessions WHERE num = 1";
+    let last: u32 = old.query_row(sql, [], |row| row.get(0)).unwrap();
+    for (turn, (role, text)) in (last + 1..).zip(turns) {
         let sql = "INSERT INTO messages (session, turn, host, strand, epoch, role, tool, failed, digest, text)
-                   VALUES (1, ?, 1, '', 1, ?, 'Bash', 0, 0, ?)";
-        old.execute(sql, (turn, role, text)).unwrap();
+                   VALUES (1, ?, 1, '', 1, ?, 'Bash', 0, ?, ?)";
+        let digest = Message::new(role.parse().unwrap(), text).digest();
+        old.execute(sql, (turn, role, digest, text)).unwrap();
     }
-    old.execute_batch(
-        "INSERT INTO tool_calls (session, turn, host, name, call_id, result_turn) VALUES (1, 102, 1, 'Bash', 't', 103);
-         UPDATE sessions SET last_turn = 103 WHERE num = 1",
-    )
+    old.execute_batch(&format!(
+        "INSERT INTO tool_calls (session, turn, host, name, call_id, result_turn) VALUES (1, {last} + 2, 1, 'Bash', 't', {last} + 3);
+         UPDATE sessions SET last_turn = last_turn + 3 WHERE num = 1",
+    ))
     .unwrap();
     drop(old);
 

@@ -217,7 +217,10 @@ fn an_archived_session_is_read_again_and_its_citations_hold() {
     let store = || rusqlite::Connection::open(sandbox.home.join(".keepwell/keepwell.db")).unwrap();
     let captured =
         "INSERT INTO captures (session, turn, backfill) VALUES ('claude-code:old', 8, 0)";
-    store().execute(captured, []).unwrap();
+    let writer = store();
+    keepwell_store::register_checksum(&writer).unwrap();
+    writer.execute(captured, []).unwrap();
+    drop(writer);
 
     assert_eq!(sandbox.json(&["ingest"])["revised"], 1);
     assert_rereading_changes_nothing(&sandbox);

@@ -221,11 +221,13 @@ impl Recovery<'_> {
                 "UPDATE main.usage SET source = ? WHERE session = ? AND source = ?",
                 (staying, ours, going),
             )?;
-            self.0.execute("DELETE FROM main.source_chunks WHERE source = ?", [going])?;
-            self.0.execute("DELETE FROM main.sources WHERE num = ?", [going])?;
+            let parts = || owned_by_sources(renumbering.tables).chain([("sources", "num")]);
+            for (table, column) in parts() {
+                self.0.execute(&format!("DELETE FROM main.{table} WHERE {column} = ?"), [going])?;
+            }
             if going == source {
                 // The newest copy of a strand leads, so this takes the place of the one it replaces.
-                for (table, column) in [("sources", "num"), ("source_chunks", "source")] {
+                for (table, column) in parts() {
                     self.0.execute(
                         &format!("UPDATE main.{table} SET {column} = ? WHERE {column} = ?"),
                         (source, new),
@@ -328,10 +330,10 @@ impl Recovery<'_> {
             let theirs = format!("d.\"{column}\"");
             values.push(match (table.target(column), name, &**column) {
                 (Some("sessions"), ..) => renumbering.sessions.1.0.to_string(),
-                _ if table.rowid == Some(at) => continue,
                 (Some("sources"), ..) | (_, "usage", "source") => {
                     format!("coalesce((SELECT new FROM copied_sources WHERE old = {theirs}), 0)")
                 }
+                _ if table.rowid == Some(at) => continue,
                 (Some("hosts"), ..) => format!(
                     "(SELECT h.num FROM main.hosts h JOIN donor.hosts o USING (id) WHERE o.num = {theirs})"
                 ),
@@ -357,6 +359,14 @@ impl Recovery<'_> {
 
 fn find<'a>(tables: &'a [Table], name: &str) -> &'a Table {
     tables.iter().find(|table| table.name == name).expect("the schema has this table")
+}
+
+/// The tables whose rows belong to a source, each with the column that says to which.
+fn owned_by_sources(tables: &[Table]) -> impl Iterator<Item = (&str, &str)> {
+    tables.iter().filter_map(|table| match owner(table)? {
+        (column, "sources") => Some((&*table.name, column)),
+        _ => None,
+    })
 }
 
 /// The column that ties a table's rows to a source or else a session, and which of the two.
