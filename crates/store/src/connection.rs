@@ -71,8 +71,10 @@ impl Store {
     }
 
     fn ready(connection: Connection, path: &Path) -> Result<Self> {
+        // With `secure_delete`, a row that is moved leaves no stale copy in the page that it was in.
         connection.execute_batch(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608",
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8388608;
+             PRAGMA secure_delete = FAST",
         )?;
         let (host_num, host) = connection
             .query_row(
