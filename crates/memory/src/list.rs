@@ -1,4 +1,4 @@
-//! Similar and listing memories.
+//! Finding and listing memories.
 
 use keepwell_model::{
     Body, Brief, DecisionStatus, Kind, Memory, MemoryId, Note, RecordId, State, Time,

@@ -1,4 +1,4 @@
-//! Similar the memories that resemble each other, among many that are at hand.
+//! Finding the memories that resemble each other, among many that are at hand.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;

@@ -1,4 +1,4 @@
-//! The kinds about memories that only a person can settle, and the ways to settle each.
+//! The concerns about memories that only a person can settle, and the ways to settle each.
 
 use std::collections::{HashMap, HashSet};
 

@@ -7,7 +7,7 @@ named_enum! {
     pub enum Stage as "stage" {
         /// Another ingest or sync is running.
         Waiting = "waiting",
-        /// StoredSource sources are parsed again; counted in sources.
+        /// Kept sources are parsed again; counted in sources.
         Rereading = "rereading",
         /// Stored text is redacted again; counted in sessions.
         Redacting = "redacting",

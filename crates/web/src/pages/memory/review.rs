@@ -1,4 +1,4 @@
-//! The kinds that only a person can settle.
+//! The concerns that only a person can settle.
 
 use keepwell_core::model::{Memory, ProjectId};
 use keepwell_core::{Caller, Choice, Concern, ConcernKind, FileChange};
