@@ -49,6 +49,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             });
         }
     };
+    if key == "redact.patterns" {
+        context.warn("memories, and sessions whose files are gone, lose the matches only by `keepwell redact --again`");
+    }
     show(&home.config()?.value(&key)?, context)
 }
 

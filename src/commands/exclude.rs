@@ -40,6 +40,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             Projects::include(keepwell.workspace_mut(), &args.project)?
         )
     } else {
+        if args.purge || context.is_interactive() {
+            // Once it is excluded, nothing of it is let in.
+            super::purge::hear_from_other_machines(context, &keepwell);
+        }
         let project = Projects::exclude(keepwell.workspace_mut(), &args.project)?;
         format!(
             "{project} is excluded.\n{}",

@@ -38,6 +38,9 @@ pub(super) struct Consent {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
+    if args.project.is_some() {
+        hear_from_other_machines(context, &keepwell);
+    }
     let plan = match args.project {
         Some(name) => keepwell
             .purger()
@@ -45,6 +48,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         None => keepwell.purger().plan(&args.id.unwrap_or_default()),
     };
     confirm_and_apply(context, &keepwell, &plan?, &args.consent)
+}
+
+/// A project's purge is a list of ids, which must include what the other machines have sent.
+pub(super) fn hear_from_other_machines(context: &Context, keepwell: &Keepwell) {
+    if keepwell.config().remote.is_some()
+        && let Err(error) = with_progress(|progress| keepwell.remote().receive(progress))
+    {
+        context.warn(format!(
+            "what your other machines have sent since the last sync is not covered: {error}"
+        ));
+    }
 }
 
 /// Shows a plan, asks, and carries it out.

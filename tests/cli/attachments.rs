@@ -248,3 +248,34 @@ fn a_codex_fork_that_survived_points_into_its_restored_parent() {
         }
     }
 }
+
+#[test]
+fn reading_the_rest_of_a_result_that_was_kept_out_is_kept_out() {
+    for (command, excluded_first) in [
+        ("keepwell memory list", true),
+        ("cat ../client/a.py", true),
+        ("cat ../client/a.py", false),
+    ] {
+        let sandbox = Sandbox::new();
+        let (shop, client) = (sandbox.repository("shop", None), sandbox.repository("client", None));
+        let exclude = || sandbox.run(&["exclude", client.to_str().unwrap()]);
+        let saved = sandbox.write(OUTPUT, "the numbat figures");
+        let preview = format!("Output too large. Full output saved to: {}\n", saved.display());
+        let start = || {
+            Transcript::new("s", &shop, 2).prompt("Look").call(
+                "Bash",
+                json!({"command": command}),
+                Ok(&preview),
+            )
+        };
+        excluded_first.then(exclude);
+        start().ingest(&sandbox);
+        start()
+            .call("Read", json!({"file_path": saved}), Ok("1 the numbat figures"))
+            .call("Read", json!({"file_path": "notes.txt"}), Ok("the wombat notes"))
+            .ingest(&sandbox);
+        (!excluded_first).then(exclude);
+        let export = exported(&sandbox);
+        assert!(!export.contains("numbat") && export.contains("wombat"), "{command}: {export}");
+    }
+}

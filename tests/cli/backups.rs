@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::history::{answer, append, prompt, strings};
 use crate::sandbox::Sandbox;
+use crate::sync::{File, joined, save, sync};
 
 const SHOP: &str = "/work/shop";
 
@@ -268,8 +269,72 @@ fn a_restore_keeps_what_came_after_unless_it_is_to_rewind() {
     // The store now numbers its rows otherwise than the later backup does.
     sandbox.archive_only_copy("numbat");
     let added = sandbox.json(&["restore", late.as_str().unwrap(), "--yes"])["added"].take();
-    assert_eq!(added, json!({"sessions": 2, "records": 1, "diverged": []}));
+    assert_eq!(added, json!({"sessions": 2, "records": 1, "continuations": [], "diverged": []}));
     assert_eq!(state(), (2, 1, 2, json!(7)));
     assert_eq!(sandbox.turns("numbat"), ["fix the numbat page"]);
     assert_eq!(sandbox.json(&["doctor"])["ok"], true);
+}
+
+#[test]
+fn a_rewind_keeps_a_memory_whose_audience_has_narrowed_since() {
+    let remote = File::new();
+    let sandbox = joined("ana", &remote.url);
+    let id = save(&sandbox, &["the numbat deal is off"]);
+    sync(&[&sandbox]);
+    sandbox.run(&["backup"]);
+    sandbox.run(&["memory", "audience", &id, "local"]);
+    sync(&[&sandbox]);
+    sandbox.run(&["restore", "--rewind", "--yes"]);
+    sync(&[&sandbox]);
+    assert_eq!(sandbox.memory_texts(), ["the numbat deal is off"]);
+    assert!(!remote.holds("numbat"));
+}
+
+#[test]
+fn a_lost_store_regains_what_only_the_remote_has() {
+    let remote = File::new();
+    let sandbox = joined("ana", &remote.url);
+    sandbox.archive_only_copy("quokka");
+    sandbox.run(&["backup"]);
+    sandbox.archive_only_copy("wombat");
+    sync(&[&sandbox]);
+    sandbox.run(&["config", "set", "sync.manual", "false"]);
+    fs::remove_file(sandbox.home.join(".keepwell/keepwell.db")).unwrap();
+    sandbox.command("", &["doctor", "--fix"]).output().unwrap();
+    assert!(sandbox.run(&["export", "--archive"]).contains("fix the wombat page"));
+}
+
+#[test]
+fn purges_and_exclusions_since_the_last_backup_outlive_the_settings_and_the_home() {
+    let sandbox = Sandbox::new();
+    let client = sandbox.repository("client", None);
+    sandbox.archive_only_copy("quokka");
+    sandbox.archive_only_copy("wombat");
+    sandbox.run(&["backup"]);
+    sandbox.run(&["purge", "wombat", "--yes"]);
+    sandbox.run(&["exclude", client.to_str().unwrap()]);
+    sandbox.transcript("numbat", prompt(&client, "the numbat contract"));
+
+    sandbox.write(".keepwell/config.toml", "");
+    assert_eq!(sandbox.json(&["ingest"])["turns"], 0);
+    fs::remove_dir_all(sandbox.home.join(".keepwell")).unwrap();
+    sandbox.command("", &["doctor", "--fix"]).output().unwrap();
+    assert_eq!(sandbox.found("quokka OR wombat OR numbat"), ["claude-code:quokka"]);
+
+    sandbox.run(&["config", "unset", "exclude"]);
+    assert_eq!(sandbox.json(&["ingest"])["turns"], 1);
+}
+
+#[test]
+fn a_purge_reaches_the_store_that_a_restore_set_aside() {
+    let sandbox = Sandbox::new();
+    sandbox.archive_only_copy("quokka");
+    sandbox.run(&["backup"]);
+    sandbox.archive_only_copy("wombat");
+    let aside = sandbox.json(&["restore", "--yes"])["set_aside"].take();
+    let holds =
+        |text| memchr::memmem::find(&fs::read(aside.as_str().unwrap()).unwrap(), text).is_some();
+    assert!(holds(b"fix the wombat"));
+    assert_eq!(sandbox.json(&["purge", "wombat", "--yes"])["still_held"]["backups"], json!([]));
+    assert!(holds(b"fix the quokka") && !holds(b"fix the wombat"));
 }

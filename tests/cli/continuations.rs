@@ -113,3 +113,52 @@ fn a_purge_takes_every_continuation() {
     }
     assert!(!remote.holds("rounding"));
 }
+
+#[test]
+fn a_fetched_continuation_survives_going_on_in_the_older_file() {
+    let remote = File::new();
+    let (a, b) = (Holder::new(&remote), Holder::new(&remote));
+    sync(&[a.say(&[]), b.say(&["the wombat page"])]);
+    a.machine.run(&["sync", "--archive"]);
+    sync(&[a.say(&["the quokka page"]), &b.machine]);
+    let third = newcomer(&remote);
+    let mut prompts: Vec<_> =
+        sessions(&third).iter().map(|id| third.turns(id)[2].clone()).collect();
+    prompts.sort_unstable();
+    assert_eq!(prompts, ["the quokka page", "the wombat page"]);
+}
+
+#[test]
+fn a_restore_keeps_both_continuations_and_doubles_neither() {
+    let remote = File::new();
+    let (a, b) = (Holder::new(&remote), Holder::new(&remote));
+    let backup = b.say(&["the wombat page"]).json(&["backup"])["path"].take();
+    let machine = a.say(&["the quokka page"]);
+    for _ in 0..2 {
+        machine.run(&["restore", backup.as_str().unwrap(), "--yes"]);
+        assert_eq!(sessions(machine).len(), 2);
+    }
+    assert_eq!(machine.turns(ID)[2], "the quokka page");
+    assert_eq!(machine.turns(&machine.found("wombat")[0])[2], "the wombat page");
+    assert_eq!(machine.json(&["stats"])["requests"], 3);
+}
+
+#[test]
+fn a_purge_covers_what_another_machine_has_sent_meanwhile() {
+    let remote = File::new();
+    let (a, b) = (Holder::new(&remote), joined("ana", &remote.url));
+    sync(&[a.say(&[]), &b]);
+    let subagent = ".claude/projects/p/s/subagents/agent-a3dfd9ed6ffd35bc3.jsonl";
+    a.machine.write(subagent, prompt("/home/dev/shop", "the numbat test"));
+    a.machine.transcript("other", prompt("/home/dev/shop", "the bilby page"));
+    sync(&[a.say(&[])]);
+    b.run(&["purge", ID, "--yes"]);
+    sync(&[&b, &a.machine]);
+    assert!(!remote.holds("numbat") && remote.holds("bilby"));
+
+    a.machine.transcript("last", prompt("/home/dev/shop", "the wombat page"));
+    sync(&[a.say(&[])]);
+    b.run(&["purge", "--project", "shop", "--yes"]);
+    sync(&[&b, &a.machine]);
+    assert!(!remote.holds("wombat") && sessions(&a.machine).is_empty());
+}

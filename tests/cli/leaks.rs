@@ -29,7 +29,7 @@ fn memories(sandbox: &Sandbox) -> Vec<String> {
 }
 
 #[test]
-fn a_new_pattern_reaches_what_is_stored_unasked_and_in_place() {
+fn a_new_pattern_cuts_unasked_only_what_can_be_read_again() {
     let sandbox = Sandbox::new();
     sandbox.run(&["remember", "the door code is acme77310042", "--key", "door"]);
     sandbox.run(&["remember", "the door has no code", "--key", "door"]);
@@ -41,6 +41,11 @@ fn a_new_pattern_reaches_what_is_stored_unasked_and_in_place() {
 
     set_patterns(&sandbox, &[r"acme\d{8}"]);
     sandbox.run(&["ingest"]);
+    assert!(sandbox.turns("here")[0].ends_with("[REDACTED] please"));
+    assert_eq!(sandbox.turns("gone#1")[0], said);
+    assert!(sandbox.run(&["export"]).contains("acme77310042"));
+
+    sandbox.run(&["redact", "--again", "--yes"]);
     assert_eq!(sandbox.files_holding("acme773").len(), 0);
     assert!(sandbox.turns("gone#1")[0].ends_with("[REDACTED] please"));
     assert_eq!(memories(&sandbox), ["the door has no code"]);
@@ -175,4 +180,39 @@ fn an_erased_value_leaves_the_remote_and_the_users_other_machines_but_no_teammat
     teammate.run(&["sync"]);
     assert_eq!(teammate.files_holding("erased-value:").len(), 0);
     assert_eq!(teammate.turns("bens"), [format!("use {LEAK} now")]);
+}
+
+#[test]
+fn a_secret_goes_from_earlier_turns_saved_results_and_subagents() {
+    const SECRET: &str = "zq7Kfjord91xx";
+    let sandbox = Sandbox::new();
+    let saved = sandbox.write(".claude/projects/p/s/tool-results/b7.txt", format!("saw {SECRET}"));
+    let subagent = ".claude/projects/p/s/subagents/agent-a3dfd9ed6ffd35bc3.jsonl";
+    sandbox.write(subagent, prompt(SHOP, &format!("connect with {SECRET}")));
+    let start = || {
+        let preview = format!("Full output saved to: {}", saved.display());
+        Transcript::new("s", Path::new(SHOP), 1).prompt(&format!("try {SECRET} then")).call(
+            "Bash",
+            json!({"command": "make"}),
+            Ok(&preview),
+        )
+    };
+    start().ingest(&sandbox);
+    assert!(sandbox.run(&["export", "--archive"]).contains(&format!("saw {SECRET}")));
+
+    let login = json!({"command": format!("mysql -u root -p{SECRET}")});
+    start().call("Bash", login, Ok("ok")).ingest(&sandbox);
+    assert_eq!(sandbox.files_holding(SECRET), [] as [std::path::PathBuf; 0]);
+    assert_eq!(sandbox.turns("claude-code:s")[0], "try [REDACTED] then");
+    assert_eq!(sandbox.json(&["ingest", "--full"])["turns"], 0);
+    assert_eq!(sandbox.files_holding(SECRET).len(), 0);
+}
+
+#[test]
+fn an_erased_value_goes_from_the_name_of_a_branch() {
+    let sandbox = Sandbox::new();
+    let session = Transcript::new("s", Path::new(SHOP), 1).on_branch(&format!("fix-{LEAK}"));
+    session.prompt("Fix it").ingest(&sandbox);
+    erase(&sandbox, LEAK, "--yes");
+    assert_eq!(sandbox.files_holding(LEAK).len(), 0);
 }

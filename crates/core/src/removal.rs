@@ -71,8 +71,11 @@ impl Installation<'_> {
             self.claim_store()?;
         }
         let own = CONTENTS.iter().map(|name| self.home.join(name));
-        own.chain(BackupFolder::new(self.home).copies()).try_for_each(|path| remove(&path))?;
-        let mut left = vec![self.home.path().to_owned(), BackupFolder::new(self.home).path()];
+        let backups = BackupFolder::new(self.home);
+        own.chain(backups.copies())
+            .chain(backups.safeguards())
+            .try_for_each(|path| remove(&path))?;
+        let mut left = vec![self.home.path().to_owned(), backups.path()];
         left.retain(|folder| fs::remove_dir(folder).is_err() && folder.exists());
         Ok(left)
     }

@@ -54,6 +54,7 @@ impl Restored {
         let added = self.added.get_or_insert_default();
         added.sessions += merged.sessions;
         added.records += merged.records;
+        added.continuations.extend(merged.continuations);
         added.diverged.extend(merged.diverged);
     }
 }
@@ -306,7 +307,7 @@ impl Keepwell {
             store.recovery().merge(copies.store().path(), false)?;
         }
         if !self.config().sync.manual {
-            self.sync(None, false, progress)?;
+            self.sync(None, true, progress)?;
         }
         Ok(())
     }

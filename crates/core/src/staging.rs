@@ -4,12 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use keepwell_store::{Admission, Salvaged, Snapshot, Store, Words, private};
-use keepwell_workspace::{Projects, read_text, remove};
+use keepwell_workspace::{BackupFolder, Projects, TOMBSTONES, read_text, remove};
 
 use crate::{Asker, BUSY_TIMEOUT, Home, Result, Workspace};
-
-/// A copy of the tombstones, for a restore to reapply when the store itself is beyond reading.
-pub(crate) const TOMBSTONES: &str = "tombstones.json";
 
 /// The folder in the home where a backup is made ready to be put back.
 pub(crate) const STAGING: &str = "restoring";
@@ -89,7 +86,7 @@ impl<'a> Staging<'a> {
             erasure.cut_from_archive(&cuts)?;
         }
         erasure.purge(&[], &Words::Secrets(ready.redactor().clone()))?;
-        Ok(erasure.honour_tombstones(&self.tombstones(live)?)?)
+        Ok(erasure.catch_up_with(live, &self.tombstones(live)?)?)
     }
 
     /// Takes out of a copy what has been excluded since it was made, unless `live` has that too.
@@ -110,9 +107,11 @@ impl<'a> Staging<'a> {
 
     /// Those of a store, and those that the home had at the last sweep.
     pub(crate) fn tombstones(&self, live: &Store) -> Result<Vec<String>> {
-        let swept = read_text(&self.home.join(TOMBSTONES))?.unwrap_or_default();
-        let mut tombstones: Vec<String> = serde_json::from_str(&swept).unwrap_or_default();
-        tombstones.extend(live.tombstones().all()?);
+        let mut tombstones = live.tombstones().all()?;
+        for folder in [self.home.path(), &BackupFolder::new(self.home).path()] {
+            let swept = read_text(&folder.join(TOMBSTONES))?.unwrap_or_default();
+            tombstones.extend(serde_json::from_str::<Vec<String>>(&swept).unwrap_or_default());
+        }
         tombstones.sort_unstable();
         tombstones.dedup();
         Ok(tombstones)

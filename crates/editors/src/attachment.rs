@@ -20,6 +20,9 @@ const STRAND: &str = "file:";
 /// An editor's notice of a saved result is within this many bytes of the start or end of the preview.
 const NOTICE_BYTES: usize = 1024;
 
+/// What the paths have in them under which editors save large results.
+const SAVED_RESULT_MARKS: [&str; 4] = ["tool-results", "tool-output", "tool_output", "pi-bash-"];
+
 /// What an attachment holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -51,6 +54,18 @@ impl Attachment {
         let ends_path =
             |name| text.match_indices(name).any(|(at, _)| text[..at].ends_with(['/', '\\']));
         Self::name_in(strand).is_some_and(ends_path)
+    }
+
+    /// The names of the files that a text points to, of those in which editors save large results.
+    pub fn saved_results_in(text: &str) -> impl Iterator<Item = &str> {
+        let marks = SAVED_RESULT_MARKS.iter().flat_map(|mark| text.match_indices(mark));
+        marks.filter_map(|(at, _)| {
+            let is_of_path = |c: char| c.is_alphanumeric() || "/\\-_.".contains(c);
+            let path = text[at..].split(|c| !is_of_path(c)).next()?.trim_end_matches('.');
+            let name = path.rsplit(['/', '\\']).next()?;
+            // The folder alone names no result.
+            (name.contains('.') || name.starts_with("tool_") && name != path).then_some(name)
+        })
     }
 
     /// The text of its file, given what was kept of it.
@@ -205,6 +220,9 @@ mod tests {
             let found = crate::editor(editor).unwrap().attachments(&turn, source.as_ref());
             let paths: Vec<_> = found.into_iter().map(|it| it.path).collect();
             assert_eq!(paths, Vec::from_iter(expected.map(PathBuf::from)), "{text}");
+            if let Some(path) = expected.filter(|it| !it.contains("plans")) {
+                assert!(Attachment::saved_results_in(text).any(|it| path.ends_with(it)), "{text}");
+            }
         }
     }
 }

@@ -233,11 +233,21 @@ CREATE TABLE withdrawals (
 INSERT INTO withdrawals
 SELECT DISTINCT m.id FROM memories m JOIN revisions r ON r.record = m.id
 WHERE m.audience = 'personal' AND r.audience = 'team' AND NOT r.teammate;
--- Salted hashes of the secrets that a source has shown, so that later lines lose them too. They are
--- never synced or exported.
+
+-- The files with large results that were kept out: of an excluded call, or else of one of Keepwell's.
+CREATE TABLE saved_results (
+    source   INTEGER NOT NULL REFERENCES sources ON DELETE CASCADE,
+    name     TEXT NOT NULL,
+    excluded INTEGER NOT NULL,
+    PRIMARY KEY (source, name, excluded)
+) STRICT, WITHOUT ROWID;
+
+-- Salted hashes of the secrets that were known at a source's end; see `repeats.rs`. They are never
+-- synced or exported.
 CREATE TABLE seen_secrets (
     source INTEGER PRIMARY KEY REFERENCES sources ON DELETE CASCADE,
-    hashes TEXT NOT NULL
+    hashes TEXT NOT NULL,
+    swept  INTEGER NOT NULL DEFAULT 0       -- whether all of the source has been searched for them
 ) STRICT;
 
 -- The sessions from which words were cut on request. No change of the rules brings those back.

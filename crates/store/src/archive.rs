@@ -131,7 +131,7 @@ impl Archive<'_> {
             }
             store.sources(Access::ALL).keep(source, &batch.stretch.chunks, Some(&turns))?;
             store.sources(Access::ALL).advance(source, batch.position, cursor)?;
-            store.sources(Access::ALL).keep_seen_secrets(source, &batch.stretch.seen)?;
+            batch.stretch.keep_learned(store, source)?;
             if let Start::Succeeding(copy) = batch.start
                 && agreed == archived.len()
                 && copy.provenance.format == from.format
@@ -181,7 +181,7 @@ impl Archive<'_> {
             }
             store.sources(Access::ALL).keep(source, &batch.stretch.chunks, None)?;
             store.sources(Access::ALL).advance(source, batch.position, 0)?;
-            store.sources(Access::ALL).keep_seen_secrets(source, &batch.stretch.seen)?;
+            batch.stretch.keep_learned(store, source)?;
             Ok(Appended { source, turns, new_session: false, new_epoch: false })
         })
     }

@@ -21,6 +21,8 @@ pub(crate) const CENSORED: &str = "UPDATE sessions SET censored = version + 1 WH
 const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("sessions", "title", false),
     ("sessions", "opening", false),
+    ("sessions", "branch", false),
+    ("branches", "name", false),
     ("sources", "seed", true),
     ("sources", "state", true),
     ("touches", "path", false),
@@ -66,10 +68,13 @@ impl Erasure<'_> {
         )
     }
 
-    /// Deletes a session with all its continuations, and leaves a tombstone that keeps it from coming back.
+    /// Deletes a session with its continuations and subagents, and leaves a tombstone that keeps it from coming back.
     pub fn erase_session(&self, session: &SessionId) -> Result<()> {
         self.0.write(|| {
             let session = &session.origin();
+            // Whoever purged it elsewhere may not have heard of these.
+            let subagents: Vec<SessionId> =
+                self.0.column("SELECT id FROM sessions WHERE parent = ?", [session])?;
             self.0.execute("INSERT OR IGNORE INTO tombstones (id) VALUES (?)", [session])?;
             for path in self.paths(session)? {
                 let own = "DELETE FROM problems WHERE path = ? AND instr(part, ? || '/') = 1";
@@ -82,7 +87,7 @@ impl Erasure<'_> {
             {
                 self.0.renew_generation()?;
             }
-            Ok(())
+            subagents.iter().try_for_each(|subagent| self.erase_session(subagent))
         })
     }
 

@@ -4,7 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use keepwell_model::{Body, Fingerprint, RecordId, Redactor, RevisionId, SessionId, Version};
 
-use crate::{Access, Erasure, Result};
+use crate::integrity::contained;
+use crate::{Access, Erasure, Result, Store};
 
 /// A memory shorter than this many bytes is too likely to occur by chance to be looked for.
 const DISTINCTIVE: usize = 12;
@@ -51,6 +52,24 @@ impl Erasure<'_> {
     /// Purges what these ids from elsewhere name, where this store has it.
     pub fn honour_tombstones(&self, ids: &[String]) -> Result<()> {
         self.purge(ids, &Words::None)
+    }
+
+    /// The same in a copy of `live`. A record that would lose all its revisions, though it was not
+    /// purged, gets those that took their places there.
+    pub fn catch_up_with(&self, live: &Store, ids: &[String]) -> Result<()> {
+        let own = || {
+            self.0
+                .column::<RecordId>("SELECT DISTINCT record FROM revisions WHERE NOT teammate", [])
+        };
+        let before = own()?;
+        self.honour_tombstones(ids)?;
+        let after = BTreeSet::from_iter(own()?);
+        for record in before.into_iter().filter(|record| !after.contains(record)) {
+            self.0
+                .records()
+                .take_in(contained(live.revisions(Access::ALL).history(record), |_| Vec::new())?)?;
+        }
+        Ok(())
     }
 
     /// Every wording that these memories have had.

@@ -16,7 +16,7 @@ use crate::archive::TITLE_BYTES;
 use crate::erasure::CENSORED;
 use crate::macros::view;
 use crate::packed::{Chunk, Prepared, unpack};
-use crate::sources::{changed, is_json};
+use crate::sources::{changed, in_session, is_json};
 use crate::{
     Access, Admission, EXCLUDED, Error, Packer, Result, SessionGate, SessionNum, SourceNum,
     StoredSource, Stretch, Words,
@@ -85,18 +85,9 @@ impl Redacting<'_> {
         let sources = self.0.sources(Access::ALL);
         let admission = admission.ignoring_exclusions().redacting_by(redactor);
         for kept in sources.of(id)? {
-            let found = self.examine(&kept, redactor)?;
-            if found.has_secret
-                && let Ok(gate) = admission.session(self.0, id)?
-            {
-                let mut rewrite = self.rewrite(&kept, gate, packer)?;
-                sources.text(kept.num, |text| rewrite.add(text.as_str(), packer))?;
-                // The kept text no longer shows the secrets that were cut from it before.
-                let earlier = sources.seen_secrets(kept.num)?;
-                if !earlier.is_empty() {
-                    rewrite.seen = earlier;
-                }
-                self.apply(rewrite, packer)?;
+            let found = self.examine(&kept, redactor, SeenSecrets::default())?;
+            if found.has_secret {
+                self.admit_again(&kept, admission, packer)?;
             }
             // What an exclusion took out is not to come back with the rest.
             if found.has_mark && !found.has_excluded {
@@ -106,6 +97,39 @@ impl Redacting<'_> {
             }
         }
         self.turns(session, redactor, packer)
+    }
+
+    /// Cuts from a session the secrets that its family has shown since, or in another place.
+    pub fn sweep(
+        &self,
+        id: &SessionId,
+        admission: Admission<'_>,
+        packer: &mut Packer,
+    ) -> Result<()> {
+        let (repeats, redactor) = (self.0.repeats(), Redactor::default());
+        let (seen, admission) =
+            (repeats.of_family(id)?, admission.ignoring_exclusions().redacting_by(&redactor));
+        for kept in self.0.sources(Access::ALL).of(id)? {
+            if !repeats.is_swept(kept.num, &seen)? {
+                if self.examine(&kept, &redactor, seen.clone())?.has_secret {
+                    self.admit_again(&kept, admission, packer)?;
+                }
+                repeats.note_swept(kept.num, &seen)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn admit_again(
+        &self,
+        kept: &StoredSource,
+        admission: Admission<'_>,
+        packer: &mut Packer,
+    ) -> Result<()> {
+        let Ok(gate) = admission.session(self.0, &kept.provenance.session)? else { return Ok(()) };
+        let mut rewrite = self.rewrite(kept, gate, packer)?;
+        self.0.sources(Access::ALL).text(kept.num, |text| rewrite.add(text.as_str(), packer))?;
+        self.apply(rewrite, packer)
     }
 
     /// Cuts what `redactor` finds from all but sessions, and notes that everything has passed `rules`.
@@ -177,7 +201,7 @@ impl Redacting<'_> {
             let still: Option<SessionNum> =
                 self.0.value(sql, (kept.num, kept.position.hash.cast_signed()))?;
             let Some(session) = still else { return Ok(()) };
-            sources.keep_seen_secrets(kept.num, &seen)?;
+            self.0.repeats().keep(kept.num, &seen)?;
             if old.text.digest() == new.text.digest() {
                 return Ok(());
             }
@@ -295,14 +319,16 @@ impl Redacting<'_> {
         self.0.renew_generation()
     }
 
-    fn examine(&self, kept: &StoredSource, redactor: &Redactor) -> Result<Found> {
-        let (mut found, mut seen) = (Found::default(), SeenSecrets::default());
+    fn examine(
+        &self,
+        kept: &StoredSource,
+        redactor: &Redactor,
+        mut seen: SeenSecrets,
+    ) -> Result<Found> {
+        let mut found = Found::default();
         self.0.sources(Access::ALL).text(kept.num, |text| {
             let text = text.as_str();
-            let redacted = match is_json(&kept.provenance.format) {
-                true => redactor.json_in_session(text, &mut seen),
-                false => redactor.text_in_session(text, &mut seen),
-            };
+            let redacted = in_session(redactor, text, is_json(&kept.provenance.format), &mut seen);
             found.has_secret |= changed(redacted).is_some();
             found.has_mark |= text.contains(Redactor::MARK);
             found.has_excluded |= text.contains(EXCLUDED);

@@ -272,22 +272,6 @@ impl Sources<'_> {
         Ok(())
     }
 
-    /// The secrets that a source has shown so far. Only a damaged row fails to give them.
-    pub(crate) fn seen_secrets(&self, source: SourceNum) -> Result<SeenSecrets> {
-        let sql = "SELECT hashes FROM seen_secrets WHERE source = ?";
-        let hashes = self.0.row(sql, [source], |row| Ok(row.get::<_, String>(0).ok()))?.flatten();
-        Ok(hashes.and_then(|hashes| serde_json::from_str(&hashes).ok()).unwrap_or_default())
-    }
-
-    /// Keeps those, for the next stretch.
-    pub(crate) fn keep_seen_secrets(&self, source: SourceNum, seen: &SeenSecrets) -> Result<()> {
-        if !seen.is_empty() {
-            let sql = "INSERT OR REPLACE INTO seen_secrets (source, hashes) VALUES (?, ?)";
-            self.0.execute(sql, (source, serde_json::json!(seen).to_string()))?;
-        }
-        Ok(())
-    }
-
     /// Drops a copy that `successor` holds all of.
     pub(crate) fn absorb(
         &self,
@@ -336,6 +320,16 @@ fn read(row: &Row<'_>) -> Result<StoredSource> {
         turn: row.get(12)?,
         aside: row.get(13)?,
     })
+}
+
+/// Redacts the next stretch of a source, of whose session `seen` has the secrets so far.
+pub(crate) fn in_session<'a>(
+    redactor: &Redactor,
+    text: &'a str,
+    json: bool,
+    seen: &mut SeenSecrets,
+) -> Cow<'a, str> {
+    if json { redactor.json_in_session(text, seen) } else { redactor.text_in_session(text, seen) }
 }
 
 /// Whether the sources of a format are JSON, which must stay valid.

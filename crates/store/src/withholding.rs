@@ -7,8 +7,10 @@ use keepwell_editors::Attachment;
 use keepwell_model::{Message, Role, SessionId};
 use rusqlite::params;
 
+use crate::admission::SavedResults;
 use crate::erasure::CENSORED;
 use crate::macros::view;
+use crate::schema::rows;
 use crate::{
     Access, Admission, EXCLUDED, Error, MessageNum, Packer, Provenance, Result, SessionNum,
     StoredSource,
@@ -175,22 +177,35 @@ impl Withholding<'_> {
         }
         turns.extend(saved);
         turns.sort_unstable();
+        turns.dedup();
         Ok(turns)
     }
 
-    /// The turns of the attachments that these turns of one session are previews of.
+    /// The turns that hold the rest of what these turns of one session are previews of: their
+    /// attachments, and the calls that read those.
     fn saved_results(&self, previews: &[(SessionNum, u32)]) -> Result<Vec<(SessionNum, u32)>> {
-        let session = previews[0].0;
+        let (session, mut files) = (previews[0].0, SavedResults::default());
         let sql = "SELECT turn, strand FROM messages WHERE session = ? AND role = 'tool-result' AND strand != ''";
         let mut saved: Vec<(u32, String)> =
             self.0.rows(sql, [session], |row| Ok(row.try_into()?))?;
         saved.retain(|(_, strand)| Attachment::name_in(strand).is_some());
         let mut texts = Vec::new();
-        for (_, turn) in previews.iter().filter(|_| !saved.is_empty()) {
+        for (_, turn) in previews {
             texts.extend(self.0.messages(Access::ALL).stored_text(session, *turn)?);
         }
         saved.retain(|(_, strand)| texts.iter().any(|text| Attachment::is_named_in(strand, text)));
-        Ok(saved.into_iter().map(|(turn, _)| (session, turn)).collect())
+        let mut turns: Vec<_> = saved.into_iter().map(|(turn, _)| turn).collect();
+        texts.iter().for_each(|text| files.learn(text));
+        let sql = "SELECT turn, result_turn FROM tool_calls JOIN messages USING (session, turn)
+                   WHERE session = ? AND instr(text, ?)";
+        for name in &files.0 {
+            for (call, result) in
+                rows::<(u32, Option<u32>)>(&self.0.connection, sql, (session, name))?
+            {
+                turns.extend([call].into_iter().chain(result));
+            }
+        }
+        Ok(turns.into_iter().map(|turn| (session, turn)).collect())
     }
 
     /// Whether a source is an attachment that is withheld.

@@ -130,9 +130,22 @@ fn standing(ours: Copy<'_>, theirs: Copy<'_>) -> Standing {
         (false, false) => Standing::Level,
         (false, true) => Standing::Behind,
         // In the place of a copy with more turns, it would leave those who fetched that with a mixture.
-        (true, false) if ours.0.turns >= theirs.0.turns => Standing::Ahead,
+        (true, false) if ours.0.turns >= theirs.0.turns && !has_dropped(ours.1, theirs.1) => {
+            Standing::Ahead
+        }
         (true, _) => Standing::Diverged,
     }
+}
+
+/// Whether a prompt that is current in `theirs` is only history in `ours`. So it is once a fetched
+/// continuation has given way to this machine's older file.
+fn has_dropped(ours: &[PlacedTurn], theirs: &[PlacedTurn]) -> bool {
+    let current = |turns: &[PlacedTurn]| {
+        Vec::from_iter(turns.iter().filter(|it| it.replaced_in.is_none()).cloned())
+    };
+    let mut prompts = current(theirs);
+    prompts.retain(|it| it.message.role == Role::User);
+    ours.iter().any(|it| it.replaced_in.is_some()) && adds_to(&prompts, &current(ours))
 }
 
 /// Whether anything was said or done in `turns` that `others` lack.

@@ -70,6 +70,19 @@ impl Syncer<'_> {
         alone.map(|_alone| self.exchange(remote, name, options, &|_| {})).transpose()
     }
 
+    /// Takes in the records and the sessions' headings that the remote in use has, and sends nothing.
+    pub fn receive(&self, progress: &dyn Fn(Progress)) -> Result<()> {
+        let _alone = self.lock_sync(progress)?;
+        let limits = SavedRemotes::new(self.home).saved(&self.url()?)?.limits;
+        self.connected(|remote, name| {
+            let mut link = Link::open(self.workspace, remote, name, progress)?;
+            let digests = link.digests(&limits)?;
+            link.pull_tombstones(&digests)?;
+            link.pull_records(&digests)?;
+            if limits.memories_only { Ok(()) } else { link.pull_headers(&digests) }
+        })
+    }
+
     fn exchange(
         &self,
         remote: &mut dyn Remote,

@@ -99,7 +99,7 @@ impl Backups<'_> {
         Ok(())
     }
 
-    /// The backups, and stores set aside, that have any of these ids and that no purge reaches.
+    /// The backups, and damaged stores set aside, that have any of these ids and that no purge reaches.
     pub fn holding(&self, ids: &[String]) -> Result<Vec<PathBuf>> {
         let usual = BackupFolder::new(self.home).path();
         let mut folders = CopyKind::Backups.places(self.store)?;
@@ -111,6 +111,8 @@ impl Backups<'_> {
             .flat_map(|folder| kinds.map(|kind| kind.copies_in(folder)))
             .flatten()
             .collect();
+        let reached = BackupFolder::new(self.home).unasked();
+        copies.retain(|copy| !reached.contains(copy));
         // One that cannot be read may hold anything.
         copies.retain(|copy| Snapshot::open(copy).and_then(|it| it.holds_any(ids)).unwrap_or(true));
         Ok(copies)

@@ -23,6 +23,9 @@ const MAX_AUTOMATIC: usize = 3;
 /// An automatic backup leaves this much of the disk free, or a tenth of a smaller disk.
 const RESERVED_BYTES: u64 = 2_000_000_000;
 
+/// A copy of the tombstones, in the home and beside the backups, for when the store is lost.
+pub const TOMBSTONES: &str = "tombstones.json";
+
 /// How the name of a copy begins until it is whole.
 const PARTIAL: &str = "partial-";
 
@@ -85,9 +88,7 @@ impl<'a> BackupFolder<'a> {
 
     /// Where backups go unless another folder is named: `~/.keepwell-backups` for `~/.keepwell`.
     pub fn path(&self) -> PathBuf {
-        let mut name = self.home.path().file_name().unwrap_or_default().to_owned();
-        name.push("-backups");
-        self.home.path().with_file_name(name)
+        self.home.backups()
     }
 
     /// The backups in it, whoever made them, oldest first.
@@ -106,6 +107,18 @@ impl<'a> BackupFolder<'a> {
         let beside = |it: &PathBuf| ["db-wal", "db-shm"].map(|ending| it.with_extension(ending));
         let logs = aside.iter().flat_map(beside).filter(|it| it.exists()).collect();
         [self.list(), logs, aside, self.partials()].concat()
+    }
+
+    /// The lists in it of what must stay out, which are newer than any backup.
+    pub fn safeguards(&self) -> [PathBuf; 2] {
+        [self.path().join(TOMBSTONES), self.home.copy_of_exclusions()]
+    }
+
+    /// The copies that Keepwell made of a sound store, unasked. A purge reaches these.
+    pub fn unasked(&self) -> Vec<PathBuf> {
+        let mut copies = BackupKind::SetAside.copies_in(&self.path());
+        copies.retain(|it| matches!(Snapshot::open(it).and_then(|it| it.enclosure()), Ok(Some(_))));
+        [copies, BackupKind::Automatic.copies_in(&self.path())].concat()
     }
 
     /// Keeps others from writing or rotating backups, and clears up after one that was cut short.

@@ -90,6 +90,18 @@ impl Home {
         &self.machine
     }
 
+    /// The folder beside it that has its backups.
+    pub(crate) fn backups(&self) -> PathBuf {
+        let mut name = self.path().file_name().unwrap_or_default().to_owned();
+        name.push("-backups");
+        self.path().with_file_name(name)
+    }
+
+    /// The file there that has the exclusions, for when the settings are lost.
+    pub(crate) fn copy_of_exclusions(&self) -> PathBuf {
+        self.backups().join("exclusions.json")
+    }
+
     /// The SQLite file.
     pub fn store(&self) -> PathBuf {
         self.join("keepwell.db")

@@ -36,7 +36,7 @@ mod workspace;
 mod worktrees;
 
 pub use background::{WORKER_LOCK, WORKER_MARK, detach, spawn};
-pub use backups::{BackupFolder, BackupKind, Rotation};
+pub use backups::{BackupFolder, BackupKind, Rotation, TOMBSTONES};
 pub use check::{Check, Verdict};
 pub use config::{
     AssistConfig, BackupConfig, BriefingConfig, CaptureConfig, Config, DailyTokens, DevinConfig,

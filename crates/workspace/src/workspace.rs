@@ -43,6 +43,7 @@ impl Workspace {
     /// Opens the store in `home`, making it on first use. A write fails rather than wait longer
     /// than `timeout` for another process.
     pub fn open(home: Home, asker: Asker, timeout: Duration) -> Result<Self> {
+        home.recover_exclusions()?;
         let config = home.config()?;
         Self::open_with(home, config, asker, timeout)
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use keepwell_editors as editors;
 use keepwell_editors::{Part, Sink, Stamp};
-use keepwell_model::SkipKind;
+use keepwell_model::{SessionId, SkipKind};
 use keepwell_store::{Error as StoreError, Packer, Rewrite, Rules, StoredSource};
 use keepwell_workspace::{Progress, Stage};
 use xxhash_rust::xxh3::xxh3_64;
@@ -24,14 +24,16 @@ impl Ingest<'_> {
     pub(super) fn redact_outdated(&self, progress: &dyn Fn(Progress)) -> Result<()> {
         let (redacting, rules) = (self.store.redacting(), Rules::of(self.redactor));
         let mut packer = Packer::default();
-        // Nobody has seen a preview, and a slip in a pattern must not ruin the only copy.
+        // Nobody has seen a preview, so the user's patterns cut only what can be read again.
         let narrowed = self.redactor.without_wide_patterns();
         if self.is_outdated(redacting.applied()?, rules) {
-            let redactor = narrowed.as_ref().unwrap_or(self.redactor);
+            let (undoable, lasting) =
+                (narrowed.as_ref().unwrap_or(self.redactor), self.redactor.without_patterns());
             let (sessions, admission) = (redacting.remaining(rules)?, self.workspace.admission());
             let (mut done, total) = (0, sessions.len() as u64);
             for some in sessions.chunks(SESSIONS_AT_ONCE) {
                 for (num, id) in some {
+                    let redactor = if self.has_its_files(id) { undoable } else { &lasting };
                     unless_unreadable(redacting.session(
                         (*num, id),
                         redactor,
@@ -43,13 +45,28 @@ impl Ingest<'_> {
                 done += some.len() as u64;
                 progress(Progress { stage: Stage::Redacting, done, total });
             }
-            redacting.finish(rules, redactor)?;
+            redacting.finish(rules, &lasting)?;
             tracing::info!(sessions = total, version = rules.version, "redacted again");
         }
         if narrowed.is_none() {
             self.recover(&mut packer)?;
         }
         Ok(redacting.end_recovery()?)
+    }
+
+    /// Cuts each secret that has become known from all of its session's family.
+    pub(super) fn sweep_repeats(&self) -> Result<()> {
+        let (admission, mut packer) = (self.workspace.admission(), Packer::default());
+        for session in self.store.repeats().unswept()? {
+            unless_unreadable(self.store.redacting().sweep(&session, admission, &mut packer))?;
+        }
+        Ok(())
+    }
+
+    /// Whether the editor still has every file that a session was read from.
+    fn has_its_files(&self, session: &SessionId) -> bool {
+        let paths = self.store.erasure().paths(session).unwrap_or_default();
+        !paths.is_empty() && paths.iter().all(|path| Path::new(path).is_file())
     }
 
     /// Patterns from a variable are one process's, and must not undo the file's at every run.

@@ -8,12 +8,12 @@ mod holders;
 
 use keepwell_model::{ErasedValue, ProjectId, RecordId, Redactor, SessionId};
 use keepwell_store::{Access, Admission, Members, Words};
-use keepwell_workspace::{remove, write_whole};
+use keepwell_workspace::{BackupFolder, TOMBSTONES, remove, write_whole};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::holders::Holders;
-use crate::staging::{STAGING, TOMBSTONES};
+use crate::staging::STAGING;
 use crate::{
     Error, Exclusion, Journals, Progress, Projects, Purger, Result, Search, Target, UsageLog,
 };
@@ -154,7 +154,10 @@ impl Purger<'_> {
         self.store.erasure().replace_own_copies()?;
         if self.store.erasure().is_pending()? {
             let tombstones = serde_json::json!(self.store.tombstones().all()?);
-            write_whole(&self.home.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
+            let folders = [self.home.path(), &BackupFolder::new(self.home).path()];
+            for folder in folders.iter().filter(|folder| folder.is_dir()) {
+                write_whole(&folder.join(TOMBSTONES), tombstones.to_string().as_bytes())?;
+            }
             UsageLog::new(self.workspace).erase();
             Journals::new(self.home).erase()?;
             remove(&self.home.join(STAGING))?;

@@ -116,6 +116,14 @@ impl Redactor {
         (custom.patterns.len() < self.custom.patterns.len()).then_some(Self { custom })
     }
 
+    /// The same without any pattern.
+    #[must_use]
+    pub fn without_patterns(&self) -> Self {
+        let mut custom = self.custom.clone();
+        custom.patterns.clear();
+        Self { custom }
+    }
+
     /// A hash of the user's patterns and erased values, in whatever order they are.
     pub fn custom_hash(&self) -> u64 {
         let patterns = self.custom.patterns.iter().map(ToString::to_string);

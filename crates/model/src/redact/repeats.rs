@@ -1,5 +1,6 @@
 //! Knowing a secret again where it is repeated with nothing around it to give it away.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +10,7 @@ use super::bytes::{MARK, Span, contains, tail};
 use super::tokens::starts_a_word;
 use super::values::{is_password_like, is_phrase, is_random, names_one};
 
-/// How many secrets one session remembers. Beyond that the oldest is forgotten.
+/// How many secrets one session remembers. Beyond that it forgets one for each.
 const MAX_SECRETS: usize = 256;
 const MIN_LENGTH: usize = 7;
 const MAX_LENGTH: usize = 256;
@@ -29,19 +30,39 @@ const BUCKETS: usize = 1 << 12;
 /// [`Redactor::text_in_session`]: crate::Redactor::text_in_session
 #[derive(Debug, Default, Clone, Serialize, Deserialize)]
 pub struct SeenSecrets {
-    salt: u64,
     secrets: Vec<Seen>,
     /// Which buckets have a secret.
     #[serde(skip)]
     filled: OnceLock<Box<[bool; BUCKETS]>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct Seen {
     /// Twelve bits of a hash of its first four bytes, which say where to look for it.
     bucket: u16,
     length: u16,
+    salt: u64,
     hash: u64,
+}
+
+impl Seen {
+    fn is(&self, text: &[u8]) -> bool {
+        xxh3_64_with_seed(text, self.salt) == self.hash
+    }
+}
+
+impl PartialEq for SeenSecrets {
+    fn eq(&self, other: &Self) -> bool {
+        self.secrets == other.secrets
+    }
+}
+
+/// All that several logs have shown, in an order that does not depend on theirs.
+impl FromIterator<Self> for SeenSecrets {
+    fn from_iter<I: IntoIterator<Item = Self>>(all: I) -> Self {
+        let secrets: BTreeSet<_> = all.into_iter().flat_map(|it| it.secrets).collect();
+        Self { secrets: secrets.into_iter().take(MAX_SECRETS).collect(), filled: OnceLock::new() }
+    }
 }
 
 impl SeenSecrets {
@@ -54,13 +75,10 @@ impl SeenSecrets {
     pub(super) fn add(&mut self, secret: &str) {
         let secret = secret.as_bytes();
         let Some(opening) = secret.first_chunk().filter(|_| is_distinctive(secret)) else { return };
-        if self.secrets.is_empty() {
+        if !self.secrets.iter().any(|seen| seen.is(secret)) {
             let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-            self.salt = high ^ low;
-        }
-        let hash = xxh3_64_with_seed(secret, self.salt);
-        let seen = Seen { bucket: bucket(opening) as u16, length: secret.len() as u16, hash };
-        if !self.secrets.contains(&seen) {
+            let (salt, bucket, length) = (high ^ low, bucket(opening) as u16, secret.len() as u16);
+            let seen = Seen { bucket, length, salt, hash: xxh3_64_with_seed(secret, salt) };
             self.secrets.drain(..self.secrets.len().saturating_sub(MAX_SECRETS - 1));
             self.secrets.push(seen);
             self.filled.take();
@@ -98,8 +116,7 @@ impl SeenSecrets {
             let candidates = self.secrets.iter().filter(|seen| usize::from(seen.bucket) == bucket);
             let ends = candidates.filter_map(|seen| {
                 let end = start + usize::from(seen.length);
-                (xxh3_64_with_seed(text.get(start..end)?.as_bytes(), self.salt) == seen.hash)
-                    .then_some(end)
+                seen.is(text.get(start..end)?.as_bytes()).then_some(end)
             });
             Some(start..ends.max()?)
         })

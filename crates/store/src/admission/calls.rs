@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use keepwell_editors::Reader;
 use keepwell_model::{Message, Role, Transcript};
 
-use super::Exclusions;
 use super::scrub::Scrubber;
+use super::{Exclusions, SavedResults};
 use crate::{EXCLUDED, Error, Result, SessionNum, Store};
 
 /// The field under which Claude Code names a file that it puts before the model with no call.
@@ -21,11 +21,18 @@ pub(crate) struct ExcludedCalls<'a> {
     open: VecDeque<(Option<String>, bool)>,
     /// The excluded paths, as they were spelled.
     paths: Vec<String>,
+    pub(super) saved: SavedResults,
 }
 
 impl<'a> ExcludedCalls<'a> {
     pub(super) fn new(exclusions: &'a dyn Exclusions, cwd: Option<String>) -> Self {
-        Self { exclusions, cwd, open: VecDeque::new(), paths: Vec::new() }
+        Self {
+            exclusions,
+            cwd,
+            open: VecDeque::new(),
+            paths: Vec::new(),
+            saved: SavedResults::default(),
+        }
     }
 
     /// Takes note of the excluded calls that were archived before their results.
@@ -41,7 +48,8 @@ impl<'a> ExcludedCalls<'a> {
         let id = turn.tool.as_ref().and_then(|tool| tool.call_id.clone());
         match turn.role {
             Role::ToolCall => {
-                let is_excluded = self.names_excluded(turn.paths())?;
+                let is_excluded =
+                    self.names_excluded(turn.paths())? || self.saved.are_named_in(&turn.text);
                 self.open.push_back((id, is_excluded));
                 Ok(is_excluded)
             }
@@ -52,7 +60,10 @@ impl<'a> ExcludedCalls<'a> {
                     Some(_) => call.map(|at| self.open[at].1),
                     None => call.and_then(|at| self.open.remove(at)).map(|(_, it)| it),
                 };
-                Ok(call.unwrap_or(false))
+                if call == Some(true) {
+                    self.saved.learn(&turn.text);
+                }
+                Ok(call == Some(true))
             }
             Role::User | Role::Assistant => {
                 self.open.retain(|(id, is_excluded)| id.is_some() && *is_excluded);

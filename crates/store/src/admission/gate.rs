@@ -10,11 +10,11 @@ use keepwell_model::{
     Fidelity, Header, Redactor, Request, Rewind, Role, SeenSecrets, SessionId, Skip, Transcript,
 };
 
-use super::{Admitted, ExcludedCalls, OwnText};
+use super::{Admitted, ExcludedCalls, OwnText, SavedResults};
 use crate::packed::{Chunk, Prepared, unpack};
-use crate::sources::{censored, changed, is_json};
+use crate::sources::{censored, changed, in_session, is_json};
 use crate::{
-    Access, Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceNum,
+    Contents, EXCLUDED, Error, Filing, Packer, PlacedTurn, Provenance, Result, SourceNum,
     SourceText, Store, StoredSource,
 };
 
@@ -24,7 +24,7 @@ pub struct SessionGate<'a> {
     pub(super) redactor: Cow<'a, Redactor>,
     pub(super) calls: Option<ExcludedCalls<'a>>,
     pub(super) own_text: OwnText,
-    /// The secrets that the source being read has shown so far.
+    /// The secrets that the session, its parent and its subagents have shown so far.
     pub(super) seen: SeenSecrets,
 }
 
@@ -36,8 +36,10 @@ pub struct Stretch {
     pub(crate) turns: Vec<Prepared>,
     pub(crate) rewinds: Vec<Rewind>,
     pub(crate) requests: Vec<Request>,
-    /// The secrets that its source has shown up to its end.
+    /// The secrets that were known at its end.
     pub(crate) seen: SeenSecrets,
+    own_results: SavedResults,
+    excluded_results: SavedResults,
     skipped: Vec<Skip>,
 }
 
@@ -62,9 +64,12 @@ impl SessionGate<'_> {
         ))
     }
 
-    /// Takes up a source where it was left, knowing the secrets that it has shown.
+    /// Takes up a source where it was left, knowing the saved results that it has kept out.
     pub fn resume(&mut self, store: &Store, source: SourceNum) -> Result<()> {
-        self.seen = store.sources(Access::ALL).seen_secrets(source)?;
+        self.own_text.saved = SavedResults::of(store, source, false)?;
+        if let Some(calls) = &mut self.calls {
+            calls.saved = SavedResults::of(store, source, true)?;
+        }
         Ok(())
     }
 
@@ -77,11 +82,13 @@ impl SessionGate<'_> {
         aside: bool,
         packer: &mut Packer,
     ) -> Result<Stretch> {
-        let text = match reader.format().syntax {
-            Syntax::Json => self.redactor.json_in_session(text, &mut self.seen),
-            Syntax::Text => self.redactor.text_in_session(text, &mut self.seen),
-        };
         let is_json = reader.format().syntax == Syntax::Json;
+        let known = self.seen.clone();
+        let mut text = in_session(&self.redactor, text, is_json, &mut self.seen);
+        if self.seen != known {
+            // A secret is often pasted bare before anything shows what it is.
+            text = in_session(&self.redactor, &text, is_json, &mut self.seen).into_owned().into();
+        }
         let text = self.own_text.source(&text, is_json).map_or(text, Cow::Owned);
         let (mut transcript, scrubbed) = match &mut self.calls {
             Some(calls) => calls.parse(reader, &text)?,
@@ -96,6 +103,9 @@ impl SessionGate<'_> {
             if aside { packer.chunk(text) } else { packer.chunk_beside(text, &stretch.turns) };
         stretch.chunks.push(chunk?);
         stretch.seen = self.seen.clone();
+        stretch.own_results = self.own_text.saved.clone();
+        stretch.excluded_results =
+            self.calls.as_ref().map(|it| it.saved.clone()).unwrap_or_default();
         Ok(stretch)
     }
 
@@ -122,17 +132,24 @@ impl SessionGate<'_> {
                 *text = new;
             }
         };
-        let mut excluded = Vec::new();
+        let (mut excluded, mut results, mut saved) =
+            (Vec::new(), Vec::new(), SavedResults::default());
         for PlacedTurn { turn, message, .. } in &mut contents.turns {
             if let Some(text) = changed(self.redactor.turn(message.role, &message.text)) {
                 message.text = text;
             }
-            if let Some(mut calls) = self.calls.clone().filter(|_| message.role == Role::ToolCall) {
-                excluded.extend(calls.covers(message)?.then_some(*turn));
+            if results.contains(turn) {
+                saved.learn(&message.text);
+            } else if let Some(mut calls) =
+                self.calls.clone().filter(|_| message.role == Role::ToolCall)
+                && (calls.covers(message)? || saved.are_named_in(&message.text))
+            {
+                excluded.push(*turn);
+                results.extend(
+                    contents.calls.iter().find(|it| it.turn == *turn).and_then(|it| it.result_turn),
+                );
             }
         }
-        let calls = contents.calls.iter().filter(|call| excluded.contains(&call.turn));
-        let results: Vec<_> = calls.filter_map(|call| call.result_turn).collect();
         let previews = contents.turns.iter().filter(|it| results.contains(&it.turn));
         let previews: Vec<_> = previews.map(|it| it.message.text.clone()).collect();
         let is_saved_result =
@@ -211,6 +228,13 @@ impl Stretch {
         self.turns.is_empty() && self.requests.is_empty()
     }
 
+    /// Keeps what admission has learned up to its end, for the source's next stretch.
+    pub(crate) fn keep_learned(&self, store: &Store, source: SourceNum) -> Result<()> {
+        self.own_results.keep(store, source, false)?;
+        self.excluded_results.keep(store, source, true)?;
+        store.repeats().keep(source, &self.seen)
+    }
+
     fn of(transcript: Transcript, packer: &mut Packer) -> Result<Self> {
         let Transcript { header, messages, rewinds, requests, skipped } = transcript;
         let turns = messages.into_iter().map(|it| packer.prepare(it)).collect::<Result<_>>()?;
@@ -221,6 +245,8 @@ impl Stretch {
             rewinds,
             requests,
             seen: SeenSecrets::default(),
+            own_results: SavedResults::default(),
+            excluded_results: SavedResults::default(),
             skipped,
         })
     }

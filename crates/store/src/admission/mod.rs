@@ -8,6 +8,7 @@ mod calls;
 mod gate;
 mod own_text;
 mod rules;
+mod saved_results;
 mod scrub;
 mod verdict;
 
@@ -15,4 +16,5 @@ pub(crate) use self::calls::ExcludedCalls;
 pub use self::gate::{SessionGate, Stretch};
 pub(crate) use self::own_text::OwnText;
 pub use self::rules::{Admission, NewFinding, NewRevision};
+pub(crate) use self::saved_results::SavedResults;
 pub use self::verdict::{Admitted, Exclusions, Refusal, Verdict};

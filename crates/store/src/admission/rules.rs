@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use keepwell_findings::Keys;
-use keepwell_model::{Body, ProjectId, RecordId, Redactor, SeenSecrets, SessionId, Time, Version};
+use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Time, Version};
 
 use super::{Admitted, ExcludedCalls, Exclusions, OwnText, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
@@ -139,7 +139,7 @@ impl<'a> Admission<'a> {
         }
         let own_text =
             num.map(|num| OwnText::resuming(store, num)).transpose()?.unwrap_or_default();
-        let seen = SeenSecrets::default();
+        let seen = store.repeats().of_family(id)?;
         Ok(Ok(SessionGate { session: id.clone(), redactor, calls, own_text, seen }))
     }
 

@@ -27,7 +27,9 @@ pub struct Merged {
     pub sessions: usize,
     /// How many records it gave revisions of.
     pub records: usize,
-    /// The sessions of which it has more turns that disagree with the store's, which stay.
+    /// The new ids of the sessions that went another way in it, and are now kept beside the store's.
+    pub continuations: Vec<SessionId>,
+    /// The sessions of which it has more turns that cannot be lined up with the store's, which stay.
     pub diverged: Vec<SessionId>,
 }
 
@@ -61,7 +63,7 @@ impl Recovery<'_> {
             let sql =
                 "SELECT num, id FROM donor.sessions WHERE teammate IS NULL AND copy != 'header'";
             for (num, id) in rows::<(SessionNum, SessionId)>(&self.0.connection, sql, [])? {
-                match self.merge_session(&tables, num, &id, salvaged)? {
+                match self.merge_session(&tables, num, &id, salvaged, &mut merged.continuations)? {
                     Some(added) => merged.sessions += usize::from(added),
                     None => merged.diverged.push(id),
                 }
@@ -128,6 +130,7 @@ impl Recovery<'_> {
         theirs: SessionNum,
         id: &SessionId,
         salvaged: bool,
+        continuations: &mut Vec<SessionId>,
     ) -> Result<Option<bool>> {
         self.run("DELETE FROM copied_sources")?;
         let sql = "SELECT s.num, s.last_turn < d.last_turn,
@@ -140,7 +143,11 @@ impl Recovery<'_> {
             return self.copy_session(tables, theirs).map(|()| Some(true));
         };
         let losses = self.0.integrity().has_losses(ours)?;
-        if !(is_poorer || is_shorter || salvaged || losses) {
+        if !(is_poorer || salvaged || losses) && self.goes_another_way(theirs, ours, is_shorter)? {
+            let added = self.copy_as_continuation(tables, theirs, id)?;
+            continuations.extend(added.clone());
+            return Ok(Some(added.is_some()));
+        } else if !(is_poorer || is_shorter || salvaged || losses) {
             return Ok(Some(false));
         }
         let sql = "SELECT count(*) FROM main.messages m LEFT JOIN donor.messages d ON d.session = ?1 AND d.turn = m.turn
@@ -159,6 +166,40 @@ impl Recovery<'_> {
         let added =
             self.fill_session(&Renumbering { tables, sessions: (theirs, ours) }, salvaged)?;
         Ok((!is_shorter).then_some(added))
+    }
+
+    /// Whether the copy has a prompt or an answer that this store lacks, where
+    /// this one has another turn. Words that were cut from either make no such difference.
+    fn goes_another_way(
+        &self,
+        theirs: SessionNum,
+        ours: SessionNum,
+        is_shorter: bool,
+    ) -> Result<bool> {
+        let sql = "SELECT 1 FROM main.sessions s, donor.sessions o, donor.messages d
+                   WHERE s.num = ?2 AND o.num = ?1 AND s.censored + o.censored = 0
+                     AND d.session = ?1 AND d.role IN ('user', 'assistant') AND d.digest != 0
+                     AND (NOT ?3 OR d.turn <= s.last_turn)
+                     AND d.digest NOT IN (SELECT digest FROM main.messages WHERE session = ?2)";
+        Ok(self.0.value::<bool>(sql, (theirs, ours, is_shorter))?.is_some())
+    }
+
+    /// Copies a session under an id of its own, unless an earlier restore has.
+    fn copy_as_continuation(
+        &self,
+        tables: &[Table],
+        theirs: SessionNum,
+        id: &SessionId,
+    ) -> Result<Option<SessionId>> {
+        let sql = "SELECT 1 FROM main.sessions s WHERE id > ?1 || '~' AND id < ?1 || char(127) AND NOT EXISTS (
+                       SELECT digest FROM donor.messages WHERE session = ?2
+                       EXCEPT SELECT digest FROM main.messages WHERE session = s.num)";
+        if self.0.value::<bool>(sql, (id.origin(), theirs))?.is_some() {
+            return Ok(None);
+        }
+        let id = id.new_continuation();
+        self.0.execute("UPDATE donor.sessions SET id = ? WHERE num = ?", (&id, theirs))?;
+        self.copy_session(tables, theirs).map(|()| Some(id))
     }
 
     fn copy_session(&self, tables: &[Table], theirs: SessionNum) -> Result<()> {

@@ -171,6 +171,9 @@ impl Home {
     /// Sets one setting in this home's file, keeping its comments and order. Null removes it.
     pub fn set(&self, key: &str, value: Value) -> Result<()> {
         self.create()?;
+        if key != "exclude" {
+            self.recover_exclusions()?;
+        }
         let _editing = Lock::wait(&self.join("config.lock"))?;
         let file = self.config_file();
         let bad = |problem: String| Error::Config { origin: file.display().to_string(), problem };
@@ -196,7 +199,8 @@ impl Home {
         };
         let text = document.to_string();
         parse_file(&file, &text)?;
-        write_whole(&file, text.as_bytes())
+        write_whole(&file, text.as_bytes())?;
+        if key == "exclude" { self.copy_exclusions() } else { Ok(()) }
     }
 
     fn system_config_file(&self) -> PathBuf {

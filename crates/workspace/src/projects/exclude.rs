@@ -104,6 +104,7 @@ impl Projects<'_> {
             tracing::info!(entries = entries.len(), lifted, "the exclusions have changed");
             self.store.withholding().reconsider(self.workspace.admission(), lifted)?;
             self.store.set_meta(APPLIED, &wanted)?;
+            self.home.copy_exclusions()?;
         }
         Ok(())
     }

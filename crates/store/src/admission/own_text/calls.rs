@@ -76,7 +76,12 @@ pub(super) fn share(fields: &Map<String, Value>) -> Option<Share> {
 
 /// Whether an object is the call of any tool.
 pub(super) fn is_call(fields: &Map<String, Value>) -> bool {
-    fields.keys().any(|key| is_input(&key.to_ascii_lowercase()))
+    inputs(fields).next().is_some()
+}
+
+/// What the tool is given, if an object is a call.
+pub(super) fn inputs(fields: &Map<String, Value>) -> impl Iterator<Item = &Value> {
+    fields.iter().filter(|(key, _)| is_input(&key.to_ascii_lowercase())).map(|(_, input)| input)
 }
 
 /// Whether this is what one of the saving tools is called by a client that leaves out the server.

@@ -18,6 +18,7 @@ use memchr::memmem;
 use serde_json::{Map, Value, json};
 
 use self::shell::Share;
+use super::SavedResults;
 use crate::{Call, PlacedTurn, Result, SessionNum, Store};
 
 /// How many calls are watched for their results. Each costs a search of every later record.
@@ -42,6 +43,7 @@ pub(crate) struct OwnText {
     /// The same for a command that the user typed, whose output comes next.
     typed: Option<Share>,
     records: u64,
+    pub(super) saved: SavedResults,
 }
 
 #[derive(Debug, Clone)]
@@ -78,7 +80,8 @@ impl OwnText {
 
     /// The next stretch of a source with references in it, if anything of it is Keepwell's.
     pub(crate) fn source(&mut self, text: &str, is_json: bool) -> Option<String> {
-        let is_idle = self.watched.is_empty() && self.typed.is_none();
+        let is_idle =
+            self.watched.is_empty() && self.typed.is_none() && !self.saved.are_named_in(text);
         if is_idle && memmem::find(text.as_bytes(), b"keepwell").is_none() {
             return None;
         }
@@ -168,7 +171,8 @@ impl OwnText {
         self.watched.retain(|call| self.records - call.seen <= MAX_RECORDS_APART);
         let has = |id: &str| memmem::find(text.as_bytes(), id.as_bytes()).is_some();
         let has_output = self.typed.is_some() && has("<bash-std");
-        if !has_output && !may_call(text) && !self.watched.iter().any(|call| has(&call.id)) {
+        let may_call = may_call(text) || self.saved.are_named_in(text);
+        if !has_output && !may_call && !self.watched.iter().any(|call| has(&call.id)) {
             return None;
         }
         let old: Value = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()?;
@@ -187,6 +191,7 @@ impl OwnText {
         match value {
             Value::Object(fields) => match self.claim(fields) {
                 Some(share) => {
+                    strings(value, &mut |text| self.saved.learn(text));
                     calls::rewrite("", value, share);
                     Some(share)
                 }
@@ -206,7 +211,10 @@ impl OwnText {
     /// Keepwell's share of an object, if that is one of its calls or is about one.
     fn claim(&mut self, fields: &Map<String, Value>) -> Option<Share> {
         let is_result = ["response", "result", "output"].iter().any(|it| fields.contains_key(*it));
-        let (share, is_call) = (calls::share(fields), calls::is_call(fields));
+        let is_call = calls::is_call(fields);
+        let reads_saved =
+            || calls::inputs(fields).any(|it| self.saved.are_named_in(&it.to_string()));
+        let share = calls::share(fields).or_else(|| reads_saved().then_some(Share::Whole));
         let mut ids = fields.iter().filter_map(|(key, value)| {
             let key = key.to_ascii_lowercase().replace('_', "");
             let is_id = ["callid", "useid"].iter().any(|end| key.ends_with(end))
@@ -259,6 +267,16 @@ impl OwnText {
         }
         self.typed.take_if(|_| is_answered);
         Some(text)
+    }
+}
+
+/// Calls `visit` with each string within a value.
+fn strings(value: &Value, visit: &mut impl FnMut(&str)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter().for_each(|item| strings(item, visit)),
+        Value::Object(fields) => fields.values().for_each(|field| strings(field, visit)),
+        _ => {}
     }
 }
 
