@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Reranker, Result, Table};
+use crate::{Entailment, Reranker, Result, Table};
 
 /// A folder of prepared models. Each appears in it whole or not at all.
 #[derive(Clone, Debug)]
@@ -31,6 +31,11 @@ impl Models {
         self.folder.join("reranker")
     }
 
+    /// Where the entailment model's files belong.
+    pub fn entailment_folder(&self) -> PathBuf {
+        self.folder.join("entailment")
+    }
+
     /// The static embeddings, if they have been prepared.
     pub fn table(&self) -> Result<Option<Table>> {
         let path = self.table_path();
@@ -45,5 +50,15 @@ impl Models {
     /// The reranker, if it has been fetched.
     pub fn reranker(&self) -> Result<Option<Reranker>> {
         self.has_reranker().then(|| Reranker::open(&self.reranker_folder())).transpose()
+    }
+
+    /// Whether the entailment model has been fetched. Its weights arrive last.
+    pub fn has_entailment(&self) -> bool {
+        self.entailment_folder().join("model.safetensors").exists()
+    }
+
+    /// The entailment model, if it has been fetched.
+    pub fn entailment(&self) -> Result<Option<Entailment>> {
+        self.has_entailment().then(|| Entailment::open(&self.entailment_folder())).transpose()
     }
 }

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::Result;
 use crate::bert::{Bert, Pooling};
+use crate::dense::Dense;
 use crate::wordpiece::Punctuation;
 
 /// `[CLS]` and two `[SEP]`.
@@ -23,8 +24,8 @@ impl Reranker {
     /// Loads the model in a Hugging Face folder.
     pub fn open(folder: &Path) -> Result<Self> {
         let bert = Bert::open(folder)?;
-        let pooler = Dense::load(&bert, "bert.pooler.dense", bert.width())?;
-        let classifier = Dense::load(&bert, "classifier", 1)?;
+        let pooler = Dense::load(bert.file(), "bert.pooler.dense", bert.width(), bert.width())?;
+        let classifier = Dense::load(bert.file(), "classifier", bert.width(), 1)?;
         Ok(Self { bert, pooler, classifier, max_tokens: 0 }.with_max_tokens(160))
     }
 
@@ -59,25 +60,5 @@ impl Reranker {
         let mut ids = self.bert.vocabulary().tokenize(text, Punctuation::Keep);
         ids.truncate(most);
         ids
-    }
-}
-
-/// A layer of the head. It sees one row for each passage, so it can afford to stay in floats.
-struct Dense {
-    weights: Vec<f32>,
-    bias: Vec<f32>,
-}
-
-impl Dense {
-    fn load(bert: &Bert, name: &str, outputs: usize) -> Result<Self> {
-        Ok(Self {
-            weights: bert.file().floats(&format!("{name}.weight"), &[outputs, bert.width()])?,
-            bias: bert.file().floats(&format!("{name}.bias"), &[outputs])?,
-        })
-    }
-
-    fn apply(&self, input: &[f32]) -> impl Iterator<Item = f32> {
-        let rows = self.weights.chunks_exact(input.len()).zip(&self.bias);
-        rows.map(move |(row, bias)| bias + row.iter().zip(input).map(|(a, b)| a * b).sum::<f32>())
     }
 }

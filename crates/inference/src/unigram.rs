@@ -19,7 +19,7 @@ use crate::wordpiece::is_ideograph;
 const MAX_PIECES: usize = 90_000;
 
 /// Stands before a piece that starts a word.
-const WORD_START: char = '▁';
+pub(crate) const WORD_START: char = '▁';
 
 #[derive(Deserialize)]
 struct Tokenizer {
@@ -34,8 +34,12 @@ struct Unigram {
 
 /// The pieces of a `tokenizer.json`, in the order of their ids. Those left out are empty.
 pub(crate) fn read_pieces(path: &Path) -> Result<Vec<String>> {
-    let listed = read_json::<Tokenizer>(path)?.model.vocab;
-    Ok(word_pieces(listed.iter().map(|(piece, _)| piece.as_str())))
+    Ok(word_pieces(read_vocabulary(path)?.iter().map(|(piece, _)| piece.as_str())))
+}
+
+/// The pieces of a `tokenizer.json` as it spells them, each with its log probability.
+pub(crate) fn read_vocabulary(path: &Path) -> Result<Vec<(String, f32)>> {
+    Ok(read_json::<Tokenizer>(path)?.model.vocab)
 }
 
 fn word_pieces<'a>(listed: impl Iterator<Item = &'a str>) -> Vec<String> {

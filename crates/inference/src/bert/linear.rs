@@ -115,7 +115,7 @@ impl Norm {
         Ok(Self { weight: part("weight")?, bias: part("bias")?, epsilon })
     }
 
-    /// Adds `residual` to `rows` and normalises each row.
+    /// Adds `residual`, if there is any, to `rows` and normalises each row.
     pub(super) fn apply(&self, mut rows: Vec<f32>, residual: &[f32]) -> Vec<f32> {
         rows.iter_mut().zip(residual).for_each(|(value, residual)| *value += residual);
         for row in rows.chunks_exact_mut(self.weight.len()) {

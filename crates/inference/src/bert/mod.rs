@@ -3,51 +3,22 @@
 //! The models come as safetensors, which hold weights and no graph. candle can run those, but
 //! takes twice as long as a reranked search may.
 
+mod config;
+mod deberta;
 mod layer;
 mod linear;
 
 use std::path::Path;
 
 use rayon::prelude::*;
-use serde::Deserialize;
 
+use self::config::{Config, Family};
+pub(crate) use self::deberta::Deberta;
 use self::layer::Layer;
 use self::linear::Norm;
-use crate::tensors::{Tensor, Tensors, read_json};
+use crate::tensors::{Tensor, Tensors};
 use crate::wordpiece::{self, Vocabulary};
 use crate::{Error, Result, unigram};
-
-#[derive(Deserialize)]
-struct Config {
-    model_type: String,
-    hidden_act: String,
-    hidden_size: usize,
-    intermediate_size: usize,
-    num_attention_heads: usize,
-    num_hidden_layers: usize,
-    max_position_embeddings: usize,
-    layer_norm_eps: f32,
-    #[serde(default)]
-    vocab_size: usize,
-}
-
-impl Config {
-    fn read(path: &Path) -> Result<Self> {
-        let config: Self = read_json(path)?;
-        if config.model_type != "bert" || config.hidden_act != "gelu" {
-            let found = format!(
-                "it is {} with {}, not bert with gelu",
-                config.model_type, config.hidden_act
-            );
-            return Err(Error::unusable(path, found));
-        }
-        let sizes = [config.hidden_size, config.intermediate_size, config.num_hidden_layers];
-        if sizes.contains(&0) || !config.hidden_size.is_multiple_of(config.num_attention_heads) {
-            return Err(Error::unusable(path, "its sizes are impossible"));
-        }
-        Ok(config)
-    }
-}
 
 /// One or two texts as the model reads them, markers included.
 pub(crate) struct Input {
@@ -81,7 +52,7 @@ impl Bert {
     /// Loads `config.json`, `model.safetensors` and `vocab.txt`, or else a SentencePiece
     /// `tokenizer.json`, from `folder`.
     pub(crate) fn open(folder: &Path) -> Result<Self> {
-        let config = Config::read(&folder.join("config.json"))?;
+        let config = Config::read(&folder.join("config.json"), Family::Bert)?;
         let (list, tokenizer) = (folder.join("vocab.txt"), folder.join("tokenizer.json"));
         let (pieces, vocabulary) = if list.exists() || !tokenizer.exists() {
             (wordpiece::read_pieces(&list)?, list)
@@ -159,8 +130,9 @@ impl Bert {
         for (number, layer) in (1..).zip(&self.layers) {
             let only_first = pooling == Pooling::First && number == self.layers.len();
             let keep = if only_first { 1 } else { usize::MAX };
-            tokens =
-                layer.apply(&tokens, &lengths, keep).map_err(|error| self.file.unusable(error))?;
+            tokens = layer
+                .apply(&tokens, &lengths, keep, None)
+                .map_err(|error| self.file.unusable(error))?;
         }
         if pooling == Pooling::First {
             return Ok(tokens);
