@@ -39,7 +39,7 @@ enum Action {
     /// Send the redacted prompts and answers of new sessions to a language model
     #[command(group(clap::ArgGroup::new("endpoint").multiple(true).requires("backend").args(["model", "url", "key_variable"])))]
     Enable {
-        /// claude (your own login, and the default), anthropic, ollama or openai
+        /// claude (the default) or codex, with your own login; anthropic, ollama or openai
         backend: Option<LlmBackend>,
         #[command(flatten)]
         endpoint: EndpointArgs,

@@ -9,9 +9,9 @@ use keepwell_core::{Capture, Importable, Imported, IngestOptions, Keepwell};
 use serde_json::json;
 
 use super::clients::{ClientChanges, Consent};
-use super::{import, ingest};
+use super::{capture_offer, import, ingest};
 use crate::context::Context;
-use crate::output::{count, with_progress};
+use crate::output::with_progress;
 
 /// Archive your history, and wire Keepwell into the coding agents on this machine
 ///
@@ -59,7 +59,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     setup.replace_own_memory = offers.disable_claude_memory(imported.as_ref())?;
     let changes =
         ClientChanges::install(&args.clients, &setup).confirm_and_apply(args.consent, context)?;
-    let capturing = offers.capture(&mut keepwell, &setup)?;
+    let capturing = offers.capture(&mut keepwell)?;
     let fetching = offers.models(&keepwell)?;
 
     let mut report = changes.json();
@@ -117,26 +117,18 @@ impl Offers<'_> {
             || (has_it && self.can_ask() && self.context.ask(question)?))
     }
 
-    fn capture(&self, keepwell: &mut Keepwell, setup: &Setup) -> Result<bool> {
-        let status = keepwell.capture().status()?;
-        let question = format!(
-            "Learn from new sessions, by sending their redacted prose to {}, up to {} a day?",
-            status.model,
-            count(status.daily_tokens, "token"),
-        );
-        let is_worth_asking =
-            !status.enabled && self.can_ask() && setup.finds(client("claude-code")?);
-        let is_wanted = self.args.capture || (is_worth_asking && self.context.ask(&question)?);
-        if is_wanted {
+    fn capture(&self, keepwell: &mut Keepwell) -> Result<bool> {
+        if self.args.capture {
             Capture::enable(keepwell.workspace_mut(), None)?;
         }
-        Ok(status.enabled || is_wanted)
+        Ok(keepwell.config().capture.enabled
+            || (self.can_ask() && capture_offer::ask(keepwell, self.context)?))
     }
 
     /// Starts the download, and does not wait for it.
     fn models(&self, keepwell: &Keepwell) -> Result<bool> {
         let question =
-            "Download two small models, so that search understands meaning as well as words?";
+            "Download three small models (474 MB), to search by meaning and find conflicts?";
         let is_wanted = !self.args.no_models
             && !keepwell.models().status().is_complete()
             && (self.args.consent.yes || self.context.ask(question)?);

@@ -6,6 +6,7 @@ mod backup;
 mod bench;
 mod blame;
 mod capture;
+mod capture_offer;
 mod clients;
 mod completions;
 mod config;

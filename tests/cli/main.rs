@@ -26,6 +26,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
+mod language_models;
 mod languages;
 mod leaks;
 mod logging;

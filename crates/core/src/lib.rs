@@ -98,10 +98,10 @@ pub use keepwell_archive::{
 };
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_memory::{
-    Action, Agents, Backfill, Caller, Capture, CaptureStatus, Captured, Choice, Cleanup, Concern,
-    ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph, Happening, LanguageModel,
-    Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome, Pause, Proposal, Pruning,
-    Reflection, Review, Rivals, Saved, Step, Subject, Suggestion, Tier,
+    Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,
+    Cleanup, Concern, ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph,
+    Happening, LanguageModel, Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome,
+    Pause, Proposal, Pruning, Reflection, Review, Rivals, Saved, Step, Subject, Suggestion, Tier,
 };
 pub use keepwell_model::{self as model, Brief, Cautions, Class, Coded, FileChange, StaleFile};
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};

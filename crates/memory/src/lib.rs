@@ -35,7 +35,7 @@ mod usage;
 
 pub use action::Action;
 pub use caller::Caller;
-pub use capture::{Backfill, CAPTURE_TASK, CaptureStatus, Captured, Pause};
+pub use capture::{Backfill, CAPTURE_TASK, CaptureOffer, CaptureStatus, Captured, Pause};
 pub use compare::contradicts;
 pub use details::{Evidence, MemoryDetails};
 pub use draft::{Draft, Field};

@@ -76,6 +76,7 @@ impl DecisionsApi {
         const CALL: Call = Call {
             path: "",
             timeout: Duration::from_secs(5),
+            max_wait: Duration::ZERO,
             answer_bytes: 64 * 1024,
             dialect: Dialect::Bearer,
         };

@@ -19,6 +19,9 @@ const TEXT_BYTES: usize = 6_000;
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
 const BATCH_TIMEOUT: Duration = Duration::from_secs(120);
 
+/// A model that cannot read this much at once is of no use.
+const MIN_TEXT_BYTES: usize = 64;
+
 /// The two shapes of embedding API.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -78,9 +81,14 @@ impl RemoteEmbedder {
                 format!("a vector of {} dimensions, not {}", values.len(), self.dimensions);
             Err(Error::unusable(&self.service, reason))
         };
-        request(self.api, &self.service, &texts.iter().map(input).collect::<Vec<_>>(), timeout)
-            .and_then(|vectors| vectors.into_iter().map(vector).collect())
-            .map_err(|error| keepwell_inference::Error::Provider(error.into()))
+        request_whole(
+            self.api,
+            &self.service,
+            &texts.iter().map(input).collect::<Vec<_>>(),
+            timeout,
+        )
+        .and_then(|vectors| vectors.into_iter().map(vector).collect())
+        .map_err(|error| keepwell_inference::Error::Provider(error.into()))
     }
 }
 
@@ -106,6 +114,28 @@ impl Embedder for RemoteEmbedder {
     }
 }
 
+/// Like [`request`], but a text that is too long for the model gets the sum of its halves.
+fn request_whole(
+    api: Api,
+    service: &Service,
+    input: &[String],
+    timeout: Duration,
+) -> Result<Vec<Vec<f32>>> {
+    let part = |input: &[String]| request_whole(api, service, input, timeout);
+    match (request(api, service, input, timeout), input) {
+        (Err(Error::TooLong { .. }), [text]) if text.len() > MIN_TEXT_BYTES => {
+            let (first, second) = text.split_at(text.floor_char_boundary(text.len() / 2));
+            let halves = part(&[first.to_owned(), second.to_owned()])?;
+            Ok(vec![halves[0].iter().zip(&halves[1]).map(|(a, b)| a + b).collect()])
+        }
+        (Err(Error::TooLong { .. }), [_, _, ..]) => {
+            let (first, second) = input.split_at(input.len() / 2);
+            Ok([part(first)?, part(second)?].concat())
+        }
+        (vectors, _) => vectors,
+    }
+}
+
 /// Exactly one list of values for each input, in order.
 fn request(
     api: Api,
@@ -128,10 +158,19 @@ fn request(
         embedding: Vec<f32>,
     }
 
-    let call = |path| Call { path, timeout, answer_bytes: 16_000_000, dialect: Dialect::Bearer };
-    let body = json!({"model": service.model, "input": input});
+    let call = |path| Call {
+        path,
+        timeout,
+        max_wait: timeout / 4,
+        answer_bytes: 16_000_000,
+        dialect: Dialect::Bearer,
+    };
+    let mut body = json!({"model": service.model, "input": input});
     let vectors = match api {
-        Api::Ollama => service.post::<Ollama>(&call("/api/embed"), &body)?.embeddings,
+        Api::Ollama => {
+            body["truncate"] = json!(false);
+            service.post::<Ollama>(&call("/api/embed"), &body)?.embeddings
+        }
         Api::OpenAi => {
             let mut items = service.post::<OpenAi>(&call("/embeddings"), &body)?.data;
             items.sort_by_key(|item| item.index);
@@ -180,6 +219,23 @@ mod tests {
             RemoteEmbedder::new(Api::OpenAi, mock.service(), 2).embed_passages(&["a", ""]);
         assert_eq!(vectors.unwrap(), [Vector::new(&[1.0, 0.0]), Vector::new(&[0.0, 1.0])]);
         assert!(mock.requests()[0].headers.contains(&"authorization: bearer test-key".into()));
+    }
+
+    #[test]
+    fn a_text_that_is_too_long_for_the_model_is_embedded_in_halves() {
+        let mock = Mock::new(|request| {
+            let texts = Vec::<String>::deserialize(&request.body["input"]).unwrap();
+            if request.body["truncate"] == false && texts.iter().any(|text| text.len() > 100) {
+                let error = json!({"error": "the input length exceeds the context length"});
+                return Reply::json(&error).status(400);
+            }
+            let vector = |text: &String| if text.starts_with('a') { [1, 0] } else { [0, 1] };
+            Reply::json(&json!({"embeddings": texts.iter().map(vector).collect::<Vec<_>>()}))
+        });
+        let long = "a".repeat(300) + &"b".repeat(100);
+        let vectors =
+            RemoteEmbedder::new(Api::Ollama, mock.service(), 2).embed_passages(&["b", &long]);
+        assert_eq!(vectors.unwrap(), [Vector::new(&[0.0, 1.0]), Vector::new(&[3.0, 1.0])]);
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use keepwell_model::{Class, Coded};
 
@@ -27,6 +28,36 @@ pub enum Error {
         service: String,
         /// Its status and its own words.
         message: String,
+    },
+    /// The service has too much to do, or has had too many requests.
+    #[error("{service} is busy for {} s: {message}", wait.as_secs())]
+    Busy {
+        /// A host.
+        service: String,
+        /// Its status and its own words.
+        message: String,
+        /// How long it is to be left alone.
+        wait: Duration,
+    },
+    /// The text does not fit into the model's context. A part of it may.
+    #[error("the text is too long for the model at {service}: {reason}")]
+    TooLong {
+        /// A host, or a program.
+        service: String,
+        /// How that showed.
+        reason: String,
+        /// What finding out has cost.
+        tokens: u64,
+    },
+    /// The model used up the room for its answer, as one that reasons may.
+    #[error("the model at {service} had not finished after {room} tokens")]
+    OutOfRoom {
+        /// A host.
+        service: String,
+        /// How many tokens it was allowed to write.
+        room: u64,
+        /// The tokens read and written, if the service says.
+        tokens: Option<u64>,
     },
     /// The answer is not what was asked for.
     #[error("{service} gave an unusable answer: {reason}")]
@@ -62,8 +93,30 @@ impl Error {
         Self::Unreachable { service: service.to_string(), reason: reason.to_string() }
     }
 
+    /// Few services have a code for a text that is too long, so that is told by their words.
     pub(crate) fn refused(service: impl Display, message: &str) -> Self {
+        const TOO_LONG: [&str; 7] = [
+            "context length",
+            "context limit",
+            "context size",
+            "context window",
+            "maximum input length",
+            "prompt is too long",
+            "too large to process",
+        ];
+        let lower = message.to_lowercase();
+        if TOO_LONG.iter().any(|words| lower.contains(words)) {
+            return Self::too_long(service, message, 0);
+        }
         Self::Refused { service: service.to_string(), message: excerpt(message) }
+    }
+
+    pub(crate) fn busy(service: impl Display, message: &str, wait: Duration) -> Self {
+        Self::Busy { service: service.to_string(), message: excerpt(message), wait }
+    }
+
+    pub(crate) fn too_long(service: impl Display, reason: &str, tokens: u64) -> Self {
+        Self::TooLong { service: service.to_string(), reason: excerpt(reason), tokens }
     }
 
     pub(crate) fn unusable(service: impl Display, reason: impl Display) -> Self {
@@ -85,6 +138,9 @@ impl Coded for Error {
         match self {
             Self::Unreachable { .. } => "provider_unreachable",
             Self::Refused { .. } => "provider_refused",
+            Self::Busy { .. } => "provider_busy",
+            Self::TooLong { .. } => "provider_context",
+            Self::OutOfRoom { .. } => "provider_out_of_room",
             Self::Unusable { .. } => "provider_unusable",
             Self::TooLarge { .. } => "provider_too_large",
             Self::Write { .. } => "provider_write",

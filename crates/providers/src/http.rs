@@ -34,7 +34,7 @@ pub fn config(url: &str) -> ConfigBuilder<AgentScope> {
 }
 
 /// Whether `url`, or a host with a port, names this machine.
-fn is_loopback(url: &str) -> bool {
+pub fn is_loopback(url: &str) -> bool {
     let Ok(uri) = url.parse::<ureq::http::Uri>() else { return false };
     let name = uri.host().unwrap_or_default().trim_matches(['[', ']']).to_ascii_lowercase();
     match name.parse::<IpAddr>().map(|address| address.to_canonical()) {

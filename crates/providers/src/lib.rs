@@ -14,6 +14,7 @@ pub mod llm;
 #[cfg(any(test, feature = "mock"))]
 pub mod mock;
 pub mod releases;
+mod retry;
 mod service;
 pub mod webhook;
 

@@ -29,6 +29,7 @@ pub struct Request {
 #[derive(Clone)]
 pub struct Reply {
     status: u16,
+    headers: String,
     body: Vec<u8>,
     sent: usize,
 }
@@ -37,7 +38,7 @@ impl Reply {
     /// A 200 with this body.
     pub fn bytes(body: impl Into<Vec<u8>>) -> Self {
         let body = body.into();
-        Self { status: 200, sent: body.len(), body }
+        Self { status: 200, headers: String::new(), sent: body.len(), body }
     }
 
     /// A 200 with this JSON.
@@ -49,6 +50,12 @@ impl Reply {
     #[must_use]
     pub fn status(self, status: u16) -> Self {
         Self { status, ..self }
+    }
+
+    /// The same with one more header.
+    #[must_use]
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self { headers: format!("{}{name}: {value}\r\n", self.headers), ..self }
     }
 
     /// Promises the whole body, and hangs up after this much of it.
@@ -68,10 +75,10 @@ impl Mock {
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let Ok(request) = read(&stream) else { continue };
-                let Reply { status, body, sent } = answer(&request);
+                let Reply { status, headers, body, sent } = answer(&request);
                 log.lock().expect("no panic under the lock").push(request);
                 let head = format!(
-                    "HTTP/1.1 {status} \r\ncontent-length: {}\r\nconnection: close\r\n\r\n",
+                    "HTTP/1.1 {status} \r\n{headers}content-length: {}\r\nconnection: close\r\n\r\n",
                     body.len()
                 );
                 // A client may hang up on a reply that it refuses.

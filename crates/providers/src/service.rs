@@ -6,7 +6,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Error, Result, http};
+use crate::{Error, Result, http, retry};
+
+/// How often a request is sent to a service that is busy.
+const TRIES: u32 = 4;
 
 /// A secret that is sent to its service and shown nowhere.
 #[derive(Clone)]
@@ -46,6 +49,8 @@ impl fmt::Display for Service {
 pub(crate) struct Call {
     pub(crate) path: &'static str,
     pub(crate) timeout: Duration,
+    /// How long it may wait, in all, for a service that is busy. With none it is sent once.
+    pub(crate) max_wait: Duration,
     pub(crate) answer_bytes: u64,
     pub(crate) dialect: Dialect,
 }
@@ -57,8 +62,24 @@ pub(crate) enum Dialect {
 }
 
 impl Service {
-    /// Sends `body` once. A redirect is refused, so the text and the key go only where configured.
+    /// Sends `body`, and again after each wait that the service asks for and `call` allows.
     pub(crate) fn post<T: DeserializeOwned>(&self, call: &Call, body: &Value) -> Result<T> {
+        let (mut tries, mut waited) = (0, Duration::ZERO);
+        loop {
+            match self.post_once(call, body, tries) {
+                Err(Error::Busy { wait, .. })
+                    if tries + 1 < TRIES && waited + wait < call.max_wait =>
+                {
+                    std::thread::sleep(wait);
+                    (tries, waited) = (tries + 1, waited + wait);
+                }
+                answer => return answer,
+            }
+        }
+    }
+
+    /// A redirect is refused, so the text and the key go only where configured.
+    fn post_once<T: DeserializeOwned>(&self, call: &Call, body: &Value, tries: u32) -> Result<T> {
         let agent = http::config(&self.url)
             .timeout_global(Some(call.timeout))
             .max_redirects(0)
@@ -98,10 +119,13 @@ impl Service {
         let message = error.and_then(|error| error.as_str().or(error["message"].as_str()));
         if message.is_some() || !response.status().is_success() {
             let message = message.map_or_else(|| String::from_utf8_lossy(&bytes), Into::into);
-            return Err(Error::refused(
-                self,
-                &self.without_key(&format!("{}: {message}", response.status())),
-            ));
+            let message = self.without_key(&format!("{}: {message}", response.status()));
+            // OpenAI answers 429 to an account with no credit too, which no wait helps.
+            let is_broke = error.is_some_and(|error| error["code"] == "insufficient_quota");
+            return Err(match retry::wait(response.status(), response.headers(), tries) {
+                Some(wait) if !is_broke => Error::busy(self, &message, wait),
+                _ => Error::refused(self, &message),
+            });
         }
         answer
             .and_then(T::deserialize)
@@ -121,15 +145,17 @@ mod tests {
     use super::*;
     use crate::mock::{Mock, Reply};
 
+    const CALL: Call = Call {
+        path: "/x",
+        timeout: Duration::from_secs(30),
+        max_wait: Duration::from_secs(30),
+        answer_bytes: 100,
+        dialect: Dialect::Bearer,
+    };
+
     fn error(reply: Reply) -> String {
         let mock = Mock::answering([reply]);
-        let call = Call {
-            path: "/x",
-            timeout: Duration::from_secs(30),
-            answer_bytes: 100,
-            dialect: Dialect::Bearer,
-        };
-        let error = mock.service().post::<Vec<u8>>(&call, &json!({})).unwrap_err();
+        let error = mock.service().post::<Vec<u8>>(&CALL, &json!({})).unwrap_err();
         assert_eq!(mock.requests().len(), 1);
         error.to_string().replace(http::host(mock.url()), "HOST")
     }
@@ -143,6 +169,20 @@ mod tests {
             error(Reply::bytes("moved").status(307)),
             "HOST refused: 307 Temporary Redirect: moved"
         );
+    }
+
+    #[test]
+    fn a_busy_service_is_asked_again_but_not_for_ever_nor_before_its_time() {
+        let busy = |wait| Reply::bytes("slow down").status(429).header("retry-after", wait);
+        let post = |replies: &[Reply]| {
+            let mock = Mock::answering(replies.to_vec());
+            (mock.service().post::<u8>(&CALL, &json!({})).ok(), mock.requests().len())
+        };
+        assert_eq!(post(&[busy("0"), busy("0"), Reply::bytes("7")]), (Some(7), 3));
+        assert_eq!(post(&[busy("0")]), (None, 4));
+        assert_eq!(error(busy("90")), "HOST is busy for 90 s: 429 Too Many Requests: slow down");
+        let broke = json!({"error": {"message": "No credit", "code": "insufficient_quota"}});
+        assert!(error(Reply::json(&broke).status(429)).starts_with("HOST refused"));
     }
 
     #[test]

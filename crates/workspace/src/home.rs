@@ -4,7 +4,7 @@ use std::path;
 use std::path::{Path, PathBuf};
 
 use keepwell_editors::Machine;
-use keepwell_providers::llm::ClaudeCode;
+use keepwell_providers::llm::NESTED_VARIABLE;
 use keepwell_remotes::MemberName;
 use keepwell_store::private;
 
@@ -77,7 +77,7 @@ impl Home {
 
     /// Whether this process runs under a call that Keepwell made. Hooks must then do nothing.
     pub fn is_nested(&self) -> bool {
-        self.machine().var(ClaudeCode::NESTED_VARIABLE).is_some()
+        self.machine().var(NESTED_VARIABLE).is_some()
     }
 
     /// The folder.

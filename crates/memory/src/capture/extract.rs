@@ -65,7 +65,7 @@ struct Fact {
     kind: Option<String>,
     entity: Option<String>,
     subsystem: Option<String>,
-    turn: Option<u32>,
+    turn: Option<i64>,
 }
 
 /// A session that may be learned from, and where its facts belong.
@@ -114,7 +114,8 @@ impl Capture<'_> {
             let fact = Fact::deserialize(fact).ok();
             let fact = fact.filter(|fact| (1..=FACT_BYTES).contains(&fact.text.trim().len()));
             let borne_out = fact.and_then(|fact| {
-                Some((window.source_of(&fact.quote, fact.turn.unwrap_or(0))?, fact))
+                let claimed = fact.turn.and_then(|turn| turn.try_into().ok()).unwrap_or(0);
+                Some((window.source_of(&fact.quote, claimed)?, fact))
             });
             match borne_out {
                 Some((said, fact)) => self.save_fact(source, fact, said, captured)?,

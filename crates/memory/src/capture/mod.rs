@@ -6,7 +6,7 @@
 
 mod backfill;
 mod extract;
-
+mod offer;
 mod window;
 
 use std::path::Path;
@@ -14,6 +14,7 @@ use std::time::Duration;
 
 use keepwell_model::text::one_line;
 use keepwell_model::{Brief, Coded, SessionId, Time};
+use keepwell_providers::Error as ProviderError;
 use keepwell_store::private::Lock;
 use keepwell_store::{Access, Queued, Session};
 use keepwell_workspace::{Check, Endpoint, LlmBackend, Progress, Projects, Stage, Workspace};
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::backfill::Backfill;
 use self::extract::Source;
+pub use self::offer::CaptureOffer;
 use crate::{Capture, Error, LanguageModel, Result};
 
 /// What capture's failures and checks go by.
@@ -207,6 +209,11 @@ impl Capture<'_> {
                     captured.capped = true;
                     break;
                 }
+                // No fault of the session's, so it costs none of its tries.
+                Err(busy @ Error::Provider(ProviderError::Busy { .. })) => {
+                    failure = Some(Error::Capture(self.redactor.text(&busy.to_string()).into()));
+                    break;
+                }
                 Err(error) => {
                     let reason = one_line(&self.redactor.text(&error.to_string()), 400);
                     self.store.captures().fail(
@@ -237,10 +244,16 @@ impl Capture<'_> {
             return Ok(());
         }
         if let Some(source) = session.map(|session| self.source(session)).transpose()?.flatten() {
-            while let Some(window) =
+            while let Some(mut window) =
                 self.window(&source.session, captures.position(&queued.session)?)?
             {
-                self.learn(&source, &window, captured)?;
+                while let Err(error) = self.learn(&source, &window, captured) {
+                    let is_too_long =
+                        matches!(error, Error::Provider(ProviderError::TooLong { .. }));
+                    if !(is_too_long && window.halve()) {
+                        return Err(error);
+                    }
+                }
                 captures.advance(&queued.session, window.last_turn())?;
                 captured.windows += 1;
             }

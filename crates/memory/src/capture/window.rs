@@ -74,6 +74,13 @@ impl Window {
         self.turns.last().map_or(0, |said| said.turn)
     }
 
+    /// Leaves the later half of its turns for the next window, unless it has only one.
+    pub(super) fn halve(&mut self) -> bool {
+        let had = self.turns.len();
+        self.turns.truncate(had.div_ceil(2));
+        self.turns.len() < had
+    }
+
     /// The turns as JSON, in which no text can pose as another turn.
     pub(super) fn shown(&self) -> Value {
         self.turns

@@ -5,7 +5,7 @@ use keepwell_providers::llm::Question;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{list, object};
+use super::{in_parts, list, object};
 use crate::{LanguageModel, Result};
 
 const INSTRUCTIONS: &str = "\
@@ -20,21 +20,24 @@ const NOTE_BYTES: usize = 600;
 
 #[derive(Deserialize)]
 struct Answer {
-    replaced: Vec<usize>,
+    replaced: Vec<i64>,
 }
 
 impl LanguageModel<'_> {
     /// For each pair of an older and a newer text, whether the newer replaces the older.
     pub(crate) fn confirm_replacements(&self, pairs: &[(&str, &str)]) -> Result<Vec<bool>> {
         let schema = object([("replaced", list(json!({"type": "integer"})))]);
-        let shown = |text| clip(&self.redactor.text(text), NOTE_BYTES).into_owned();
-        let mut confirmed = Vec::new();
-        for pairs in pairs.chunks(PAIRS) {
+        let shown = |text: &str| clip(&self.redactor.text(text), NOTE_BYTES).into_owned();
+        let ask = |pairs: &[(&str, &str)]| -> Result<Vec<bool>> {
             let numbered = (1..).zip(pairs).map(|(pair, &(older, newer))| json!({"pair": pair, "older": shown(older), "newer": shown(newer)}));
             let input = json!(numbered.collect::<Vec<_>>()).to_string();
             let Answer { replaced } =
                 self.ask(&Question { instructions: INSTRUCTIONS, input: &input, schema: &schema })?;
-            confirmed.extend((1..=pairs.len()).map(|pair| replaced.contains(&pair)));
+            Ok((1..).take(pairs.len()).map(|pair| replaced.contains(&pair)).collect())
+        };
+        let mut confirmed = Vec::new();
+        for pairs in pairs.chunks(PAIRS) {
+            confirmed.extend(in_parts(pairs, &ask)?);
         }
         Ok(confirmed)
     }

@@ -7,7 +7,7 @@ use keepwell_providers::llm::Question;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{list, object};
+use super::{in_parts, list, object};
 use crate::action::Move;
 use crate::{Action, LanguageModel, Result};
 
@@ -31,12 +31,13 @@ struct Answer {
     removals: Vec<Removal>,
 }
 
+/// The numbers are signed, as the schema's are: a model may write -1 for none.
 #[derive(Deserialize)]
 struct Removal {
-    note: usize,
+    note: i64,
     reason: Action,
     #[serde(default)]
-    other: usize,
+    other: i64,
 }
 
 impl LanguageModel<'_> {
@@ -56,20 +57,26 @@ impl LanguageModel<'_> {
         // Notes on one subject should meet in one question.
         positions
             .sort_by_key(|&at| (&note(at).subsystem, note(at).entity.as_ref().map(|it| it.key())));
-        let mut advice = Vec::new();
-        for batch in positions.chunks_mut(NOTES) {
+        let ask = |batch: &[usize]| -> Result<Vec<Move>> {
+            let mut batch = batch.to_vec();
             batch.sort_unstable();
-            let shown = (1..).zip(&*batch).map(|(number, &at)| {
+            let shown = (1..).zip(&batch).map(|(number, &at)| {
                 json!({"note": number, "kind": note(at).kind, "text": self.redactor.text(&note(at).text)})
             });
             let input = json!(shown.collect::<Vec<_>>()).to_string();
             let Answer { removals } =
                 self.ask(&Question { instructions: INSTRUCTIONS, input: &input, schema: &schema })?;
-            let position = |number: usize| batch.get(number.checked_sub(1)?).copied();
-            advice.extend(removals.into_iter().filter_map(|Removal { note, reason, other }| {
+            let position =
+                |number: i64| batch.get(usize::try_from(number).ok()?.checked_sub(1)?).copied();
+            let moves = removals.into_iter().filter_map(|Removal { note, reason, other }| {
                 let action = ACTIONS.contains(&reason).then_some(reason)?;
                 Some(Move { action, at: position(note)?, other: position(other) })
-            }));
+            });
+            Ok(moves.collect())
+        };
+        let mut advice = Vec::new();
+        for batch in positions.chunks(NOTES) {
+            advice.extend(in_parts(batch, &ask)?);
         }
         Ok(advice)
     }

@@ -1,15 +1,12 @@
 //! The user's own Claude Code login, through a headless call that can do nothing but answer.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::Value;
-use wait_timeout::ChildExt;
 
 use super::anthropic::USAGE;
-use super::{ANSWER_BYTES, Answer, Llm, Question, TIMEOUT, total};
+use super::{Answer, Llm, Question, TIMEOUT, program, total};
 use crate::{Error, Result};
 
 /// No hooks, tools, MCP servers, project instructions or transcript. So the call cannot act on
@@ -33,51 +30,25 @@ pub struct ClaudeCode {
 }
 
 impl ClaudeCode {
-    /// Set for the program and all that it starts. A hook that finds it set must do nothing:
-    /// hooks that an administrator manages run even in safe mode.
-    pub const NESTED_VARIABLE: &str = "KEEPWELL_NESTED";
-
-    /// The program's output and its complaints. Files stand in for pipes, which could fill up.
-    fn run(&self, question: &Question<'_>) -> io::Result<(String, String)> {
-        let folder = tempfile::tempdir()?;
-        let (mut input, output, errors) =
-            (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
-        input.write_all(question.input.as_bytes())?;
-        input.rewind()?;
-        let mut child = Command::new(&self.program)
-            .args(LOCKED_DOWN)
-            .args(["--system-prompt", question.instructions, "--model", &self.model])
-            .args(["--output-format", "json", "--json-schema", &question.schema.to_string()])
-            .current_dir(folder.path())
-            .env(Self::NESTED_VARIABLE, "1")
-            // Inherited from the hook's client, this makes some versions refuse to start.
-            .env_remove("CLAUDECODE")
-            .stdin(input)
-            .stdout(output.try_clone()?)
-            .stderr(errors.try_clone()?)
-            .spawn()?;
-        if child.wait_timeout(TIMEOUT)?.is_none() {
-            child.kill()?;
-            child.wait()?;
-            return Err(io::ErrorKind::TimedOut.into());
-        }
-        Ok((read(output)?, read(errors)?))
+    /// Whether it is installed and says that it has a login or a key.
+    pub fn is_logged_in(&self) -> bool {
+        // A version that lacks the command would take plain words for a prompt, but not the flag.
+        let status = program::query(&self.program, &["auth", "status", "--json"]);
+        let status = status.and_then(|status| serde_json::from_str::<Value>(&status).ok());
+        status.is_some_and(|status| status["loggedIn"] == true)
     }
 }
 
-fn read(mut file: File) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.take(ANSWER_BYTES).read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
 impl Llm for ClaudeCode {
-    fn ask(&self, question: &Question<'_>) -> Result<Answer> {
-        let (output, errors) = self
-            .run(question)
+    fn ask(&self, question: &Question<'_>, _: u64) -> Result<Answer> {
+        let mut command = Command::new(&self.program);
+        command
+            .args(LOCKED_DOWN)
+            .args(["--system-prompt", question.instructions, "--model", &self.model])
+            .args(["--output-format", "json", "--json-schema", &question.schema.to_string()]);
+        let ended = program::run(&mut command, question.input, TIMEOUT)
             .map_err(|error| Error::unreachable(self.program.display(), error))?;
-        parse(&output, &errors)
+        parse(&ended.output, &ended.errors)
     }
 }
 

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{ANSWER_TOKENS, Answer, Llm, Question, call, total};
+use super::completion::{Completion, Stop};
+use super::{Answer, Llm, Question, call};
 use crate::service::Dialect;
 use crate::{Result, Service};
 
@@ -10,10 +11,10 @@ use crate::{Result, Service};
 pub struct OpenAi(pub Service);
 
 impl Llm for OpenAi {
-    fn ask(&self, question: &Question<'_>) -> Result<Answer> {
+    fn ask(&self, question: &Question<'_>, room: u64) -> Result<Answer> {
         let body = json!({
             "model": self.0.model,
-            "max_completion_tokens": ANSWER_TOKENS,
+            "max_completion_tokens": room,
             "messages": [
                 {"role": "system", "content": question.instructions},
                 {"role": "user", "content": question.input},
@@ -23,13 +24,20 @@ impl Llm for OpenAi {
                 "json_schema": {"name": "answer", "strict": true, "schema": question.schema},
             },
         });
-        let reply: Value = self.0.post(&call("/chat/completions", Dialect::Bearer), &body)?;
-        let message = &reply["choices"][0]["message"];
-        let text = message["content"].as_str().or(message["refusal"].as_str()).unwrap_or_default();
-        Answer::from_text(
-            &self.0,
-            text,
-            total(&reply["usage"], &["prompt_tokens", "completion_tokens"]),
-        )
+        let reply: Value = self.0.post(&call("/chat/completions", Dialect::Bearer, room), &body)?;
+        let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
+        let stop = match (choice["finish_reason"].as_str(), choice["message"]["refusal"].as_str()) {
+            (Some("length"), _) => Stop::Length,
+            (_, Some(why)) if !why.is_empty() => Stop::Declined(why),
+            (Some(why @ "content_filter"), _) => Stop::Declined(why),
+            _ => Stop::Finished,
+        };
+        let completion = Completion {
+            text: choice["message"]["content"].as_str().unwrap_or_default(),
+            stop,
+            read: usage["prompt_tokens"].as_u64(),
+            written: usage["completion_tokens"].as_u64(),
+        };
+        completion.answer(&self.0, question, room)
     }
 }

@@ -73,6 +73,8 @@ named_enum! {
         /// The `claude` program, with the user's own login.
         #[default]
         Claude = "claude",
+        /// The `codex` program, with the user's own login.
+        Codex = "codex",
         /// Anthropic's API.
         Anthropic = "anthropic",
         /// An Ollama server.
