@@ -170,6 +170,11 @@ def memories(lab: Lab) -> Iterator[Row]:
         for command, words in (("remember", 12), ("search", 4)):
             runs = (home.keepwell(command, text, cwd=home.repository) for text in phrases(words))
             yield timed(f"`{command}`{label}", median(runs), 0.050)
+    # Each differs from those before it in one word, so the model reads all that a save allows.
+    places = "shelf desk wall floor roof porch stairs bench cart ledge sill rack".split()
+    texts = [f"The spare key is left on the {place} by the night shift" for place in places]
+    saves = [home.keepwell("remember", text, cwd=home.repository) for text in texts]
+    yield timed("`remember`, judged by the entailment model", median(iter(saves[5:])), 0.300)
 
 
 def hook(home: Home, event: str, cwd: str, name: str, fields: list[dict[str, object]]) -> float:

@@ -9,7 +9,7 @@ use crate::context::Context;
 use crate::filters::EndpointArgs;
 use crate::output::{BOLD, Styled, Table, with_progress};
 
-/// Fetch and choose the models for search by meaning
+/// Fetch and choose the models for search by meaning and for finding conflicts
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell models fetch")]
 pub(crate) struct Args {
@@ -21,7 +21,7 @@ pub(crate) struct Args {
 enum Action {
     /// Say which models there are
     Status,
-    /// Download and prepare the default models (182 MB from huggingface.co, or $HF_ENDPOINT)
+    /// Download and prepare the default models (474 MB from huggingface.co, or $HF_ENDPOINT)
     Fetch {
         /// Download nothing, and make the vectors from this Model2Vec or BERT model instead
         #[arg(long, value_name = "DIR")]
@@ -81,7 +81,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 /// A heading and a few words for each model.
-pub(super) fn lines(status: &ModelStatus) -> [(&'static str, String); 2] {
+pub(super) fn lines(status: &ModelStatus) -> [(&'static str, String); 3] {
     let describe = |state: &ModelState, without: &str| match state {
         ModelState::Ready { name } => name.clone(),
         ModelState::Missing => format!("none, so {without}; `keepwell models fetch` downloads it"),
@@ -91,5 +91,6 @@ pub(super) fn lines(status: &ModelStatus) -> [(&'static str, String); 2] {
     [
         ("Embeddings", describe(&status.embeddings, "search uses keywords only")),
         ("Reranker", describe(&status.reranker, "--deep changes nothing")),
+        ("Entailment", describe(&status.entailment, "conflicts are found by rules alone")),
     ]
 }

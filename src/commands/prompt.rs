@@ -52,7 +52,7 @@ fn installing(setup: &Setup) -> String {
 Set up Keepwell, an archive and memory for coding agents, on this machine.
 
 1. Run `{preview}` and show me which files it would change.
-2. Run `{init}`. It also downloads two small models; add --no-models if I ask you to.
+2. Run `{init}`. It also downloads three small models; add --no-models if I ask you to.
    Pass no other flag without asking me.
 3. If it did not wire the client that you run in, add the output of `{snippet}`
    to your MCP settings, and that of `{prompt}` to your standing instructions.

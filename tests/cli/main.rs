@@ -8,6 +8,7 @@ mod backups;
 mod blame;
 mod briefing;
 mod capture;
+mod conflicts;
 mod continuations;
 mod cost;
 mod credentials;

@@ -34,14 +34,12 @@ fn without_models_status_and_doctor_say_so() {
 
 #[test]
 fn a_cut_off_download_is_named_and_leaves_no_model() {
-    let (sandbox, hub) = (
-        Sandbox::new(),
-        Mock::answering([Reply::bytes("{}"), Reply::bytes("vocabulary").cut_at(4)]),
-    );
+    let (sandbox, hub) = (Sandbox::new(), Mock::answering([Reply::bytes("{ }").cut_at(2)]));
     let output = with_vars(&sandbox, &[("HF_ENDPOINT", hub.url())], &["models", "fetch"]);
     assert!(!output.status.success());
     assert!(
-        text(&output.stderr).contains("all-MiniLM-L6-v2/resolve/main/vocab.txt was cut off"),
+        text(&output.stderr)
+            .contains("/resolve/1110a243fdf4706b3f48f1d95db1a4f5529b4d41/config.json was cut off"),
         "{output:?}"
     );
     assert_eq!(sandbox.json(&["models", "status"])["embeddings"]["state"], "missing");

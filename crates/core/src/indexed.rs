@@ -79,12 +79,20 @@ impl Keepwell {
         options: ImportOptions<'_>,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Imported> {
+        let before = self.cleanup().last_change()?;
         let imported = self.transfer().import(sources, options)?;
         if !options.preview && imported.has_changes() {
+            self.flag_conflicts_since(before)?;
             self.index().update(progress)?;
             self.findings().update()?;
         }
         Ok(imported)
+    }
+
+    /// What has arrived is stored whatever becomes of this, so a failure is only recorded.
+    pub(crate) fn flag_conflicts_since(&self, change: u64) -> Result<()> {
+        self.home().attempt("conflicts", self.cleanup().flag_conflicts_since(change))?;
+        Ok(())
     }
 
     /// Undoes the newest import that has not been undone. What has changed since then stays.

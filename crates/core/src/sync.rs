@@ -21,7 +21,12 @@ impl Keepwell {
         archive: bool,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
-        self.follow_up(self.remote().sync(url, archive, progress)?, progress)
+        let before = self.cleanup().last_change()?;
+        let synced = self.follow_up(self.remote().sync(url, archive, progress)?, progress)?;
+        if synced.received.revisions > 0 {
+            self.flag_conflicts_since(before)?;
+        }
+        Ok(synced)
     }
 
     /// Merges both ways with any remote. The store knows it again by its `name`.

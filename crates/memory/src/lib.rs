@@ -15,6 +15,7 @@ mod error;
 mod files;
 mod graph;
 mod history;
+mod judge;
 mod links;
 mod list;
 mod llm;

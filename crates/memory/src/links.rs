@@ -7,7 +7,8 @@ use keepwell_search::Search;
 use keepwell_store::MemoryFilter;
 
 use crate::compare::{Claim, Likeness};
-use crate::{Error, Memories, Result};
+use crate::judge::Budget;
+use crate::{Error, Memories, Result, judge};
 
 /// How many of the memories that share words with a new one are compared with it.
 const CANDIDATES: usize = 24;
@@ -33,12 +34,6 @@ impl Memories<'_> {
             overridden: true,
             ..MemoryFilter::default()
         };
-        let claim = Claim::of(&note.text);
-        let judge = |memory: Memory| {
-            let likeness =
-                likeness(note, &memory.note, claim.against(&Claim::of(&memory.note.text)));
-            (likeness != Likeness::Unrelated).then_some(Similar { memory, likeness })
-        };
         let search = Search::new(self.workspace);
         match search
             .catch_up_words()
@@ -50,8 +45,26 @@ impl Memories<'_> {
                 | keepwell_search::Error::Failed(_)
                 | keepwell_search::Error::Behind,
             ) => Ok(Vec::new()),
-            like => Ok(like?.into_iter().filter_map(judge).collect()),
+            like => Ok(self.compared(note, like?)),
         }
+    }
+
+    /// How `note` stands to each of some memories, by the rules and then by the model.
+    fn compared(&self, note: &Note, memories: Vec<Memory>) -> Vec<Similar> {
+        let claim = Claim::of(&note.text);
+        let by_rules = |memory: Memory| {
+            let of_texts = claim.against(&Claim::of(&memory.note.text));
+            Similar { likeness: likeness(note, &memory.note, of_texts), memory }
+        };
+        let mut similar: Vec<_> = memories.into_iter().map(by_rules).collect();
+        let undecided = (similar.iter().enumerate())
+            .filter(|(_, it)| is_undecided(note, &it.memory.note, it.likeness))
+            .map(|(at, it)| (at, it.memory.note.text.as_str(), note.text.as_str()));
+        for at in judge::conflicting(self.workspace, undecided, Budget::SAVE) {
+            similar[at].likeness = Likeness::Conflict;
+        }
+        similar.retain(|it| it.likeness != Likeness::Unrelated);
+        similar
     }
 
     /// Links a memory as `similar` say, and gives its conflicts.
@@ -169,6 +182,12 @@ pub(crate) fn likeness(new: &Note, old: &Note, of_texts: Likeness) -> Likeness {
         Likeness::Conflict if !(claims(new) && claims(old)) => Likeness::Related,
         _ => of_texts,
     }
+}
+
+/// Whether two notes could be in a conflict that the rules have not `found`.
+pub(crate) fn is_undecided(new: &Note, old: &Note, found: Likeness) -> bool {
+    matches!(found, Likeness::Duplicate | Likeness::Related | Likeness::Unrelated)
+        && likeness(new, old, Likeness::Conflict) == Likeness::Conflict
 }
 
 /// A relation between two memories, which reaches only those who get both.

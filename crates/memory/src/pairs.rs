@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use keepwell_model::Memory;
+use keepwell_workspace::Workspace;
 use rayon::prelude::*;
 
 use crate::compare::{Claim, Likeness};
-use crate::links;
+use crate::judge::Budget;
+use crate::{judge, links};
 
 /// How many of the latest memories that have a word are reached through it.
 const REACH: usize = 64;
@@ -24,7 +26,14 @@ pub(crate) struct Pair {
 }
 
 /// The pairs that repeat or contradict each other among `memories`, which run from old to new.
-pub(crate) fn among(memories: &[Memory]) -> Vec<Pair> {
+///
+/// Each has a memory that `matters`. The model is asked about the latest first.
+pub(crate) fn among(
+    workspace: &Workspace,
+    memories: &[Memory],
+    matters: impl Fn(&Memory) -> bool + Sync,
+    budget: Budget,
+) -> Vec<Pair> {
     let claims: Vec<_> = memories.par_iter().map(|memory| Claim::of(&memory.note.text)).collect();
     let mut holders: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, claim) in claims.iter().enumerate() {
@@ -40,17 +49,23 @@ pub(crate) fn among(memories: &[Memory]) -> Vec<Pair> {
         shared.sort_unstable_by_key(|&(at, count)| Reverse((count, at)));
         shared.into_iter().take(CANDIDATES).map(move |(older, _)| (older, newer))
     };
-    let judge = |(older, newer): (usize, usize)| {
-        let likeness = links::likeness(
-            &memories[newer].note,
-            &memories[older].note,
-            claims[newer].against(&claims[older]),
-        );
-        (!matches!(likeness, Likeness::Related | Likeness::Unrelated)).then_some(Pair {
-            older,
-            newer,
-            likeness,
-        })
+    let note = |at: usize| &memories[at].note;
+    let by_rules = |(older, newer): (usize, usize)| {
+        let of_texts = claims[newer].against(&claims[older]);
+        Pair { older, newer, likeness: links::likeness(note(newer), note(older), of_texts) }
     };
-    (0..memories.len()).into_par_iter().flat_map_iter(candidates).filter_map(judge).collect()
+    let mut pairs: Vec<_> = (0..memories.len())
+        .into_par_iter()
+        .flat_map_iter(candidates)
+        .filter(|&(older, newer)| matters(&memories[older]) || matters(&memories[newer]))
+        .map(by_rules)
+        .collect();
+    let undecided = (pairs.iter().enumerate().rev())
+        .filter(|(_, it)| links::is_undecided(note(it.newer), note(it.older), it.likeness))
+        .map(|(at, it)| (at, note(it.older).text.as_str(), note(it.newer).text.as_str()));
+    for at in judge::conflicting(workspace, undecided, budget) {
+        pairs[at].likeness = Likeness::Conflict;
+    }
+    pairs.retain(|pair| !matches!(pair.likeness, Likeness::Related | Likeness::Unrelated));
+    pairs
 }

@@ -15,7 +15,7 @@ use crate::{Error, Result, http};
 pub(crate) struct Expected<'a> {
     /// The most that it may have.
     pub(crate) bytes: u64,
-    pub(crate) sha256: Option<&'a str>,
+    pub(crate) sha256: &'a str,
 }
 
 impl Expected<'_> {
@@ -24,8 +24,7 @@ impl Expected<'_> {
         let Ok(bytes) = File::open(path).and_then(|file| keepwell_inference::map(&file)) else {
             return false;
         };
-        bytes.len() as u64 <= self.bytes
-            && self.sha256.is_none_or(|expected| sha256(&bytes).eq_ignore_ascii_case(expected))
+        bytes.len() as u64 <= self.bytes && sha256(&bytes).eq_ignore_ascii_case(self.sha256)
     }
 }
 

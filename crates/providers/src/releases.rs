@@ -51,7 +51,7 @@ impl Releases {
         let Some((sum, _)) = listed.find(|(_, file)| file.trim_matches([' ', '*']) == name) else {
             return Err(Error::unusable(self.0.host(), format!("{version} has no {name}")));
         };
-        let expected = Expected { bytes: BINARY_BYTES, sha256: Some(sum) };
+        let expected = Expected { bytes: BINARY_BYTES, sha256: sum };
         Ok(self.0.file(&format!("v{version}/{name}"), expected, folder, progress)?.into_temp_path())
     }
 }

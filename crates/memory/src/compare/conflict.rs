@@ -61,17 +61,8 @@ impl Pair<'_> {
     fn rules_out(self) -> bool {
         let Self { old, new } = self;
         let by_new = claimed_though_rejected(new, old).is_some_and(|(rejected, held)| {
-            // "Cluster monitoring moved from Graphite" reaches "Cluster metrics go to Graphite".
-            let same_family = topic(old, 0, 0)
-                .next()
-                .zip(topic(new, 0, 0).next())
-                .is_some_and(|(a, b)| a.matches(b));
-            let is_named = new.announces
-                && old.terms[held].word.is_name()
-                && !self.settings_differ(held, rejected);
             // What comes before "instead of" is the new value, not the topic.
             self.same_topic(held, if new.announces { rejected } else { 0 }, 0)
-                || (is_named && same_family && old.terms[held].part != Part::Subject)
         });
         let by_old = claimed_though_rejected(old, new).is_some_and(|(rejected, held)| {
             new.terms[held].part != Part::Subject && self.same_topic(rejected, held, 0)
@@ -398,12 +389,8 @@ impl Pair<'_> {
 ///
 /// Words for the job of `rivals` are left out: "the package manager is pnpm" says no more than "use pnpm".
 fn topic(clause: &Clause, value: usize, rivals: u128) -> impl Iterator<Item = &Term> {
-    // Adjectives before a name, as in "a paid DigiCert certificate", describe the value.
-    let is_name = clause.terms.get(value).is_some_and(|term| term.word.is_name());
-    let described =
-        (0..=value).rev().find(|&at| !is_name || !clause.terms[at].attached).unwrap_or(0);
     let counts = move |(at, term): &(usize, &Term)| {
-        let leads_up = *at < described && term.part != Part::Verb && !term.is_number();
+        let leads_up = *at < value && term.part != Part::Verb && !term.is_number();
         (leads_up || matches!(term.part, Part::Subject | Part::Condition))
             && term.is_held()
             && !is_vague(term)

@@ -78,7 +78,7 @@ impl Entry {
         self.classes & (1 << class as u32) != 0
     }
 
-    pub(super) fn add(&mut self, class: Class) {
+    fn add(&mut self, class: Class) {
         self.classes |= 1 << class as u32;
     }
 }

@@ -1,4 +1,4 @@
-//! Comparing what two memories say, by rules and without a model.
+//! Comparing what two memories say, by rules, and choosing what a model is asked about.
 //!
 //! The rules are wrong at times, so what they may do depends on what a mistake would cost. Only
 //! [`Likeness::Same`] and [`Likeness::Covers`], which ask for the same words, ever make one memory
@@ -6,6 +6,7 @@
 
 mod clause;
 mod conflict;
+mod dispute;
 mod lexicon;
 mod word;
 
@@ -15,6 +16,7 @@ use keepwell_model::text::wording;
 
 use self::clause::{Clause, Term};
 use self::conflict::Pair;
+pub(crate) use self::dispute::Dispute;
 use self::lexicon::Class;
 use self::word::{Form, Word};
 
@@ -148,13 +150,7 @@ impl Claim {
         }
         let (few, many) =
             (self.stems.len().min(old.stems.len()), self.stems.len().max(old.stems.len()));
-        let is_rare = |term: &Term| {
-            (term.is_number() && term.word.text.len() > 3) || term.word.text.contains("://")
-        };
-        let same_rare_value =
-            self.terms().any(|term| is_rare(term) && old.stems.contains(&term.word.stem));
-        (shared * 5 >= few * 4 && shared * 2 >= many)
-            || (same_rare_value && shared * 2 >= few && !opening.subjects_differ())
+        shared * 5 >= few * 4 && shared * 2 >= many
     }
 
     fn opening<'a>(&'a self, old: &'a Self) -> Option<Pair<'a>> {

@@ -34,10 +34,7 @@ pub(super) struct Word {
 impl Word {
     fn new(text: &str, form: Form) -> Self {
         let text = lexicon::spelling(text);
-        let (mut entry, stem) = lexicon::look_up(text);
-        if text.starts_with("re-") && text.ends_with("ed") {
-            entry.add(Class::Changed);
-        }
+        let (entry, stem) = lexicon::look_up(text);
         let form = if is_number(text) { Form::Number } else { form };
         Self { text: text.to_owned(), stem, form, entry }
     }

@@ -1,5 +1,6 @@
 //! Tidying a project's memories: first a plan, which writes nothing, then one batch that can be undone.
 
+mod arrivals;
 mod noise;
 mod plan;
 
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 use self::plan::Plan;
 use crate::action::Move;
+use crate::judge::Budget;
 use crate::pairs::Pair;
 use crate::{Action, Caller, Cleanup, Error, LanguageModel, Memories, Result, links, pairs};
 
@@ -28,10 +30,10 @@ named_enum! {
     /// Who judges the memories.
     #[derive(Default)]
     pub enum Tier as "tier" {
-        /// The rules alone, which merge only what has the same words and only flag a conflict.
+        /// This machine alone, which merges only what has the same words and only flags a conflict.
         #[default]
         Offline = "offline",
-        /// The rules and then the language model, to which memories are sent.
+        /// That and then the language model, to which memories are sent.
         Llm = "llm",
     }
 }
@@ -86,7 +88,7 @@ impl Cleanup<'_> {
         let mut memories = self.own_memories(project, agent)?;
         memories.reverse();
         let (mut plan, mut open) = (Plan::new(&memories), Open::new());
-        for pair in pairs::among(&memories) {
+        for pair in pairs::among(self.workspace, &memories, |_| true, Budget::REFLECTION) {
             if !self.is_settled(&memories[pair.older], &memories[pair.newer])? && !plan.merge(pair)
             {
                 open.insert((pair.older, pair.newer), pair);

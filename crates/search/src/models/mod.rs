@@ -1,4 +1,5 @@
-//! The models behind search by meaning: fetching them, loading them and checking them.
+//! The models behind search by meaning and the finding of conflicts: fetching them, loading them
+//! and checking them.
 //!
 //! Search needs none of them. Whatever goes wrong here costs it a warning, never its answer.
 
@@ -23,6 +24,9 @@ const WANTED: &str = "models.wanted";
 
 /// What a failure of that fetch goes by.
 const FETCH_TASK: &str = "models fetch";
+
+/// What a failure of the entailment model goes by.
+const ENTAILMENT_TASK: &str = "entailment";
 
 /// What the local table of vectors can be made from.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -73,12 +77,14 @@ pub struct ModelStatus {
     pub embeddings: ModelState,
     /// What a deep search uses.
     pub reranker: ModelState,
+    /// What judges whether two memories conflict.
+    pub entailment: ModelState,
 }
 
 impl ModelStatus {
     /// Whether there is nothing to fetch.
     pub fn is_complete(&self) -> bool {
-        ![&self.embeddings, &self.reranker].contains(&&ModelState::Missing)
+        ![&self.embeddings, &self.reranker, &self.entailment].contains(&&ModelState::Missing)
     }
 }
 
@@ -95,13 +101,16 @@ impl<'a> Models<'a> {
             }),
             _ => self.provider_name().map(|name| ModelState::Ready { name }),
         };
-        let reranker =
-            models.has_reranker().then(|| ModelState::Ready { name: hub::RERANKER.name.into() });
+        let state = |model: &hub::Model, is_there| match is_there {
+            true => ModelState::Ready { name: model.name.into() },
+            false => ModelState::Missing,
+        };
         ModelStatus {
             folder: models.folder().into(),
             embeddings: embeddings
                 .unwrap_or_else(|error| ModelState::Broken { reason: error.to_string() }),
-            reranker: reranker.unwrap_or(ModelState::Missing),
+            reranker: state(&hub::RERANKER, models.has_reranker()),
+            entailment: state(&hub::ENTAILMENT, models.has_entailment()),
         }
     }
 
@@ -133,11 +142,17 @@ impl<'a> Models<'a> {
                 hub.fetch_table(encoder.unwrap_or_default().model(), &models, &report)?;
             }
         }
-        if !matches!(sound_reranker(&models), Ok(true)) {
-            let _alone = lock(&models)?;
-            hub.fetch_reranker(&models, &report)?;
+        for (model, folder) in [
+            (&hub::RERANKER, models.reranker_folder()),
+            (&hub::ENTAILMENT, models.entailment_folder()),
+        ] {
+            if !model.is_intact(&folder) {
+                let _alone = lock(&models)?;
+                hub.download(model, &folder, &report)?;
+            }
         }
         self.home.clear_failure(FETCH_TASK);
+        self.home.clear_failure(ENTAILMENT_TASK);
 
         Ok(self.status())
     }
@@ -179,6 +194,21 @@ impl<'a> Models<'a> {
         })
     }
 
+    /// Whether the entailment model has been fetched.
+    pub fn has_entailment(&self) -> bool {
+        self.local_models().has_entailment()
+    }
+
+    /// For each premise and hypothesis, the probability that they contradict each other.
+    ///
+    /// It loads a transformer, so no hook may call it. There is no answer if the model is missing
+    /// or fails; a failure is recorded.
+    pub fn contradictions(&self, pairs: &[(&str, &str)]) -> Option<Vec<f32>> {
+        let model = self.local_models().entailment().transpose()?;
+        let found = model.and_then(|model| model.contradictions(pairs));
+        self.home.attempt(ENTAILMENT_TASK, found).ok().flatten()
+    }
+
     /// The model of a deep search.
     pub(crate) fn reranker(&self) -> Result<Reranker> {
         self.local_models().reranker()?.ok_or(Error::NoReranker)
@@ -200,16 +230,6 @@ fn sound_table(models: &LocalModels) -> Result<Option<Table>> {
     let table = models.table()?;
     table.as_ref().map(Table::verify).transpose()?;
     Ok(table)
-}
-
-fn sound_reranker(models: &LocalModels) -> Result<bool> {
-    let folder = models.reranker_folder();
-    let present = models.reranker()?.is_some();
-    if present && !hub::RERANKER.is_intact(&folder) {
-        let reason = "its content does not match its checksum".into();
-        return Err(keepwell_inference::Error::Unusable { path: folder, reason }.into());
-    }
-    Ok(present)
 }
 
 impl<'a> Models<'a> {
@@ -244,11 +264,33 @@ impl<'a> Models<'a> {
             },
             _ => self.examine_provider(),
         };
-        let reranker = match sound_reranker(&models) {
-            Ok(true) => Check::pass("reranker", format!("{} is sound", hub::RERANKER.name)),
-            Ok(false) => Check::warn("reranker", "no model, so --deep changes nothing", FETCH),
-            Err(error) => Check::failed_with("reranker", &error),
+        let check = |name, model: &hub::Model, folder: PathBuf, is_there: bool, without: &str| {
+            if !is_there {
+                Check::warn(name, format!("no model, so {without}"), FETCH)
+            } else if model.is_intact(&folder) {
+                Check::pass(name, format!("{} is sound", model.name))
+            } else {
+                let reason = "its content does not match its checksum".into();
+                Check::failed_with(
+                    name,
+                    &keepwell_inference::Error::Unusable { path: folder, reason },
+                )
+            }
         };
-        Ok(vec![embeddings, reranker])
+        let reranker = check(
+            "reranker",
+            &hub::RERANKER,
+            models.reranker_folder(),
+            models.has_reranker(),
+            "--deep changes nothing",
+        );
+        let entailment = check(
+            ENTAILMENT_TASK,
+            &hub::ENTAILMENT,
+            models.entailment_folder(),
+            models.has_entailment(),
+            "conflicts are found by rules alone",
+        );
+        Ok(vec![embeddings, reranker, entailment])
     }
 }
