@@ -8,6 +8,7 @@ mod backups;
 mod blame;
 mod briefing;
 mod capture;
+mod conflicts;
 mod continuations;
 mod cost;
 mod credentials;
@@ -26,6 +27,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hosting;
 mod init;
+mod language_models;
 mod languages;
 mod leaks;
 mod logging;

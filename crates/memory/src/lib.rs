@@ -15,6 +15,7 @@ mod error;
 mod files;
 mod graph;
 mod history;
+mod judge;
 mod links;
 mod list;
 mod llm;
@@ -35,7 +36,7 @@ mod usage;
 
 pub use action::Action;
 pub use caller::Caller;
-pub use capture::{Backfill, CAPTURE_TASK, CaptureStatus, Captured, Pause};
+pub use capture::{Backfill, CAPTURE_TASK, CaptureOffer, CaptureStatus, Captured, Pause};
 pub use compare::contradicts;
 pub use details::{Evidence, MemoryDetails};
 pub use draft::{Draft, Field};
