@@ -44,9 +44,9 @@ impl Context {
 
     /// This program, by the link that it was called or installed under, which outlives an upgrade.
     pub(crate) fn binary(&self) -> Result<PathBuf> {
-        let real = env::current_exe()?.canonicalize()?;
+        let real = dunce::canonicalize(env::current_exe()?)?;
         let called = env::args_os().next().and_then(|path| std::path::absolute(path).ok());
-        let called = called.filter(|path| path.canonicalize().is_ok_and(|path| path == real));
+        let called = called.filter(|path| dunce::canonicalize(path).is_ok_and(|path| path == real));
         let (machine, home) = (self.home.machine().clone(), self.home.path());
         Ok(keepwell_agents::install::Setup::new(machine, &called.unwrap_or(real), home)?
             .binary()

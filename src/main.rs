@@ -20,6 +20,10 @@ use crate::context::Context;
 use crate::output::{BAD, Styled};
 
 fn main() -> ExitCode {
+    keepwell_system::run_main(parse_and_run)
+}
+
+fn parse_and_run() -> ExitCode {
     let parsed = Cli::try_parse();
     if let Some(hook) = hook::Line::of(env::args_os()) {
         // A client takes any other exit code for a fault, and 2 for an order to block the prompt.

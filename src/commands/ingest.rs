@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::io::Write;
 use std::mem;
-use std::process::Command;
 
 use anyhow::Result;
 use keepwell_core::{IngestOptions, Ingested, WatchEnd, Watching};
@@ -60,14 +59,11 @@ fn watch(options: IngestOptions, serve: bool, context: &Context) -> Result<()> {
     if ended == WatchEnd::Stopped {
         return Ok(());
     }
-    let mut successor = Command::new(binary);
+    let mut successor = keepwell_system::command(binary);
     successor.args(["ingest", "--watch", "--home"]).arg(context.home.path());
     successor.args(context.json.then_some("--json")).args(serve.then_some("--serve"));
     // In the same process, so that a service manager or a shell sees no change.
-    #[cfg(unix)]
-    return Err(std::os::unix::process::CommandExt::exec(&mut successor).into());
-    #[cfg(not(unix))]
-    return Ok(successor.spawn().map(drop)?);
+    Ok(keepwell_system::exec(&mut successor)?)
 }
 
 /// Says what an ingest did.

@@ -5,6 +5,7 @@ use std::thread;
 
 use anyhow::Result;
 use keepwell_core::{Hosting, ServerConfig, Watching};
+use keepwell_system::StopSignals;
 use keepwell_web::Server;
 use serde_json::json;
 
@@ -73,7 +74,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             .print(&json!({ "url": url, "link": link }), |out| Ok(writeln!(out, "{link}")?));
     }
     let server = bind(config, context)?;
-    let url = server.url();
+    let (url, signals) = (server.url(), StopSignals::catch()?);
     let link = link(&url, context)?;
     context.print(&json!({ "url": url, "link": link }), |out| {
         writeln!(out, "Serving on {url} until Ctrl-C. This link signs you in, once:")?;
@@ -83,7 +84,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         // Where there is no browser, the link has been printed.
         let _ = open::that_detached(&link);
     }
-    Ok(server.run()?)
+    Ok(server.run_until(|| signals.wait())?)
 }
 
 /// Serves on another thread for as long as the process lives, and says where.

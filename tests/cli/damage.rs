@@ -232,6 +232,7 @@ fn a_store_that_sqlite_cannot_open_is_salvaged() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn what_is_only_in_the_log_is_salvaged_too() {
     let sandbox = only_copy();
     let keeping_the_log =
@@ -346,6 +347,7 @@ fn pages_of_sessions(sandbox: &Sandbox) -> Vec<usize> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn flipped_bits_and_cut_files_serve_nothing_wrong_and_a_backup_brings_everything_back() {
     damage_all_over(0..4);
 }

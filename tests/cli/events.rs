@@ -9,7 +9,6 @@ use std::time::{Duration, Instant};
 use keepwell_core::{Home, Keepwell, Machine};
 use keepwell_providers::mock::{Mock, Reply};
 use keepwell_providers::webhook::signature;
-use keepwell_store::private::Lock;
 use serde_json::{Value, json};
 
 use crate::history::{append, prompt, strings};
@@ -146,6 +145,8 @@ fn saves_end_while_the_receiver_hangs_and_a_failure_is_retried_in_order() {
 #[cfg(unix)]
 #[test]
 fn a_failing_command_keeps_its_events_unless_they_are_purged_or_skipped() {
+    use keepwell_store::private::Lock;
+
     let sandbox = Sandbox::new();
     let command = "cat >> inbox/events || { cat >&2; exit 3; }";
     let webhook = id(&sandbox.json(&["webhooks", "add", "--command", command]));

@@ -234,6 +234,7 @@ fn a_failure_is_shown_once_even_if_a_success_came_first() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_session_that_ends_is_captured_by_the_worker_and_a_failure_is_told() {
     let shop = Shop::new();
     let cwd = shop.0.home.join("shop");

@@ -70,6 +70,7 @@ fn it_wires_what_it_finds_once_and_removal_undoes_that() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_wired_command_runs_in_a_shell_and_is_bound_to_its_home() {
     let sandbox = Sandbox::new();
     let home = ["--home", "it's my $HOME"];

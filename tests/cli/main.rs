@@ -1,5 +1,7 @@
 //! The real binary, run as a user would run it, each time in a home folder of its own.
 
+#![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some helpers serve only Linux"))]
+
 mod access;
 mod answers;
 mod archive;
@@ -17,6 +19,7 @@ mod discover;
 mod documents;
 mod events;
 mod exclusion;
+#[cfg(unix)]
 mod faults;
 mod findings;
 mod formats;
@@ -54,11 +57,13 @@ mod secrets;
 mod served;
 mod settings;
 mod shared_privacy;
+#[cfg(unix)]
 mod snapshots;
 mod speakers;
 mod sql;
 mod structure;
 mod sync;
+mod systems;
 mod teams;
 mod tidying;
 mod transcript;

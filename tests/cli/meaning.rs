@@ -111,6 +111,22 @@ fn a_likeness_never_outranks_an_exact_match() {
 }
 
 #[test]
+fn what_a_kill_left_after_the_vectors_is_written_over() {
+    let sandbox = Sandbox::knowing(&NOTES[..2]);
+    install_table(&sandbox, 0);
+    sandbox.run(&["ingest"]);
+    for file in fs::read_dir(sandbox.home.join(".keepwell/index/vectors")).unwrap() {
+        let path = file.unwrap().path();
+        if !path.ends_with("manifest.json") {
+            crate::history::append(&path, [0x7f; 999]);
+        }
+    }
+    sandbox.run(&["remember", NOTES[2]]);
+    sandbox.run(&["ingest"]);
+    assert_eq!(sandbox.recalled("invoice"), [NOTES[2]]);
+}
+
+#[test]
 fn cut_off_vectors_are_made_again() {
     let sandbox = Sandbox::knowing(&NOTES);
     install_table(&sandbox, 0);

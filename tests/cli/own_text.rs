@@ -66,6 +66,7 @@ fn memory_ids(sandbox: &Sandbox) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_private_memory_does_not_travel_in_a_session() {
     let remote = File::new();
     let [ann, laptop] = ["ann", "ann"].map(|it| joined(it, &remote.url));
@@ -83,6 +84,7 @@ fn a_private_memory_does_not_travel_in_a_session() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn an_agents_memory_reaches_no_other_through_a_session() {
     let remote = File::new();
     let sandbox = joined("ann", &remote.url);
@@ -95,6 +97,7 @@ fn an_agents_memory_reaches_no_other_through_a_session() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_purged_memory_does_not_come_back_with_a_session_however_that_is_read() {
     let remote = File::new();
     let sandbox = joined("ann", &remote.url);
@@ -118,6 +121,7 @@ fn a_purged_memory_does_not_come_back_with_a_session_however_that_is_read() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_purge_names_the_editors_file_that_was_served_the_memory() {
     let remote = File::new();
     let sandbox = joined("ann", &remote.url);

@@ -15,6 +15,7 @@ fn conversation(cwd: impl AsRef<Path>) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_shell_runs_the_command_in_a_folder_of_any_name() {
     let sandbox = Sandbox::new();
     let folder = sandbox.home.join("Jo's $(shop) \"é\"");

@@ -1,5 +1,6 @@
 //! A throwaway machine to run Keepwell on.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -16,7 +17,7 @@ pub(crate) struct Sandbox {
 impl Sandbox {
     pub(crate) fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let home = folder.path().canonicalize().unwrap().join("home");
+        let home = dunce::canonicalize(folder.path()).unwrap().join("home");
         fs::create_dir(&home).unwrap();
         Self { _folder: folder, home }
     }
@@ -43,6 +44,9 @@ impl Sandbox {
             .env("HOME", &self.home)
             .env("PATH", "/usr/local/bin:/usr/bin:/bin")
             .env("TZ", "UTC");
+        if cfg!(windows) {
+            command.env("USERPROFILE", &self.home).envs(windows_variables());
+        }
         command.env("KEEPWELL_SYSTEM_CONFIG", self.home.join("system.toml"));
         command
     }
@@ -95,6 +99,15 @@ impl Sandbox {
         }
         self.home.join(path)
     }
+}
+
+/// What no program on Windows can do without, and a `PATH` with only git and the system's own.
+fn windows_variables() -> [(&'static str, OsString); 3] {
+    let (root, path) = (needs("SystemRoot"), needs("PATH"));
+    let git = env::split_paths(&path).find(|folder| folder.join("git.exe").exists());
+    let system = ["System32", "System32/WindowsPowerShell/v1.0"].map(|folder| root.join(folder));
+    let path = env::join_paths(git.into_iter().chain(system)).unwrap();
+    [("PATH", path), ("SystemRoot", root.into()), ("TEMP", env::temp_dir().into())]
 }
 
 /// What a command prints when it succeeds.

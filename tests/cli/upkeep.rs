@@ -1,7 +1,6 @@
 //! Mending, updating and uninstalling.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use keepwell_providers::mock::{Mock, Reply};
@@ -24,13 +23,16 @@ fn verdict(sandbox: &Sandbox, args: &[&str], name: &str) -> Value {
     checks.find(|check| check["name"] == name).unwrap()["verdict"].clone()
 }
 
+#[cfg(unix)]
 #[test]
 fn doctor_mends_permissions_and_the_index() {
+    use std::os::unix::fs::PermissionsExt;
+
     let sandbox = Sandbox::new();
     sandbox.write(".claude/projects/p/one.jsonl", SESSION);
     sandbox.run(&["ingest"]);
     let home = sandbox.home.join(".keepwell");
-    fs::set_permissions(home.join("keepwell.db"), Permissions::from_mode(0o644)).unwrap();
+    fs::set_permissions(home.join("keepwell.db"), PermissionsExt::from_mode(0o644)).unwrap();
     for file in walkdir::WalkDir::new(home.join("index")).into_iter().flatten() {
         if file.path().extension().is_some_and(|it| it == "idx") {
             fs::write(file.path(), "rubbish").unwrap();
@@ -87,6 +89,7 @@ fn update(sandbox: &Sandbox, binary: &Path, url: &str, args: &[&str]) -> Result<
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn an_update_backs_up_replaces_and_migrates() {
     let (sandbox, server) = (Sandbox::new(), releases(NEWER, NEWER));
     let binary = downloaded(&sandbox);
@@ -108,6 +111,7 @@ fn an_update_backs_up_replaces_and_migrates() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn a_bad_update_changes_nothing() {
     const MISLABELLED: &str = "#!/bin/sh\necho keepwell 8.0.0\n";
     let sandbox = Sandbox::new();
@@ -188,6 +192,7 @@ fn uninstalling_spares_other_files_in_the_home() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn completions_and_manual_pages_cover_the_commands() {
     let sandbox = Sandbox::new();
     let script = sandbox.write("keepwell.bash", sandbox.run(&["completions", "bash"]));

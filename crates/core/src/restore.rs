@@ -3,7 +3,6 @@
 //! Both add to what is there. A sound store is added to in one transaction. A damaged one is moved
 //! out of the way, which keeps every other process out, until its successor is whole.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use keepwell_model::SessionId;
 use keepwell_store as store;
 use keepwell_store::private::Lock;
 use keepwell_store::{Damage, Merged, Salvaged, Snapshot, Store, private};
+use keepwell_system::rename;
 use keepwell_transfer::is_export;
 use keepwell_workspace::{BackupKind, CopyKind, DAMAGED_STORE, remove, write_whole};
 use serde::Serialize;
@@ -170,11 +170,11 @@ impl Installation<'_> {
         // If there is no store, an earlier repair may have been cut short after it was moved.
         if store.metadata().is_ok_and(|file| file.len() > 0) {
             remove(&damaged.with_extension("db-wal"))?;
-            fs::rename(&store, &damaged).map_err(Error::on(&store))?;
+            rename(&store, &damaged).map_err(Error::on(&store))?;
         }
         let log = store.with_extension("db-wal");
         if log.metadata().is_ok_and(|file| file.len() > 0) {
-            fs::rename(&log, damaged.with_extension("db-wal")).map_err(Error::on(&log))?;
+            rename(&log, &damaged.with_extension("db-wal")).map_err(Error::on(&log))?;
             if !damaged.exists() {
                 // SQLite would delete the log of an empty file.
                 write_whole(&damaged, &[0; 512])?;
@@ -224,10 +224,10 @@ impl Installation<'_> {
         let whole = staging.folder("whole")?.join("store.db");
         private::open(&whole)?;
         ready.store().snapshot().copy_to(&whole)?;
-        let flushed = private::open(&whole)?.sync_all();
+        let flushed = private::open_to_write(&whole)?.sync_all();
         ["db-wal", "db-shm"].iter().try_for_each(|ending| remove(&store.with_extension(ending)))?;
         flushed
-            .and_then(|()| fs::rename(&whole, &store))
+            .and_then(|()| rename(&whole, &store))
             .and_then(|()| private::flush_folder(self.home.path()))
             .map_err(Error::on(&store))?;
         ["db", "db-wal", "db-shm"].iter().try_for_each(|it| remove(&damaged.with_extension(it)))?;

@@ -71,7 +71,8 @@ impl Updater<'_> {
         )?;
         let permissions = binary.metadata().map_err(Error::on(&binary))?.permissions();
         fs::set_permissions(&new, permissions).map_err(Error::on(&new))?;
-        let said = run(Command::new(&new).arg("--version"), "the download does not run here")?;
+        let said =
+            run(keepwell_system::command(&new).arg("--version"), "the download does not run here")?;
         if said.trim() != format!("keepwell {}", release.latest) {
             let said = one_line(&said, 100);
             return Err(Error::WrongDownload {
@@ -85,11 +86,8 @@ impl Updater<'_> {
         });
         let backup = backup.transpose()?.map(|backup| backup.path);
         self_replace::self_replace(&new)
-            .and_then(|()| {
-                fs::File::open(&binary)?
-                    .sync_all()
-                    .or_else(|error| if cfg!(windows) { Ok(()) } else { Err(error) })
-            })
+            // Windows flushes only what is open for writing, which a program never can be.
+            .and_then(|()| if cfg!(windows) { Ok(()) } else { fs::File::open(&binary)?.sync_all() })
             .and_then(|()| keepwell_store::private::flush_folder(folder))
             .map_err(Error::on(&binary))?;
         if let Some(backup) = &backup {
@@ -97,7 +95,10 @@ impl Updater<'_> {
                 "the new version cannot open the store, which is backed up in {}",
                 backup.display()
             );
-            run(Command::new(&binary).args(["status", "--home"]).arg(self.home.path()), &failure)?;
+            run(
+                keepwell_system::command(&binary).args(["status", "--home"]).arg(self.home.path()),
+                &failure,
+            )?;
         }
         Ok(Updated { binary, backup, watcher: Watching::new(self.home).watcher()?.is_some() })
     }

@@ -65,13 +65,22 @@ impl Machine {
 
     /// An environment variable, unless it is empty.
     pub fn var(&self, name: &str) -> Option<&str> {
-        self.variables.get(&OsString::from(name))?.to_str().filter(|value| !value.is_empty())
+        self.var_os(name)?.to_str()
     }
 
     /// The folder that an environment variable names.
     pub fn path_var(&self, name: &str) -> Option<PathBuf> {
-        let value = self.variables.get(&OsString::from(name)).filter(|value| !value.is_empty())?;
-        Some(self.expand(Path::new(value)))
+        Some(self.expand(Path::new(self.var_os(name)?)))
+    }
+
+    /// Windows minds no case in a name, and spells `PATH` as `Path`.
+    fn var_os(&self, name: &str) -> Option<&OsString> {
+        let in_any_case = || {
+            let is_it =
+                |known: &OsString| self.os == Os::Windows && known.eq_ignore_ascii_case(name);
+            self.variables.iter().find_map(|(known, value)| is_it(known).then_some(value))
+        };
+        self.variables.get(&OsString::from(name)).or_else(in_any_case).filter(|it| !it.is_empty())
     }
 
     /// `path` with a leading `~` replaced by the home folder.
@@ -106,5 +115,19 @@ impl std::fmt::Debug for Machine {
             .field("home", &self.home)
             .field("os", &self.os)
             .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_windows_reads_a_variable_in_any_case() {
+        let mut machine = Machine::at("/h").with_var("Path", "bin").with_var("AppData", "/roaming");
+        machine.os = Os::Windows;
+        assert_eq!((machine.var("PATH"), machine.app_dir()), (Some("bin"), "/roaming".into()));
+        machine.os = Os::Mac;
+        assert_eq!((machine.var("PATH"), machine.var("Path")), (None, Some("bin")));
     }
 }

@@ -93,7 +93,7 @@ impl Table {
                 &safetensors::serialize(tensors, Some(notes)).map_err(io::Error::other)?,
             )?;
             file.as_file().sync_all()?;
-            file.persist(path)?;
+            keepwell_system::persist(file, path)?;
             // Not every system flushes a folder, and a table that went missing is made again.
             let _ = std::fs::File::open(folder).and_then(|folder| folder.sync_all());
             Ok(())

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
-/// Maps `file` into memory. Its writers may append to it or rename another over it, but must
-/// never rewrite or shorten it.
+/// Maps `file` into memory. Its writers may write past the part that is read, or rename another
+/// over it, but must never rewrite that part or shorten the file.
 #[expect(unsafe_code, reason = "no safe interface can stop another process changing a mapped file")]
 pub fn map(file: &File) -> io::Result<Mmap> {
     // SAFETY: Keepwell maps only files that it changes in the ways described above.

@@ -111,7 +111,7 @@ impl Hub {
             Table::prepare(&folder, encoder.label(), &models.table_path(), &|done, total| {
                 progress(Step::Distilling, done, total)
             })?;
-        fs::remove_dir_all(&folder).map_err(Error::write(&folder))?;
+        keepwell_system::remove(&folder).map_err(Error::write(&folder))?;
         Ok(table)
     }
 
@@ -132,7 +132,7 @@ impl Hub {
                     progress(Step::Downloading, before + done, total)
                 })?;
                 let path = folder.join(file.name);
-                whole.persist(&path).map_err(|failed| Error::write(&path)(failed.error))?;
+                keepwell_system::persist(whole, &path).map_err(Error::write(&path))?;
                 // Not every system flushes a folder, and a file that went missing is fetched again.
                 let _ = fs::File::open(folder).and_then(|folder| folder.sync_all());
             }

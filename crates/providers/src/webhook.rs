@@ -4,7 +4,7 @@
 
 use std::io::{self, Seek, Write};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -15,7 +15,6 @@ use crate::{Error, Result, http};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 const SECRET_PREFIX: &str = "whsec_";
-const SHELL: [&str; 2] = if cfg!(windows) { ["cmd", "/C"] } else { ["/bin/sh", "-c"] };
 
 /// A new signing secret, as the Standard Webhooks specification writes them.
 pub fn new_secret() -> io::Result<String> {
@@ -69,8 +68,7 @@ pub fn run(command: &str, folder: &Path, body: &str) -> Result<()> {
         let mut input = tempfile::tempfile()?;
         writeln!(input, "{body}")?;
         input.rewind()?;
-        let mut child = Command::new(SHELL[0])
-            .args([SHELL[1], command])
+        let mut child = keepwell_system::shell(command)
             .current_dir(folder)
             .stdin(input)
             .stdout(Stdio::null())

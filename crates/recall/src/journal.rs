@@ -289,7 +289,9 @@ impl Journals<'_> {
 }
 
 fn deliveries(path: PathBuf) -> Vec<Delivery> {
-    let text = fs::read_to_string(path).unwrap_or_default();
+    // On Windows, a file that a hook has locked cannot be read at all.
+    let read = |file: File| file.lock_shared().and_then(|()| io::read_to_string(&file));
+    let text = File::open(path).and_then(read).unwrap_or_default();
     parse(&text)
         .filter_map(|line| if let Line::Delivery(it) = line { Some(it) } else { None })
         .collect()

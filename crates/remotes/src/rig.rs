@@ -3,7 +3,7 @@
 //! A test that uses this is ignored by default: the first start installs the server.
 
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::Output;
 
 use tempfile::TempDir;
 
@@ -18,7 +18,7 @@ pub struct Server {
 }
 
 impl Server {
-    /// Starts an empty `postgres`, `mongodb`, `clickhouse` or `clickhouse-18`, or panics.
+    /// Starts an empty `postgres`, `pgbouncer`, `mongodb`, `clickhouse` or `clickhouse-18`, or panics.
     pub fn start(kind: &'static str) -> Self {
         let mut server = Self { kind, folder: TempDir::new().unwrap(), url: String::new() };
         server.url = server.must(kind);
@@ -46,7 +46,7 @@ impl Server {
     }
 
     fn run(&self, verb: &str) -> std::io::Result<Output> {
-        Command::new(SCRIPT).arg(verb).arg(self.folder()).output()
+        keepwell_system::command(SCRIPT).arg(verb).arg(self.folder()).output()
     }
 
     fn must(&self, verb: &str) -> String {

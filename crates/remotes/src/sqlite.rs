@@ -60,10 +60,7 @@ impl Sqlite {
     /// Makes the file, for its owner alone.
     fn create(&self) -> std::io::Result<()> {
         self.path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-        let mut options = std::fs::OpenOptions::new();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.append(true).create(true).open(&self.path).map(drop)
+        keepwell_system::private_file().append(true).create(true).open(&self.path).map(drop)
     }
 
     fn statement(&self) -> Statement {

@@ -1,6 +1,5 @@
 //! The index on disk, and how it follows the store.
 
-use std::io::ErrorKind;
 use std::panic::AssertUnwindSafe;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
@@ -175,14 +174,9 @@ fn keep_files(index: &tantivy::Index) -> Option<DirectoryLock> {
     index.directory().acquire_lock(&META_LOCK).ok()
 }
 
-/// Removes a folder, if it is there. Whoever has its files mapped can go on reading them.
+/// Removes a folder, if it is there. Whoever has its files mapped reads on, or is waited for.
 pub(crate) fn remove_dir(dir: &Path) -> Result<()> {
-    match fs::remove_dir_all(dir) {
-        Err(cause) if cause.kind() != ErrorKind::NotFound => {
-            Err(keepwell_store::Error::on(dir)(cause).into())
-        }
-        _ => Ok(()),
-    }
+    Ok(keepwell_system::remove(dir).map_err(keepwell_store::Error::on(dir))?)
 }
 
 /// Runs `work` on bytes that may be damaged: tantivy trusts its files, and panics if they lie.

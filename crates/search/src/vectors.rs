@@ -4,7 +4,7 @@
 //! must not wait for it. A changed memory gets a new row, and its last row counts.
 
 use std::fs::File;
-use std::io::Write;
+use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -68,8 +68,9 @@ impl Manifest {
     fn commit(&mut self, dir: &Path, batch: &Batch) -> Result<()> {
         for ((path, size), bytes) in self.files(dir).into_iter().zip([&batch.entries, &batch.rows])
         {
-            let mut file = private::open(&path)?;
-            let appended = file.set_len(size).and_then(|()| file.write_all(bytes));
+            // What a kill has left is written over. Windows lets no mapped file be cut short.
+            let mut file = private::open_to_write(&path)?;
+            let appended = file.seek(SeekFrom::Start(size)).and_then(|_| file.write_all(bytes));
             appended.and_then(|()| file.sync_data()).map_err(keepwell_store::Error::on(path))?;
         }
         self.count += batch.entries.len() / ENTRY_BYTES;

@@ -66,6 +66,8 @@ impl Store {
         let connection = connect(path)?;
         connection.busy_timeout(timeout)?;
         connection.set_prepared_statement_cache_capacity(64);
+        // On macOS a plain `fsync` leaves the data in the drive's cache.
+        connection.pragma_update(None, "fullfsync", true)?;
         checksums::register(&connection)?;
         Ok(connection)
     }
@@ -324,6 +326,12 @@ mod tests {
         let before = fs::read(&path).unwrap();
         assert!(matches!(open(&folder), Err(Error::TooNew { .. })));
         assert_eq!(fs::read(&path).unwrap(), before);
+    }
+
+    #[test]
+    fn a_commit_is_flushed_past_the_drives_cache_on_macos() {
+        let folder = tempfile::tempdir().unwrap();
+        assert_eq!(open(&folder).unwrap().value("PRAGMA fullfsync", []).unwrap(), Some(true));
     }
 
     #[test]

@@ -1,63 +1,26 @@
 //! Files, folders and locks that only their owner can open.
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::fs::{File, TryLockError};
 use std::path::Path;
-use std::{fs, io};
+
+pub use keepwell_system::{flush_folder, is_exposed, restrict};
+use keepwell_system::{private_file, private_folder};
 
 use crate::{Error, Result};
 
-#[cfg(unix)]
-
 /// Makes a folder, and any that are missing above it.
 pub fn create_dir(path: &Path) -> Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    builder.mode(0o700);
-    builder.recursive(true).create(path).map_err(Error::on(path))
+    private_folder().create(path).map_err(Error::on(path))
 }
 
-/// Opens a file for appending, making it if need be.
+/// Opens a file for appending, making it if need be. Windows lets nothing else be done through it.
 pub fn open(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    options.mode(0o600);
-    options.read(true).append(true).create(true).open(path).map_err(Error::on(path))
+    private_file().read(true).append(true).create(true).open(path).map_err(Error::on(path))
 }
 
-/// Waits until a folder's list of files is on the disk, where the system has a way to ask.
-pub fn flush_folder(folder: &Path) -> io::Result<()> {
-    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    match File::open(folder).map(|folder| folder.sync_all()) {
-        // Some file systems flush no folders, and Windows opens none.
-        Ok(Err(error))
-            if !matches!(
-                error.kind(),
-                io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported
-            ) =>
-        {
-            Err(error)
-        }
-        _ => Ok(()),
-    }
-}
-
-/// Whether anyone but its owner may use a file or folder. Windows leaves that to the profile.
-pub fn is_exposed(metadata: &fs::Metadata) -> bool {
-    #[cfg(unix)]
-    return metadata.permissions().mode() & 0o077 != 0;
-    #[cfg(not(unix))]
-    return false;
-}
-
-/// Takes away everyone's rights to a file or folder but its owner's.
-pub fn restrict(path: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    fs::set_permissions(
-        path,
-        PermissionsExt::from_mode(fs::metadata(path)?.permissions().mode() & 0o700),
-    )?;
-    Ok(())
+/// Opens a file for writing anywhere in it, making it if need be.
+pub fn open_to_write(path: &Path) -> Result<File> {
+    private_file().write(true).create(true).truncate(false).open(path).map_err(Error::on(path))
 }
 
 /// A lock between processes. The system releases it when its holder ends, however that happens.

@@ -2,7 +2,7 @@
 //!
 //! Its data is in a volume and its password in the home, so the container can be made anew.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use keepwell_model::named_enum;
@@ -166,7 +166,7 @@ impl<'a> Engine<'a> {
     }
 
     fn run(&self, args: &[&str]) -> Result<String> {
-        let mut command = Command::new(self.program);
+        let mut command = keepwell_system::command(self.program);
         command.env("PATH", self.home.machine().var("PATH").unwrap_or_default());
         let why = match command.args(args).stdin(Stdio::null()).output() {
             Ok(output) if output.status.success() => {

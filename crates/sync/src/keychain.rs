@@ -4,7 +4,7 @@
 //! only the machine's variables, so a throwaway home never reaches a real keychain.
 
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::Duration;
 
 use keepwell_editors::{Machine, Os};
@@ -90,7 +90,7 @@ impl Item {
         arguments: &[&str],
         input: &str,
     ) -> Option<String> {
-        let mut command = Command::new(program);
+        let mut command = keepwell_system::command(program);
         command.args(arguments).env_clear();
         command.env("PATH", machine.var("PATH")?).env("HOME", &machine.home);
         command.envs(machine.var(BUS).or(self.bus.as_deref()).map(|bus| (BUS, bus)));

@@ -1,17 +1,23 @@
 //! Listening.
 
-use std::io;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use axum::serve::ListenerExt;
 use keepwell_core::{Home, Keys, ServerConfig};
+use tokio::sync::oneshot;
+use tokio::time::timeout_at;
 
 use crate::app::{App, Shared};
 use crate::routes;
 
 /// The most operations that run at once, each with a connection to the store. Others wait.
 const WORKERS: usize = 16;
+
+/// How long a server that is told to stop goes on. Docker kills it after ten seconds.
+const STOP_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Why a server could not start.
 #[derive(Debug, thiserror::Error)]
@@ -70,13 +76,35 @@ impl Server {
 
     /// Answers requests for as long as the process lives.
     pub fn run(self) -> io::Result<()> {
-        let mut runtime = tokio::runtime::Builder::new_multi_thread();
-        runtime.enable_all().max_blocking_threads(WORKERS).build()?.block_on(async {
-            let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            // A connection that cannot be told not to wait is only slower.
-            let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-            tokio::spawn(self.app.clone().keep_current());
-            axum::serve(listener, routes::router(self.app)).await
+        self.run_until(|| {
+            loop {
+                thread::park();
+            }
         })
+    }
+
+    /// Answers requests until `wait` returns. Those under way then have a few seconds to finish.
+    pub fn run_until(self, wait: impl FnOnce()) -> io::Result<()> {
+        let mut runtime = tokio::runtime::Builder::new_multi_thread();
+        let runtime = runtime.enable_all().max_blocking_threads(WORKERS).build()?;
+        let listener =
+            runtime.block_on(async { tokio::net::TcpListener::from_std(self.listener) })?;
+        // A connection that cannot be told not to wait is only slower.
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let (stop, stopped) = oneshot::channel::<()>();
+        let app = self.app.clone();
+        let serving = runtime.spawn(async move {
+            tokio::spawn(app.clone().keep_current());
+            let serve = axum::serve(listener, routes::router(app));
+            serve.with_graceful_shutdown(async move { _ = stopped.await }).await
+        });
+
+        wait();
+        drop(stop);
+        let deadline = Instant::now() + STOP_TIMEOUT;
+        // What is cut off has not been answered, and loses no more than it would by a kill.
+        let _cut_off = runtime.block_on(async { timeout_at(deadline.into(), serving).await });
+        runtime.shutdown_timeout(deadline.saturating_duration_since(Instant::now()));
+        Ok(())
     }
 }

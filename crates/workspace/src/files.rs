@@ -5,6 +5,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use keepwell_store::private;
+use keepwell_system::persist;
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
@@ -26,13 +27,13 @@ pub fn write_whole(path: &Path, contents: &[u8]) -> Result<()> {
 
 /// The same without waiting for the disk, for a hook's note that is of no use after a power cut.
 pub fn write_transient(path: &Path, contents: &[u8]) -> Result<()> {
-    write_by(|file, path| Ok(file.persist(path).map(drop)?), path, contents)
+    write_by(persist, path, contents)
 }
 
 /// Gives a finished file its name, once it is on the disk, and waits until the name is too.
 pub fn put_in_place(file: NamedTempFile, path: &Path) -> io::Result<()> {
     file.as_file().sync_all()?;
-    file.persist(path)?;
+    persist(file, path)?;
     private::flush_folder(path.parent().unwrap_or(path))
 }
 
@@ -41,7 +42,7 @@ fn write_by(
     path: &Path,
     contents: &[u8],
 ) -> Result<()> {
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let path = dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     let folder = path.parent().unwrap_or(&path);
     private::create_dir(folder)?;
     let write = || {
@@ -54,10 +55,5 @@ fn write_by(
 
 /// Deletes a file or folder, if it is there. A link goes, and what it leads to stays.
 pub fn remove(path: &Path) -> Result<()> {
-    match path.symlink_metadata() {
-        Ok(found) if found.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
-    .map_err(Error::on(path))
+    keepwell_system::remove(path).map_err(Error::on(path))
 }

@@ -42,7 +42,7 @@ impl<'a> Repository<'a> {
     }
 
     fn git(&self, arguments: &[&str]) -> Command {
-        let mut git = Command::new("git");
+        let mut git = keepwell_system::command("git");
         git.args(arguments)
             .current_dir(self.top)
             .env("HOME", &self.machine.home)
@@ -176,7 +176,7 @@ impl<'a> Repository<'a> {
 
     /// The folder that a repository shares with its worktrees.
     pub(crate) fn common_dir(&self) -> Option<PathBuf> {
-        self.top.join(self.ask(&["rev-parse", "--git-common-dir"])?).canonicalize().ok()
+        dunce::canonicalize(self.top.join(self.ask(&["rev-parse", "--git-common-dir"])?)).ok()
     }
 }
 

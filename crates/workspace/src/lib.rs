@@ -35,7 +35,7 @@ mod usage_log;
 mod workspace;
 mod worktrees;
 
-pub use background::{WORKER_LOCK, WORKER_MARK, detach, spawn};
+pub use background::{WORKER_LOCK, WORKER_MARK};
 pub use backups::{BackupFolder, BackupKind, Rotation};
 pub use check::{Check, Verdict};
 pub use config::{

@@ -62,9 +62,12 @@ fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
         Shell::PowerShell => ("powershell", "-Command"),
     };
     let line = setup.hook_command(client.id(), Event::SessionStart, setup.shell());
-    let answer =
-        exchange(Command::new(program).args([flag, &line]), &[json!({PROBE: true})], None)?
-            .to_string();
+    let answer = exchange(
+        keepwell_system::command(program).args([flag, &line]),
+        &[json!({PROBE: true})],
+        None,
+    )?
+    .to_string();
     if answer.contains(PROBE) { Ok(()) } else { Err(io::Error::other(one_line(&answer, 300))) }
 }
 
@@ -77,12 +80,11 @@ fn check_server(setup: &Setup) -> Check {
         json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}),
     ];
     let words = setup.mcp_command();
-    let tools = exchange(Command::new(&words[0]).args(&words[1..]), &messages, Some(2)).and_then(
-        |answer| {
+    let tools = exchange(keepwell_system::command(&words[0]).args(&words[1..]), &messages, Some(2))
+        .and_then(|answer| {
             let tools = answer["result"]["tools"].as_array();
             tools.map(Vec::len).ok_or_else(|| io::Error::other(one_line(&answer.to_string(), 300)))
-        },
-    );
+        });
     match tools {
         Ok(tools) => Check::pass("MCP server", format!("it started and listed {tools} tools")),
         Err(fault) => Check::warn("MCP server", format!("it fails: {fault}"), MEND),

@@ -21,7 +21,7 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
         path.push(target);
     }
     let real = path.ancestors().find_map(|known| {
-        let mut real = known.canonicalize().ok()?;
+        let mut real = dunce::canonicalize(known).ok()?;
         real.extend(path.strip_prefix(known).ok()?);
         Some(real)
     });

@@ -1,14 +1,14 @@
 //! Starting, finding and stopping the one watcher of a home.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use keepwell_model::Time;
 use keepwell_store::private;
 use keepwell_store::private::Lock;
-use keepwell_workspace::{detach, spawn, write_whole};
+use keepwell_system::{detached, spawn_detached};
+use keepwell_workspace::write_whole;
 use serde::{Deserialize, Serialize};
 
 use super::POLL;
@@ -110,11 +110,11 @@ impl Watching<'_> {
         let _already_gone = fs::remove_file(self.watcher_record());
         if !self.start_service()? {
             write_whole(&self.watcher_log(), b"")?;
-            let mut command = Command::new(binary);
+            let mut command = detached(binary);
             command.args(["ingest", "--watch", "--home"]).arg(home.path()).current_dir(home.path());
             command.args(serve.then_some("--serve"));
-            detach(&mut command).stderr(private::open(&self.watcher_log())?);
-            spawn(&mut command)?;
+            command.stderr(private::open(&self.watcher_log())?);
+            spawn_detached(&mut command).map_err(Error::on(binary))?;
         }
         until(TIMEOUT, || self.watcher())?.ok_or_else(|| Error::WatcherNotStarted)
     }

@@ -14,7 +14,7 @@ use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{Read, Seek};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
@@ -139,7 +139,7 @@ impl Watch<'_> {
         let fingerprint =
             Keepwell::open(self.home.clone()).and_then(|it| it.outlook(&mut interest));
         // These are followed even then, since they are how a failure is fixed or a watcher ended.
-        let real = self.binary.canonicalize().ok();
+        let real = dunce::canonicalize(self.binary).ok();
         for path in
             [self.home.config_file(), Watching::new(self.home).watcher_record(), self.binary.into()]
                 .into_iter()
@@ -165,7 +165,7 @@ impl Watch<'_> {
         let run = || {
             let scratch = || tempfile::tempfile_in(self.home.path());
             let (out, err) = (scratch()?, scratch()?);
-            let mut command = Command::new(self.binary);
+            let mut command = keepwell_system::command(self.binary);
             command.args(["ingest", "--json", "--home"]).arg(self.home.path());
             command.args(options.full.then_some("--full"));
             command.stdin(Stdio::null()).stdout(out.try_clone()?).stderr(err.try_clone()?);
@@ -231,7 +231,10 @@ fn identity(path: &Path) -> Option<impl Hash + Eq + use<>> {
 }
 
 fn works(binary: &Path) -> bool {
-    Command::new(binary).arg("--version").output().is_ok_and(|output| output.status.success())
+    keepwell_system::command(binary)
+        .arg("--version")
+        .output()
+        .is_ok_and(|output| output.status.success())
 }
 
 fn written(mut file: File) -> io::Result<String> {

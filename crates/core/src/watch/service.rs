@@ -5,9 +5,10 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use keepwell_editors::EDITORS;
+use keepwell_system::owner;
 use keepwell_workspace::{read_text, variable, write_whole};
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
@@ -62,7 +63,10 @@ impl Service {
                 (Manager::Systemd, machine.app_dir().join(format!("systemd/user/{name}.service")))
             }
             Os::Mac => (
-                Manager::Launchd(format!("gui/{}", owner(&machine.home)?)),
+                Manager::Launchd(format!(
+                    "gui/{}",
+                    owner(&machine.home).map_err(Error::on(&machine.home))?
+                )),
                 machine.home.join(format!("Library/LaunchAgents/{name}.plist")),
             ),
             Os::Windows => {
@@ -197,7 +201,7 @@ impl Watching<'_> {
     }
 
     fn manage(&self, command: &[String]) -> Result<()> {
-        let mut manager = Command::new(&command[0]);
+        let mut manager = keepwell_system::command(&command[0]);
         manager.args(&command[1..]).stdin(Stdio::null());
         let why =
             match manager.env("PATH", self.home.machine().var("PATH").unwrap_or_default()).output()
@@ -289,18 +293,10 @@ fn spelled(path: &Path) -> Result<&str> {
     path.to_str().ok_or_else(|| Error::BadServiceValue { odd: path.display().to_string() })
 }
 
-/// The id of the user who owns a folder.
-fn owner(folder: &Path) -> Result<u32> {
-    #[cfg(unix)]
-    return Ok(std::os::unix::fs::MetadataExt::uid(
-        &fs::metadata(folder).map_err(Error::on(folder))?,
-    ));
-    #[cfg(not(unix))]
-    return Err(Error::on(folder)(std::io::ErrorKind::Unsupported.into()));
-}
-
 #[cfg(all(test, unix))]
 mod tests {
+    use std::process::Command;
+
     use super::*;
     use crate::Machine;
 

@@ -19,6 +19,7 @@ pub(crate) fn folder(storage: &Path) -> Option<String> {
     if let Some(uri) = json::said(&first["uri"]) {
         return Some(file::from_uri(uri));
     }
-    let folder = json::said(&first["path"]).and_then(|path| beside.join(path).canonicalize().ok());
+    let folder =
+        json::said(&first["path"]).and_then(|path| dunce::canonicalize(beside.join(path)).ok());
     Some(folder.as_deref().unwrap_or(beside).to_string_lossy().into_owned())
 }

@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::Value;
 use wait_timeout::ChildExt;
@@ -44,7 +43,7 @@ impl ClaudeCode {
             (tempfile::tempfile()?, tempfile::tempfile()?, tempfile::tempfile()?);
         input.write_all(question.input.as_bytes())?;
         input.rewind()?;
-        let mut child = Command::new(&self.program)
+        let mut child = keepwell_system::command(&self.program)
             .args(LOCKED_DOWN)
             .args(["--system-prompt", question.instructions, "--model", &self.model])
             .args(["--output-format", "json", "--json-schema", &question.schema.to_string()])
