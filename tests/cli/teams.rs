@@ -60,10 +60,20 @@ fn without_a_server_each_command_says_what_is_missing() {
 #[ignore = "needs PostgreSQL"]
 fn a_team_on_postgresql_shares_what_its_members_choose() {
     let server = Server::start("postgres");
-    let url = format!("{}?sslrootcert={}/ca.pem", server.url(), server.folder().display());
+    team_shares_on(&format!("{}?sslrootcert={}/ca.pem", server.url(), server.folder().display()));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+fn a_team_does_the_same_through_a_pooler_whose_logins_name_a_project() {
+    let pooler = Server::start("pgbouncer");
+    team_shares_on(pooler.url());
+}
+
+fn team_shares_on(url: &str) {
     let [lead, ann, ben] = ["lead", "ann", "ben"].map(machine);
-    assert!(lead.run(&["team", "init", &url, "--print-sql"]).contains("CREATE POLICY"));
-    lead.run(&["use", &url, "--yes"]);
+    assert!(lead.run(&["team", "init", url, "--print-sql"]).contains("CREATE POLICY"));
+    lead.run(&["use", url, "--yes"]);
     assert!(lead.error(&["team", "invite", "ann"]).contains("keepwell team init"));
     lead.run(&["team", "init"]);
 

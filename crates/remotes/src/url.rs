@@ -110,6 +110,16 @@ impl RemoteUrl {
         Self { user: user.into(), ..self.with_password(Some(password)) }
     }
 
+    /// The same place with the login of `member`, where the remote knows this URL's user as `me`.
+    ///
+    /// Supabase's pooler knows a role as `ROLE.PROJECT`, so what follows the name is kept.
+    #[must_use]
+    pub fn for_member(&self, me: &str, member: &str, password: &str) -> Self {
+        let after = |name: &str| self.user.strip_prefix(name).filter(|rest| rest.starts_with('.'));
+        let project = if self.user == me { None } else { after(me).or_else(|| after(member)) };
+        self.with_login(&[member, project.unwrap_or_default()].concat(), password)
+    }
+
     /// The whole URL, password included, for a driver or an invitation.
     pub fn expose(&self) -> String {
         let Self { scheme, rest, .. } = self;

@@ -6,13 +6,14 @@ use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 use std::{io, iter};
 
+use futures_util::future::join3;
 use percent_encoding::percent_decode_str;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 use tokio::runtime::{Builder, Runtime};
-use tokio_postgres::config::{Host, SslMode};
+use tokio_postgres::config::{ChannelBinding, Host, SslMode, SslNegotiation};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -20,6 +21,15 @@ use crate::{Error, RemoteUrl, Result};
 
 const CONNECTING: Duration = Duration::from_secs(20);
 const ANSWERING: Duration = Duration::from_secs(300);
+
+/// Turns off the compiling of statements, which the policies' subqueries would set off, and which
+/// takes longer than the statements themselves; and makes room to merge a text index's pending
+/// entries in one go.
+const BEGIN: &str = "BEGIN; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'";
+
+/// How PgBouncer and Supavisor turn a login away. Their codes say only that something failed.
+const POOLER_REFUSALS: [&str; 4] =
+    ["authentication failed", "no such user", "user not found", "wrong password"];
 
 /// Drives every connection. It is never dropped, so a connection may be dropped on any thread.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
@@ -44,6 +54,8 @@ impl Connection {
                 Some(("sslrootcert", path)) => {
                     authorities = Some(percent_decode_str(path).decode_utf8_lossy().into_owned());
                 }
+                // Supabase adds this for Prisma. A pooler needs nothing special here.
+                Some(("pgbouncer", _)) => {}
                 _ => others.push(pair),
             }
         }
@@ -58,7 +70,10 @@ impl Connection {
         if let Some(password) = url.password() {
             config.password(password);
         }
-        let plain = authorities.is_none() && is_local(&config);
+        let needs_tls = authorities.is_some()
+            || config.get_channel_binding() == ChannelBinding::Require
+            || config.get_ssl_negotiation() == SslNegotiation::Direct;
+        let plain = !needs_tls && is_local(&config);
         config.ssl_mode(mode.unwrap_or(if plain { SslMode::Disable } else { SslMode::Require }));
         config.application_name("keepwell");
         Ok(Self { config, authorities, client: None })
@@ -83,18 +98,49 @@ impl Connection {
     pub(super) fn run<T>(&mut self, call: impl AsyncFnOnce(&Client) -> Result<T>) -> Result<T> {
         let client = match self.client.take().filter(|client| !client.is_closed()) {
             Some(client) => client,
-            None => wait(CONNECTING, self.connect())?,
+            None => {
+                let aside = format!(
+                    "; a pooler also gives none if there is no database {:?}",
+                    self.database()
+                );
+                wait(self.connect_timeout(), &aside, self.connect())?
+            }
         };
-        let answer = wait(ANSWERING, call(&client));
+        let answer = wait(ANSWERING, "", call(&client));
         if !matches!(answer, Err(Error::Unreachable(_))) {
             self.client = Some(client);
         }
         answer
     }
 
+    /// Waits for `call`, which must send all its statements at once, within a transaction.
+    ///
+    /// A pooler lends a connection for one transaction, so settings go with each. They take no round
+    /// trip of their own. Supavisor would lose an answer if two transactions were sent together.
+    pub(super) fn transact<T>(
+        &mut self,
+        call: impl AsyncFnOnce(&Client) -> Result<T>,
+    ) -> Result<T> {
+        self.run(async |client| {
+            let (begun, answer, committed) =
+                join3(client.batch_execute(BEGIN), call(client), client.batch_execute("COMMIT"))
+                    .await;
+            begun?;
+            let answer = answer?;
+            committed?;
+            Ok(answer)
+        })
+    }
+
     /// Runs statements in one transaction.
     pub(super) fn execute(&mut self, statements: &[String]) -> Result<()> {
         self.run(async |client| Ok(client.batch_execute(&statements.join(";\n")).await?))
+    }
+
+    /// As in libpq, the URL's `connect_timeout` is for each host, and covers the login too.
+    fn connect_timeout(&self) -> Duration {
+        let hosts = self.config.get_hosts().len().max(1) as u32;
+        self.config.get_connect_timeout().map_or(CONNECTING, |each| each.saturating_mul(hosts))
     }
 
     async fn connect(&self) -> Result<Client> {
@@ -118,14 +164,20 @@ impl Connection {
             Some(path) => builder.with_root_certificates(authorities(path)?),
             None => builder.with_platform_verifier().map_err(failed)?,
         };
-        Ok(builder.with_no_client_auth())
+        let mut tls = builder.with_no_client_auth();
+        if self.config.get_ssl_negotiation() == SslNegotiation::Direct {
+            tls.alpn_protocols = vec![b"postgresql".to_vec()];
+        }
+        Ok(tls)
     }
 }
 
-fn wait<T>(timeout: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+/// Waits for `work`. If it takes too long, the error ends with `aside`.
+fn wait<T>(timeout: Duration, aside: &str, work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = RUNTIME.as_ref().map_err(|cause| Error::Failed(cause.to_string()))?;
     let answer = runtime.block_on(async { tokio::time::timeout(timeout, work).await });
-    answer.map_err(|_| Error::Unreachable(format!("no answer in {} s", timeout.as_secs())))?
+    answer
+        .map_err(|_| Error::Unreachable(format!("no answer in {} s{aside}", timeout.as_secs())))?
 }
 
 fn ssl_mode(name: &str) -> Result<SslMode> {
@@ -142,8 +194,8 @@ fn is_local(config: &Config) -> bool {
         Host::Tcp(name) => {
             name == "localhost" || name.parse().is_ok_and(|it: IpAddr| it.is_loopback())
         }
-        #[cfg(unix)]
-        Host::Unix(_) => true,
+        #[allow(unreachable_patterns, reason = "the driver has no Unix sockets on Windows")]
+        _ => true,
     };
     config.get_hosts().iter().all(local) && config.get_hostaddrs().iter().all(IpAddr::is_loopback)
 }
@@ -175,6 +227,12 @@ impl From<tokio_postgres::Error> for Error {
                 ))
             } else if text.contains("password missing") {
                 Self::Login("the server wants a password".into())
+            } else if text.contains("did not use channel binding") {
+                Self::Login(
+                    "the URL has channel_binding=require, which this server or its pooler does \
+                     not offer"
+                        .into(),
+                )
             } else if error.is_closed() || error.source().is_some_and(|it| it.is::<io::Error>()) {
                 Self::Unreachable(text)
             } else {
@@ -182,16 +240,23 @@ impl From<tokio_postgres::Error> for Error {
             };
         };
         // The detail is left out, for it may quote a row.
-        let message = refusal.message().to_owned();
-        match refusal.code().code() {
-            "3D000" | "3F000" | "42P01" => Self::Empty,
-            "42501" | "25006" => Self::Denied(message),
-            code if code.starts_with("28") => Self::Login(message),
-            code if ["08", "57P", "53300"].iter().any(|class| code.starts_with(class)) => {
-                Self::Unreachable(message)
-            }
-            _ => Self::Failed(message),
+        refused(refusal.code().code(), refusal.message().to_owned())
+    }
+}
+
+/// What a server or a pooler means by an error.
+fn refused(code: &str, message: String) -> Error {
+    let says = |words: &&str| message.to_lowercase().contains(words);
+    match code {
+        "3D000" | "3F000" | "42P01" => Error::Empty,
+        "42501" | "25006" => Error::Denied(message),
+        "08P01" | "XX000" if POOLER_REFUSALS.iter().any(says) => Error::Login(message),
+        "08P01" if says(&"no such database") => Error::Failed(message),
+        code if code.starts_with("28") => Error::Login(message),
+        code if ["08", "57P", "53300"].iter().any(|class| code.starts_with(class)) => {
+            Error::Unreachable(message)
         }
+        _ => Error::Failed(message),
     }
 }
 
@@ -210,6 +275,8 @@ mod tests {
             ("[::1]:5433/db", SslMode::Disable),
             ("localhost?sslmode=verify-full", SslMode::Require),
             ("localhost?sslrootcert=ca.pem", SslMode::Require),
+            ("localhost?channel_binding=require", SslMode::Require),
+            ("localhost?sslnegotiation=direct", SslMode::Require),
             ("localhost,db.example", SslMode::Require),
             ("localhost?hostaddr=192.0.2.1", SslMode::Require),
             ("db.example", SslMode::Require),
@@ -220,6 +287,30 @@ mod tests {
                 mode,
                 "{place}"
             );
+        }
+    }
+
+    #[test]
+    fn the_urls_of_neon_and_supabase_are_taken_as_they_are_given() {
+        let neon = "postgresql://alex:pw@ep-a-1-pooler.us-east-2.aws.neon.tech/neondb\
+                    ?sslmode=require&channel_binding=require&options=endpoint%3Dep-a-1";
+        let config = read(neon).unwrap();
+        assert_eq!(config.get_channel_binding(), ChannelBinding::Require);
+        assert_eq!(config.get_options(), Some("endpoint=ep-a-1"));
+        let supabase = "postgres://postgres.abc:pw@aws-0-us-east-1.pooler.supabase.com:6543/postgres?pgbouncer=true";
+        let config = read(supabase).unwrap();
+        assert_eq!((config.get_user(), config.get_ports()), (Some("postgres.abc"), &[6543][..]));
+    }
+
+    #[test]
+    fn a_pooler_that_turns_a_login_away_is_not_taken_to_be_offline() {
+        for (code, message, meaning) in [
+            ("08P01", "SASL authentication failed", Error::Login as fn(String) -> Error),
+            ("XX000", "Tenant or user not found", Error::Login),
+            ("08P01", "no such database: keepwell", Error::Failed),
+            ("08P01", "no more connections allowed (max_client_conn)", Error::Unreachable),
+        ] {
+            assert_eq!(refused(code, message.into()), meaning(message.into()));
         }
     }
 

@@ -22,20 +22,22 @@ use crate::{
     Search, Table, Team, Total, Value,
 };
 
-/// What any login can learn of any database. It also turns off the compiling of statements, which
-/// the policies' subqueries would set off, and which takes longer than the statements themselves;
-/// and it makes room to merge a text index's pending entries in one go.
+/// What any login can learn of any database.
+///
+/// The tables of an extension are no sign of another program, and nor are those that Supabase's own
+/// roles keep in every project.
 const SURVEY: &str = r"
     SELECT session_user::text, obj_description(own.oid, 'pg_namespace'),
         own.oid IS NOT NULL OR EXISTS (
             SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
             WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
             AND n.nspname NOT LIKE 'pg\_%' AND n.nspname <> 'information_schema'
+            AND (n.nspname = 'public' OR pg_get_userbyid(c.relowner) NOT LIKE 'supabase\_%')
             AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')),
         coalesce(pg_has_role(session_user, own.nspowner, 'USAGE'), true),
         (SELECT extnamespace::regnamespace::text FROM pg_extension
             WHERE extname = 'vector' AND has_schema_privilege(extnamespace, 'USAGE')),
-        set_config('jit', 'off', false), set_config('work_mem', '32MB', false)
+        EXISTS (SELECT FROM pg_roles WHERE rolname = 'neon_superuser')
     FROM (SELECT) one LEFT JOIN pg_namespace own ON own.nspname = 'keepwell'";
 
 struct Postgres {
@@ -54,6 +56,8 @@ struct Survey {
     owner: bool,
     /// The schema that holds pgvector, quoted.
     pgvector: Option<String>,
+    /// Whether the server is Neon's.
+    neon: bool,
 }
 
 pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
@@ -73,6 +77,7 @@ impl Survey {
             schema,
             owner: row.try_get(3)?,
             pgvector: row.try_get(4)?,
+            neon: row.try_get(5)?,
         })
     }
 }
@@ -83,7 +88,7 @@ impl Postgres {
     }
 
     fn query(&mut self, statement: &Statement<'_>, sql: &str) -> Result<Vec<tokio_postgres::Row>> {
-        self.connection.run(async |client| statement.query(client, sql).await)
+        self.connection.transact(async |client| statement.query(client, sql).await)
     }
 
     fn rows(&mut self, statement: &Statement<'_>, sql: &str) -> Result<Vec<Row>> {
@@ -166,7 +171,7 @@ impl Remote for Postgres {
                  OR EXISTS (SELECT FROM keepwell.hosts WHERE author <> {me})"
         );
         // Both go out at once. The second counts only if the first finds the tables.
-        let answers = self.connection.run(async |client| {
+        let answers = self.connection.transact(async |client| {
             let both = join(client.query_typed_one(SURVEY, &[]), statement.query(client, &sql));
             let (survey, others) = both.await;
             Ok((Survey::read(&survey?)?, others))

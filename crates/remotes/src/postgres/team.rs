@@ -64,6 +64,13 @@ impl Postgres {
         role.ok_or_else(|| Error::Unsupported(format!("{name} has no member's login here")))
     }
 
+    /// A password in SQL: as the verifier that the server stores, which keeps it out of the logs.
+    /// Neon refuses a verifier, and must be sent the password itself.
+    fn password_literal(&mut self, password: &str) -> Result<String> {
+        let sent = if self.survey()?.neon { password } else { &scram_sha_256(password.as_bytes()) };
+        Ok(escape_literal(sent))
+    }
+
     /// A member who is acted for must not borrow the rights of the login that does so.
     fn as_administrator(&mut self) -> Result<()> {
         if self.acting.is_none() && self.survey()?.owner {
@@ -110,8 +117,9 @@ impl Team for Postgres {
                  with: GRANT {group} TO {login}"
             )));
         }
+        let password = self.password_literal(password)?;
         self.connection.execute(&[
-            format!("CREATE ROLE {login} LOGIN PASSWORD {} IN ROLE {group}", verifier(password)),
+            format!("CREATE ROLE {login} LOGIN PASSWORD {password} IN ROLE {group}"),
             format!("COMMENT ON ROLE {login} IS '{INVITED}'"),
         ])
     }
@@ -143,8 +151,9 @@ impl Team for Postgres {
             self.as_administrator()?;
             self.login_of_member(name)?;
         }
-        let login = escape_identifier(name.as_str());
-        self.connection.execute(&[format!("ALTER ROLE {login} PASSWORD {}", verifier(password))])
+        let (login, password) =
+            (escape_identifier(name.as_str()), self.password_literal(password)?);
+        self.connection.execute(&[format!("ALTER ROLE {login} PASSWORD {password}")])
     }
 
     fn members(&mut self) -> Result<Vec<Member>> {
@@ -168,9 +177,4 @@ impl Team for Postgres {
     fn revoke(&mut self, member: &MemberName) -> Result<()> {
         self.erase(Table::Shares, &Filter::all().is("member", member.as_str()))
     }
-}
-
-/// What the server stores for a password. Sending this keeps the password out of its logs.
-fn verifier(password: &str) -> String {
-    escape_literal(&scram_sha_256(password.as_bytes()))
 }

@@ -1,6 +1,6 @@
 //! The backend on a real server, and what members can do there with a driver of their own.
 
-use std::thread;
+use std::{fs, thread};
 
 use tokio_postgres::SimpleQueryMessage;
 
@@ -220,4 +220,103 @@ fn it_verifies_tls_names_a_wrong_password_and_outlives_an_outage() {
     assert!(matches!(remote.greet(), Err(Error::Unreachable(_))));
     server.resume();
     assert_eq!(remote.greet().unwrap().schema, Schema::Empty);
+}
+
+#[test]
+fn an_invitation_keeps_the_project_that_a_pooler_wants_after_a_name() {
+    for (login, me, invited) in [
+        ("postgres.abc@", "postgres", "ann.abc"),
+        ("ann.abc@", "postgres", "ann.abc"),
+        ("postgres@", "postgres", "ann"),
+        ("ann.smith@", "ann.smith", "ann"),
+        ("postgres2@", "postgres", "ann"),
+        ("", "postgres", "ann"),
+    ] {
+        let url: RemoteUrl = format!("postgres://{login}db.example").parse().unwrap();
+        assert_eq!(url.for_member(me, "ann", "x").user(), Some(invited), "{login}");
+    }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+fn it_conforms_through_a_pooler_and_leaves_nothing_on_its_connections() {
+    let server = Server::start("pgbouncer");
+    let admin = url(&server, "postgres");
+    // With several connections in the pool, no two transactions in a row get the same.
+    let mut others = [(); 3].map(|()| raw(&admin));
+    for statement in ["BEGIN", "COMMIT"] {
+        for other in &mut others {
+            sql(other, statement).unwrap();
+        }
+    }
+    let mut backend = || sql(&mut others[0], "SELECT pg_backend_pid()").unwrap();
+    assert_ne!(backend(), backend());
+
+    conformance::run(&|| open(&admin));
+    conformance::hosted(&|| open(&admin));
+    team(&admin);
+    let [ann, ben] = ["ann", "ben"].map(|member| admin.for_member("admin", member, PASSWORD));
+    assert_eq!(open(&ann).greet().unwrap().member, "ann");
+    conformance::members(&mut *open(&ann), &mut *open(&ben));
+    conformance::shares(&mut *open(&ann), &mut *open(&ben));
+
+    let settings = "SELECT current_setting('jit') || ' ' || current_setting('work_mem')";
+    for other in &mut others {
+        assert_eq!(sql(other, settings).unwrap(), ["on 4MB"]);
+        let own = other.transact(async |client| Ok(client.query_typed_one(settings, &[]).await?));
+        assert_eq!(own.unwrap().get::<_, &str>(0), "off 32MB");
+    }
+
+    for wrong in [ann.with_password(Some("hunter2")), ann.with_login("ann", PASSWORD)] {
+        assert!(matches!(open(&wrong).greet(), Err(Error::Login(_))), "{wrong}");
+    }
+    let error = open(&url(&server, "missing?connect_timeout=1")).greet().unwrap_err().to_string();
+    assert!(error.contains("in 1 s") && error.contains("no database \"missing\""), "{error}");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_tables_of_a_new_supabase_project_are_not_another_programs() {
+    let server = Server::start("postgres");
+    let admin = url(&server, "postgres");
+    let schema_after = |statements| {
+        sql(&mut raw(&admin), statements).unwrap();
+        open(&admin).greet().unwrap().schema
+    };
+    let project = "CREATE ROLE supabase_auth_admin; CREATE SCHEMA auth;
+        CREATE TABLE auth.users (); ALTER TABLE auth.users OWNER TO supabase_auth_admin";
+    assert_eq!(schema_after(project), Schema::Empty);
+    assert_eq!(schema_after("ALTER TABLE auth.users SET SCHEMA public"), Schema::Foreign);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn only_neon_is_sent_a_password_and_a_login_is_bound_to_its_channel() {
+    let server = Server::start("postgres");
+    let admin = url(&server, "postgres");
+    let settings =
+        "ALTER ROLE admin SET log_statement = ddl; ALTER ROLE admin SET scram_iterations = 1";
+    sql(&mut raw(&admin), settings).unwrap();
+    let is_logged = |text| fs::read_to_string(server.folder().join("log")).unwrap().contains(text);
+    open(&admin).team().unwrap().init(false).unwrap();
+    open(&admin).team().unwrap().invite(&name("ann"), "first-secret").unwrap();
+    assert!(is_logged("SCRAM-SHA-256$") && !is_logged("first-secret"));
+
+    sql(&mut raw(&admin), "CREATE ROLE neon_superuser").unwrap();
+    open(&admin).team().unwrap().invite(&name("ben"), "second-secret").unwrap();
+    assert!(is_logged("second-secret"));
+    open(&admin).team().unwrap().set_password(&name("ben"), PASSWORD).unwrap();
+
+    let ben = |options: &str| {
+        let url = url(&server, &format!("postgres?channel_binding=require&{options}"));
+        open(&url.with_login("ben", PASSWORD)).greet().map(|greeting| greeting.member)
+    };
+    let trusting = format!("sslrootcert={}/ca.pem", server.folder().display());
+    assert_eq!(ben(&format!("{trusting}&sslmode=require")).unwrap(), "ben");
+    assert_eq!(ben(&format!("{trusting}&sslnegotiation=direct")).unwrap(), "ben");
+    let unbound = ben("sslmode=disable");
+    assert!(
+        matches!(&unbound, Err(Error::Login(why)) if why.contains("channel_binding")),
+        "{unbound:?}"
+    );
 }

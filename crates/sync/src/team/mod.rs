@@ -95,8 +95,8 @@ impl Teammates<'_> {
     /// Gives a new member a login, and writes the file that they join with.
     pub fn invite(&self, name: &MemberName, handover: &Handover) -> Result<Invited> {
         let password = new_password();
-        self.with_team(|team, _| {
-            self.issue_login(name, &password, handover, || team.invite(name, &password))
+        self.with_team(|team, me| {
+            self.issue_login(me, name, &password, handover, || team.invite(name, &password))
         })
     }
 
@@ -126,8 +126,9 @@ impl Teammates<'_> {
         }
         self.with_team(|team, me| {
             let name = name.cloned().map_or_else(|| me.parse(), Ok)?;
-            let invited = self
-                .issue_login(&name, &password, handover, || team.set_password(&name, &password))?;
+            let invited = self.issue_login(me, &name, &password, handover, || {
+                team.set_password(&name, &password)
+            })?;
             if name.as_str() == me {
                 SavedRemotes::new(self.home).save_password(
                     &Syncer::new(self.workspace).url()?.with_password(Some(&password)),
@@ -145,6 +146,7 @@ impl Teammates<'_> {
     /// Writes a password down before `grant` makes it the only one that works.
     fn issue_login(
         &self,
+        me: &str,
         name: &MemberName,
         password: &str,
         handover: &Handover,
@@ -156,7 +158,7 @@ impl Teammates<'_> {
             return Err(Error::FileExists { file: file.display().to_string() });
         }
         let url = handover.url.clone().map_or_else(|| Syncer::new(self.workspace).url(), Ok)?;
-        let url = url.with_login(name.as_str(), password);
+        let url = url.for_member(me, name.as_str(), password);
         let draft = PendingInvitation::new(&url, &file)?;
         match grant() {
             Ok(()) => draft.keep()?,
