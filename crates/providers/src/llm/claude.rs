@@ -1,7 +1,6 @@
 //! The user's own Claude Code login, through a headless call that can do nothing but answer.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::Value;
 
