@@ -64,3 +64,16 @@ fn code_stays_and_the_private_tag_counts_only_where_it_was_typed() {
     let turns = sandbox.turns("one");
     assert_eq!([&turns[0], &turns[2]], ["read it [REDACTED]", code]);
 }
+
+#[test]
+fn output_that_grok_writes_as_a_list_of_bytes_is_redacted_too() {
+    let sandbox = Sandbox::new();
+    sandbox.run(&["config", "set", "redact.patterns", r"acme\d{8}"]);
+    let raw = serde_json::json!({"type": "GrepSearch", "stdout": b"door: acme77310042"});
+    let update = serde_json::json!({"sessionUpdate": "tool_call_update", "status": "completed", "rawOutput": raw});
+    let line = serde_json::json!({"params": {"update": update}});
+    sandbox.write(".grok/sessions/%2Fshop/s/updates.jsonl", format!("{line}\n"));
+    sandbox.run(&["ingest"]);
+    assert!(sandbox.run(&["show", "grok:s"]).contains("door: [REDACTED]"));
+    assert!(!sandbox.run(&["export", "--archive"]).contains("55,55,51,49"));
+}

@@ -76,7 +76,7 @@ impl Parser for Thread {
             let usage = &message["usage"];
             let stamped = json::time(&usage["timestamp"]);
             at = stamped.or(json::time(&message["meta"]["sentAt"])).or(at);
-            let (role, model) = match json::role(&message["role"]).as_str() {
+            let (role, model) = match json::keyword(&message["role"]).as_str() {
                 "user" => (Role::User, None),
                 "assistant" => (Role::Assistant, usage["model"].as_str()),
                 "info" => (Role::Injected, None),

@@ -4,7 +4,7 @@
 //! printed, so a pointer is followed only into the places where the editor keeps such files.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
 use keepwell_model::{Message, Role, Transcript};
 use serde::{Deserialize, Serialize};
@@ -80,8 +80,14 @@ impl Attachment {
 
     /// Its strand of the session `native`.
     pub fn part(&self, native: &str) -> Part {
-        let name = file::name(&self.path);
-        Part::strand(native, format!("{STRAND}{name}"), File { kind: self.kind, name: name.into() })
+        let name = match file::name(&self.path) {
+            // Kimi gives each command a folder, and every output this name.
+            name @ "output.log" => {
+                [file::ancestor_name(&self.path, 1), name].join(MAIN_SEPARATOR_STR)
+            }
+            name => name.to_owned(),
+        };
+        Part::strand(native, format!("{STRAND}{name}"), File { kind: self.kind, name })
     }
 
     /// The text to keep, shaped like a record of a transcript so that redaction knows who wrote it.

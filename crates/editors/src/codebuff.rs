@@ -102,7 +102,7 @@ impl Parser for Chat {
         out.header.cwd.clone_from(&self.cwd);
         (out.header.started, out.header.updated) = (self.started, self.updated);
         for message in messages {
-            let role = match json::role(&message["variant"]).as_str() {
+            let role = match json::keyword(&message["variant"]).as_str() {
                 "user" => Role::User,
                 "ai" | "agent" => Role::Assistant,
                 "error" => Role::Injected,

@@ -216,7 +216,7 @@ fn read_message(message: &Value, session: &Value, out: &mut Transcript) {
         return out.skip(SkipKind::Malformed, "a message whose content is no list");
     };
     let unseen = message["metadata"]["userVisible"] == false;
-    let role = match json::role(&message["role"]).as_str() {
+    let role = match json::keyword(&message["role"]).as_str() {
         "assistant" if !unseen => Role::Assistant,
         "user" if !unseen && session["session_type"] != "sub_agent" => Role::User,
         _ => Role::Injected,

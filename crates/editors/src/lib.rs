@@ -28,8 +28,11 @@ mod editor;
 mod error;
 mod gemini_cli;
 mod goose;
+mod grok;
 mod ids;
 mod imported;
+mod kilo;
+mod kimi;
 mod kiro;
 mod machine;
 #[cfg(test)]
@@ -42,6 +45,8 @@ mod qwen;
 mod recent;
 #[cfg(test)]
 mod recordings;
+#[cfg(test)]
+mod resaving;
 mod restore;
 mod scan;
 mod source;
@@ -90,6 +95,9 @@ pub static EDITORS: &[&dyn Editor] = &[
     &pi::Pi,
     &qwen::Qwen,
     &droid::Droid,
+    &kimi::Kimi,
+    &kilo::Kilo,
+    &grok::Grok,
 ];
 
 /// The editor with this id.

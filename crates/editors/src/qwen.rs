@@ -79,7 +79,7 @@ impl Parser for Log {
             out.header.saw_branch(json::string(&record["gitBranch"]));
             let parent = record["parentUuid"].as_str();
             let link = record["uuid"].as_str().map(|id| Link { id, parent });
-            let role = match json::role(&record["type"]).as_str() {
+            let role = match json::keyword(&record["type"]).as_str() {
                 "user" if matches!(json::string(&record["subtype"]), "notification" | "cron") => {
                     Role::Injected
                 }

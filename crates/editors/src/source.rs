@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use keepwell_model::{Fidelity, SkipKind};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -129,13 +130,13 @@ impl Source {
     }
 }
 
-/// Opens a log, unpacking it if its name ends in `.zst`.
+/// Opens a log as UTF-8 without a byte-order mark, unpacking it if its name ends in `.zst`.
 pub fn open_log(path: &Path) -> io::Result<Box<dyn BufRead + Send>> {
     const BUFFER: usize = 128 * 1024;
-    let file = File::open(path)?;
-    Ok(if path.extension().is_some_and(|extension| extension == "zst") {
-        Box::new(BufReader::with_capacity(BUFFER, zstd::Decoder::new(file)?))
-    } else {
-        Box::new(BufReader::with_capacity(BUFFER, file))
-    })
+    let mut bytes: Box<dyn io::Read + Send> = Box::new(File::open(path)?);
+    if path.extension().is_some_and(|extension| extension == "zst") {
+        bytes = Box::new(zstd::Decoder::new(bytes)?);
+    }
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(Box::new(BufReader::with_capacity(BUFFER, text)))
 }

@@ -8,7 +8,9 @@ use std::path::{Path, PathBuf};
 use keepwell_model::{Fidelity, Request, Role, SkipKind, Tokens, Transcript};
 use tempfile::TempDir;
 
-use crate::{Editor, Machine, Os, Part, Result, Scan, Sink, Stamp, mangling, open_log};
+use crate::{
+    Editor, Machine, Os, Part, Reader, Result, Scan, Sink, Stamp, mangling, open_log, resaving,
+};
 
 /// A Linux home folder that is deleted when the test ends.
 pub(crate) struct Home {
@@ -50,8 +52,14 @@ impl Home {
         connection
     }
 
+    /// What an editor makes of the home, which must be the same however its files are saved.
     pub(crate) fn read(&self, editor: &dyn Editor) -> Found {
-        Found::on(&self.machine, editor)
+        let found = Found::on(&self.machine, editor);
+        resaving::each_way(&self.machine.home, |way| {
+            let again = Found { is_repeat: true, ..Found::default() }.read(&self.machine, editor);
+            assert_eq!(again.sessions(), found.sessions(), "saved {way}");
+        });
+        found
     }
 }
 
@@ -64,24 +72,42 @@ pub(crate) struct Found {
     pub(crate) problems: Vec<(SkipKind, String)>,
     /// Each request once, with the session that it counts for.
     requests: BTreeMap<String, (String, Request)>,
+    /// Whether the same text has been read, and mangled, before.
+    is_repeat: bool,
 }
 
 impl Found {
     pub(crate) fn on(machine: &Machine, editor: &dyn Editor) -> Self {
+        Self::default().read(machine, editor)
+    }
+
+    fn read(mut self, machine: &Machine, editor: &dyn Editor) -> Self {
         let mut scan = Scan::new(machine);
         for root in editor.roots(machine) {
             editor.scan(&root, &mut scan);
         }
-        let mut found = Self::default();
-        found.problems.extend(scan.skipped.into_iter().map(|(_, skip)| (skip.kind, skip.detail)));
+        self.problems.extend(scan.skipped.into_iter().map(|(_, skip)| (skip.kind, skip.detail)));
         for fidelity in Fidelity::ALL.iter().rev() {
             for source in scan.sources.iter().filter(|source| source.fidelity() == *fidelity) {
-                if let Err(error) = source.read(machine, &mut found) {
-                    found.skip(error.kind(), &error.to_string());
+                if let Err(error) = source.read(machine, &mut self) {
+                    self.skip(error.kind(), &error.to_string());
                 }
             }
         }
-        found
+        self
+    }
+
+    /// The strands without what was skipped, whose line numbers depend on how they were saved.
+    fn sessions(&self) -> Vec<(&(String, String), Transcript)> {
+        let bare = |it: &Transcript| Transcript { skipped: Vec::new(), ..it.clone() };
+        let strands = self.strands.iter().map(|(key, strand)| (key, bare(strand)));
+        strands.filter(|(_, strand)| *strand != Transcript::default()).collect()
+    }
+
+    fn mangle(&self, reader: &Reader, text: &str) {
+        if !self.is_repeat {
+            mangling::survive(reader, text);
+        }
     }
 
     /// The native ids of the sessions that have turns.
@@ -147,7 +173,7 @@ impl Sink for Found {
         open_log(path)?.read_to_end(&mut bytes)?;
         let (mut reader, mut transcript) = (part.reader, Transcript::default());
         let text = String::from_utf8_lossy(&bytes);
-        mangling::survive(&reader, &text);
+        self.mangle(&reader, &text);
         for line in text.split_inclusive('\n') {
             reader = reader.format().reader(&reader.state()?)?;
             reader.parse(line, &mut transcript);
@@ -166,7 +192,7 @@ impl Sink for Found {
         let mut transcript = Transcript::default();
         match text() {
             Ok(text) => {
-                mangling::survive(&part.reader, &text);
+                self.mangle(&part.reader, &text);
                 listed.reader(&part.reader.state()?)?.parse(&text, &mut transcript);
             }
             Err(error) => self.skip(error.kind(), &error.to_string()),

@@ -213,7 +213,7 @@ fn read_answer(agent: &Value, out: &mut Transcript) {
 
 /// A message of version 0.2.0 or earlier.
 fn read_old_message(message: &Value, asker: Role, out: &mut Transcript) {
-    let role = match json::role(&message["role"]).as_str() {
+    let role = match json::keyword(&message["role"]).as_str() {
         "assistant" => Role::Assistant,
         "user" if message["is_hidden"] != true => asker,
         _ => Role::Injected,

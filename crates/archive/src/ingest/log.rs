@@ -1,10 +1,9 @@
 //! Reading a JSON Lines file in stretches of whole lines, in bounded memory.
 
 use std::io;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use keepwell_editors::open_log;
 use keepwell_model::{Skip, SkipKind, limits};
 use keepwell_store::Position;
@@ -45,7 +44,7 @@ impl<'a> Log<'a> {
     pub(super) fn open(path: &'a Path) -> io::Result<Self> {
         Ok(Self {
             path,
-            text: open(path)?,
+            text: open_log(path)?,
             hash: Xxh3::new(),
             bytes: 0,
             lines: 0,
@@ -140,19 +139,13 @@ impl<'a> Log<'a> {
     fn measure(&mut self, start: u64) -> io::Result<u64> {
         let (scout, reached) = match &mut self.scout {
             Some(scout) => scout,
-            none => none.insert((open(self.path)?, 0)),
+            none => none.insert((open_log(self.path)?, 0)),
         };
         io::copy(&mut scout.take(start.saturating_sub(*reached)), &mut io::sink())?;
         let length = scout.skip_until(b'\n')? as u64;
         *reached = start + length;
         Ok(length)
     }
-}
-
-fn open(path: &Path) -> io::Result<Text> {
-    let text =
-        DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(open_log(path)?);
-    Ok(Box::new(BufReader::with_capacity(128 << 10, text)))
 }
 
 /// Whether a last line lacks nothing but its line feed, as after an edit by hand.

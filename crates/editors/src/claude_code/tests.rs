@@ -336,3 +336,26 @@ fn a_session_that_a_program_started_says_so() {
         assert_eq!(found.session("s").header.scripted, scripted, "{entrypoint}");
     }
 }
+
+#[test]
+fn a_request_to_bedrock_is_named_with_its_region_unless_another_model_answered() {
+    for (asked, model) in [
+        ("eu.anthropic.claude-opus-4-8", "eu.anthropic.claude-opus-4-8"),
+        (
+            "arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-opus-4-8",
+            "us.anthropic.claude-opus-4-8",
+        ),
+        ("us.anthropic.claude-fable-5", "claude-opus-4-8"),
+    ] {
+        let mut answer = reply("s", 1, "m", 7);
+        answer["requestedModel"] = asked.into();
+        let found = home_with(&[answer]).read(&ClaudeCode);
+        assert_eq!(found.session("s").requests[0].model.as_deref(), Some(model));
+    }
+}
+
+#[test]
+fn a_speaker_and_a_block_may_be_spelled_in_capitals() {
+    let said = json!({"message": {"content": [{"type": "TEXT", "text": "Why?"}]}});
+    assert_eq!(home_with(&[line("User", "s", 1, said)]).read(&ClaudeCode).typed("s"), ["Why?"]);
+}

@@ -87,6 +87,7 @@ struct Line {
     attachment: Value,
     content: Value,
     request_id: Option<String>,
+    requested_model: Value,
     #[serde(rename = "costUSD")]
     cost_usd: Option<f64>,
     #[serde(alias = "customTitle", alias = "aiTitle", alias = "summary")]
@@ -143,7 +144,7 @@ impl Log {
     fn read(&mut self, line: &Line, out: &mut Transcript) {
         let at = json::time(&line.timestamp);
         self.latest = self.latest.max(at.map_or(0, Time::millis));
-        let turns = match line.kind.as_str() {
+        let turns = match line.kind.to_ascii_lowercase().as_str() {
             "user" => prompt(&line.message["content"], self.speaker(line)),
             "assistant" => {
                 out.requests.extend(self.requests(line, at));
@@ -260,7 +261,7 @@ impl Log {
         let Some(key) = key.filter(|_| model != Some(SYNTHETIC)) else { return Vec::new() };
         let copy = if self.copied_from(line).is_some() { COPY_DELAY } else { 0 };
         let claim = self.latest + copy + i64::from(self.in_subagent(line));
-        let own = request(key, at, model, usage)
+        let own = request(key, at, bedrock_profile(line).or(model), usage)
             .map(|request| Request { reported_usd: line.cost_usd, ..request });
         // An advisor is another model, whose tokens the figures at the top leave out.
         let advice = json::items(&usage["iterations"])
@@ -313,12 +314,20 @@ fn request(key: &str, at: Option<Time>, model: Option<&str>, usage: &Value) -> O
     };
     let searches = json::count(&usage["server_tool_use"]["web_search_requests"]);
     let billing = Billing {
-        tier: (usage["speed"] == "fast").then(|| "fast".into()),
+        tier: json::filled(&usage["speed"]).filter(|speed| speed != "standard"),
         region: (usage["inference_geo"] == "us").then(|| "us".into()),
         web_searches: searches.try_into().unwrap_or(u32::MAX),
         summed: false,
     };
     (tokens.total() > 0).then(|| Request { billing, ..Request::new(key, at, model, tokens) })
+}
+
+/// The name that Bedrock was asked by. Its answer leaves out the region, which bears on the price.
+fn bedrock_profile(line: &Line) -> Option<&str> {
+    // What stands before it in an ARN is the account.
+    let profile = line.requested_model.as_str()?.rsplit('/').next()?;
+    let (_, asked) = profile.split_once(".anthropic.")?;
+    asked.starts_with(json::said(&line.message["model"])?).then_some(profile)
 }
 
 fn answer(message: &Value) -> Vec<Message> {

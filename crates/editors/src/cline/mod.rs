@@ -91,7 +91,7 @@ impl Editor for Roo {
 }
 
 /// An extension's folder in every editor that it may be installed in.
-fn storage(machine: &Machine, extension: &str) -> Vec<PathBuf> {
+pub(crate) fn storage(machine: &Machine, extension: &str) -> Vec<PathBuf> {
     let local = HOSTS.iter().map(|host| machine.app_dir().join(host));
     let remote = SERVERS.iter().map(|server| machine.home.join(server).join("data"));
     local.chain(remote).map(|host| host.join("User/globalStorage").join(extension)).collect()

@@ -65,7 +65,7 @@ impl Parser for Session {
             };
             let at = json::time(&message["ts"]);
             model = message["modelInfo"]["id"].as_str().or(model);
-            let by = model.filter(|_| json::role(&message["role"]) == "assistant");
+            let by = model.filter(|_| json::keyword(&message["role"]) == "assistant");
             turns.into_iter().for_each(|turn| out.push(turn.at(at).by(by)));
             let key = match (message["id"].as_str(), at) {
                 (Some(id), Some(at)) => format!("{id}@{at}"),
@@ -80,7 +80,8 @@ impl Parser for Session {
 
         // Early releases kept only a total.
         let total = tokens(&manifest["metadata"]["usage"]);
-        let answered = messages.iter().any(|message| json::role(&message["role"]) == "assistant");
+        let answered =
+            messages.iter().any(|message| json::keyword(&message["role"]) == "assistant");
         if answered && out.requests.is_empty() && self.parent.is_none() && total.total() > 0 {
             let mut request = Request::new(&self.id, started, model, total);
             request.billing.summed = true;

@@ -58,7 +58,7 @@ impl Talk {
         if message["isSummary"] == true {
             return Some(vec![Message::new(Role::Summary, anthropic::text(content))]);
         }
-        match json::role(&message["role"]).as_str() {
+        match json::keyword(&message["role"]).as_str() {
             "user" => Some(self.sent(content)),
             "assistant" => {
                 let turns = anthropic::turns(content, Role::Assistant, &[]);

@@ -101,7 +101,7 @@ impl Record {
 
     /// Whether this is a prompt with an image, which may have no words at all.
     pub(super) fn shows_image(&self) -> bool {
-        json::role(&self.role) == "user"
+        json::keyword(&self.role) == "user"
             && json::items(&self.content).iter().any(|block| block["type"] == "input_image")
     }
 
@@ -115,7 +115,7 @@ impl Record {
         // Newer versions say where each block came from, as `user.text` or `hooks.additional_context`.
         let origins = &self.internal_chat_message_metadata_passthrough["content_item_kinds"];
         let blocks = blocks.into_iter().enumerate().map(|(at, text)| (text, origins[at].as_str()));
-        match json::role(&self.role).as_str() {
+        match json::keyword(&self.role).as_str() {
             "assistant" => {
                 vec![Message::new(Role::Assistant, anthropic::text(&self.content))]
             }

@@ -22,7 +22,7 @@ pub(super) fn kept_until(
         ordinal: u64,
         timestamp: Value,
     }
-    let header: Value = json::parse(&lines(path)?.next()?).ok()?;
+    let header: Value = json::parse(&lines(path)?.find(|line| !line.trim().is_empty())?).ok()?;
     let base = &header["payload"]["history_base"];
     let (rollout, end) = (base["thread_id"].as_str()?, base["end_ordinal_exclusive"].as_u64()?);
     let file = files.get(if rollout == thread { "" } else { rollout }).filter(|it| *it != path)?;

@@ -197,10 +197,10 @@ impl Rollout {
             self.model = Some(model.into());
         }
         if applied.is_object() {
-            self.tier = match applied["service_tier"].as_str() {
-                Some("priority" | "fast") => Some("priority".into()),
-                Some("flex") => Some("flex".into()),
-                _ => None,
+            self.tier = match json::string(&applied["service_tier"]) {
+                "" | "default" | "auto" => None,
+                "fast" => Some("priority".into()),
+                tier => Some(tier.into()),
             };
         }
     }

@@ -227,3 +227,16 @@ fn a_goal_names_a_thread_that_has_no_prompt() {
     let header = &found.session("t").header;
     assert_eq!((header.title.as_deref(), header.scripted), (Some("Halve the import"), true));
 }
+
+#[test]
+fn each_request_has_the_tier_that_was_chosen_before_it() {
+    let mut lines = vec![meta(json!({"id": "s"}))];
+    for tier in ["fast", "ultrafast", "default"] {
+        let applied =
+            json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": tier}});
+        lines.extend([line(0, "event_msg", applied), record(tier, 10)]);
+    }
+    let found = home_with(&[("s", &lines[..])]).read(&Codex);
+    let tiers = found.session("s").requests.iter().map(|it| it.billing.tier.as_deref());
+    assert_eq!(Vec::from_iter(tiers), [Some("priority"), Some("ultrafast"), None]);
+}

@@ -118,7 +118,7 @@ fn answer(data: &Value) -> String {
     match json::parse::<Vec<Value>>(text) {
         Ok(exchange) if exchange.iter().any(|entry| entry["role"].is_string()) => {
             let mut answers =
-                exchange.iter().filter(|entry| json::role(&entry["role"]) == "assistant").rev();
+                exchange.iter().filter(|entry| json::keyword(&entry["role"]) == "assistant").rev();
             answers.find_map(|entry| json::said(&entry["content"])).unwrap_or_default().into()
         }
         _ => text.into(),

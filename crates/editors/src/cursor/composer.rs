@@ -47,10 +47,10 @@ fn read_bubble(bubble: &Value, model: Option<&str>, out: &mut Transcript) {
     out.header.saw_cwd(project_dir(bubble));
 
     let kind = &bubble["type"];
-    if kind == 1 || json::role(kind) == "user" {
+    if kind == 1 || json::keyword(kind) == "user" {
         let asker = if out.header.parent.is_some() { Role::Injected } else { Role::User };
         out.push(Message::new(asker, text).at(at));
-    } else if kind == 2 || json::role(kind) == "ai" {
+    } else if kind == 2 || json::keyword(kind) == "ai" {
         let thought = Message::new(Role::Thinking, json::string(&bubble["thinking"]["text"]));
         let said = [thought, Message::new(Role::Assistant, answer(bubble, text))];
         for turn in said.into_iter().chain(tool(&bubble["toolFormerData"])) {

@@ -74,7 +74,7 @@ impl Parser for Nodes {
             let at = json::time(&about["created_at"]).or(json::time(&node["created_at"]));
             let content = anthropic::text(&message["content"]);
             let model = about["generation_model"].as_str().or(session["model"].as_str());
-            let turns = match json::role(&message["role"]).as_str() {
+            let turns = match json::keyword(&message["role"]).as_str() {
                 "user" if about["is_user_input"] != false => {
                     vec![Message::new(Role::User, content)]
                 }
@@ -128,7 +128,7 @@ impl Parser for Trajectory {
         for (position, step) in steps.iter().enumerate() {
             let (at, content) = (json::time(&step["timestamp"]), anthropic::text(&step["message"]));
             let model = step["model_name"].as_str().or(trajectory["agent"]["model_name"].as_str());
-            let mut turns = match json::role(&step["source"]).as_str() {
+            let mut turns = match json::keyword(&step["source"]).as_str() {
                 "user" => vec![Message::new(Role::User, content)],
                 "agent" => answer(&step["reasoning_content"], content, &step["tool_calls"], model),
                 _ => vec![Message::new(Role::Injected, content)],

@@ -23,12 +23,13 @@ const ASKING: &[&str] = &[
 /// The tools that submit a plan, and do not fail when it is turned down.
 const PLANNING: &[&str] = &["exit_plan_mode"];
 
-/// How a refusal opens, and what stands before its reason: in Claude Code, opencode and Copilot.
+/// How a refusal opens, and what stands before its reason: in Claude Code, opencode, Copilot and Kimi.
 const REFUSALS: &[(&str, &str)] = &[
     ("The user doesn't want to proceed with this tool use.", "the user said:"),
     ("Permission for this tool use was denied.", "The user said:"),
     ("The user rejected permission to use this specific tool call", "the following feedback:"),
     ("The user rejected this tool call.", "User feedback:"),
+    ("Tool \"", "\" was not run because the user rejected the approval request. Reason:"),
 ];
 
 /// How Gemini CLI reports that a plan was turned down.

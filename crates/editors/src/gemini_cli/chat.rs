@@ -114,7 +114,7 @@ impl Chat {
 
     fn message(&mut self, message: &Value, restated: bool, out: &mut Transcript) {
         let at = json::time(&message["timestamp"]);
-        let turns = match json::role(&message["type"]).as_str() {
+        let turns = match json::keyword(&message["type"]).as_str() {
             "user" => self.prompt(message),
             "gemini" | "qwen" => answer(message),
             "info" | "warning" | "error" => {

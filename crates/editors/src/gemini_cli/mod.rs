@@ -7,7 +7,6 @@ mod restore;
 mod tests;
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -20,7 +19,7 @@ use self::chat::{Chat, Document};
 use crate::support::{file, json};
 use crate::{
     Attachment, Checked, Editor, Error, Format, IdScope, Machine, Part, Restore, Result, Resume,
-    Scan, Sink, Source,
+    Scan, Sink, Source, open_log,
 };
 
 /// The header of a sound log lies within this many bytes of its start.
@@ -147,8 +146,8 @@ fn session_id(path: &Path) -> Result<Option<String>> {
         return id(&file::text(path)?)?.map(Some).ok_or_else(missing);
     }
     let mut start = Vec::new();
-    File::open(path)?.take(HEADER_BYTES).read_to_end(&mut start)?;
-    let start = encoding_rs::UTF_8.decode(&start).0;
+    open_log(path)?.take(HEADER_BYTES).read_to_end(&mut start)?;
+    let start = String::from_utf8_lossy(&start);
     if let Some(Ok(Some(id))) = start.lines().next().map(id) {
         return Ok(Some(id));
     }

@@ -86,7 +86,7 @@ impl Parser for Chat {
         out.header.updated = json::time(&about["endTime"]);
         for entry in json::items(&chat["chat"]) {
             let content = anthropic::text(&entry["content"]);
-            match json::role(&entry["role"]).as_str() {
+            match json::keyword(&entry["role"]).as_str() {
                 "human" => prompt(&content).into_iter().for_each(|turn| out.push(turn)),
                 "bot" => {
                     out.push(Message::new(Role::Assistant, content).by(about["modelId"].as_str()))

@@ -59,7 +59,7 @@ impl Parser for Log {
             let payload = &record["payload"];
             let (content, call) =
                 (anthropic::text(&payload["content"]), payload["toolCallId"].as_str());
-            let turn = match json::role(&payload["type"]).as_str() {
+            let turn = match json::keyword(&payload["type"]).as_str() {
                 "user" => Message::new(Role::User, content),
                 "assistant" => {
                     let thinking = payload["operationType"] == "Reasoning";

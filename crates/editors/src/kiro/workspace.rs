@@ -102,7 +102,7 @@ impl Parser for Session {
         out.header.started = json::time(&kept["listed"]["dateCreated"]);
         for item in history {
             let content = anthropic::text(&item["message"]["content"]);
-            match json::role(&item["message"]["role"]).as_str() {
+            match json::keyword(&item["message"]["role"]).as_str() {
                 "user" => out.push(Message::new(Role::User, content)),
                 "assistant" => {
                     let actions = json::items(&kept["actions"][json::string(&item["executionId"])]);

@@ -39,30 +39,11 @@ impl Editor for Opencode {
     }
 
     fn scan(&self, root: &Path, scan: &mut Scan<'_>) {
-        // Each release channel has a database of its own.
-        let mut databases = scan.files(root, 1);
-        databases.retain(|path| {
-            file::name(path).starts_with("opencode") && file::name(path).ends_with(".db")
-        });
-        if let Some(chosen) = scan.machine.path_var("OPENCODE_DB").map(|path| root.join(path))
-            && !databases.contains(&chosen)
-            && let Some(folder) = chosen.parent()
-        {
-            databases.extend(scan.file(folder, file::name(&chosen)));
-        }
-        for path in databases {
-            scan.add(sqlite::source(path, database::read));
-        }
-        tree::scan(root, scan);
+        scan_store(root, &["opencode"], "OPENCODE_DB", scan);
     }
 
     fn attachments(&self, turn: &Message, transcript: &Path) -> Vec<Attachment> {
-        let saved = attachment::saved_output(turn, "Full output saved to:");
-        let names = saved.and_then(attachment::last_names).zip(transcript.parent());
-        let Some(([folder @ "tool-output", name], root)) = names else { return Vec::new() };
-        // The files of the first generation lie further down.
-        let root = root.ancestors().find(|it| it.ends_with("opencode")).unwrap_or(root);
-        vec![Attachment { kind: attachment::Kind::Output, path: root.join(folder).join(name) }]
+        saved_output(turn, transcript, "opencode")
     }
 
     fn formats(&self) -> Vec<Format> {
@@ -72,4 +53,36 @@ impl Editor for Opencode {
     fn resume(&self, native: &str, _: &str) -> Resume {
         Resume::verified(&["opencode", "--session", native])
     }
+}
+
+/// Lists the store of opencode or a fork, whose databases' names begin with one of `names`, unless
+/// `variable` gives another.
+pub(crate) fn scan_store(root: &Path, names: &[&str], variable: &str, scan: &mut Scan<'_>) {
+    // Each release channel has a database of its own.
+    let mut databases = scan.files(root, 1);
+    databases.retain(|path| {
+        let name = file::name(path);
+        name.ends_with(".db") && names.iter().any(|start| name.starts_with(start))
+    });
+    if let Some(chosen) = scan.machine.path_var(variable).map(|path| root.join(path))
+        && !databases.contains(&chosen)
+        && scan.sources.iter().all(|source| source.path() != chosen)
+        && let Some(folder) = chosen.parent()
+    {
+        databases.extend(scan.file(folder, file::name(&chosen)));
+    }
+    for path in databases {
+        scan.add(sqlite::source(path, database::read));
+    }
+    tree::scan(root, scan);
+}
+
+/// The large result that a turn points to, in a store whose folder is named `store`.
+pub(crate) fn saved_output(turn: &Message, transcript: &Path, store: &str) -> Vec<Attachment> {
+    let saved = attachment::saved_output(turn, "Full output saved to:");
+    let names = saved.and_then(attachment::last_names).zip(transcript.parent());
+    let Some(([folder @ "tool-output", name], root)) = names else { return Vec::new() };
+    // The files of the first generation lie further down.
+    let root = root.ancestors().find(|it| it.ends_with(store)).unwrap_or(root);
+    vec![Attachment { kind: attachment::Kind::Output, path: root.join(folder).join(name) }]
 }

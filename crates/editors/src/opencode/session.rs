@@ -128,9 +128,10 @@ fn read_message(message: &Value, out: &mut Transcript) {
         }
     }
 
-    // Steps repeat their message's figures, but a message of several steps has only the last one's.
-    let steps: Vec<_> = parts.iter().filter(|part| part["type"] == "step-finish").collect();
-    for spent in if steps.len() > 1 { steps } else { vec![message] } {
+    // A message has the tokens of its last step alone, and in Kilo its subagents' cost as well.
+    let is_step = |part: &&Value| part["type"] == "step-finish" && part["tokens"].is_object();
+    let steps: Vec<_> = parts.iter().filter(is_step).collect();
+    for spent in if steps.is_empty() { vec![message] } else { steps } {
         out.requests.extend(request(spent, at, model, out.header.started));
     }
 }

@@ -15,16 +15,16 @@ pub(crate) fn turns(content: &Value, role: Role, wrappers: &[&str]) -> Vec<Messa
     };
     let block = |block: &Value| {
         let field = |name: &str| block[name].as_str();
-        match field("type") {
-            Some("text") => prose(field("text").unwrap_or_default()),
-            Some("thinking") => {
+        match json::keyword(&block["type"]).as_str() {
+            "text" => prose(field("text").unwrap_or_default()),
+            "thinking" => {
                 vec![Message::new(Role::Thinking, field("thinking").unwrap_or_default())]
             }
-            Some("tool_use" | "server_tool_use" | "mcp_tool_use") => {
+            "tool_use" | "server_tool_use" | "mcp_tool_use" => {
                 let name = field("name").unwrap_or_default();
                 vec![Message::tool_call(name, field("id"), json::plain(&block["input"]))]
             }
-            Some(kind) if kind.ends_with("tool_result") => {
+            kind if kind.ends_with("tool_result") => {
                 let failed = block["is_error"] == true;
                 vec![Message::tool_result(field("tool_use_id"), text(&block["content"]), failed)]
             }

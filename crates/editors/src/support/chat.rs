@@ -9,7 +9,7 @@ use super::{anthropic, json};
 ///
 /// The system prompt gives none: it is long, and the same in every session.
 pub(crate) fn turns(message: &Value, prompt: fn(&str) -> Vec<Message>) -> Vec<Message> {
-    let role = json::role(&message["role"]);
+    let role = json::keyword(&message["role"]);
     let prose = |text: &str| match role.as_str() {
         "user" => prompt(text),
         "assistant" => vec![Message::new(Role::Assistant, text)],
@@ -20,7 +20,7 @@ pub(crate) fn turns(message: &Value, prompt: fn(&str) -> Vec<Message>) -> Vec<Me
     for block in json::items(&message["content"]) {
         let call_id = block["toolCallId"].as_str();
         let either = |old: &str, new: &str| block.get(old).unwrap_or(&block[new]);
-        match json::string(&block["type"]) {
+        match json::keyword(&block["type"]).as_str() {
             "text" => turns.extend(prose(json::string(&block["text"]))),
             "reasoning" => turns.push(Message::new(Role::Thinking, json::string(&block["text"]))),
             "tool-call" => {

@@ -99,7 +99,7 @@ pub(crate) fn session_in(reference: &str) -> String {
 /// Adds the turns of something that has a `role` and a `content`.
 fn message(message: &Value, at: Option<Time>, model: Option<&str>, out: &mut Transcript) {
     let content = &message["content"];
-    let turns = match json::role(&message["role"]).as_str() {
+    let turns = match json::keyword(&message["role"]).as_str() {
         "user" => blocks(content, Role::User),
         "assistant" => {
             blocks(content, Role::Assistant).into_iter().map(|turn| turn.by(model)).collect()

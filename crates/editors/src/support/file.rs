@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use jsonc_parser::ParseOptions;
+use jsonc_parser::cst::CstRootNode;
 use keepwell_model::{Time, limits};
 use serde::de::IgnoredAny;
 use serde_json::Value;
@@ -34,7 +36,11 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// The text of a JSON Lines file, without a last line that is still being written.
 pub(crate) fn whole_lines(path: &Path) -> Result<String> {
+    // JSON has no carriage return but between its tokens.
     let mut text = text(path)?;
+    if text.contains('\r') {
+        text = text.replace("\r\n", "\n").replace('\r', "\n");
+    }
     let last = text.rfind('\n').map_or(0, |at| at + 1);
     if json::parse::<IgnoredAny>(&text[last..]).is_err() {
         text.truncate(last);
@@ -43,8 +49,12 @@ pub(crate) fn whole_lines(path: &Path) -> Result<String> {
 }
 
 /// A JSON file that a session can do without; `null` if it is missing or damaged.
+///
+/// Some, such as VS Code's workspaces, are edited by hand and may have comments and trailing commas.
 pub fn optional_json(path: &Path) -> Value {
-    text(path).ok().and_then(|text| json::parse(&text).ok()).unwrap_or_default()
+    let Ok(text) = text(path) else { return Value::Null };
+    let lenient = || CstRootNode::parse(&text, &ParseOptions::default()).ok()?.to_serde_value();
+    json::parse(&text).ok().or_else(lenient).unwrap_or_default()
 }
 
 /// When a file last changed.
@@ -85,6 +95,15 @@ pub(crate) fn from_uri(uri: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn files_are_read_as_people_save_them() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, "// mine\n{\"folders\": [\"shop\",],}").unwrap();
+        assert_eq!(optional_json(file.path()), serde_json::json!({"folders": ["shop"]}));
+        fs::write(&file, "{}\r[]\r\n{\"half").unwrap();
+        assert_eq!(whole_lines(file.path()).unwrap(), "{}\n[]\n");
+    }
 
     #[test]
     fn uris_of_every_system_are_decoded() {

@@ -68,9 +68,9 @@ pub fn string(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The name of a speaker in lower case, however its editor spells it.
-pub(crate) fn role(value: &Value) -> String {
-    string(value).to_ascii_lowercase()
+/// The name of a speaker or of a kind of record in lower case, however it is spelled.
+pub fn keyword(value: &Value) -> String {
+    string(value).trim().to_ascii_lowercase()
 }
 
 /// A string that says something.

@@ -18,14 +18,13 @@ pub(crate) fn source<P: Parser + Default>(
     strand: &'static str,
 ) -> Source {
     Source::new(path, move |path, _, sink| {
-        let text = file::text(path)?;
+        let text = file::whole_lines(path)?;
         let mut sessions: BTreeMap<String, String> = BTreeMap::new();
-        let whole = text.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        for line in whole.filter(|line| !line.trim().is_empty()) {
+        for line in text.lines().filter(|line| !line.trim().is_empty()) {
             match json::parse::<Value>(line) {
                 Ok(record) => {
                     if let Some(native) = record[field].as_str() {
-                        sessions.entry(native.to_owned()).or_default().push_str(line);
+                        sessions.entry(native.to_owned()).or_default().extend([line, "\n"]);
                     }
                 }
                 Err(_) => sink.skip(SkipKind::Malformed, "not JSON"),
