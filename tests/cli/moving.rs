@@ -253,3 +253,35 @@ fn a_memhouse_server_imports_to_the_same_as_its_dump() {
         assert!(changed_nothing(&again) && !again.to_string().contains(password), "{again}");
     }
 }
+
+#[test]
+fn a_markdown_list_imports_once_however_it_is_saved() {
+    let clean = "# Shop\n\nMy notes.\n\n- Café prices\n  are in cents\n- Deploy on Tuesday\n- [ ] Rotate the key";
+    let sandbox = Sandbox::new();
+    sandbox.write("notes/shop.md", clean);
+    let imported = sandbox.json(&["import", "notes", "--yes"]);
+    assert_eq!([&imported["added"]["memories"], &imported["added"]["tasks"]], [2, 1]);
+    assert_eq!(imported["remarks"][0], "Left out of shop.md: 1 passage outside its lists.");
+    assert_eq!(memories(&sandbox), ["Café prices\nare in cents", "Deploy on Tuesday"]);
+
+    let windows = format!("\u{feff}{}", clean.replace('\n', " \r\n"));
+    let wide = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for contents in [windows.into_bytes(), wide, clean.replace("- ", "• ").into_bytes()] {
+        sandbox.write("NOTES.TXT", contents);
+        assert!(changed_nothing(&sandbox.json(&["import", "NOTES.TXT", "--yes"])));
+    }
+    sandbox.write("notes/shop.md", clean.replace("[ ]", "[x]"));
+    assert_eq!(sandbox.json(&["import", "notes", "--yes"])["updated"], 1);
+
+    sandbox.write("latin.md", b"- Caf\xe9\n");
+    assert!(sandbox.error(&["import", "latin.md", "--yes"]).contains("UTF-8"));
+}
+
+#[test]
+fn records_in_one_array_import_and_the_readme_beside_them_does_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("store/README.md", "- Install it\n");
+    sandbox.write("store/memory.json", format!("[\n{}]\n", entity("money", "Prices are in cents")));
+    sandbox.run(&["import", "store", "--yes"]);
+    assert_eq!(memories(&sandbox), ["Prices are in cents"]);
+}

@@ -144,6 +144,7 @@ impl Transfer<'_> {
         let mut found: Vec<Importable> = found.into_iter().map(Into::into).collect();
         let files = own_export::exports_at(&path);
         if !files.is_empty() {
+            found.retain(|it| !matches!(it.kind, Kind::Peer(peer) if peer.id == "markdown"));
             found.push(Importable { name: "Keepwell", files, kind: Kind::Export });
         }
         if found.is_empty() && Snapshot::open(&path).is_ok() {

@@ -53,7 +53,7 @@ fn read(input: &Input<'_>, _: &Machine, data: &mut PeerData) -> Result<()> {
         Some(())
     };
     if input.database().is_none() {
-        return data.each_line("an observation", input.path, take);
+        return data.each_record("an observation", input, take);
     }
 
     let observations = input.table("observations")?;

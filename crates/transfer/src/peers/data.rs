@@ -10,7 +10,7 @@ use keepwell_model::{
 };
 use serde_json::Value;
 
-use super::{Peer, json_lines};
+use super::{Input, Peer, json_lines};
 
 /// What a tool knows of the project that a row belongs to.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -145,14 +145,18 @@ impl PeerData {
         }
     }
 
-    /// The same for the records of a JSON Lines file.
-    pub(super) fn each_line(
+    /// The same for the records of a JSON Lines file, or of one array.
+    pub(super) fn each_record(
         &mut self,
         what: &str,
-        path: &Path,
+        input: &Input<'_>,
         mut take: impl FnMut(&mut Self, &Value) -> Option<()>,
     ) -> Result<()> {
-        let _ = json_lines(path, |record| {
+        if let Some(records) = input.array() {
+            self.each(what, records, take);
+            return Ok(());
+        }
+        let _ = json_lines(input.path, |record| {
             match record {
                 Ok(record) => self.each(what, [&record], &mut take),
                 Err(skip) => self.skipped.push(skip),

@@ -88,9 +88,18 @@ impl<'a> Input<'a> {
         self.database().is_some_and(|database| database.require(table, columns).is_ok())
     }
 
-    /// Whether this is JSON Lines with a record that has all these fields.
+    /// The records, if they were gathered into one array, as `jq -s` and PowerShell do.
+    pub(super) fn array(&self) -> Option<&[Value]> {
+        match self.sample() {
+            [Value::Array(records)] => Some(records),
+            _ => None,
+        }
+    }
+
+    /// Whether this is JSON Lines, or an array, with a record that has all these fields.
     pub(super) fn has_record(&self, fields: &[&str]) -> bool {
-        self.sample().iter().any(|record| fields.iter().all(|field| record.get(field).is_some()))
+        let records = self.array().unwrap_or(self.sample());
+        records.iter().any(|record| fields.iter().all(|field| record.get(field).is_some()))
     }
 
     /// The rows of a table, oldest first, with whatever columns it has but vectors.

@@ -33,7 +33,7 @@ fn places(machine: &Machine) -> Vec<PathBuf> {
 }
 
 fn read(input: &Input<'_>, _: &Machine, data: &mut PeerData) -> Result<()> {
-    data.each_line("a record", input.path, |data, row| match row.word("type") {
+    data.each_record("a record", input, |data, row| match json::keyword(&row["type"]).as_str() {
         "entity" => entity(data, row),
         "relation" => relation(data, row),
         _ => None,

@@ -37,15 +37,15 @@ pub(crate) fn memhouse_rows(rows: &[Value]) -> PeerData {
 
 fn read(input: &Input<'_>, _: &Machine, data: &mut PeerData) -> Result<()> {
     let mut tables = Tables::default();
-    data.each_line("a message", input.path, |_, row| tables.add(row))?;
+    data.each_record("a message", input, |_, row| tables.add(row))?;
     for path in input.path.parent().map(entries).unwrap_or_default() {
         let Some(beside) = path.is_file().then(|| Input::open(&path).ok()).flatten() else {
             continue;
         };
         if beside.has_record(&["session_id", "seq", "tool_name"]) {
-            data.each_line("a tool call", &path, |_, row| tables.add(row))?;
+            data.each_record("a tool call", &beside, |_, row| tables.add(row))?;
         } else if beside.has_record(&["session_id", "folder", "message_count"]) {
-            data.each_line("a session", &path, |_, row| tables.add(row))?;
+            data.each_record("a session", &beside, |_, row| tables.add(row))?;
         }
     }
     tables.retell(data);

@@ -9,6 +9,7 @@ mod claude_mem;
 mod data;
 mod ghost;
 mod input;
+mod markdown;
 mod mcp_memory;
 mod mementos;
 mod memhouse;
@@ -36,6 +37,7 @@ pub(crate) static PEERS: &[Peer] = &[
     mcp_memory::PEER,
     memhouse::PEER,
     claude_code::PEER,
+    markdown::PEER,
 ];
 
 /// Another memory tool.
@@ -86,6 +88,10 @@ pub(crate) fn recognise(path: &Path) -> Result<Vec<Found>> {
         } else if !is_folder {
             input.check_syntax()?;
         }
+    }
+    // A list beside a tool's store is its README.
+    if recognised.iter().any(|(peer, ..)| peer.id != markdown::PEER.id) {
+        recognised.retain(|(peer, ..)| peer.id != markdown::PEER.id);
     }
     Ok(group(|peer| {
         let own = recognised.iter().filter(|(other, ..)| other.id == peer.id);
