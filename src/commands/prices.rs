@@ -1,14 +1,16 @@
 //! `keepwell prices`
 
+use std::mem;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use keepwell_core::Rates;
+use jiff::civil::Date;
 use keepwell_core::model::text::one_line;
+use keepwell_core::{MergedPrices, Price, Rates};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::output::{Styled, Table, WARN, count};
+use crate::output::{DIM, Styled, Table, WARN, count};
 
 /// Show, set or update the prices that `stats` uses
 #[derive(clap::Args)]
@@ -35,11 +37,28 @@ enum Action {
         /// The model
         model: String,
     },
+    /// Fetch LiteLLM's newest prices
+    Update {
+        /// The address of another table in its format, such as a mirror
+        #[arg(long)]
+        url: Option<String>,
+        #[command(flatten)]
+        dating: Dating,
+    },
     /// Merge a newer copy of LiteLLM's model_prices_and_context_window.json
     Merge {
         /// The file
         file: PathBuf,
+        #[command(flatten)]
+        dating: Dating,
     },
+}
+
+#[derive(clap::Args)]
+struct Dating {
+    /// The day from which changed prices apply, as in 2026-03-01 [default: today]
+    #[arg(long, value_name = "DATE")]
+    since: Option<Date>,
 }
 
 #[derive(clap::Args)]
@@ -77,16 +96,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             keepwell.prices().unset(&model)?;
             vec![model]
         }
-        Some(Action::Merge { file }) => {
-            let merged = keepwell.prices().merge(&file)?;
-            return context.print(&merged, |out| {
-                Ok(writeln!(
-                    out,
-                    "Read {}; {} new or changed.",
-                    count(merged.read, "model"),
-                    merged.changed
-                )?)
-            });
+        Some(Action::Update { url, dating }) => {
+            return report(keepwell.update_prices(url.as_deref(), dating.since)?, context);
+        }
+        Some(Action::Merge { file, dating }) => {
+            return report(keepwell.prices().merge(&file, dating.since)?, context);
         }
     };
     let rows = keepwell.prices().list(&models)?;
@@ -100,14 +114,34 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 table.row([model, "unpriced".styled(WARN)]);
                 continue;
             };
-            let Rates { input, output, cache_read, cache_write, cache_write_1h } =
-                quote.price.standard();
-            let rates = [input, output, cache_read, cache_write, cache_write_1h]
-                .map(|rate| rate.to_string());
             let source =
                 one_line(&quote.listed_as.safe(), 60) + if quote.own { " (your own)" } else { "" };
-            table.row([&[model], &rates[..], &[source]].concat());
+            table.row([&[model], &rates(&quote.price)[..], &[source]].concat());
+            let mut later = quote.price.standard();
+            for earlier in quote.earlier.iter().rev() {
+                // A change to a tier alone would show the same figures twice.
+                if mem::replace(&mut later, earlier.price.standard()) == earlier.price.standard() {
+                    continue;
+                }
+                let until = format!("  before {}", earlier.before).styled(DIM);
+                table.row([&[until], &rates(&earlier.price)[..]].concat());
+            }
         }
-        Ok(table.write(out)?)
+        table.write(out)?;
+        if rows.iter().any(|row| row.price.is_none()) {
+            writeln!(out, "\n`keepwell prices update` fetches the newest prices.")?;
+        }
+        Ok(())
     })
+}
+
+fn rates(price: &Price) -> [String; 5] {
+    let Rates { input, output, cache_read, cache_write, cache_write_1h } = price.standard();
+    [input, output, cache_read, cache_write, cache_write_1h].map(|rate| rate.to_string())
+}
+
+fn report(merged: MergedPrices, context: &Context) -> Result<()> {
+    let read = count(merged.read, "model");
+    context
+        .print(&merged, |out| Ok(writeln!(out, "Read {read}; {} new or changed.", merged.changed)?))
 }

@@ -166,8 +166,8 @@ fn caveats(out: &mut dyn Write, stats: &Stats) -> Result<()> {
         );
         writeln!(out, "{} {name} ({used})", "unpriced:".styled(WARN))?;
     }
-    if stats.unpriced.iter().any(|unpriced| unpriced.model.is_some()) {
-        writeln!(out, "`keepwell prices set` and `keepwell prices merge` add prices.")?;
+    if let Some(shortfall) = &stats.shortfall {
+        writeln!(out, "{shortfall}")?;
     }
     if stats.sessions_without_usage > 0 {
         writeln!(
@@ -195,7 +195,7 @@ fn write_csv(out: &mut dyn Write, by: Option<By>, stats: &Stats) -> Result<()> {
         return Ok(tools.iter().try_for_each(|tool| csv::row(out, row(tool)))?);
     }
     let row = |key: Value, name: Value, sessions: usize, spend: &Spend| {
-        let Spend { requests, tokens, unpriced_requests, .. } = *spend;
+        let Spend { requests, tokens, unpriced_requests, unpriced_tokens, .. } = *spend;
         let counts = [
             sessions as u64,
             requests,
@@ -205,7 +205,8 @@ fn write_csv(out: &mut dyn Write, by: Option<By>, stats: &Stats) -> Result<()> {
             tokens.cache_write,
         ];
         let cost = json!(spend.cost().map(|cost| (cost * 1e6).round() / 1e6));
-        [&[key, name], &counts.map(Value::from)[..], &[cost, json!(unpriced_requests)]].concat()
+        let money = [cost, json!(unpriced_requests), json!(unpriced_tokens)];
+        [&[key, name], &counts.map(Value::from)[..], &money].concat()
     };
     let rows: Vec<_> = match &stats.groups {
         Some(groups) => groups
@@ -225,6 +226,7 @@ fn write_csv(out: &mut dyn Write, by: Option<By>, stats: &Stats) -> Result<()> {
         "cache_write",
         "cost_usd",
         "unpriced_requests",
+        "unpriced_tokens",
     ];
     csv::row(out, headings)?;
     Ok(rows.into_iter().try_for_each(|row| csv::row(out, row))?)

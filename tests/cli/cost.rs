@@ -2,9 +2,11 @@
 
 use std::fs;
 
+use keepwell_providers::mock::{Mock, Reply};
 use serde_json::{Value, json};
 
 use crate::history::{answer, append, prompt, strings};
+use crate::rig::Client;
 use crate::sandbox::Sandbox;
 
 /// A Claude Code response.
@@ -140,11 +142,14 @@ Total                     1   2.0M    1.0M           0            0   $15.00+
 
 Cost is an estimate at API list prices.
 unpriced: =novel() (1 request, 2,000,000 tokens)
-`keepwell prices set` and `keepwell prices merge` add prices.
+The cost leaves out 2,000,000 tokens without a price; `keepwell prices update` fetches the newest prices.
 "
     );
     let csv = sandbox.run(&["stats", "--by", "model", "--csv"]);
-    assert_eq!(csv.lines().last().unwrap().replace('"', ""), "'=novel(),,1,1,2000000,0,0,0,,1");
+    assert_eq!(
+        csv.lines().last().unwrap().replace('"', ""),
+        "'=novel(),,1,1,2000000,0,0,0,,1,2000000"
+    );
 
     assert!(sandbox.error(&["prices", "set", "=novel()", "--input", "2"]).contains("output rate"));
     sandbox.run(&["prices", "set", "=novel()", "--input", "2", "--output", "8"]);
@@ -160,10 +165,10 @@ fn an_update_is_merged_under_the_users_own_prices_and_drops_no_model() {
         let entry =
             json!({"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-5, "mode": "chat"});
         sandbox.write("new prices.json", format!("\u{feff}{}", json!({model: entry, "image": {}})));
-        sandbox.json(&["prices", "merge", "new prices.json"])
+        sandbox.json(&["prices", "merge", "new prices.json", "--since", "2026-01-01"])
     };
     sandbox.run(&["prices", "set", "claude-sonnet-4-6", "--output", "1"]);
-    assert_eq!(merge("claude-sonnet-4-6"), json!({"read": 1, "changed": 1}));
+    assert_eq!(merge("claude-sonnet-4-6"), json!({"read": 1, "changed": 1, "since": "2026-01-01"}));
     assert_eq!(merge("claude-sonnet-4-6")["changed"], 0);
     assert_eq!(cost(), 1.0);
     sandbox.run(&["prices", "unset", "claude-sonnet-4-6"]);
@@ -218,4 +223,102 @@ fn the_cache_saves_what_reading_saved_less_what_writing_cost() {
     let usage = json!({"cache_read_input_tokens": 100_000, "cache_creation_input_tokens": 40_000});
     let sandbox = archived(&[used("a", "2026-03-01T18:10:00Z", "claude-sonnet-4-6", usage)]);
     assert_eq!(sandbox.json(&["stats"])["cache_saved_usd"], 0.24);
+}
+
+#[test]
+fn an_update_prices_what_was_unpriced_and_leaves_the_past_as_it_was() {
+    let sandbox = archived(&[
+        million("a", "2026-03-31T23:59:00Z"),
+        million("b", "2026-04-01T00:00:00Z"),
+        used("c", "2026-03-01T10:00:00Z", "novel", json!({"output_tokens": 100_000})),
+    ]);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!(stats["unpriced_tokens"], 100_000);
+    assert!(stats["shortfall"].as_str().unwrap().contains("`keepwell prices update`"));
+
+    let cut = json!({"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-5});
+    let table = Reply::json(&json!({"claude-sonnet-4-6": cut, "novel": cut}));
+    let failures = [table.clone().status(503), table.clone().cut_at(40), Reply::bytes("<html>")];
+    let server = Mock::answering(failures.into_iter().chain([table]));
+    let update = ["prices", "update", "--url", server.url()];
+    for cause in ["503", "unusable", "expected a JSON object"] {
+        assert!(sandbox.error(&update).contains(cause), "{cause}");
+    }
+    assert_eq!(sandbox.json(&update)["changed"], 2);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!((&stats["cost_usd"], &stats["shortfall"]), (&json!(31.0), &Value::Null));
+
+    sandbox.run(&[&update[..], &["--since", "2026-04-01"]].concat());
+    assert_eq!(costs(&sandbox, &["month"]), json!([["2026-03", 16.0], ["2026-04", 10.0]]));
+    assert_eq!(sandbox.json(&["sql", "SELECT sum(cost_usd) FROM usage"])["rows"][0][0], 26.0);
+    assert!(sandbox.run(&["prices"]).contains("before 2026-04-01"));
+
+    let remote = format!("sqlite:{}", sandbox.home.join("remote.db").display());
+    sandbox.run(&["use", &remote, "--yes"]);
+    sandbox.run(&["sync", "--archive"]);
+    assert_eq!(sandbox.json(&["stats", "--remote"])["cost_usd"], 26.0);
+}
+
+#[test]
+fn an_update_without_a_day_applies_at_all_times() {
+    let sandbox = archived(&[million("a", "2026-03-01T10:00:00Z")]);
+    let entry = json!({"input_cost_per_token": 1e-6, "output_cost_per_token": 1e-5});
+    sandbox.write(".keepwell/price-updates.json", json!({"claude-sonnet-4-6": entry}).to_string());
+    assert_eq!(sandbox.json(&["stats"])["cost_usd"], 10.0);
+}
+
+#[test]
+fn a_session_without_token_counts_never_costs_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "shop/.aider.chat.history.md",
+        "# aider chat started at 2026-03-01 10:00:00\n\n> Model: gpt-5 with diff edit format  \n\n\
+         #### Why?  \n\nFloats.\n\n> Tokens: 2.5k sent, 9 received. Cost: $0.25 message, $0.25 session.  \n",
+    );
+    sandbox.transcript("s", prompt("/shop", "Why?"));
+    sandbox.run_in("shop", &["ingest"]);
+    let stats = sandbox.json(&["stats"]);
+    assert_eq!(
+        (&stats["sessions_without_usage"], &stats["reported_usd"]),
+        (&json!(2), &json!(0.25))
+    );
+    for args in [&["stats"][..], &["stats", "--by", "session"], &["stats", "--by", "model"]] {
+        let shown = sandbox.run(args);
+        assert!(shown.contains("no usage") && !shown.contains("$0.00"), "{shown}");
+    }
+    assert_eq!(sandbox.json(&["sql", "SELECT cost_usd FROM usage"])["rows"], json!([[null]]));
+}
+
+/// opencode and Copilot have no default of their own: the user's account decides.
+#[test]
+#[ignore = "needs the real clients"]
+fn the_default_model_of_each_real_client_has_a_price() {
+    for name in ["claude", "codex", "gemini"] {
+        let sandbox = Sandbox::new();
+        Client::new(&sandbox, name, "shop")
+            .replies(json!([{"text": "In cents.", "usage": {"input": 1000, "output": 100}}]))
+            .args(if name == "gemini" { &["--skip-trust"] } else { &[] })
+            .options(&["--env", "GEMINI_MODEL=", "--timeout", "240"])
+            .ask("How is money stored?");
+        sandbox.run(&["ingest"]);
+        let stats = sandbox.json(&["stats"]);
+        assert_eq!(stats["unpriced"], json!([]), "{name}: see \"Prices\" in docs/contributing.md");
+        assert!(stats["cost_usd"].as_f64().unwrap() > 0.0, "{name}");
+    }
+}
+
+#[test]
+fn every_page_with_an_incomplete_cost_says_what_it_leaves_out() {
+    let unknown = used("a", "2026-03-01T10:00:00Z", "novel", json!({"input_tokens": 2000}));
+    let sandbox = archived(&[prompt("/shop", "Why?"), unknown]);
+    let (key, server) = (sandbox.key(&["browser"]), sandbox.serve());
+    let client = server.client(&key);
+    for page in ["/", "/costs", "/compare", "/projects", "/sessions/claude-code:s"] {
+        let (_, html) = client.send(&format!("GET {page}"), &[("accept", "text/html")], "");
+        assert!(
+            html.contains("leaves out 2,000 tokens") && html.contains("prices update"),
+            "{page}"
+        );
+        assert!(!html.contains("$0.00"), "{page}");
+    }
 }

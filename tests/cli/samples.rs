@@ -104,6 +104,19 @@ fn ingest(sandbox: &Sandbox, flags: &[&str]) -> u64 {
 
 #[test]
 #[ignore = "needs the sample stores in KEEPWELL_SHARED"]
+fn every_recorded_request_has_a_price() {
+    let sandbox = Sandbox::new();
+    for sample in samples().iter().filter(|it| it.folder.parent().unwrap().ends_with("recorded")) {
+        sample.lay_out(&sandbox);
+    }
+    ingest(&sandbox, &[]);
+    let stats = sandbox.json(&["stats"]);
+    assert!(stats["requests"].as_u64().unwrap() >= 40);
+    assert_eq!(stats["unpriced"], json!([]));
+}
+
+#[test]
+#[ignore = "needs the sample stores in KEEPWELL_SHARED"]
 fn every_sample_matches_its_figures_whatever_becomes_of_its_files() {
     let mut faults = Vec::new();
     for sample in samples() {

@@ -20,7 +20,7 @@ pub use discover::{Discovered, Root};
 pub use error::{Error, Result};
 pub use ingest::survey::Survey;
 pub use ingest::{IngestOptions, Ingested};
-pub use prices::{MergedPrices, Price, PriceRow, Quote, Rates};
+pub use prices::{EarlierPrice, MergedPrices, Price, PriceRow, Quote, Rates};
 pub use resume::{Resumption, TranscriptState};
 pub use rooms::{Archive, Costs, Ingest, PriceList};
 pub use sessions::{Excerpt, Window};

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use keepwell_model::{Billing, Tokens, limits};
+use keepwell_model::{Billing, Time, Tokens, limits};
 use keepwell_store::{QueryLimits, Rows};
 
 use crate::{Archive, Error, PriceList, Result};
@@ -28,10 +28,11 @@ impl Archive<'_> {
         }
         let (prices, quotes) =
             (PriceList::new(self.workspace).in_force()?, RefCell::new(HashMap::new()));
-        let cost = move |model: &str, tokens: &Tokens, billing: &Billing| {
+        let cost = move |model: &str, at: Option<Time>, tokens: &Tokens, billing: &Billing| {
             let mut quotes = quotes.borrow_mut();
             let quote = quotes.entry(model.to_owned()).or_insert_with(|| prices.quote(model));
-            quote.as_ref().map(|quote| quote.price.cost(tokens, billing))
+            let quote = quote.as_ref().filter(|_| tokens.total() > 0)?;
+            Some(quote.at(at).cost(tokens, billing))
         };
         let query = query.trim_start_matches('\u{feff}');
         Ok(self.store.query(query, self.access, cost, limits)?)

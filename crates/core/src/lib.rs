@@ -75,6 +75,7 @@ mod events;
 mod indexed;
 mod keepwell;
 mod paused;
+mod prices;
 mod purge;
 mod removal;
 mod restore;
@@ -92,9 +93,10 @@ pub use error::{Error, Result};
 pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
 pub use keepwell::Keepwell;
 pub use keepwell_archive::{
-    Archive, BlameStep, Blamed, Breakdown, By, Costs, Discovered, Excerpt, Exchange, Group, Ingest,
-    IngestOptions, Ingested, MergedPrices, Outline, PriceList, PriceRow, Quote, Rates, Resumption,
-    Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage, TranscriptState, Unpriced, Window,
+    Archive, BlameStep, Blamed, Breakdown, By, Costs, Discovered, EarlierPrice, Excerpt, Exchange,
+    Group, Ingest, IngestOptions, Ingested, MergedPrices, Outline, Price, PriceList, PriceRow,
+    Quote, Rates, Resumption, Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage,
+    TranscriptState, Unpriced, Window,
 };
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_memory::{

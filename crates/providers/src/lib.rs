@@ -1,5 +1,5 @@
 //! The services that Keepwell can be told to call: a model hub, embeddings, decisions, language
-//! models, webhooks and its own releases.
+//! models, prices, webhooks and its own releases.
 //!
 //! Nothing here runs until the user has chosen it, and callers pass only redacted text. Every
 //! call blocks, has a time limit and reads a bounded answer.
@@ -13,6 +13,7 @@ pub mod hub;
 pub mod llm;
 #[cfg(any(test, feature = "mock"))]
 pub mod mock;
+pub mod prices;
 pub mod releases;
 mod service;
 pub mod webhook;

@@ -20,7 +20,7 @@ use crate::{Error, Result, shapes};
 const TEXT_BYTES: usize = 64 * 1024;
 
 /// The lengths of prompt above which some provider raises its rates.
-const BANDS: [u64; 6] = [100_000, 128_000, 200_000, 256_000, 272_000, 512_000];
+const BANDS: [u64; 7] = [32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000];
 
 impl Link<'_> {
     pub(crate) fn push_sessions(&mut self, sessions: &[UnsentSession]) -> Result<()> {

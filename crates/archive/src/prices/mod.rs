@@ -6,13 +6,15 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use keepwell_model::limits;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use keepwell_model::{Time, limits};
 use keepwell_store::private::Lock;
 use keepwell_workspace::{Check, read_text, write_whole};
 use serde::Serialize;
 
-pub use self::table::{Price, Quote, Rates};
-pub(crate) use self::table::{PriceError, PriceTable, Prices};
+pub use self::table::{EarlierPrice, Price, Quote, Rates};
+pub(crate) use self::table::{Listed, PriceError, PriceTable, Prices};
 use crate::{Error, PriceList, Result};
 
 /// The user's own prices, which may be edited by hand.
@@ -39,6 +41,8 @@ pub struct MergedPrices {
     pub read: usize,
     /// How many of them were new or had another price.
     pub changed: usize,
+    /// The day, in UTC, from which a changed price applies.
+    pub since: Date,
 }
 
 impl PriceList<'_> {
@@ -59,7 +63,7 @@ impl PriceList<'_> {
 
     /// Sets the user's own rates for a model. Those that are not given stay as they are.
     pub fn set(&self, model: &str, rates: &Rates<Option<f64>>) -> Result<()> {
-        self.edit_prices(OWN, |own| {
+        self.edit_own(|own| {
             own.set(model, rates).map_err(|error| Error::BadPrice(error.to_string()))?;
             let prices = Prices { listed: self.listed_prices()?, own: own.clone() };
             let lacking = || Error::IncompletePrice { model: model.to_string() };
@@ -69,64 +73,78 @@ impl PriceList<'_> {
 
     /// Removes the user's own rates for a model.
     pub fn unset(&self, model: &str) -> Result<()> {
-        self.edit_prices(OWN, |own| match own.remove(model) {
+        self.edit_own(|own| match own.remove(model) {
             true => Ok(()),
             false => Err(Error::not_found("price of your own for", model, own.models())),
         })
     }
 
-    /// Merges a table in LiteLLM's format into the listed prices. Models that it lacks stay.
-    pub fn merge(&self, file: &Path) -> Result<MergedPrices> {
-        let refused = |why: String| Error::BadPriceTable {
-            file: file.display().to_string(),
-            why: why.to_string(),
-        };
+    /// Merges a file in LiteLLM's format, as [`merge_text`](Self::merge_text) does.
+    pub fn merge(&self, file: &Path, since: Option<Date>) -> Result<MergedPrices> {
+        let source = file.display().to_string();
         if fs::metadata(file).map_err(Error::on(file))?.len() > limits::RECORD_BYTES as u64 {
-            return Err(refused(format!("it is longer than {} bytes", limits::RECORD_BYTES)));
+            let why = format!("it is longer than {} bytes", limits::RECORD_BYTES);
+            return Err(Error::BadPriceTable { file: source, why });
         }
-        let newer = PriceTable::parse_published(&read_text(file)?.unwrap_or_default())
-            .map_err(|error| refused(error.to_string()))?;
+        self.merge_text(&source, &read_text(file)?.unwrap_or_default(), since)
+    }
+
+    /// Merges a table in LiteLLM's format, which came from `source`, into the listed prices.
+    ///
+    /// A changed price applies from the day `since`, or from today. Models that it lacks stay.
+    pub fn merge_text(
+        &self,
+        source: &str,
+        json: &str,
+        since: Option<Date>,
+    ) -> Result<MergedPrices> {
+        let refused = |why: String| Error::BadPriceTable { file: source.into(), why };
+        let newer =
+            PriceTable::parse_published(json).map_err(|error| refused(error.to_string()))?;
         let read = newer.models().count();
         if read == 0 {
             return Err(refused(
                 "no entry has input_cost_per_token and output_cost_per_token".into(),
             ));
         }
-        self.edit_prices(UPDATES, |updates| {
-            let news = newer.differing_from(&self.listed_prices()?);
-            let changed = news.models().count();
-            updates.merge(news);
-            Ok(MergedPrices { read, changed })
-        })
+        let since = since.unwrap_or_else(|| Time::now().local(&TimeZone::UTC).date());
+        let _editing = self.lock()?;
+        let changes = self.listed_prices()?.changes(newer, since);
+        let (changed, mut updates) = (changes.models().count(), self.read(UPDATES, Listed::parse)?);
+        updates.merge(changes);
+        write_whole(&self.home.join(UPDATES), updates.to_json().as_bytes())?;
+        Ok(MergedPrices { read, changed, since })
     }
 
     pub(crate) fn in_force(&self) -> Result<Prices> {
-        Ok(Prices { listed: self.listed_prices()?, own: self.price_file(OWN)? })
+        Ok(Prices { listed: self.listed_prices()?, own: self.read(OWN, PriceTable::parse)? })
     }
 
-    fn listed_prices(&self) -> Result<PriceTable> {
-        let mut listed = PriceTable::bundled();
-        listed.merge(self.price_file(UPDATES)?);
+    fn listed_prices(&self) -> Result<Listed> {
+        let mut listed = Listed::bundled();
+        listed.merge(self.read(UPDATES, Listed::parse)?);
         Ok(listed)
     }
 
-    fn price_file(&self, name: &str) -> Result<PriceTable> {
+    fn read<T: Default>(&self, name: &str, parse: fn(&str) -> Result<T, PriceError>) -> Result<T> {
         let path = self.home.join(name);
         let bad = |error: PriceError| Error::config(path.display(), error);
         let text = read_text(&path)?.filter(|text| !text.trim().is_empty());
-        text.map_or_else(|| Ok(PriceTable::default()), |text| PriceTable::parse(&text).map_err(bad))
+        text.map_or_else(|| Ok(T::default()), |text| parse(&text).map_err(bad))
     }
 
-    fn edit_prices<T>(
-        &self,
-        name: &str,
-        edit: impl FnOnce(&mut PriceTable) -> Result<T>,
-    ) -> Result<T> {
-        let _editing = Lock::wait(&self.home.join("prices.lock"))?;
-        let mut table = self.price_file(name)?;
-        let outcome = edit(&mut table)?;
-        write_whole(&self.home.join(name), format!("{:#}\n", serde_json::json!(table)).as_bytes())?;
-        Ok(outcome)
+    fn edit_own(&self, edit: impl FnOnce(&mut PriceTable) -> Result<()>) -> Result<()> {
+        let _editing = self.lock()?;
+        let mut table = self.read(OWN, PriceTable::parse)?;
+        edit(&mut table)?;
+        Ok(write_whole(
+            &self.home.join(OWN),
+            format!("{:#}\n", serde_json::json!(table)).as_bytes(),
+        )?)
+    }
+
+    fn lock(&self) -> Result<Lock> {
+        Ok(Lock::wait(&self.home.join("prices.lock"))?)
     }
 }
 

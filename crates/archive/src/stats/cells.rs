@@ -2,6 +2,7 @@
 //!
 //! The store keeps a sum for every hour of a session. A sum is priced whole, unless the end of a
 //! day or of the period, or a change of rate for long prompts, falls among its requests.
+//! Prices change only at midnight in UTC, which is never within an hour.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -11,7 +12,7 @@ use jiff::civil::Date;
 use keepwell_store::Session;
 
 use super::{Selection, Spend};
-use crate::prices::{Price, Prices};
+use crate::prices::{Prices, Quote};
 use crate::{Costs, PriceList, Result};
 
 /// What one session spent on one model in one day: the finest part that any group is made of.
@@ -27,7 +28,7 @@ pub(super) struct Cell<'a> {
 /// The prices of models, each looked up once.
 pub(super) struct Tariff {
     prices: Prices,
-    known: HashMap<Rc<str>, Option<Rc<Price>>>,
+    known: HashMap<Rc<str>, Option<Rc<Quote>>>,
 }
 
 impl Tariff {
@@ -35,13 +36,13 @@ impl Tariff {
         Self { prices, known: HashMap::default() }
     }
 
-    /// A model's name and price.
-    pub(super) fn of(&mut self, model: Option<&str>) -> (Option<Rc<str>>, Option<Rc<Price>>) {
+    /// A model's name and prices.
+    pub(super) fn of(&mut self, model: Option<&str>) -> (Option<Rc<str>>, Option<Rc<Quote>>) {
         let Some(model) = model else { return (None, None) };
         if let Some((name, price)) = self.known.get_key_value(model) {
             return (Some(name.clone()), price.clone());
         }
-        self.known.insert(model.into(), self.prices.quote(model).map(|quote| quote.price.into()));
+        self.known.insert(model.into(), self.prices.quote(model).map(Rc::new));
         self.of(Some(model))
     }
 }
@@ -60,16 +61,12 @@ impl Costs<'_> {
             {
                 return;
             }
-            let ((model, price), day) = (tariff.of(sum.used.model), selection.day(first));
+            let ((model, quote), day) = (tariff.of(sum.used.model), selection.day(first));
+            let price = quote.as_ref().map(|quote| quote.at(first));
             let inside = selection.covers(first, first) && selection.covers(last, last);
-            let level = price.as_ref().is_none_or(|price| price.is_level(&sum.prompts));
+            let level = price.is_none_or(|price| price.is_level(&sum.prompts));
             if timed && inside && level && day == selection.day(last) {
-                let spend = Spend::of_several(
-                    sum.requests,
-                    *sum.prompts.end(),
-                    &sum.used,
-                    price.as_deref(),
-                );
+                let spend = Spend::of_several(sum.requests, *sum.prompts.end(), &sum.used, price);
                 whole.push((sum.hour, (session, model, day), spend));
             } else {
                 divided.insert((session, sum.hour));
@@ -85,9 +82,9 @@ impl Costs<'_> {
         for (session, hour) in divided {
             usage.each_in_hour(session, hour, |used| {
                 let Some((_, at)) = selection.admit(session, used.at) else { return };
-                let (model, price) = tariff.of(used.model);
+                let (model, quote) = tariff.of(used.model);
                 *cells.entry((session, model, selection.day(at))).or_default() +=
-                    Spend::of(&used, price.as_deref());
+                    Spend::of(&used, quote.as_ref().map(|quote| quote.at(at)));
             })?;
         }
         let cell = |((num, model, day), spend)| {

@@ -52,6 +52,9 @@ pub struct Stats {
     pub spend: Spend,
     /// The models without a price. What they cost is missing from every figure.
     pub unpriced: Vec<Unpriced>,
+    /// If there are any, how many tokens that leaves out and what to do about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
     /// The parts: periods in order, anything else by cost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
@@ -133,11 +136,13 @@ impl Costs<'_> {
             };
             let mut cells = self.cells(&selection)?;
             let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
-            let paid_for: HashSet<_> = cells.iter().map(|cell| cell.top.num).collect();
+            let counted = cells.iter().filter(|cell| cell.spend.tokens.total() > 0);
+            let paid_for: HashSet<_> = counted.map(|cell| cell.top.num).collect();
 
             let unpriced = unpriced(cells.iter().map(|cell| (cell.model.as_deref(), cell.spend)));
             let mut stats = Stats { unpriced, ..Stats::default() };
             cells.iter().for_each(|cell| stats.spend += cell.spend);
+            stats.shortfall = stats.spend.shortfall();
             for session in &sessions {
                 if !paying.contains(&session.num)
                     && !selection.covers(session.started, session.updated)

@@ -56,7 +56,8 @@ impl Costs<'_> {
             markers.iter().filter(spoken).filter(|it| it.at.is_some()).collect();
         timeline.sort_by_key(|marker| marker.at);
         self.store.usage(self.access).each_request(Some(session.num), |used| {
-            let spend = Spend::of(&used, tariff.of(used.model).1.as_deref());
+            let (quote, at) = (tariff.of(used.model).1, used.at.or(session.updated));
+            let spend = Spend::of(&used, quote.as_ref().map(|quote| quote.at(at)));
             outline.spend += spend;
             // A sum of several requests belongs to no one turn.
             if let Some(turn) =

@@ -62,6 +62,7 @@ impl Costs<'_> {
         let unpriced = unpriced(spent.iter().map(|(_, model, spend)| (model.as_deref(), *spend)));
         let mut stats = Stats { unpriced, ..Stats::default() };
         spent.iter().for_each(|(.., spend)| stats.spend += *spend);
+        stats.shortfall = stats.spend.shortfall();
         let paying = survey.totals(Table::Usage, &[])?.first().map_or(0, |all| count(all.sessions));
         let all = survey.totals(Table::Sessions, &[])?.pop();
         let (rows, roots) = all.map_or((0, 0), |all| (count(all.rows), count(all.sessions)));
@@ -98,7 +99,18 @@ impl Costs<'_> {
     fn priced(&self, survey: &mut Survey<'_>) -> Result<Vec<Spent>> {
         let prices = PriceList::new(self.workspace).in_force()?;
         let own = survey.columns.iter().filter(|column| !RATES.contains(column));
-        let columns: Vec<_> = RATES.iter().chain(own).copied().collect();
+        let mut columns: Vec<_> = RATES.iter().chain(own).copied().collect();
+        let mut totals = survey.totals(Table::Usage, &columns)?;
+        let models: BTreeSet<_> =
+            totals.iter().filter_map(|it| it.keys.first()?.as_str()).collect();
+        let quotes: BTreeMap<_, _> =
+            models.into_iter().filter_map(|it| Some((it.to_owned(), prices.quote(it)?))).collect();
+        // Sums by day are many more, and are asked for only where a price has changed.
+        if quotes.values().any(|quote| !quote.earlier.is_empty()) && !columns.contains(&"day") {
+            columns.push("day");
+            totals = survey.totals(Table::Usage, &columns)?;
+        }
+        let day = columns.iter().position(|column| *column == "day");
         let place = survey.columns.first().and_then(|own| columns.iter().position(|it| it == own));
         let priced = |total: &Total| {
             let text = |place: usize| Some(total.keys.get(place)?.as_str()?.to_owned());
@@ -117,7 +129,7 @@ impl Costs<'_> {
             let (model, web_searches) = (text(0), sum("web_searches") as u32);
             let billing = Billing { tier: text(2), region: text(3), web_searches, summed: false };
             let prompt = count(total.keys.get(1).and_then(Value::as_int).unwrap_or(0)) as u64 + 1;
-            let quote = model.as_deref().and_then(|model| prices.quote(model));
+            let quote = model.as_deref().and_then(|model| quotes.get(model));
             let used = Used {
                 session: Default::default(),
                 at: None,
@@ -126,12 +138,10 @@ impl Costs<'_> {
                 billing,
                 reported_usd: Some(sum("reported_usd")),
             };
-            let price = quote.as_ref().map(|quote| &quote.price);
+            let price = quote.map(|quote| quote.on(day.and_then(|day| text(day)?.parse().ok())));
             let spend = Spend::of_several(count(total.rows) as u64, prompt, &used, price);
             (place.and_then(|place| key(survey.by, total.keys.get(place)?)), model, spend)
         };
-        let filter = survey.filter.clone().is("counted", true);
-        let totals = survey.remote.totals(Table::Usage, &filter, &owned(&columns))?;
         Ok(totals.iter().map(priced).collect())
     }
 

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use keepwell_model::Tokens;
-use keepwell_model::figures::dollars;
+use keepwell_model::figures::{count, dollars};
 use keepwell_store::Used;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
@@ -27,6 +27,8 @@ pub struct Spend {
     pub cache_saved_usd: f64,
     /// How many have no price.
     pub unpriced_requests: u64,
+    /// How many tokens those used, which the cost leaves out.
+    pub unpriced_tokens: u64,
     /// What their editors reckoned, in dollars, for those where they say. It is no part of the cost.
     #[serde(serialize_with = "rounded")]
     pub reported_usd: f64,
@@ -49,28 +51,39 @@ impl Spend {
         let uncached =
             Tokens { input: used.tokens.prompt(), output: used.tokens.output, ..Tokens::default() };
         let cost_usd = cost(&used.tokens);
+        let unpriced_tokens = if price.is_none() { used.tokens.total() } else { 0 };
         Self {
             requests,
             tokens: used.tokens,
             cost_usd,
             cache_saved_usd: cost(&uncached) - cost_usd,
-            unpriced_requests: if price.is_none() { requests } else { 0 },
+            unpriced_requests: if unpriced_tokens > 0 { requests } else { 0 },
+            unpriced_tokens,
             reported_usd: used.reported_usd.unwrap_or(0.0),
         }
     }
 
-    /// The cost, unless not one request has a price.
+    /// The cost, unless not one token has a price.
     pub fn cost(&self) -> Option<f64> {
-        (self.requests > self.unpriced_requests).then_some(self.cost_usd)
+        (self.tokens.total() > self.unpriced_tokens).then_some(self.cost_usd)
     }
 
     /// The cost as it is shown. A `+` says that more was spent on models without a price.
     pub fn price_tag(&self) -> String {
         match self.cost() {
+            None if self.unpriced_tokens == 0 => "no usage".into(),
             None => "unpriced".into(),
             Some(cost) if self.unpriced_requests == 0 => dollars(cost),
             Some(cost) => dollars((cost * 100.0).round() / 100.0) + "+",
         }
+    }
+
+    /// What to tell the user if the cost is incomplete.
+    pub fn shortfall(&self) -> Option<String> {
+        let tokens = count(Some(self.unpriced_tokens).filter(|tokens| *tokens > 0)?, "token");
+        Some(format!(
+            "The cost leaves out {tokens} without a price; `keepwell prices update` fetches the newest prices."
+        ))
     }
 }
 
@@ -81,6 +94,7 @@ impl AddAssign for Spend {
         self.cost_usd += more.cost_usd;
         self.cache_saved_usd += more.cache_saved_usd;
         self.unpriced_requests += more.unpriced_requests;
+        self.unpriced_tokens = self.unpriced_tokens.saturating_add(more.unpriced_tokens);
         self.reported_usd += more.reported_usd;
     }
 }

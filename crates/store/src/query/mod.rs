@@ -12,7 +12,7 @@ use std::thread;
 use std::time::Duration;
 
 use keepwell_model::text::clip;
-use keepwell_model::{Billing, RevisionId, Tokens, limits, named_enum};
+use keepwell_model::{Billing, RevisionId, Time, Tokens, limits, named_enum};
 use rusqlite::functions::FunctionFlags;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -77,12 +77,12 @@ named_enum! {
 impl Store {
     /// Runs one `SELECT` over the [`VIEWS`], which hold what `access` shows.
     ///
-    /// `cost` prices a request to the model that it is given.
+    /// `cost` prices a request to the model and at the time that it is given.
     pub fn query(
         &self,
         sql: &str,
         access: &Access,
-        cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
+        cost: impl Fn(&str, Option<Time>, &Tokens, &Billing) -> Option<f64> + Send + 'static,
         limits: QueryLimits,
     ) -> Result<Rows> {
         let connection = self.confined(access, cost)?;
@@ -108,7 +108,7 @@ impl Store {
     fn confined(
         &self,
         access: &Access,
-        cost: impl Fn(&str, &Tokens, &Billing) -> Option<f64> + Send + 'static,
+        cost: impl Fn(&str, Option<Time>, &Tokens, &Billing) -> Option<f64> + Send + 'static,
     ) -> Result<Connection> {
         let mut connection =
             Connection::open_in_memory_with_flags(OpenFlags::SQLITE_OPEN_READ_ONLY)?;
@@ -122,7 +122,7 @@ impl Store {
             let text = call.get_raw(0).as_blob().ok().map(unpack).transpose();
             text.map_err(|error| rusqlite::Error::UserFunctionError(error.to_string().into()))
         })?;
-        connection.create_scalar_function("cost", 10, pure, move |call| {
+        connection.create_scalar_function("cost", 11, pure, move |call| {
             let tokens = Tokens {
                 input: call.get(1)?,
                 output: call.get(2)?,
@@ -137,7 +137,8 @@ impl Store {
                 web_searches: call.get(8)?,
                 summed: call.get(9)?,
             };
-            Ok(call.get_raw(0).as_str().ok().and_then(|model| cost(model, &tokens, &billing)))
+            let at = call.get(10)?;
+            Ok(call.get_raw(0).as_str().ok().and_then(|model| cost(model, at, &tokens, &billing)))
         })?;
         checksums::register(&connection)?;
         for view in VIEWS {

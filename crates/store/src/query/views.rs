@@ -63,7 +63,7 @@ const TURN: Column = column("turn", "m.turn", "");
 const TURN_TIME: Column =
     column("at", "datetime(m.at / 1000, 'unixepoch')", "NULL where the editor records no time");
 const COST: &str = "cost(u.model, u.input, u.output, u.cache_read, u.cache_write, u.cache_write_1h,
-                         u.tier, u.region, u.web_searches, u.summed)";
+                         u.tier, u.region, u.web_searches, u.summed, coalesce(u.at, s.updated))";
 
 /// Every view. Each has the name of the table that it hides.
 pub const VIEWS: &[View] = &[
@@ -163,7 +163,7 @@ pub const VIEWS: &[View] = &[
             column("cache_read", "u.cache_read", ""),
             column("cache_write", "u.cache_write", ""),
             column("reasoning", "u.reasoning", "the part of output reported as such"),
-            column("cost_usd", COST, "at list prices; NULL if the model has none"),
+            column("cost_usd", COST, "at list prices; NULL without a price or without tokens"),
             column("summed", "u.summed", "1 if the row adds up several requests"),
             column("reported_usd", "u.reported_usd", "the editor's own estimate, if it has one"),
             EDITOR,

@@ -27,7 +27,7 @@ const NARROWED: [(&str, &str); 5] = [
 pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
     let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects().list()?);
     projects.retain(|it| !it.excluded);
-    let (_, [groups]) =
+    let (stats, [groups]) =
         visit.keepwell.costs().breakdowns(&StatsQuery::default(), [By::Project.into()])?;
     let most = groups.first().map_or(0.0, |group| group.spend.cost_usd);
     let spent: HashMap<_, _> = groups.iter().map(|it| (it.key.as_deref(), it.spend)).collect();
@@ -49,6 +49,7 @@ pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
         @if projects.is_empty() {
             (empty("No projects yet", "A project appears with its first session or memory. Run `keepwell ingest`."))
         } @else {
+            (costs::shortfall(&stats.spend))
             div.card { (table(&["Project", "Last active", "Sessions", "Memories", "Cost", ""], rows)) }
             (visit.pager(paging, projects.len()))
         }

@@ -3,6 +3,7 @@
 //! Prices are written as LiteLLM writes them, so that its file can be merged as it is. The bundled
 //! ones are from LiteLLM, under the MIT licence in `NOTICE`.
 
+mod history;
 mod names;
 mod price;
 #[cfg(test)]
@@ -10,9 +11,13 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use keepwell_model::Time;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub(crate) use self::history::Listed;
 pub use self::price::{Price, Rates};
 use crate::Result;
 
@@ -55,21 +60,11 @@ pub(crate) enum PriceError {
 pub(crate) struct PriceTable(BTreeMap<String, Entry>);
 
 impl PriceTable {
-    /// The prices that Keepwell was built with.
-    pub(crate) fn bundled() -> Self {
-        Self(serde_json::from_str(include_str!("bundled.json")).expect("the table is valid"))
-    }
-
     /// Reads a table that was written for Keepwell, in which every entry must make sense.
     pub(crate) fn parse(json: &str) -> Result<Self, PriceError> {
         let models: BTreeMap<String, Entry> = serde_json::from_str(json)?;
-        let checked = |(model, entry): (String, Entry)| match entry
-            .keys()
-            .find(|field| field.contains("cost") && !price::is_rate(field))
-        {
-            Some(field) => Err(PriceError::Field { model, field: field.clone() }),
-            None => Ok((model.clone(), prices_of(&model, entry)?)),
-        };
+        let checked =
+            |(model, entry): (String, Entry)| checked(&model, entry).map(|it| (model, it));
         models.into_iter().map(checked).collect::<Result<_, _>>().map(Self)
     }
 
@@ -79,8 +74,11 @@ impl PriceTable {
         let usable = |(model, entry): (String, Value)| {
             let Value::Object(entry) = entry else { return None };
             let entry = prices_of(&model, entry).ok()?;
+            let Rates { input, output, .. } = Price::of(&entry)?.standard();
+            // That a host gives a model away says nothing of what it costs elsewhere.
+            let is_usable = input + output > 0.0 || names::is_makers(&model);
             // LiteLLM's file opens with an entry that explains its fields.
-            (model != "sample_spec" && Price::of(&entry).is_some()).then_some((model, entry))
+            (is_usable && model != "sample_spec").then_some((model, entry))
         };
         Ok(Self(models.into_iter().filter_map(usable).collect()))
     }
@@ -88,18 +86,6 @@ impl PriceTable {
     /// The names of its models.
     pub(crate) fn models(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
-    }
-
-    /// The part of this table that `known` lacks or prices otherwise.
-    #[must_use]
-    pub(crate) fn differing_from(mut self, known: &Self) -> Self {
-        self.0.retain(|model, entry| known.0.get(model) != Some(entry));
-        self
-    }
-
-    /// Takes the newer prices. No model is dropped: old transcripts still name retired ones.
-    pub(crate) fn merge(&mut self, newer: Self) {
-        self.0.extend(newer.0);
     }
 
     /// Sets those of a model's prices that are given, in dollars per million tokens.
@@ -120,8 +106,17 @@ impl PriceTable {
     }
 }
 
+/// An entry that was written for Keepwell, unless a field that is named like a price is none.
+fn checked(model: &str, entry: Entry) -> Result<Entry, PriceError> {
+    match entry.keys().find(|field| field.contains("cost") && !price::is_rate(field)) {
+        Some(field) => Err(PriceError::Field { model: model.into(), field: field.clone() }),
+        None => prices_of(model, entry),
+    }
+}
+
 /// The fields of an entry that bear on its price.
 fn prices_of(model: &str, mut entry: Entry) -> Result<Entry, PriceError> {
+    price::flatten_ranges(&mut entry);
     entry.retain(|field, _| price::is_rate(field) || field == price::MULTIPLIERS);
     let is_dollars =
         |value: &Value| value.as_f64().is_some_and(|it| (0.0..DEAREST_TOKEN).contains(&it));
@@ -136,12 +131,12 @@ fn prices_of(model: &str, mut entry: Entry) -> Result<Entry, PriceError> {
 #[derive(Debug, Clone)]
 pub(crate) struct Prices {
     /// The published prices.
-    pub listed: PriceTable,
-    /// The user's. Each field replaces the published one.
+    pub listed: Listed,
+    /// The user's. Each field replaces the published one, at all times.
     pub own: PriceTable,
 }
 
-/// The price that was found for a name.
+/// The prices that were found for a name.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct Quote {
@@ -149,22 +144,62 @@ pub struct Quote {
     pub listed_as: String,
     /// Whether any of it is the user's own.
     pub own: bool,
+    /// The latest price.
+    #[serde(rename = "usd_per_million")]
+    pub price: Price,
+    /// The prices before that, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierPrice>,
+}
+
+/// A price that has since changed.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct EarlierPrice {
+    /// The first day, in UTC, on which it no longer applied.
+    pub before: Date,
     /// The price.
     #[serde(rename = "usd_per_million")]
     pub price: Price,
 }
 
+impl Quote {
+    /// The price of a request made at this time; the latest if that is not known.
+    pub fn at(&self, time: Option<Time>) -> &Price {
+        let time = time.filter(|_| !self.earlier.is_empty());
+        self.on(time.map(|time| time.local(&TimeZone::UTC).date()))
+    }
+
+    /// The price on this day; the latest if that is not known.
+    pub fn on(&self, day: Option<Date>) -> &Price {
+        let earlier = day.and_then(|day| self.earlier.iter().find(|it| day < it.before));
+        earlier.map_or(&self.price, |it| &it.price)
+    }
+}
+
 impl Prices {
-    /// The price of a model, under the name that an editor gives it.
+    /// The prices of a model, under the name that an editor gives it.
     pub(crate) fn quote(&self, model: &str) -> Option<Quote> {
-        let listed = names::find(model, self.listed.models())
-            .or_else(|| names::find_dated(model, self.listed.models()));
+        let listed = names::find_listed(model, self.listed.models());
         let own = [Some(model), listed]
             .into_iter()
             .find_map(|name| names::find(name?, self.own.models()));
-        let mut entry = listed.map(|name| self.listed.0[name].clone()).unwrap_or_default();
-        entry.extend(own.map(|name| self.own.0[name].clone()).unwrap_or_default());
-        let listed_as = own.or(listed)?.into();
-        Some(Quote { listed_as, own: own.is_some(), price: Price::of(&entry)? })
+        let lacks_region =
+            names::region(model).is_some() && listed.and_then(names::region).is_none();
+        let price = |entry: &Entry| {
+            let mut entry = if lacks_region { price::regional(entry) } else { entry.clone() };
+            entry.extend(own.map(|name| self.own.0[name].clone()).unwrap_or_default());
+            Price::of(&entry)
+        };
+        let history: Vec<_> = listed.into_iter().flat_map(|name| &self.listed.0[name]).collect();
+        let earlier = history.windows(2).filter_map(|pair| {
+            Some(EarlierPrice { before: (*pair[1].0)?, price: price(pair[0].1)? })
+        });
+        Some(Quote {
+            listed_as: own.or(listed)?.into(),
+            own: own.is_some(),
+            price: price(history.last().map_or(&Entry::new(), |(_, entry)| entry))?,
+            earlier: earlier.collect(),
+        })
     }
 }

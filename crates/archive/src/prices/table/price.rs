@@ -67,6 +67,7 @@ impl Band {
         let tier = match rest {
             "" => None,
             "_priority" => Some("priority"),
+            "_ultrafast" => Some("ultrafast"),
             "_flex" => Some("flex"),
             _ => return None,
         };
@@ -78,6 +79,31 @@ impl Band {
 pub(super) fn is_rate(field: &str) -> bool {
     let kinds = [INPUT, OUTPUT, CACHE_READ, CACHE_WRITE, CACHE_WRITE_1H];
     kinds.iter().any(|kind| field.strip_prefix(kind).and_then(Band::parse).is_some())
+}
+
+/// Turns the rates that an entry lists by ranges of the prompt's length into fields of its own.
+pub(super) fn flatten_ranges(entry: &mut Entry) {
+    let Some(Value::Array(ranges)) = entry.shift_remove("tiered_pricing") else { return };
+    for rates in ranges {
+        let Some(from) = rates["range"][0].as_f64() else { continue };
+        let suffix =
+            if from > 0.0 { format!("_above_{:.0}k_tokens", from / 1e3) } else { String::new() };
+        let Value::Object(rates) = rates else { continue };
+        entry.extend(rates.into_iter().map(|(field, rate)| (field + &suffix, rate)));
+    }
+}
+
+/// A maker's entry as a region of Bedrock charges it, which adds what the maker does for its own.
+pub(super) fn regional(entry: &Entry) -> Entry {
+    let mut entry = entry.clone();
+    let factors = entry.get_mut(MULTIPLIERS).and_then(Value::as_object_mut);
+    let premium = factors.and_then(|factors| factors.remove("us")?.as_f64()).unwrap_or(1.0);
+    for rate in entry.values_mut() {
+        if let Some(dollars) = rate.as_f64() {
+            *rate = (dollars * premium).into();
+        }
+    }
+    entry
 }
 
 /// A price per token as one per million, without the noise that multiplying leaves.

@@ -19,6 +19,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         visit.keepwell.costs().breakdowns(&query, [By::Editor.into(), By::Model.into()])?;
     let results = html! {
         @if stats.sessions == 0 { (sessions::nothing()) } @else {
+            (costs::shortfall(&stats.spend))
             (card("Editors", None, rates(visit, By::Editor, &editors)))
             (card("Models", None, rates(visit, By::Model, &models)))
             (card("Tools", None, tools(visit, stats.tools.as_deref().unwrap_or_default())?))

@@ -2,7 +2,7 @@
 
 use keepwell_core::errors::SyncError;
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
-use keepwell_core::{By, Error, Group, Stats, StatsQuery, editor_name};
+use keepwell_core::{By, Error, Group, Spend, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
 use super::sessions::{self, title};
@@ -65,10 +65,20 @@ pub(in crate::pages) fn tiles(stats: &Stats) -> Markup {
         div.tiles {
             (tile("Sessions", grouped(stats.sessions), count(spend.requests, "request")))
             (tile("Cost", spend.price_tag(), "at list prices"))
-            (tile("Saved by caching", dollars(spend.cache_saved_usd), cached))
+            (tile("Saved by caching", saved(spend), cached))
             (tile("Tokens", compact(tokens.total()), compact(tokens.output) + " of output"))
         }
+        (shortfall(spend))
     }
+}
+
+/// Says how many tokens a cost leaves out, if any.
+pub(in crate::pages) fn shortfall(spend: &Spend) -> Markup {
+    html! { @if let Some(shortfall) = spend.shortfall() { p.notice.warn { (inline(&shortfall)) } } }
+}
+
+fn saved(spend: &Spend) -> String {
+    spend.cost().map_or("–".into(), |_| dollars(spend.cache_saved_usd))
 }
 
 /// The dearest few groups, as bars.
@@ -111,7 +121,7 @@ fn breakdown(visit: &Visit<'_>, by: By, groups: &[Group]) -> Result<Markup> {
                 th scope="row" { (name(visit, by, group)) }
                 td { (grouped(group.sessions)) }
                 @for number in [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write] { td { (compact(number)) } }
-                td { (dollars(spend.cache_saved_usd)) }
+                td { (saved(spend)) }
                 td { strong { (spend.price_tag()) } }
                 td { (bar(spend.cost_usd, most)) }
             }
@@ -141,7 +151,7 @@ fn unpriced(stats: &Stats) -> Markup {
         stats.unpriced.iter().map(|it| it.model.as_deref().unwrap_or("an unnamed model")).collect();
     html! {
         @if !models.is_empty() {
-            p.notice.warn { "No price is known for " (models.join(", ")) (inline(". `keepwell prices --help` says how to add one.")) }
+            p.notice { "No price is known for " (models.join(", ")) (inline(". `keepwell prices set` gives one.")) }
         }
         @if stats.sessions_without_usage > 0 {
             p.notice { "No usage was recorded for " (count(stats.sessions_without_usage, "session")) ", so the cost leaves that out." }

@@ -183,7 +183,7 @@ fn about(Reader { visit, excerpt, outline, .. }: &Reader<'_>) -> Markup {
         ("Versions", (session.epoch > 1).then_some(epochs)),
         ("Id", plain(Some(&session.id))),
     ]);
-    card("About", None, facts)
+    card("About", None, html! { (facts) (super::costs::shortfall(&outline.spend)) })
 }
 
 fn subagents(subagents: &[Session]) -> Markup {
