@@ -22,6 +22,7 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -33,16 +34,49 @@ PACKAGES = {
     "gemini": "@google/gemini-cli@0.72.0",
     "opencode": "opencode-ai@1.19.5",
     "copilot": "@github/copilot@1.0.102",
+    "cline": "cline@3.0.76",
+    "qwen": "@qwen-code/qwen-code@0.24.4",
+    "droid": "droid@0.215.0",
+    "pi": "@earendil-works/pi-coding-agent@1.11.0",
 }
+# These clients need a later Node than the machine may have, and get conda-forge's.
+NODE, NEED_NODE = "nodejs=22", {"qwen", "pi"}
 PORT, KEY = 8399, "dummy-key"
 URL = f"http://127.0.0.1:{PORT}"
 SYSTEM_FOLDERS = ["/etc/claude-code", "/etc/codex", "/etc/gemini-cli", "/etc/opencode"]
+CLINE_PROVIDER = {
+    "provider": "openai-compatible",
+    "apiKey": KEY,
+    "model": "gpt-4.1",
+    "baseUrl": URL + "/v1",
+}
+DROID_MODEL = {
+    "id": "custom:mock",
+    "model": "gpt-4.1",
+    "baseUrl": URL + "/v1",
+    "apiKey": KEY,
+    "provider": "generic-chat-completion-api",
+}
 SYSTEM_FILES = {
     "/etc/codex/config.toml": 'model_provider = "mock"\n[model_providers.mock]\nname = "mock"\n'
     f'base_url = "{URL}/v1"\nenv_key = "MOCK_API_KEY"\n',
     "/etc/gemini-cli/system-defaults.json": json.dumps(
         {"security": {"auth": {"selectedType": "gemini-api-key"}}}
     ),
+    "/run/cline.json": json.dumps(
+        {
+            "version": 1,
+            "lastUsedProvider": "openai-compatible",
+            "providers": {
+                "openai-compatible": {
+                    "settings": CLINE_PROVIDER,
+                    "updatedAt": "2026-01-01T00:00:00.000Z",
+                }
+            },
+        }
+    ),
+    "/run/droid.json": json.dumps({"customModels": [DROID_MODEL]}),
+    "/run/pi.js": f'export default (pi) => pi.registerProvider("anthropic", {{baseUrl: "{URL}"}})',
 }
 CANNOT_ISOLATE, TIMED_OUT = 77, 124
 
@@ -62,11 +96,29 @@ class Job:
     links: dict[str, str]
 
 
+def cached(name: str) -> Path:
+    """The folder in the cache that is kept for a program."""
+    cache = os.environ.get("CLIENTS_CACHE") or sys.exit("set CLIENTS_CACHE to a directory")
+    prefix = Path(cache).resolve() / name
+    prefix.mkdir(parents=True, exist_ok=True)
+    return prefix
+
+
+def install_node() -> str:
+    """Install the later Node unless it is there; return its program."""
+    prefix = cached("node") / NODE.replace("=", "-")
+    with (prefix.parent / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (prefix / "bin/node").exists():
+            create = ["micromamba", "create", "--quiet", "--yes", "--prefix", str(prefix)]
+            channel = ["--override-channels", "--channel", "conda-forge"]
+            subprocess.run([*create, *channel, NODE], check=True, stdout=sys.stderr)
+    return str(prefix / "bin/node")
+
+
 def install(client: str) -> Path:
     """Install the pinned version of a client unless it is there; return the folder it is in."""
-    cache = os.environ.get("CLIENTS_CACHE") or sys.exit("set CLIENTS_CACHE to a directory")
-    prefix = Path(cache).resolve() / client
-    prefix.mkdir(parents=True, exist_ok=True)
+    prefix = cached(client)
     with (prefix / "installed").open("a+") as stamp:
         fcntl.flock(stamp, fcntl.LOCK_EX)
         stamp.seek(0)
@@ -106,6 +158,25 @@ def wiring(client: str, prompt: str, extra: list[str]) -> tuple[dict[str, str], 
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "npm_config_offline": "true",
         }, ["run", *extra, prompt]
+    if (
+        client == "cline"
+    ):  # Without --act it goes on until the model calls a tool that ends the run.
+        return {
+            "CLINE_PROVIDER_SETTINGS_PATH": "/run/cline.json",
+            "CLINE_SESSION_BACKEND_MODE": "local",
+        }, ["--act", *extra, prompt]
+    if client == "qwen":
+        return {
+            "OPENAI_BASE_URL": URL + "/v1",
+            "OPENAI_API_KEY": KEY,
+            "OPENAI_MODEL": "qwen3-coder-plus",
+        }, ["--auth-type", "openai", *extra, "-p", prompt]
+    if client == "droid":
+        model = ["--settings", "/run/droid.json", "--model", DROID_MODEL["id"]]
+        return {"FACTORY_AIRGAP_ENABLED": "true"}, ["exec", *model, *extra, prompt]
+    if client == "pi":
+        model = ["--extension", "/run/pi.js", "--model", "anthropic/claude-sonnet-4-5"]
+        return {"ANTHROPIC_API_KEY": KEY, "PI_OFFLINE": "1"}, [*model, *extra, "-p", prompt]
     return {
         "COPILOT_PROVIDER_BASE_URL": URL + "/v1",
         "COPILOT_PROVIDER_API_KEY": KEY,
@@ -199,6 +270,9 @@ def plan(argv: list[str]) -> Job:
         XDG_RUNTIME_DIR="/run/tmp",
     )
     env.update(pair.split("=", 1) for pair in args.env)
+    links = {name: found for name in ("node", "git") if (found := shutil.which(name))}
+    if args.client in NEED_NODE:
+        links["node"] = install_node()
     return Job(
         argv=[str(programs / args.client), *(extra if args.prompt == "-" else headless)],
         env=env,
@@ -208,14 +282,15 @@ def plan(argv: list[str]) -> Job:
         requests=os.path.abspath(args.requests),
         timeout=args.timeout,
         linger=args.linger,
-        links={name: found for name in ("node", "git") if (found := shutil.which(name))},
+        links=links,
     )
 
 
 def main(argv: list[str]) -> int:
     if argv == ["install"]:
-        for client in PACKAGES:
-            install(client)
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(install, PACKAGES))
+        install_node()
         return 0
     if argv[:1] == ["--inside"]:
         with open(int(argv[1])) as handed:
