@@ -20,7 +20,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let caller = Caller::of(context.home.machine(), args.agent.as_deref());
-    let here = Workplace::Folder(context.folder.clone());
+    let here = Workplace::Client(context.folder.clone());
     let server = Server::new(context.home.clone(), here, caller, args.profile);
     Ok(server.serve_stdio()?)
 }

@@ -27,7 +27,8 @@ fn the_answer_stands_beside_the_question_and_is_cited() {
     assert_eq!(hit["role"], "user");
     assert!(sandbox.run(&["show", hit["answer"].as_str().unwrap()]).contains(ANSWER));
     assert!(sandbox.run(&["search", "invoice webhook"]).contains(ANSWER));
-    let recalled = Server::start(&sandbox, "", &[]).call("recall", json!({"query": "webhook"}));
+    let recalled = Server::start(&sandbox, "", &[])
+        .call("recall", json!({"query": "webhook", "all_projects": true}));
     assert!(recalled.contains(ANSWER), "{recalled}");
 }
 

@@ -1,15 +1,17 @@
 //! The MCP server. Each tool parses its arguments, calls one operation and words the result.
 //!
 //! Results are text, never structured content: some clients show the model only one of the two,
-//! and others both. The server never widens by itself: it serves its folder's project and the
+//! and others both. The server never widens by itself: it serves its client's project and the
 //! global memories, and in an excluded project nothing.
 
 mod error;
 mod resources;
+mod roots;
 mod tool;
 mod tools;
 
 use std::io;
+use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,12 +19,14 @@ use keepwell_core::model::{Origin, SessionId, named_enum};
 use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Listener, Permission, Worker};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListResourcesResult, ListToolsResult, PaginatedRequestParams, ReadResourceRequestParams,
-    ReadResourceResponse, ReadResourceResult, ResourceContents, ServerCapabilities, ServerConfig,
+    InputRequiredResult, InputResponses, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult,
+    ResourceContents, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
+use self::roots::Roots;
 use self::tool::{Call, Entry};
 use crate::mcp::error::Error;
 
@@ -57,6 +61,8 @@ named_enum! {
 /// Where the agents of a server work.
 #[derive(Debug, Clone)]
 pub enum Workplace {
+    /// Wherever on this machine the client says, or else in this folder, where it started the server.
+    Client(PathBuf),
     /// A folder of this machine.
     Folder(PathBuf),
     /// A project, by its name or remote, or none: they are on another machine.
@@ -132,10 +138,23 @@ impl Server {
             .filter(|it| !it.writes || self.permission == Permission::Write)
     }
 
+    /// The client's roots, where they count, or the question that gets them.
+    async fn roots(
+        &self,
+        context: &RequestContext<RoleServer>,
+        responses: Option<&InputResponses>,
+    ) -> ControlFlow<InputRequiredResult, Roots> {
+        match self.workplace {
+            Workplace::Client(_) => Roots::ask(context, responses).await,
+            Workplace::Folder(_) | Workplace::Project(_) => ControlFlow::Continue(Roots::default()),
+        }
+    }
+
     /// Runs `work` off the protocol's thread, with the store and the settings as they are now.
     async fn answer(
         &self,
         context: &RequestContext<RoleServer>,
+        roots: Roots,
         work: impl FnOnce(&Call<'_>) -> error::Result<String> + Send + 'static,
     ) -> Result<String, String> {
         let (server, mut caller) = (self.clone(), self.caller.clone());
@@ -146,6 +165,7 @@ impl Server {
             let asker = Asker::Agent(caller.agent.clone());
             let keepwell = Keepwell::open_for(server.home.clone(), asker, BUSY_TIMEOUT)?;
             let place = match &server.workplace {
+                Workplace::Client(folder) => roots.place(&keepwell, folder)?,
                 Workplace::Folder(folder) => keepwell.place(folder)?,
                 Workplace::Project(name) => keepwell.place_named(name.as_deref())?,
             };
@@ -201,6 +221,10 @@ impl ServerHandler for Server {
             let message = format!("no such tool; this profile has {}", names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         };
+        let roots = match self.roots(&context, request.input_responses.as_ref()).await {
+            ControlFlow::Continue(roots) => roots,
+            ControlFlow::Break(question) => return Ok(question.into()),
+        };
         tracing::debug!(tool = tool.name, "called");
         let arguments = request.arguments.unwrap_or_default();
         let after_write = self.after_write.clone();
@@ -212,7 +236,7 @@ impl ServerHandler for Server {
             }
             Ok(text)
         };
-        Ok(match self.answer(&context, run).await {
+        Ok(match self.answer(&context, roots, run).await {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(why) => CallToolResult::error(vec![ContentBlock::text(tool::brief(&why))]),
         }
@@ -234,8 +258,12 @@ impl ServerHandler for Server {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let read = resources::find(&request.uri)
             .ok_or_else(|| ErrorData::resource_not_found("no such resource", None))?;
+        let roots = match self.roots(&context, request.input_responses.as_ref()).await {
+            ControlFlow::Continue(roots) => roots,
+            ControlFlow::Break(question) => return Ok(question.into()),
+        };
         let text = self
-            .answer(&context, read)
+            .answer(&context, roots, read)
             .await
             .map_err(|why| ErrorData::internal_error(why, None))?;
         Ok(ReadResourceResult::new(vec![ResourceContents::text(text, request.uri)]).into())

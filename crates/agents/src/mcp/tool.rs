@@ -16,6 +16,9 @@ use crate::mcp::error::{Error, Result};
 /// What a result keeps free of its budget, for its tags and for saying what it left out.
 const MARGIN: usize = 300;
 
+/// Arguments that Gemini CLI and Antigravity add to every tool's schema, for their own use.
+const ADDED_BY_CLIENTS: &[&str] = &["wait_for_previous", "toolSummary"];
+
 /// A tool, as its arguments. Their doc comments are what the model reads, so they are terse.
 pub(super) trait Tool: DeserializeOwned + JsonSchema {
     const NAME: &'static str;
@@ -59,6 +62,7 @@ impl Entry {
     pub(super) fn run(&self, call: &Call<'_>, mut arguments: JsonObject) -> Result<String> {
         // Some models fill in every argument, with nothing where they mean to give none.
         arguments.retain(|_, value| !value.is_null() && value != "");
+        arguments.retain(|name, _| !ADDED_BY_CLIENTS.contains(&name.as_str()));
         let text = (self.call)(call, arguments.into())?;
         if !self.writes {
             call.keepwell

@@ -70,7 +70,7 @@ pub fn ancestor_name(path: &Path, levels: usize) -> &str {
 /// The folder that a `file://` URI names, on whichever system wrote it.
 ///
 /// Any other URI, such as `vscode-remote://`, names a folder on another machine and is kept whole.
-pub(crate) fn from_uri(uri: &str) -> String {
+pub fn from_uri(uri: &str) -> String {
     let Some(url) = Url::parse(uri).ok().filter(|url| url.scheme() == "file") else {
         return uri.to_owned();
     };
