@@ -49,14 +49,15 @@ fn a_correction_is_kept_briefed_and_never_tidied_away() {
 }
 
 #[test]
-fn the_shell_of_every_wired_client_is_an_agents() {
+fn a_shell_that_a_client_has_marked_is_an_agents() {
     let shop = Shop::new();
-    let variables = "CLAUDECODE CODEX_THREAD_ID COPILOT_CLI COPILOT_AGENT CURSOR_AGENT GEMINI_CLI OPENCODE AI_AGENT";
+    let variables = "CLAUDECODE CODEX_THREAD_ID COPILOT_CLI COPILOT_AGENT CURSOR_AGENT GEMINI_CLI OPENCODE AI_AGENT \
+        ANTIGRAVITY_AGENT CLINE_ACTIVE CLINE_CONNECTOR_CLI_LAUNCH FACTORY_EXEC_TARGET_AUTONOMY QWEN_CODE";
     for variable in variables.split(' ') {
         let mut save = shop.0.command("shop", &["remember", variable, "--kind", "convention"]);
         assert!(save.env(variable, "1").output().unwrap().status.success());
     }
-    assert_eq!(strings(&shop.json(&["memory", "list"])["results"], "origin"), ["agent"; 8]);
+    assert_eq!(strings(&shop.json(&["memory", "list"])["results"], "origin"), ["agent"; 13]);
 }
 
 #[test]

@@ -8,18 +8,24 @@ const SESSION_VARIABLES: &[(&str, &str)] = &[
     ("claude-code", "CLAUDE_CODE_SESSION_ID"),
     ("codex", "CODEX_THREAD_ID"),
     ("copilot-cli", "COPILOT_AGENT_SESSION_ID"),
+    ("qwen", "QWEN_CODE_SESSION_ID"),
 ];
 
 /// The variables that clients set in their agents' shells, and not in the user's own.
 const AGENT_VARIABLES: &[&str] = &[
     "AI_AGENT",
+    "ANTIGRAVITY_AGENT",
     "CLAUDECODE",
+    "CLINE_ACTIVE",
+    "CLINE_CONNECTOR_CLI_LAUNCH",
     "CODEX_SANDBOX",
     "COPILOT_AGENT",
     "COPILOT_CLI",
     "CURSOR_AGENT",
+    "FACTORY_EXEC_TARGET_AUTONOMY",
     "GEMINI_CLI",
     "OPENCODE",
+    "QWEN_CODE",
 ];
 
 /// Who is saving. The default is the user, in no session.
