@@ -122,7 +122,7 @@ fn turns(part: &Value, role: Role) -> Vec<Message> {
     } else if part["thought"] == true {
         vec![Message::new(Role::Thinking, text)]
     } else if role == Role::User {
-        tags::split_prompt(text, &["system-reminder"]).into()
+        tags::split_prompt(text, &["system-reminder", "qwen:user-prompt-submit-context"]).into()
     } else {
         vec![Message::new(role, text)]
     }
