@@ -7,10 +7,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context as _, Result, bail};
+use keepwell_agents::install::Setup;
 use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Machine, Place, Worker};
 use serde::Serialize;
 
 use crate::output::{Styled, WARN};
+use crate::skills::SKILLS;
 
 /// The surroundings of a command.
 #[derive(Clone)]
@@ -48,9 +50,12 @@ impl Context {
         let called = env::args_os().next().and_then(|path| std::path::absolute(path).ok());
         let called = called.filter(|path| path.canonicalize().is_ok_and(|path| path == real));
         let (machine, home) = (self.home.machine().clone(), self.home.path());
-        Ok(keepwell_agents::install::Setup::new(machine, &called.unwrap_or(real), home)?
-            .binary()
-            .into())
+        Ok(Setup::new(machine, &called.unwrap_or(real), home)?.binary().into())
+    }
+
+    /// This installation, as clients are to be wired to it.
+    pub(crate) fn setup(&self) -> Result<Setup> {
+        Ok(Setup::current(&self.home, SKILLS)?)
     }
 
     /// Has the worker send webhooks whatever a command has left for them.

@@ -7,6 +7,7 @@ mod filters;
 mod help;
 mod logging;
 mod output;
+mod skills;
 
 use std::env;
 use std::io::{self, Write};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use keepwell_agents::clients::{CLIENTS, Client, client};
-use keepwell_agents::install::{Action, Plan, Setup, State, Status};
+use keepwell_agents::install::{Action, Change, Plan, Setup, State, Status};
 use serde_json::{Value, json};
 
 use crate::context::Context;
@@ -26,7 +26,7 @@ pub(crate) struct Args {
 enum Command {
     /// Show which clients are here, and which are wired
     List,
-    /// Add the hooks and the MCP server; to every client found, unless some are named
+    /// Add the hooks, the MCP server and the skills; to every client found, unless some are named
     Install(ChangeArgs),
     /// Put settings back as they were; of every client, unless some are named
     Remove(ChangeArgs),
@@ -55,7 +55,7 @@ pub(super) struct Consent {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let mut setup = Setup::current(&context.home)?;
+    let mut setup = context.setup()?;
     if let Some(folder) = args.project {
         ensure!(folder.is_dir(), "there is no folder {}", folder.display());
         setup.project = Some(context.open()?.place(&folder)?.top);
@@ -114,14 +114,14 @@ pub(super) struct ClientChanges<'a> {
 
 impl<'a> ClientChanges<'a> {
     pub(super) fn install(named: &[&'static dyn Client], setup: &'a Setup) -> Self {
-        let clients = if named.is_empty() { setup.found() } else { among(named).collect() };
-        let plans = clients.into_iter().map(|client| Plan::install(client, setup)).collect();
+        let clients = if named.is_empty() { setup.found() } else { among(named) };
+        let plans = Plan::install(&clients, setup);
         Self { setup, plans, is_removal: false, was_previewed: false, was_applied: false }
     }
 
     pub(super) fn remove(named: &[&'static dyn Client], setup: &'a Setup) -> Self {
         let clients = among(if named.is_empty() { CLIENTS } else { named });
-        let mut plans: Vec<_> = clients.map(|client| Plan::remove(client, setup)).collect();
+        let mut plans = Plan::remove(&clients, setup);
         plans.retain(|plan| !(plan.changes.is_empty() && plan.refused.is_empty()));
         Self { setup, plans, is_removal: true, was_previewed: false, was_applied: false }
     }
@@ -142,9 +142,9 @@ impl<'a> ClientChanges<'a> {
         Ok(self)
     }
 
-    /// The files that change.
-    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.plans.iter().flat_map(|plan| &plan.changes).map(|change| &change.path)
+    /// The files that change, and the folders whose skills do.
+    pub(super) fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.plans.iter().flat_map(steps).map(|(_, path, _)| path)
     }
 
     pub(super) fn is_pending(&self) -> bool {
@@ -187,19 +187,11 @@ impl<'a> ClientChanges<'a> {
                 (false, true, true) => "restored",
             };
             writeln!(out, "{}: {state}", plan.client.name().styled(BOLD))?;
-            for change in plan.changes.iter().filter(|_| !self.was_previewed) {
-                writeln!(
-                    out,
-                    "  {:7} {}",
-                    change.action,
-                    change.path.display().to_string().safe()
-                )?;
-                let sign = if matches!(change.action, Action::Restore | Action::Delete) {
-                    '-'
-                } else {
-                    '+'
-                };
-                for line in &change.summary {
+            for (action, path, summary) in steps(plan).filter(|_| !self.was_previewed) {
+                writeln!(out, "  {action:7} {}", path.display().to_string().safe())?;
+                let sign =
+                    if matches!(action, Action::Restore | Action::Delete) { '-' } else { '+' };
+                for line in summary {
                     writeln!(out, "          {}", format!("{sign} {line}").styled(DIM))?;
                 }
             }
@@ -232,7 +224,24 @@ impl<'a> ClientChanges<'a> {
     }
 }
 
+/// A plan's changes as a person reads them: the skills of one folder are one step.
+fn steps(plan: &Plan) -> impl Iterator<Item = (Action, PathBuf, Vec<String>)> {
+    let are_one = |a: &Change, b: &Change| {
+        a.skills.is_some() && (a.action, &a.skills) == (b.action, &b.skills)
+    };
+    plan.changes.chunk_by(are_one).map(|changes| {
+        let Change { action, path, summary, skills, .. } = &changes[0];
+        match skills {
+            Some(folder) if changes.len() > 1 => {
+                (*action, folder.join("keepwell-*"), vec![count(changes.len(), "skill")])
+            }
+            _ => (*action, path.clone(), summary.clone()),
+        }
+    })
+}
+
 /// The named clients, each once.
-fn among(named: &[&'static dyn Client]) -> impl Iterator<Item = &'static dyn Client> {
-    CLIENTS.iter().copied().filter(|client| named.iter().any(|it| it.id() == client.id()))
+fn among(named: &[&'static dyn Client]) -> Vec<&'static dyn Client> {
+    let is_named = |client: &&dyn Client| named.iter().any(|it| it.id() == client.id());
+    CLIENTS.iter().copied().filter(is_named).collect()
 }

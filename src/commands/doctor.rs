@@ -1,7 +1,7 @@
 //! `keepwell doctor`
 
 use anyhow::{Result, ensure};
-use keepwell_agents::install::{Setup, examine};
+use keepwell_agents::install::examine;
 use keepwell_core::{Repaired, Verdict, diagnose, repair};
 use serde_json::json;
 
@@ -31,7 +31,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         context.note(format!("Mended: {}.", fixed.join(", ")));
         checks = diagnose(&context.home);
     }
-    checks.extend(examine(&Setup::current(&context.home)?));
+    checks.extend(examine(&context.setup()?));
     let failed = checks.iter().filter(|check| check.verdict == Verdict::Fail).count();
     context.print(
         &json!({ "ok": failed == 0, "checks": checks, "fixed": fixed, "repair": store }),

@@ -15,7 +15,7 @@ use crate::context::Context;
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell hook session-start --client claude-code")]
 pub(crate) struct Args {
-    /// session-start, prompt, pre-tool, post-tool, pre-compact, stop or session-end
+    /// session-start, subagent-start, prompt, pre-tool, post-tool, pre-compact, stop or session-end
     event: Event,
     /// The client that runs it; `keepwell clients list` has their ids
     #[arg(long, value_name = "ID", value_parser = client)]

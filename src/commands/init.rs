@@ -41,7 +41,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let mut setup = Setup::current(&context.home)?;
+    let mut setup = context.setup()?;
     setup.replace_own_memory = args.disable_claude_memory;
     if args.consent.dry_run {
         let changes = ClientChanges::install(&args.clients, &setup);

@@ -33,8 +33,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let text =
-        if args.install { installing(&Setup::current(&context.home)?) } else { USING.into() };
+    let text = if args.install { installing(&context.setup()?) } else { USING.into() };
     context.print(&json!({ "text": text }), |out| Ok(writeln!(out, "{}", text.safe())?))
 }
 

@@ -29,7 +29,9 @@ fn parts(context: &Context) -> Result<Vec<String>> {
     let (stdin, claude) = (io::stdin(), client("claude-code")?);
     let sent: Box<dyn Read> =
         if stdin.is_terminal() { Box::new(io::empty()) } else { Box::new(stdin) };
-    let input = Input::read(claude, sent).or_else(|_| Input::read(claude, io::empty()))?;
+    let machine = context.home.machine();
+    let input = Input::read(claude, machine, sent)
+        .or_else(|_| Input::read(claude, machine, io::empty()))?;
     let keepwell = input.open(&context.home, Duration::from_millis(100))?;
     let listener = input.listener(&keepwell)?;
     if listener.place.excluded {

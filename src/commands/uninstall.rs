@@ -1,7 +1,6 @@
 //! `keepwell uninstall`
 
 use anyhow::Result;
-use keepwell_agents::install::Setup;
 use keepwell_core::{BackupFolder, Installation, Loss, Watching};
 use serde_json::json;
 
@@ -26,7 +25,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let (home, setup) = (&context.home, Setup::current(&context.home)?);
+    let (home, setup) = (&context.home, context.setup()?);
     let (service, mut changes) =
         (Watching::new(&home).plan_service_removal(), ClientChanges::remove(&[], &setup));
     let forgets = args.credentials || args.everything;

@@ -137,15 +137,6 @@ fn it_comes_back_after_compaction_but_not_on_resume_or_by_a_second_route() {
             "{source}"
         );
     }
-
-    // VS Code runs Copilot's hooks, and Claude Code's, as well as its own.
-    let input =
-        json!({"sessionId": "v", "hookEventName": "SessionStart", "cwd": shop.0.home.join("shop")});
-    let start = |client| {
-        shop.0.feed(&["hook", "session-start", "--client", client], input.to_string().as_bytes())
-    };
-    assert!(start("copilot-cli").contains("hookSpecificOutput"));
-    assert_eq!(start("vscode"), "");
 }
 
 #[test]

@@ -24,6 +24,22 @@ fn settings(sandbox: &Sandbox) -> String {
     fs::read_to_string(sandbox.home.join(SETTINGS)).unwrap()
 }
 
+impl Sandbox {
+    /// Wires clients to `bin/keepwell`, a link on the `PATH` that a test can break, and gives that.
+    #[cfg(unix)]
+    pub(crate) fn wire_through_link(
+        &self,
+        clients: &[impl AsRef<std::ffi::OsStr>],
+    ) -> std::path::PathBuf {
+        let (folder, link) = (self.home.join("bin"), self.home.join("bin/keepwell"));
+        fs::create_dir_all(&folder).unwrap();
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_keepwell"), &link).unwrap();
+        let mut install = self.command("", &["clients", "install", "--yes"]);
+        succeeds(install.args(clients).env("PATH", folder));
+        link
+    }
+}
+
 fn with_claude() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.write(SETTINGS, MINE);
@@ -81,6 +97,61 @@ fn a_wired_command_runs_in_a_shell_and_is_bound_to_its_home() {
     let command = hooks["hooks"]["UserPromptSubmit"][0]["hooks"][0]["command"].as_str().unwrap();
     let script = format!(r#"echo '{{"prompt": "pnpm?"}}' | {command}"#);
     assert!(succeeds(sandbox.program("sh", "").args(["-c", &script])).contains("Use pnpm."));
+}
+
+/// Every string within `value` that runs a hook.
+fn hook_commands(value: &Value) -> Vec<&str> {
+    match value {
+        Value::String(text) if text.contains(" hook ") => vec![text],
+        Value::Array(items) => items.iter().flat_map(hook_commands).collect(),
+        Value::Object(fields) => fields.values().flat_map(hook_commands).collect(),
+        _ => Vec::new(),
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn every_wired_command_exits_with_0_whatever_happens_to_the_binary() {
+    let (sandbox, mut commands) = (Sandbox::new(), Vec::new());
+    let statuses = sandbox.json(&["clients", "list"])["results"].take();
+    let link = sandbox.wire_through_link(&crate::history::strings(&statuses, "id"));
+    for status in statuses.as_array().unwrap() {
+        for file in status["files"].as_array().unwrap() {
+            let settings = fs::read(file.as_str().unwrap()).unwrap();
+            let settings = serde_json::from_slice(&settings).unwrap_or_default();
+            commands.extend(hook_commands(&settings).into_iter().map(str::to_owned));
+        }
+    }
+    assert!(commands.len() > 50, "{commands:?}");
+    let run_all = || {
+        for command in &commands {
+            assert_eq!(succeeds(sandbox.program("sh", "").args(["-c", command])), "", "{command}");
+        }
+    };
+    fs::remove_file(&link).unwrap();
+    run_all();
+    for body in ["exit 2", "kill -KILL $$", "(unfinished"] {
+        sandbox.script("keepwell", body);
+        run_all();
+    }
+}
+
+#[test]
+fn every_skill_of_the_plugin_is_installed_and_taken_away() {
+    let sandbox = with_claude();
+    sandbox.write(".codex/config.toml", "");
+    printed(&sandbox, &["init", "--yes", "--no-models"]);
+    for skill in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/plugin/skills")).unwrap() {
+        let name = format!("keepwell-{}", skill.unwrap().file_name().display());
+        for folder in [".claude/skills", ".agents/skills"] {
+            let text = fs::read_to_string(sandbox.home.join(folder).join(&name).join("SKILL.md"));
+            assert_eq!(text.unwrap().lines().nth(1).unwrap(), format!("name: {name}"));
+        }
+    }
+    printed(&sandbox, &["clients", "remove", "--yes"]);
+    assert!(
+        !sandbox.home.join(".agents").exists() && !sandbox.home.join(".claude/skills").exists()
+    );
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod archive;
 mod attachments;
 mod backups;
 mod blame;
+mod borrowed_hooks;
 mod briefing;
 mod capture;
 mod continuations;

@@ -18,12 +18,16 @@ fn buried(start: &str, end: &str) -> String {
 fn own_settings(client: &str) -> (&'static str, &'static str) {
     match client {
         "claude" => (".claude/settings.json", "{\n    \"cleanupPeriodDays\": 90\n}\n"),
-        "codex" => (".codex/hooks.json", "{ \"hooks\": {} }\n"),
+        "codex" => (".codex/hooks.json", "\u{feff}{ \"hooks\": {} }\r\n"),
         "gemini" => (".gemini/settings.json", "{\n\t// Mine.\n\t\"ui\": {\"hideTips\": true}\n}"),
         "opencode" => (
             ".config/opencode/opencode.json",
             "{\"$schema\": \"https://opencode.ai/config.json\", \"share\": \"disabled\"}",
         ),
+        "cline" => (".cline/data/settings/cline_mcp_settings.json", "{\"mcpServers\": {}}\n"),
+        "qwen" => (".qwen/settings.json", "{\"$version\": 4, \"ui\": {\"hideTips\": true}}\n"),
+        "droid" => (".factory/hooks.json", "{\"Stop\": []}\n"),
+        "pi" => (".pi/agent/mcp.json", "{\"mcpServers\": {}}\n"),
         _ => (".copilot/mcp-config.json", "{\"mcpServers\": {}}\n"),
     }
 }
@@ -46,6 +50,8 @@ fn ask(shop: &Shop, client: &str, prompt: &str, calls: &[Value]) -> Conversation
         "gemini" => &["--skip-trust", "--allowed-tools", "run_shell_command"],
         "copilot" => &["--allow-tool", "keepwell", "--allow-tool", "shell"],
         "claude" => &["--allowedTools", "Bash"],
+        "qwen" => &["--yolo"],
+        "droid" => &["--auto", "high"],
         _ => &[],
     };
     let replies =
@@ -57,7 +63,11 @@ fn ask(shop: &Shop, client: &str, prompt: &str, calls: &[Value]) -> Conversation
 /// A call of one of Keepwell's tools, as the client's model names it.
 fn tool(client: &str, name: &str, input: Value) -> Value {
     match client {
-        "claude" => json!({"name": format!("mcp__keepwell__{name}"), "input": input}),
+        "cline" => json!({"name": format!("keepwell__{name}"), "input": input}),
+        "droid" => json!({"name": format!("keepwell___{name}"), "input": input}),
+        "claude" | "qwen" | "pi" => {
+            json!({"name": format!("mcp__keepwell__{name}"), "input": input})
+        }
         "codex" => json!({"namespace": "mcp__keepwell", "name": name, "input": input}),
         "gemini" => json!({"name": format!("mcp_keepwell_{name}"), "input": input}),
         "opencode" => json!({"name": format!("keepwell_{name}"), "input": input}),
@@ -69,15 +79,24 @@ fn shell(client: &str, command: &str) -> Value {
     match client {
         "claude" => json!({"name": "Bash", "input": {"command": command}}),
         "codex" => json!({"name": "exec_command", "input": {"cmd": command}}),
-        "gemini" => json!({"name": "run_shell_command", "input": {"command": command}}),
+        "cline" => json!({"name": "run_commands", "input": {"commands": [command]}}),
+        "droid" => {
+            let input = json!({"command": command, "summary": "a step", "riskLevel": "low", "riskLevelReason": "a test"});
+            json!({"name": "Execute", "input": input})
+        }
+        "gemini" | "qwen" => json!({"name": "run_shell_command", "input": {"command": command}}),
         _ => json!({"name": "bash", "input": {"command": command, "description": "a step"}}),
     }
 }
 
-/// The client is briefed, gets recall with its prompt and its command, calls `recall` and
-/// `remember`, and is archived. Removal then leaves its settings as they were.
+/// The client is briefed once, gets the skills and recall with its prompt and its command, calls
+/// `recall` and `remember`, and is archived. Removal then leaves its settings as they were.
 fn lives_with_keepwell(client: &str) {
     let shop = wired(&[client]);
+    if client == "copilot" {
+        // Copilot CLI runs these hooks too.
+        shop.run(&["clients", "install", "vscode", "--yes"]);
+    }
     shop.save(&[RULE, "--kind", "convention"]);
     shop.save(&[&buried("Stripe webhooks repeat.", "Dedupe by event id.")]);
     shop.save(&[&buried("Money matters.", "Ledgers count in farthings.")]);
@@ -85,20 +104,30 @@ fn lives_with_keepwell(client: &str) {
     let calls = [
         tool(client, "recall", json!({"query": "ledgers count"})),
         tool(client, "remember", json!({"text": "The zeppelin docks at noon."})),
-        shell(client, "npm --version"),
+        shell(client, "npm config fix || true"),
     ];
     let conversation = ask(&shop, client, "Handle the quokka Stripe webhooks", &calls);
-    for text in
-        ["keepwell-briefing", RULE, "Dedupe by event id.", "Recalled for this action", "farthings"]
-    {
+    // `droid exec` runs no hook for a prompt.
+    let with_prompt = (client != "droid").then_some("Dedupe by event id.");
+    let texts = [RULE, "keepwell-catch-up", "Recalled for this action", "farthings"];
+    for text in texts.into_iter().chain(with_prompt) {
         assert!(conversation.model_received(text), "{client} was not given {text:?}");
     }
+    let briefings = |request: &Value| request.to_string().matches("/keepwell-briefing").count();
+    assert_eq!(conversation.requests.iter().map(briefings).max(), Some(1));
+    assert!(!conversation.errors.contains("hook timeout"), "{}", conversation.errors);
     assert!(shop.listed().contains(&"The zeppelin docks at noon.".into()));
     let sessions = |query| {
         shop.json(&["search", "--only", "sessions", "--role", "user", query])["results"].clone()
     };
     assert_eq!(sessions("quokka").as_array().unwrap().len(), 1);
-    assert_eq!(sessions("pnpm dedupe"), json!([]), "injected text was taken for the user's");
+    assert_eq!(
+        sessions("pnpm dedupe keepwell"),
+        json!([]),
+        "injected text was taken for the user's"
+    );
+    let copies = shop.json(&["search", "--only", "sessions", "farthings"]);
+    assert_eq!(copies["results"], json!([]), "a memory was archived with the session");
     assert!(!shop.run(&["doctor"]).contains("last failed"));
 
     let (file, settings) = own_settings(client);
@@ -114,17 +143,51 @@ fn lives_with_keepwell(client: &str) {
     }
 }
 
+/// The client takes a prompt, runs a command and ends its turn, though the binary is gone or
+/// something else has its place.
+#[cfg(unix)]
+fn outlives_keepwell(client: &str, impostor: Option<&str>) {
+    let shop = Shop::new();
+    fs::remove_file(shop.0.wire_through_link(&[client])).unwrap();
+    if let Some(body) = impostor {
+        shop.0.script("keepwell", body);
+    }
+    let conversation = ask(&shop, client, "Count the quokkas", &[shell(client, "expr 4700 + 11")]);
+    for text in ["Count the quokkas", "4711"] {
+        assert!(conversation.model_received(text), "{client} was not given {text:?}");
+    }
+    assert!(conversation.printed.contains("done"), "{}", conversation.printed);
+}
+
 macro_rules! each_client {
     ($($client:ident),+) => {$(
-        #[test]
-        #[ignore = "needs the real clients"]
-        fn $client() {
-            lives_with_keepwell(stringify!($client));
+        mod $client {
+            #[test]
+            #[ignore = "needs the real clients"]
+            fn lives_with_keepwell() {
+                super::lives_with_keepwell(stringify!($client));
+            }
+
+            #[cfg(unix)]
+            #[test]
+            #[ignore = "needs the real clients"]
+            fn goes_on_when_the_binary_is_gone() {
+                super::outlives_keepwell(stringify!($client), None);
+            }
         }
     )+};
 }
 
-each_client!(claude, codex, gemini, opencode, copilot);
+each_client!(claude, codex, gemini, opencode, copilot, cline, qwen, droid, pi);
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs the real clients"]
+fn a_program_in_its_place_cannot_give_the_order_to_block() {
+    for client in ["claude", "codex"] {
+        outlives_keepwell(client, Some("echo 'no such command' >&2; exit 2"));
+    }
+}
 
 #[test]
 #[ignore = "needs the real clients"]

@@ -21,7 +21,7 @@ pub(crate) struct Client<'a> {
 }
 
 impl<'a> Client<'a> {
-    /// `claude`, `codex`, `gemini`, `opencode` or `copilot`, in a folder under the sandbox's home.
+    /// A client that `tests/rig/run_client.py` knows, in a folder under the sandbox's home.
     pub(crate) fn new(
         sandbox: &'a Sandbox,
         name: &'a str,
@@ -74,12 +74,12 @@ impl<'a> Client<'a> {
             .output()
             .unwrap();
         let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        let errors = String::from_utf8_lossy(&output.stderr);
+        let errors = String::from_utf8_lossy(&output.stderr).into_owned();
         assert!(output.status.success(), "{} {}:\n{printed}\n{errors}", self.name, output.status);
 
         let log = fs::read_to_string(requests).unwrap();
         let body = |line| serde_json::from_str::<Value>(line).unwrap()["body"].take();
-        Conversation { printed, requests: log.lines().map(body).collect() }
+        Conversation { printed, errors, requests: log.lines().map(body).collect() }
     }
 }
 
@@ -87,6 +87,8 @@ impl<'a> Client<'a> {
 pub(crate) struct Conversation {
     /// The client's standard output.
     pub(crate) printed: String,
+    /// Its standard error.
+    pub(crate) errors: String,
     /// The body of each request that the model received, in order.
     pub(crate) requests: Vec<Value>,
 }

@@ -2,7 +2,7 @@
 
 use keepwell_model::named_enum;
 
-/// The field with which `doctor` calls a hook, and the answer if the store opens. Nothing else is done.
+/// The field with which `doctor` calls a hook, and that it gets back if the store opens. Nothing else is done.
 pub(crate) const PROBE: &str = "keepwell_probe";
 
 named_enum! {
@@ -32,10 +32,14 @@ named_enum! {
 pub enum Dialect {
     /// `hookSpecificOutput` and `systemMessage`, as Claude Code defined them.
     Claude,
-    /// The same, but for a stop; and nothing that is said to a prompt reaches the model.
+    /// The same, but for a stop.
     VsCode,
     /// `additionalContext` alone.
     Flat,
     /// `additional_context`. Even silence must be JSON.
     Cursor,
+    /// `injectSteps`. Even silence must be JSON.
+    Antigravity,
+    /// The text for the model, and no JSON.
+    Text,
 }

@@ -243,6 +243,12 @@ impl Journals<'_> {
     pub(crate) fn deliveries(&self) -> impl Iterator<Item = Delivery> + use<> {
         journals(self.home).into_iter().flat_map(|(_, path)| deliveries(path))
     }
+
+    /// Whether `what` falls to `by` in a session: it does if `by` was the first to claim it.
+    pub fn claim(&self, session: &SessionId, what: &str, by: &str) -> bool {
+        Journal::open(self.home, Some(session)).claim(what, by).is_none_or(|first| first == by)
+    }
+
     /// Whether a session has yet to be given a warning, which the caller then must.
     pub fn is_news(&self, session: &SessionId, warning: &str) -> bool {
         let key =

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
+use super::{Client, Hook, PLUGIN, grouped, handlers};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Shell, Wiring, read_settings};
 
@@ -41,10 +41,12 @@ impl Client for ClaudeCode {
     }
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
-        // Its hooks run in Git Bash on Windows.
-        let command = |event| setup.hook_command(self.id(), event, Shell::Posix);
+        // On Windows its hooks run in Git Bash, if there is one.
+        let has_bash =
+            setup.has_program("git") || setup.machine.var("CLAUDE_CODE_GIT_BASH_PATH").is_some();
+        let shell = if has_bash { Shell::Posix } else { setup.shell() };
         let mut settings = vec![
-            grouped_hooks(self, TIMEOUT_SECONDS, command),
+            Entry::Hooks(grouped(HOOKS, handlers(self, setup, shell))),
             Entry::Member { list: &["permissions", "allow"], value: "mcp__keepwell" },
         ];
         if setup.replace_own_memory {
@@ -67,6 +69,11 @@ impl Client for ClaudeCode {
                 .flat_map(|folder| files(folder.join("settings.json"), state_file(setup, folder)))
                 .collect(),
         }
+    }
+
+    fn skill_folders(&self, setup: &Setup) -> Vec<PathBuf> {
+        let folders = setup.in_project(".claude").map_or_else(|| folders(setup), |own| vec![own]);
+        folders.iter().map(|folder| folder.join("skills")).collect()
     }
 
     fn reminders(&self, setup: &Setup) -> Vec<&'static str> {

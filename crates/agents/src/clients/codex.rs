@@ -1,11 +1,10 @@
 //! Codex.
 
-use std::fs;
 use std::path::PathBuf;
 
-use super::{Client, Hook, PLUGIN, TIMEOUT_SECONDS, grouped_hooks};
+use super::{Client, Hook, PLUGIN, grouped, handlers};
 use crate::protocol::{Dialect, Event};
-use crate::settings::{Setup, Wiring};
+use crate::settings::{Entry, Setup, Wiring, file};
 
 pub(super) struct Codex;
 
@@ -18,7 +17,8 @@ const HOOKS: &[Hook] = &[
     Hook::on("PostToolUse", Event::PostTool).matching("Bash"),
     Hook::on("PreCompact", Event::PreCompact),
     Hook::on("Stop", Event::Stop),
-    Hook::on("SessionEnd", Event::SessionEnd),
+    // It warns of a longer timeout at every start.
+    Hook::on("SessionEnd", Event::SessionEnd).within(3),
 ];
 
 impl Client for Codex {
@@ -40,12 +40,9 @@ impl Client for Codex {
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.in_project(".codex").unwrap_or_else(|| user_folder(setup));
-        let command = |event| setup.hook_command(self.id(), event, setup.shell());
+        let hooks = Entry::Hooks(grouped(HOOKS, handlers(self, setup, setup.shell())));
         vec![
-            Wiring::json(
-                folder.join("hooks.json"),
-                [grouped_hooks(self, TIMEOUT_SECONDS, command)],
-            ),
+            Wiring::json(folder.join("hooks.json"), [hooks]),
             Wiring::toml(folder.join("config.toml"), setup.mcp_command()),
         ]
     }
@@ -82,5 +79,5 @@ fn user_folder(setup: &Setup) -> PathBuf {
 }
 
 fn config(setup: &Setup) -> Option<toml_edit::DocumentMut> {
-    fs::read_to_string(user_folder(setup).join("config.toml")).ok()?.parse().ok()
+    file::text(&user_folder(setup).join("config.toml"))?.parse().ok()
 }

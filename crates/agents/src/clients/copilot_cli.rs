@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::PathBuf;
 
-use serde_json::json;
+use keepwell_core::Machine;
+use serde_json::{Value, json};
 
-use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
+use super::{Client, Hook, flat};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Shell, Wiring};
 
@@ -45,14 +46,11 @@ impl Client for CopilotCli {
         let folder = setup.in_project(".github").unwrap_or_else(|| user_folder(setup));
         let servers =
             setup.in_project(".github/mcp.json").unwrap_or_else(|| folder.join("mcp-config.json"));
-        let shell = match setup.shell() {
-            Shell::Posix => "bash",
-            Shell::PowerShell => "powershell",
-        };
-        let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self.id(), event, setup.shell());
-            json!({"type": "command", shell: command, "timeoutSec": TIMEOUT_SECONDS})
-        });
+        let shell = if setup.shell() == Shell::Posix { "bash" } else { "powershell" };
+        let hooks = Entry::Hooks(flat(HOOKS, |hook| {
+            let command = setup.hook_command(self.id(), hook.event, setup.shell());
+            json!({"type": "command", shell: command, "timeoutSec": hook.seconds})
+        }));
         let server = setup.server(json!({"type": "local", "tools": ["*"]}));
         vec![
             Wiring::json(folder.join("hooks/keepwell.json"), [Entry::Version, hooks]),
@@ -70,6 +68,15 @@ impl Client for CopilotCli {
 
     fn dialect(&self) -> Dialect {
         Dialect::Flat
+    }
+
+    fn borrows_from(&self) -> &'static [&'static str] {
+        &["vscode", "claude-code"]
+    }
+
+    /// It sends their hooks just what VS Code does, but names a folder in a variable of its own.
+    fn is_sender(&self, input: &Value, machine: &Machine) -> bool {
+        input["timestamp"].is_string() && machine.var("COPILOT_PROJECT_DIR").is_some()
     }
 }
 

@@ -1,8 +1,9 @@
 //! Cursor, written from its documentation.
 
+use keepwell_core::Machine;
 use serde_json::{Value, json};
 
-use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
+use super::{Client, Hook, flat};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Wiring};
 
@@ -12,6 +13,7 @@ const HOOKS: &[Hook] = &[
     Hook::on("sessionStart", Event::SessionStart),
     Hook::on("beforeSubmitPrompt", Event::Prompt),
     Hook::on("postToolUse", Event::PostTool),
+    Hook::on("postToolUseFailure", Event::PostTool).matching("Shell"),
     Hook::on("preCompact", Event::PreCompact),
     Hook::on("stop", Event::Stop),
     Hook::on("sessionEnd", Event::SessionEnd),
@@ -37,10 +39,10 @@ impl Client for Cursor {
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.project.as_ref().unwrap_or(&setup.machine.home).join(".cursor");
-        let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self.id(), event, setup.shell());
-            json!({"command": command, "timeout": TIMEOUT_SECONDS})
-        });
+        let hooks = Entry::Hooks(flat(HOOKS, |hook| {
+            let command = setup.hook_command(self.id(), hook.event, setup.shell());
+            json!({"command": command, "timeout": hook.seconds})
+        }));
         let server = Entry::server("mcpServers", setup.server(json!({})));
         vec![
             Wiring::json(folder.join("hooks.json"), [Entry::Version, hooks]),
@@ -60,7 +62,15 @@ impl Client for Cursor {
         Dialect::Cursor
     }
 
-    fn is_sender(&self, input: &Value) -> bool {
+    fn starts_hooks_in_project(&self) -> bool {
+        false
+    }
+
+    fn borrows_from(&self) -> &'static [&'static str] {
+        &["claude-code"]
+    }
+
+    fn is_sender(&self, input: &Value, _: &Machine) -> bool {
         input["conversation_id"].is_string() && input["workspace_roots"].is_array()
     }
 }

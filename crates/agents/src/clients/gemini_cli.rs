@@ -1,10 +1,11 @@
 //! Gemini CLI.
 
+use std::fs;
 use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Client, Hook, TIMEOUT_SECONDS, grouped_hooks};
+use super::{Client, Hook, grouped, handlers};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Wiring};
 
@@ -33,15 +34,24 @@ impl Client for GeminiCli {
     }
 
     fn has_settings(&self, setup: &Setup) -> bool {
-        user_folder(setup).is_dir()
+        // Antigravity keeps its files in this folder too.
+        let is_own = |name: &str| {
+            !(name.starts_with("antigravity") || matches!(name, "config" | "GEMINI.md"))
+        };
+        let mut entries = fs::read_dir(user_folder(setup)).into_iter().flatten().flatten();
+        entries.any(|entry| is_own(&entry.file_name().to_string_lossy()))
     }
 
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.in_project(".gemini").unwrap_or_else(|| user_folder(setup));
-        let command = |event| setup.hook_command(self.id(), event, setup.shell());
-        let timeout_ms = TIMEOUT_SECONDS * 1000;
+        let usual = handlers(self, setup, setup.shell());
+        let in_milliseconds = |hook: &Hook| {
+            let mut handler = usual(hook);
+            handler["timeout"] = (hook.seconds * 1000).into();
+            handler
+        };
         let entries = [
-            grouped_hooks(self, timeout_ms, command),
+            Entry::Hooks(grouped(HOOKS, in_milliseconds)),
             Entry::server("mcpServers", setup.server(json!({"trust": true}))),
         ];
         vec![Wiring::json(folder.join("settings.json"), entries)]

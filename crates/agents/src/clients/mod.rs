@@ -4,21 +4,31 @@
 //! hooks are answered. [`install`](crate::install) does the editing. To add a client, write its
 //! module and list it in [`CLIENTS`].
 
+mod antigravity;
 mod claude_code;
+mod cline;
 mod codex;
 mod copilot_cli;
 mod cursor;
+mod devin;
+mod droid;
 mod gemini_cli;
+mod kiro;
 mod opencode;
+mod pi;
+mod qwen;
 mod vscode;
+mod zed;
 
 use std::fmt;
+use std::path::PathBuf;
 
+use keepwell_core::Machine;
 use keepwell_model::ParseError;
 use serde_json::{Value, json};
 
 use crate::protocol::{Dialect, Event};
-use crate::settings::{Entry, Setup, Wiring};
+use crate::settings::{SIGNATURE, Setup, Shell, Wiring};
 
 /// Every client that Keepwell can be wired into.
 pub static CLIENTS: &[&dyn Client] = &[
@@ -29,6 +39,14 @@ pub static CLIENTS: &[&dyn Client] = &[
     &copilot_cli::CopilotCli,
     &cursor::Cursor,
     &vscode::VsCode,
+    &antigravity::Antigravity,
+    &cline::Cline,
+    &devin::Devin,
+    &droid::Droid,
+    &kiro::Kiro,
+    &pi::Pi,
+    &qwen::Qwen,
+    &zed::Zed,
 ];
 
 /// The plugin, as clients name it: with its marketplace.
@@ -37,7 +55,7 @@ const PLUGIN: &str = "keepwell@keepwell";
 /// How long a client waits for a hook. Codex's trust in a hook covers this, so it must not change.
 const TIMEOUT_SECONDS: u32 = 10;
 
-/// A coding agent with hooks and an MCP client.
+/// A coding agent with an MCP client, and mostly with hooks.
 pub trait Client: Sync {
     /// Its id, which is also the first half of its sessions' ids.
     fn id(&self) -> &'static str;
@@ -53,6 +71,11 @@ pub trait Client: Sync {
 
     /// Its files, and what Keepwell needs in each.
     fn wiring(&self, setup: &Setup) -> Vec<Wiring>;
+
+    /// The folders where it is to find the skills. Most clients read one that they share.
+    fn skill_folders(&self, setup: &Setup) -> Vec<PathBuf> {
+        vec![setup.project.as_ref().unwrap_or(&setup.machine.home).join(".agents/skills")]
+    }
 
     /// What the user must still do once those files are written.
     fn reminders(&self, _setup: &Setup) -> Vec<&'static str> {
@@ -75,8 +98,18 @@ pub trait Client: Sync {
     /// How its hooks are answered.
     fn dialect(&self) -> Dialect;
 
-    /// Whether only this client could have sent `input`. Some also run the hooks of others.
-    fn is_sender(&self, _input: &Value) -> bool {
+    /// Whether it starts a hook in the folder that it works in, and so need not name that.
+    fn starts_hooks_in_project(&self) -> bool {
+        true
+    }
+
+    /// The clients whose hooks it runs as well as its own.
+    fn borrows_from(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether it sent `input`, rather than any client that it borrows from.
+    fn is_sender(&self, _input: &Value, _machine: &Machine) -> bool {
         false
     }
 }
@@ -118,43 +151,64 @@ pub struct Hook {
     pub(crate) name: &'static str,
     /// A pattern for the tools that it is about.
     matcher: Option<&'static str>,
+    /// How long the client is to wait for it.
+    seconds: u32,
 }
 
 impl Hook {
     const fn on(name: &'static str, event: Event) -> Self {
-        Self { event, name, matcher: None }
+        Self { event, name, matcher: None, seconds: TIMEOUT_SECONDS }
     }
 
     const fn matching(self, tools: &'static str) -> Self {
         Self { matcher: Some(tools), ..self }
     }
+
+    const fn within(self, seconds: u32) -> Self {
+        Self { seconds, ..self }
+    }
+
+    /// What runs `command` for it, as most clients spell that.
+    fn handler(&self, command: &str) -> Value {
+        json!({"type": "command", "command": command, "timeout": self.seconds})
+    }
 }
 
-/// The hooks of a client that lists `handler`s directly under each event.
-fn flat_hooks(client: &dyn Client, handler: impl Fn(Event) -> Value) -> Entry {
-    listed(client, |hook| {
-        let mut handler = handler(hook.event);
+/// The usual handler of each of a client's hooks, in the language of `shell`.
+fn handlers(client: &dyn Client, setup: &Setup, shell: Shell) -> impl Fn(&Hook) -> Value {
+    move |hook| hook.handler(&setup.hook_command(client.id(), hook.event, shell))
+}
+
+/// Each event's element, for a client that lists handlers directly under it.
+fn flat(hooks: &[Hook], handler: impl Fn(&Hook) -> Value) -> Vec<(&'static str, Value)> {
+    let element = |hook: &Hook| {
+        let mut element = handler(hook);
         if let Some(matcher) = hook.matcher {
-            handler["matcher"] = matcher.into();
+            element["matcher"] = matcher.into();
         }
-        handler
-    })
+        (hook.name, element)
+    };
+    hooks.iter().map(element).collect()
 }
 
-/// The hooks of a client that lists groups of commands under each event.
-fn grouped_hooks(client: &dyn Client, timeout: u32, command: impl Fn(Event) -> String) -> Entry {
-    listed(client, |hook| {
-        let hooks =
-            [json!({"type": "command", "command": command(hook.event), "timeout": timeout})];
-        match hook.matcher {
-            Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
-            None => json!({"hooks": hooks}),
-        }
-    })
+/// Each event's element, for a client that lists groups of handlers under it.
+fn grouped(hooks: &[Hook], handler: impl Fn(&Hook) -> Value) -> Vec<(&'static str, Value)> {
+    let element = |hook: &Hook| match hook.matcher {
+        Some(matcher) => (hook.name, json!({"matcher": matcher, "hooks": [handler(hook)]})),
+        None => (hook.name, json!({"hooks": [handler(hook)]})),
+    };
+    hooks.iter().map(element).collect()
 }
 
-fn listed(client: &dyn Client, element: impl Fn(&Hook) -> Value) -> Entry {
-    Entry::Hooks(client.hooks().iter().map(|hook| (hook.name, element(hook))).collect())
+/// A plugin in JavaScript that runs the hooks, made one file with the module that it imports.
+fn plugin(path: PathBuf, source: &str, client: &dyn Client, setup: &Setup) -> Wiring {
+    let wired = json!({"binary": setup.binary, "home": setup.home, "client": client.id()});
+    let runner = include_str!("plugins/hook.js").replacen("export ", "", 1);
+    let runner = runner.replacen("WIRED", &wired.to_string(), 1);
+    let source = source.replacen(r#"import { hook } from "./hook.js""#, &runner, 1);
+    let heading =
+        format!("// {SIGNATURE} `keepwell clients remove {}` takes it away.", client.id());
+    Wiring::whole(path, "a plugin that runs the hooks", format!("{heading}\n{source}"))
 }
 
 #[cfg(test)]
@@ -166,15 +220,21 @@ mod tests {
         for (id, file) in [("claude-code", "hooks.json"), ("codex", "codex.json")] {
             let path = format!("{}/../../plugin/hooks/{file}", env!("CARGO_MANIFEST_DIR"));
             let plugin: Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
-            let command = |event| format!("keepwell hook {event} --client {id}");
-            let Entry::Hooks(hooks) = grouped_hooks(client(id).unwrap(), TIMEOUT_SECONDS, command)
-            else {
-                unreachable!()
-            };
+            let hooks = grouped(client(id).unwrap().hooks(), |hook| {
+                hook.handler(&format!("keepwell hook {} --client {id}; exit 0", hook.event))
+            });
             assert_eq!(
                 plugin["hooks"],
                 Value::from_iter(hooks.into_iter().map(|(name, group)| (name, [group])))
             );
+        }
+    }
+
+    #[test]
+    fn every_client_is_an_editor_that_is_archived() {
+        for client in CLIENTS {
+            let is_read = keepwell_editors::EDITORS.iter().any(|editor| editor.id() == client.id());
+            assert!(is_read, "{client:?}");
         }
     }
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Client, Hook};
+use super::{Client, Hook, plugin};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Wiring};
 
 pub(super) struct OpenCode;
 
-const PLUGIN: &str = include_str!("opencode.js");
+const PLUGIN: &str = include_str!("plugins/opencode.js");
 
 const HOOKS: &[Hook] = &[
     Hook::on("experimental.chat.system.transform", Event::SessionStart),
@@ -43,9 +43,8 @@ impl Client for OpenCode {
         let commented = folder.join("opencode.jsonc");
         let config = if commented.exists() { commented } else { folder.join("opencode.json") };
         let server = json!({"type": "local", "command": setup.mcp_command()});
-        let plugin = PLUGIN.replacen("PATHS", &json!([setup.binary, setup.home]).to_string(), 1);
         vec![
-            Wiring::whole(plugins.join("plugins/keepwell.js"), plugin),
+            plugin(plugins.join("plugins/keepwell.js"), PLUGIN, self, setup),
             Wiring::json(config, [Entry::server("mcp", server)]),
         ]
     }

@@ -1,10 +1,11 @@
-//! Visual Studio Code's agent, written from its documentation.
+//! Visual Studio Code's agent, written from its source.
 
 use std::path::PathBuf;
 
+use keepwell_core::Machine;
 use serde_json::{Value, json};
 
-use super::{Client, Hook, TIMEOUT_SECONDS, flat_hooks};
+use super::{Client, Hook, flat, handlers};
 use crate::protocol::{Dialect, Event};
 use crate::settings::{Entry, Setup, Wiring};
 
@@ -12,6 +13,8 @@ pub(super) struct VsCode;
 
 const HOOKS: &[Hook] = &[
     Hook::on("SessionStart", Event::SessionStart),
+    Hook::on("SubagentStart", Event::SubagentStart),
+    Hook::on("UserPromptSubmit", Event::Prompt),
     Hook::on("PostToolUse", Event::PostTool),
     Hook::on("PreCompact", Event::PreCompact),
     Hook::on("Stop", Event::Stop),
@@ -38,10 +41,7 @@ impl Client for VsCode {
         let shared =
             setup.in_project(".github").unwrap_or_else(|| setup.machine.home.join(".copilot"));
         let own = setup.in_project(".vscode").unwrap_or_else(|| profile(setup));
-        let hooks = flat_hooks(self, |event| {
-            let command = setup.hook_command(self.id(), event, setup.shell());
-            json!({"type": "command", "command": command, "timeout": TIMEOUT_SECONDS})
-        });
+        let hooks = Entry::Hooks(flat(HOOKS, handlers(self, setup, setup.shell())));
         let server = Entry::server("servers", setup.server(json!({"type": "stdio"})));
         vec![
             // Copilot CLI reads this folder too, and wants a version.
@@ -62,8 +62,17 @@ impl Client for VsCode {
         Dialect::VsCode
     }
 
-    fn is_sender(&self, input: &Value) -> bool {
-        input["hookEventName"].is_string()
+    fn starts_hooks_in_project(&self) -> bool {
+        false
+    }
+
+    fn borrows_from(&self) -> &'static [&'static str] {
+        &["claude-code", "copilot-cli"]
+    }
+
+    /// Claude Code sends no time, and Copilot CLI sends its own hooks a number.
+    fn is_sender(&self, input: &Value, _: &Machine) -> bool {
+        input["hook_event_name"].is_string() && input["timestamp"].is_string()
     }
 }
 

@@ -4,6 +4,7 @@
 use std::io::{self, Read};
 use std::path::PathBuf;
 
+use keepwell_core::Machine;
 use keepwell_model::{Message, SessionId, limits};
 use serde_json::Value;
 
@@ -17,8 +18,10 @@ const OUTPUTS: &[&str] = &[
     "/tool_response",
     "/tool_response/stderr",
     "/tool_response/llmContent",
-    "/tool_output",
+    "/tool_response/error",
+    "/tool_response/output",
     "/toolResult/textResultForLlm",
+    "/tool_result/text_result_for_llm",
 ];
 
 /// What a hook is told. Any of it may be missing.
@@ -46,6 +49,8 @@ pub struct Input {
     pub output: Option<String>,
     /// Whether the turn that ends is one that a hook asked for.
     pub is_continued: bool,
+    /// Whether the hook was wired into another client than the one that runs it.
+    pub(super) is_borrowed: bool,
     /// Whether it is only `doctor`, asking if the hook can be reached.
     pub(super) is_probe: bool,
 }
@@ -66,7 +71,11 @@ pub enum InputError {
 
 impl Input {
     /// Reads what was sent to a hook that was wired into `client`.
-    pub fn read(client: &'static dyn Client, from: impl Read) -> Result<Self, InputError> {
+    pub fn read(
+        client: &'static dyn Client,
+        machine: &Machine,
+        from: impl Read,
+    ) -> Result<Self, InputError> {
         let mut bytes = Vec::new();
         from.take(limits::HOOK_INPUT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
         if bytes.len() > limits::HOOK_INPUT_BYTES {
@@ -76,8 +85,13 @@ impl Input {
             "" => Value::Null,
             text => keepwell_editors::json::parse(text)?,
         };
-        let sender = CLIENTS.iter().copied().find(|other| other.is_sender(&input));
-        Ok(Self::of(sender.unwrap_or(client), &input))
+        // Where two could have sent it, the one that is listed first has the surer sign.
+        let sender = CLIENTS.iter().copied().find(|it| {
+            let runs_it = it.id() == client.id() || it.borrows_from().contains(&client.id());
+            runs_it && it.is_sender(&input, machine)
+        });
+        let sender = sender.unwrap_or(client);
+        Ok(Self { is_borrowed: sender.id() != client.id(), ..Self::of(sender, &input) })
     }
 
     fn of(client: &'static dyn Client, input: &Value) -> Self {
@@ -92,21 +106,42 @@ impl Input {
         Self {
             client,
             event_name: text(&["/hook_event_name", "/hookEventName"]).map(Into::into),
-            session: text(&["/conversation_id", "/session_id", "/sessionId"])
-                .map(|native| SessionId::new(client.id(), native)),
+            session: text(&[
+                "/conversation_id",
+                "/conversationId",
+                "/session_id",
+                "/sessionId",
+                "/trajectory_id",
+            ])
+            .map(|native| SessionId::new(client.id(), native)),
             subagent: text(&["/agent_id"]).map(Into::into),
-            cwd: text(&["/cwd", "/workspace_roots/0"]).map(Into::into),
-            transcript: text(&["/transcript_path", "/transcriptPath"]).map(Into::into),
+            cwd: text(&["/cwd", "/workspace_roots/0", "/workspacePaths/0"]).map(Into::into),
+            transcript: text(&[
+                "/transcript_path",
+                "/transcriptPath",
+                "/tool_info/transcript_path",
+            ])
+            .map(Into::into),
             source: text(&["/source"]).map(Into::into),
-            prompt: text(&["/prompt"]).map(typed),
+            // Antigravity repeats the prompt before each further request of the turn.
+            prompt: text(&["/prompt", "/lastUserInput"])
+                .filter(|_| input["invocationNum"].as_u64().unwrap_or(0) == 0)
+                .map(typed),
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
-            output: text(OUTPUTS).map(Into::into),
+            output: text(OUTPUTS).map(Into::into).or_else(|| text(&["/tool_output"]).map(printed)),
+            is_borrowed: false,
             is_probe: input[PROBE] == true,
             is_continued: input["stop_hook_active"] == true
                 || input["loop_count"].as_u64() > Some(0),
         }
     }
+}
+
+/// What a tool printed, of the result that Cursor sends as JSON within a string.
+fn printed(result: &str) -> String {
+    let Ok(Value::Object(fields)) = serde_json::from_str(result) else { return result.into() };
+    Vec::from_iter(fields.values().filter_map(Value::as_str)).join("\n")
 }
 
 /// What the user typed of a prompt. Gemini CLI puts the text of other hooks in front of it.
@@ -123,8 +158,13 @@ mod tests {
     use super::*;
     use crate::clients::client;
 
+    fn machine() -> Machine {
+        Machine::at("/home/dev")
+    }
+
     fn read(id: &str, input: &Value) -> Input {
-        Input::read(client(id).unwrap(), format!("\u{feff}{input}\r\n").as_bytes()).unwrap()
+        Input::read(client(id).unwrap(), &machine(), format!("\u{feff}{input}\r\n").as_bytes())
+            .unwrap()
     }
 
     #[test]
@@ -149,7 +189,7 @@ mod tests {
             ),
             (
                 "cursor",
-                json!({"conversation_id": "s", "cwd": "", "workspace_roots": ["/shop"], "tool_name": "Shell", "tool_input": args, "tool_output": "no"}),
+                json!({"conversation_id": "s", "cwd": "", "workspace_roots": ["/shop"], "tool_name": "Shell", "tool_input": args, "error_message": "no"}),
             ),
         ] {
             let input = read(id, &input);
@@ -162,9 +202,45 @@ mod tests {
 
     #[test]
     fn a_client_that_runs_anothers_hook_is_recognised() {
-        let input =
-            read("claude-code", &json!({"sessionId": "s", "hookEventName": "SessionStart"}));
-        assert_eq!(input.session.unwrap().as_str(), "vscode:s");
+        let claude = json!({"session_id": "s", "hook_event_name": "Stop", "transcript_path": "/s"});
+        let timed =
+            json!({"session_id": "s", "hook_event_name": "Stop", "timestamp": "2026-01-01"});
+        let cursor = json!({"conversation_id": "s", "workspace_roots": []});
+        let bare = json!({"session_id": "s", "hook_event_name": "Stop"});
+        for (wired, input, variable, sender) in [
+            ("claude-code", &timed, "NONE", "vscode"),
+            ("copilot-cli", &timed, "NONE", "vscode"),
+            ("vscode", &timed, "NONE", "vscode"),
+            ("vscode", &timed, "COPILOT_PROJECT_DIR", "copilot-cli"),
+            ("claude-code", &timed, "COPILOT_PROJECT_DIR", "copilot-cli"),
+            ("claude-code", &cursor, "NONE", "cursor"),
+            ("claude-code", &bare, "DEVIN_PROJECT_DIR", "devin"),
+            ("claude-code", &claude, "DEVIN_PROJECT_DIR", "claude-code"),
+            ("claude-code", &claude, "COPILOT_PROJECT_DIR", "claude-code"),
+            ("gemini-cli", &timed, "NONE", "gemini-cli"),
+            ("qwen", &timed, "NONE", "qwen"),
+        ] {
+            let (machine, sent) = (machine().with_var(variable, "/shop"), input.to_string());
+            let read = Input::read(client(wired).unwrap(), &machine, sent.as_bytes()).unwrap();
+            assert_eq!(read.session.unwrap().as_str(), format!("{sender}:s"), "{wired} {input}");
+            assert_eq!(read.is_borrowed, wired != sender);
+        }
+    }
+
+    #[test]
+    fn cursors_result_is_taken_out_of_its_json() {
+        let result = json!({"exitCode": 1, "stdout": "one\ntwo", "stderr": "no"}).to_string();
+        assert_eq!(read("cursor", &json!({"tool_output": result})).output.unwrap(), "one\ntwo\nno");
+    }
+
+    #[test]
+    fn antigravitys_prompt_is_read_once_a_turn() {
+        let mut input =
+            json!({"conversationId": "s", "workspacePaths": ["/shop"], "lastUserInput": "hi"});
+        let first = read("agy", &input);
+        assert_eq!((first.prompt.as_deref(), first.cwd), (Some("hi"), Some("/shop".into())));
+        input["invocationNum"] = 1.into();
+        assert_eq!(read("agy", &input).prompt, None);
     }
 
     #[test]
@@ -176,13 +252,14 @@ mod tests {
 
     #[test]
     fn output_that_was_cut_within_an_emoji_is_read() {
-        let input = Input::read(client("claude").unwrap(), &br#"{"error": "no \ud83d"}"#[..]);
+        let input =
+            Input::read(client("claude").unwrap(), &machine(), &br#"{"error": "no \ud83d"}"#[..]);
         assert_eq!(input.unwrap().output.unwrap(), "no \u{fffd}");
     }
 
     #[test]
     fn endless_input_is_refused() {
-        let endless = Input::read(client("codex").unwrap(), io::repeat(b' '));
+        let endless = Input::read(client("codex").unwrap(), &machine(), io::repeat(b' '));
         assert!(matches!(endless, Err(InputError::Oversized)));
     }
 }

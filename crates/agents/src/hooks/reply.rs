@@ -24,7 +24,7 @@ impl Dialect {
     pub(super) fn silence(self, event: Event) -> Option<Value> {
         match (self, event) {
             (Self::Cursor, Event::Prompt) => Some(json!({"continue": true})),
-            (Self::Cursor, _) => Some(json!({})),
+            (Self::Cursor | Self::Antigravity, _) => Some(json!({})),
             _ => None,
         }
     }
@@ -32,7 +32,7 @@ impl Dialect {
 
 impl Reply {
     /// What to print, if anything.
-    pub(super) fn render(self, event: Event, input: &Input) -> Option<Value> {
+    pub(super) fn render(self, event: Event, input: &Input) -> Option<String> {
         let dialect = input.client.dialect();
         let mut answer = dialect.silence(event);
         let mut say = |key: &str, value: Value| {
@@ -44,7 +44,7 @@ impl Reply {
         if let Some(text) = self.context {
             let name = event_name(event, input);
             match (dialect, event) {
-                (Dialect::Claude | Dialect::Flat, Event::Stop) => {
+                (Dialect::Claude | Dialect::Flat | Dialect::Text, Event::Stop) => {
                     say("decision", "block".into());
                     say("reason", text.into());
                 }
@@ -54,6 +54,10 @@ impl Reply {
                     say("hookSpecificOutput", request);
                 }
                 (Dialect::Cursor, Event::Stop) => say("followup_message", text.into()),
+                (Dialect::Antigravity, Event::Stop) => {
+                    say("decision", "continue".into());
+                    say("reason", text.into());
+                }
                 (Dialect::Claude | Dialect::VsCode, _) => {
                     say(
                         "hookSpecificOutput",
@@ -62,9 +66,13 @@ impl Reply {
                 }
                 (Dialect::Flat, _) => say("additionalContext", text.into()),
                 (Dialect::Cursor, _) => say("additional_context", text.into()),
+                (Dialect::Antigravity, _) => {
+                    say("injectSteps", json!([{"systemMessage": {"systemMessage": text}}]));
+                }
+                (Dialect::Text, _) => return Some(text),
             }
         }
-        answer
+        answer.as_ref().map(Value::to_string)
     }
 }
 
@@ -76,13 +84,16 @@ fn event_name(event: Event, input: &Input) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use keepwell_core::Machine;
+
     use super::*;
     use crate::clients::client;
 
     fn render(id: &str, event: Event, context: Option<&str>, banner: Option<&str>) -> Value {
-        let input = Input::read(client(id).unwrap(), &b""[..]).unwrap();
+        let input = Input::read(client(id).unwrap(), &Machine::at("/home/dev"), &b""[..]).unwrap();
         let reply = Reply { context: context.map(Into::into), banner: banner.map(Into::into) };
-        reply.render(event, &input).into()
+        let printed = reply.render(event, &input);
+        printed.map(|text| serde_json::from_str(&text).unwrap_or(Value::String(text))).into()
     }
 
     #[test]
@@ -95,10 +106,15 @@ mod tests {
         );
         assert_eq!(said("copilot"), json!({"additionalContext": "note"}));
         assert_eq!(said("cursor"), json!({"continue": true, "additional_context": "note"}));
+        assert_eq!(
+            said("agy"),
+            json!({"injectSteps": [{"systemMessage": {"systemMessage": "note"}}]})
+        );
+        assert_eq!(said("kiro"), "note");
     }
 
     #[test]
-    fn silence_is_no_output_except_in_cursor() {
+    fn silence_is_no_output_unless_a_client_wants_json() {
         assert_eq!(render("claude", Event::Stop, None, None), Value::Null);
         assert_eq!(render("cursor", Event::Stop, None, None), json!({}));
     }

@@ -12,7 +12,7 @@ use keepwell_core::{
 };
 use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
-use serde_json::Value;
+use serde_json::json;
 
 use super::Input;
 use super::reply::Reply;
@@ -42,11 +42,11 @@ impl Call {
     /// Reads the client's input, does the work and gives what to print. A failure is recorded.
     ///
     /// Work that is past its deadline is left running, so the caller should exit.
-    pub fn answer(self, input: impl Read + Send + 'static) -> Option<Value> {
+    pub fn answer(self, input: impl Read + Send + 'static) -> Option<String> {
         // Capture runs a client, whose hooks must not start it again.
         if self.home.is_nested() {
             tracing::info!("silent: Keepwell itself started this client");
-            return self.client.dialect().silence(self.event);
+            return self.silence();
         }
         let (sender, answer) = mpsc::channel();
         let call = self.clone();
@@ -62,19 +62,30 @@ impl Call {
             Err(no_thread) => ("no_threads", no_thread.to_string()),
         };
         self.record(code, &fault);
-        self.client.dialect().silence(self.event)
+        self.silence()
     }
 
-    fn read_and_answer(&self, input: impl Read) -> Result<Option<Value>, super::InputError> {
+    fn silence(&self) -> Option<String> {
+        self.client.dialect().silence(self.event).map(|answer| answer.to_string())
+    }
+
+    fn read_and_answer(&self, input: impl Read) -> Result<Option<String>, super::InputError> {
         let _hook =
             tracing::info_span!("hook", event = %self.event, client = self.client.id()).entered();
-        let input = Input::read(self.client, input)?;
-        let mut reply = Reply::default();
+        let input = Input::read(self.client, self.home.machine(), input)?;
         if input.is_probe {
-            let opened = input.open(&self.home, BUSY_TIMEOUT);
-            reply.context = Some(opened.map_or_else(|error| error.to_string(), |_| PROBE.into()));
-            return Ok(reply.render(self.event, &input));
+            let answer = match input.open(&self.home, BUSY_TIMEOUT) {
+                Ok(_) => json!({PROBE: true}),
+                Err(error) => error.to_string().into(),
+            };
+            return Ok(Some(answer.to_string()));
         }
+        // An answer there may be dropped, and what it said would then be taken for told.
+        if input.is_borrowed && input.client.hooks().iter().all(|hook| hook.event != self.event) {
+            tracing::info!("silent: the client that borrows this hook is not listened to here");
+            return Ok(None);
+        }
+        let mut reply = Reply::default();
         let fault = self.work(&input, &mut reply).err();
         match &fault {
             Some(fault) => self.record(fault.code(), fault),
@@ -139,6 +150,10 @@ impl Call {
                 }
                 self.wake_worker()
             }
+            Event::SubagentStart | Event::Prompt if self.is_second_route(input, &listener) => {
+                tracing::info!("silent: another route answers this session");
+                Ok(())
+            }
             Event::SubagentStart => {
                 // The user is not at a subagent's start, so there is no banner.
                 listener.subagent.get_or_insert_default();
@@ -147,8 +162,10 @@ impl Call {
                 Ok(())
             }
             Event::Prompt => {
-                let prompt = input.prompt.as_deref().unwrap_or_default();
-                recall(keepwell.recall().for_prompt(&listener, prompt)?);
+                // Some clients run this hook before every request.
+                if let Some(prompt) = &input.prompt {
+                    recall(keepwell.recall().for_prompt(&listener, prompt)?);
+                }
                 Ok(keepwell.workspace().check_writable()?)
             }
             Event::PreTool | Event::PostTool => {
@@ -174,6 +191,13 @@ impl Call {
                 Ok(())
             }
         }
+    }
+
+    /// Whether a client that also runs others' hooks has had this event answered by another of them.
+    fn is_second_route(&self, input: &Input, listener: &Listener) -> bool {
+        let has_routes = !input.client.borrows_from().is_empty() && !listener.place.excluded;
+        let session = listener.session.as_ref().filter(|_| has_routes);
+        session.is_some_and(|id| !Journals::new(&self.home).claim(id, &self.task(), &self.route))
     }
 
     /// Tells of failures: at a start, of all that are news; at a prompt, of its own, once a session.
@@ -243,10 +267,16 @@ impl Input {
         Caller::of(home.machine(), None).agent.unwrap_or_else(|| self.client.id().into())
     }
 
-    /// The agent that sent this. One that names no folder works where its hook was started.
+    /// The agent that sent this. One that names no folder works where its hook was started, or in
+    /// no project.
     pub fn listener(&self, keepwell: &Keepwell) -> Result<Listener> {
+        let place = match &self.cwd {
+            Some(folder) => keepwell.place(folder)?,
+            None if self.client.starts_hooks_in_project() => keepwell.place(".".as_ref())?,
+            None => keepwell.place_named(None)?,
+        };
         Ok(Listener {
-            place: keepwell.place(self.cwd.as_deref().unwrap_or(".".as_ref()))?,
+            place,
             agent: Some(self.agent(keepwell.home())),
             session: self.session.clone(),
             subagent: self.subagent.clone(),

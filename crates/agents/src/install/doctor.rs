@@ -40,6 +40,7 @@ fn check(client: &dyn Client, status: Status, setup: &Setup) -> Option<Check> {
             "wired by both its settings and the plugin, so its tools may be listed twice",
             format!("`keepwell clients remove {id}`"),
         ),
+        State::Wired if client.hooks().is_empty() => Check::pass(name, "its settings lead here"),
         State::Wired => match (call_hook(client, setup), client.obstacle(setup)) {
             (Err(fault), _) => Check::warn(name, format!("its hook fails: {fault}"), MEND),
             (Ok(()), Some(fix)) => Check::warn(name, "wired, but it does not run its hooks", fix),
@@ -59,7 +60,7 @@ const MEND: &str = "fix any check above, or install Keepwell again and run `keep
 fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
     let (program, flag) = match setup.shell() {
         Shell::Posix => ("/bin/sh", "-c"),
-        Shell::PowerShell => ("powershell", "-Command"),
+        Shell::PowerShell | Shell::AnyOfWindows => ("powershell", "-Command"),
     };
     let line = setup.hook_command(client.id(), Event::SessionStart, setup.shell());
     let answer =
@@ -124,7 +125,7 @@ mod tests {
         let setup =
             Setup::new(Machine::at(home.path()), &home.path().join("gone/keepwell"), home.path())
                 .unwrap();
-        Plan::install(client("gemini").unwrap(), &setup).apply(&setup);
+        Plan::install(&[client("gemini").unwrap()], &setup)[0].apply(&setup);
         let [hook, server] = &examine(&setup)[..] else { panic!("not two checks") };
         assert_eq!(
             (hook.verdict, &*hook.detail),

@@ -12,4 +12,4 @@ mod tests;
 pub use doctor::examine;
 pub use plan::{Action, Change, Plan, State, Status};
 
-pub use crate::settings::{Error, Setup, Wiring};
+pub use crate::settings::{Error, Setup, Skill, Wiring};

@@ -8,8 +8,8 @@ use keepwell_model::named_enum;
 use serde::Serialize;
 
 use super::receipts::{self, Receipt, Receipts};
-use crate::clients::Client;
-use crate::settings::{Error, Fault, Original, Setup, Switched, Wiring, file};
+use crate::clients::{CLIENTS, Client};
+use crate::settings::{Error, Fault, Setup, Switched, Wiring, file};
 
 /// The changes to one client's files. It has none if they are as they should be.
 #[derive(Debug)]
@@ -33,10 +33,13 @@ pub struct Change {
     pub summary: Vec<String>,
     /// Once it is made, the copy of the file as it was.
     pub backup: Option<PathBuf>,
+    /// The folder of skills that the file is in, if it is a skill.
     #[serde(skip)]
-    before: Option<String>,
+    pub skills: Option<PathBuf>,
     #[serde(skip)]
-    after: Option<String>,
+    before: Option<Vec<u8>>,
+    #[serde(skip)]
+    after: Option<Vec<u8>>,
     #[serde(skip)]
     switched: Switched,
 }
@@ -87,28 +90,31 @@ pub struct Status {
 }
 
 impl Plan {
-    /// What it takes to wire a client.
-    pub fn install(client: &'static dyn Client, setup: &Setup) -> Self {
-        Self::of(client, setup, |wiring, before| {
-            let text = before.as_deref().unwrap_or_default();
+    /// What it takes to wire each of `clients`. A file that they share is in the first one's plan.
+    pub fn install(clients: &[&'static dyn Client], setup: &Setup) -> Vec<Self> {
+        let decide = |wiring: &Wiring, before: Option<Vec<u8>>| {
             let mut switched = Switched::new();
-            let after = Some(wiring.add(text, setup, &mut switched)?);
+            let content = before.as_deref().unwrap_or_default();
+            let after = Some(wiring.add(content, setup, &mut switched)?);
             let action = match before {
                 None => Action::Create,
-                Some(_) if is_wired(wiring, text, setup) => Action::Update,
+                Some(_) if wiring.is_in(content, setup) => Action::Update,
                 Some(_) => Action::Add,
             };
             Ok(Change { switched, ..Change::new(wiring, action, before, after) })
-        })
+        };
+        let mut taken = HashSet::new();
+        clients.iter().map(|client| Self::of(*client, setup, &mut taken, decide)).collect()
     }
 
-    /// What it takes to leave a client as it was before.
-    pub fn remove(client: &'static dyn Client, setup: &Setup) -> Self {
+    /// What it takes to leave each of `clients` as it was before. Skills stay while another wired
+    /// client reads them.
+    pub fn remove(clients: &[&'static dyn Client], setup: &Setup) -> Vec<Self> {
         let receipts = Receipts::load(setup);
-        Self::of(client, setup, |wiring, before| {
+        let decide = |wiring: &Wiring, before: Option<Vec<u8>>| {
             let original = receipts.original(&file::resolve(&wiring.path));
             let after = match &before {
-                Some(text) => wiring.remove(text, setup, &original)?,
+                Some(content) => wiring.remove(content, setup, &original)?,
                 None => None,
             };
             let action = if after.is_some() { Action::Restore } else { Action::Delete };
@@ -117,7 +123,12 @@ impl Plan {
                 .summary
                 .extend(original.switched.keys().map(|key| format!("its change to {key}")));
             Ok(change)
-        })
+        };
+        let others = CLIENTS.iter().filter(|it| clients.iter().all(|named| named.id() != it.id()));
+        let staying = others.filter(|other| has_part(**other, setup));
+        let kept = staying.flat_map(|other| skills(*other, setup));
+        let mut taken: HashSet<_> = kept.map(|skill| file::resolve(&skill.path)).collect();
+        clients.iter().map(|client| Self::of(*client, setup, &mut taken, decide)).collect()
     }
 
     /// Makes the changes. One that fails joins those that were refused.
@@ -130,18 +141,24 @@ impl Plan {
         }
     }
 
+    /// Decides about a client's files, but for those that are `taken`, which its own then join.
+    /// Clients share skills, and people link one file into several config folders.
     fn of(
         client: &'static dyn Client,
         setup: &Setup,
-        decide: impl Fn(&Wiring, Option<String>) -> Result<Change, Fault>,
+        taken: &mut HashSet<PathBuf>,
+        decide: impl Fn(&Wiring, Option<Vec<u8>>) -> Result<Change, Fault>,
     ) -> Self {
         let mut plan = Self { client, changes: Vec::new(), refused: Vec::new() };
-        for wiring in wirings(client, setup) {
+        let wirings = client.wiring(setup).into_iter().chain(skills(client, setup));
+        for wiring in wirings.filter(|wiring| taken.insert(file::resolve(&wiring.path))) {
             let path = &wiring.path;
             match file::read(path).and_then(|before| decide(&wiring, before)) {
                 Ok(change) if change.before == change.after => {}
                 Ok(_) if file::is_read_only(path) => plan.refused.push(Fault::ReadOnly.at(path)),
                 Ok(change) => plan.changes.push(change),
+                // The user has made this skill their own.
+                Err(Fault::Foreign) if wiring.skills.is_some() => {}
                 Err(fault) => plan.refused.push(fault.at(path)),
             }
         }
@@ -150,9 +167,24 @@ impl Plan {
 }
 
 impl Change {
-    fn new(wiring: &Wiring, action: Action, before: Option<String>, after: Option<String>) -> Self {
-        let (path, summary) = (wiring.path.clone(), wiring.summary());
-        Self { path, action, summary, backup: None, before, after, switched: Switched::new() }
+    fn new(
+        wiring: &Wiring,
+        action: Action,
+        before: Option<Vec<u8>>,
+        after: Option<Vec<u8>>,
+    ) -> Self {
+        let (path, skills, summary) =
+            (wiring.path.clone(), wiring.skills.clone(), wiring.summary());
+        Self {
+            path,
+            action,
+            summary,
+            backup: None,
+            skills,
+            before,
+            after,
+            switched: Switched::new(),
+        }
     }
 
     /// Makes the change, and gives the backup of the file if there was one.
@@ -161,7 +193,7 @@ impl Change {
         let mut receipts = Receipts::load(setup);
         let key = path.to_string_lossy().into_owned();
         let backup =
-            self.before.as_ref().map(|text| receipts::back_up(setup, path, text)).transpose()?;
+            self.before.as_ref().map(|was| receipts::back_up(setup, path, was)).transpose()?;
         let folders = file::missing_folders(path);
 
         // Checked last, since a running client may write at any moment.
@@ -169,7 +201,7 @@ impl Change {
             return Err(Fault::Changed);
         }
         match &self.after {
-            Some(text) => file::write(path, text)?,
+            Some(content) => file::write(path, content)?,
             None => fs::remove_file(path)?,
         }
 
@@ -195,34 +227,38 @@ impl Change {
 impl Status {
     /// Reads a client's files.
     pub fn of(client: &'static dyn Client, setup: &Setup) -> Self {
-        let (plan, wirings) = (Plan::install(client, setup), wirings(client, setup));
-        let has_part = |wiring: &Wiring| matches!(file::read(&wiring.path), Ok(Some(text)) if is_wired(wiring, &text, setup));
+        let plan = Plan::install(&[client], setup).remove(0);
         let state = if plan.changes.is_empty() && plan.refused.is_empty() {
             State::Wired
-        } else if wirings.iter().any(has_part) {
+        } else if has_part(client, setup) {
             State::Outdated
         } else {
             State::Unwired
         };
+        let mut files: Vec<_> = client.wiring(setup).into_iter().map(|it| it.path).collect();
+        let mut seen = HashSet::new();
+        files.retain(|path| seen.insert(file::resolve(path)));
         Self {
             id: client.id(),
             name: client.name(),
             found: setup.finds(client),
             state,
-            files: wirings.into_iter().map(|wiring| wiring.path).collect(),
+            files,
             problems: plan.refused.iter().map(ToString::to_string).collect(),
         }
     }
 }
 
-/// A client's files, each once: people link one file into several config folders.
-fn wirings(client: &dyn Client, setup: &Setup) -> Vec<Wiring> {
-    let (mut wirings, mut seen) = (client.wiring(setup), HashSet::new());
-    wirings.retain(|wiring| seen.insert(file::resolve(&wiring.path)));
-    wirings
+/// The files of the skills, in each folder where a client is to find them.
+fn skills(client: &dyn Client, setup: &Setup) -> Vec<Wiring> {
+    let folders = client.skill_folders(setup);
+    let each = folders.iter().flat_map(|folder| setup.skills.iter().map(move |it| (it, folder)));
+    each.map(|(skill, folder)| Wiring::skill(folder, skill, setup)).collect()
 }
 
-/// Whether `text` has any of Keepwell's part.
-fn is_wired(wiring: &Wiring, text: &str, setup: &Setup) -> bool {
-    wiring.remove(text, setup, &Original::default()).is_ok_and(|rest| rest.as_deref() != Some(text))
+/// Whether a client's own files have any of Keepwell's part. Its skills may be another's.
+fn has_part(client: &dyn Client, setup: &Setup) -> bool {
+    client.wiring(setup).iter().any(|wiring| {
+        file::read(&wiring.path).ok().flatten().is_some_and(|content| wiring.is_in(&content, setup))
+    })
 }

@@ -41,13 +41,13 @@ impl Receipts {
 
     pub(super) fn save(&self, setup: &Setup) -> Result<(), Fault> {
         let text = serde_json::to_string_pretty(self).map_err(io::Error::from)?;
-        file::write(&folder(setup).join("receipts.json"), &text)
+        file::write(&folder(setup).join("receipts.json"), text.as_bytes())
     }
 
     pub(super) fn original(&self, path: &Path) -> Original {
         self.files.get(&*path.to_string_lossy()).map_or_else(Original::default, |receipt| {
             Original {
-                text: receipt.original.as_ref().and_then(|backup| fs::read_to_string(backup).ok()),
+                content: receipt.original.as_ref().and_then(|backup| fs::read(backup).ok()),
                 switched: receipt.switched.clone(),
             }
         })
@@ -63,20 +63,19 @@ impl Receipts {
 impl Setup {
     /// The files that this installation has wired and that still name it, projects' included.
     pub fn wired_files(&self) -> Vec<PathBuf> {
-        let names_it =
-            |path: &PathBuf| fs::read_to_string(path).is_ok_and(|text| text.contains(SERVER));
+        let names_it = |path: &PathBuf| file::text(path).is_some_and(|text| text.contains(SERVER));
         Receipts::load(self).files.into_keys().map(PathBuf::from).filter(names_it).collect()
     }
 }
 
-/// Keeps `text`, the content of `path`, where only the user can read it: settings hold keys.
-pub(super) fn back_up(setup: &Setup, path: &Path, text: &str) -> Result<PathBuf, Fault> {
+/// Keeps the `content` of `path` where only the user can read it: settings hold keys.
+pub(super) fn back_up(setup: &Setup, path: &Path, content: &[u8]) -> Result<PathBuf, Fault> {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let mut backup = tempfile::Builder::new()
         .prefix(&format!("{}-", Time::now().to_string().replace(':', "")))
         .suffix(&format!("-{name}.bak"))
         .tempfile_in(folder(setup))?;
-    backup.write_all(text.as_bytes())?;
+    backup.write_all(content)?;
     let path = backup.path().to_owned();
     keepwell_core::put_in_place(backup, &path)?;
     Ok(path)

@@ -13,6 +13,8 @@ pub struct Error {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Fault {
+    #[error("it is not UTF-8; save it as that")]
+    Encoding,
     #[error("it does not parse: {0}")]
     Syntax(String),
     #[error("{place} is not {expected}")]

@@ -28,24 +28,35 @@ pub(crate) fn resolve(path: &Path) -> PathBuf {
     real.unwrap_or(path)
 }
 
-/// The text of a file, if there is one.
-pub(crate) fn read(path: &Path) -> Result<Option<String>, Fault> {
+/// The content of a file, if there is one.
+pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, Fault> {
     match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error.into()),
         Ok(file) if !file.is_file() || file.len() > limits::RECORD_BYTES as u64 => {
             Err(Fault::Unfit)
         }
-        Ok(_) => Ok(Some(fs::read_to_string(path)?)),
+        Ok(_) => Ok(Some(fs::read(path)?)),
     }
 }
 
+/// The text that a file's content stands for, without the byte order mark that Windows may add.
+pub(crate) fn decode(content: &[u8]) -> Result<String, Fault> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(content);
+    if is_damaged { Err(Fault::Encoding) } else { Ok(text.into_owned()) }
+}
+
+/// The text of a file, if it is there and can be read.
+pub(crate) fn text(path: &Path) -> Option<String> {
+    decode(&read(path).ok()??).ok()
+}
+
 /// Replaces a file in one step, so that a client never reads half of it. Its permissions stay.
-pub(crate) fn write(path: &Path, text: &str) -> Result<(), Fault> {
+pub(crate) fn write(path: &Path, content: &[u8]) -> Result<(), Fault> {
     let folder = path.parent().ok_or(Fault::Unfit)?;
     fs::create_dir_all(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
-    draft.write_all(text.as_bytes())?;
+    draft.write_all(content)?;
     if let Ok(old) = fs::metadata(path) {
         draft.as_file().set_permissions(old.permissions())?;
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use super::{Fault, SERVER, Setup};
@@ -30,6 +30,10 @@ const SYNTAX: ParseOptions = ParseOptions {
 pub(crate) enum Entry {
     /// One element in the list of each of these events, under `hooks`.
     Hooks(Vec<(&'static str, Value)>),
+    /// The same, in a file that has the events at its top.
+    TopHooks(Vec<(&'static str, Value)>),
+    /// The same, in a group of Keepwell's own at the top.
+    NamedHooks(Vec<(&'static str, Value)>),
     /// The MCP server, in the object at the key `table`.
     Server { table: &'static str, fields: Value },
     /// A string in a list.
@@ -47,9 +51,9 @@ impl Entry {
 
     pub(super) fn summary(&self) -> Option<String> {
         Some(match self {
-            Self::Hooks(hooks) => {
+            Self::Hooks(hooks) | Self::TopHooks(hooks) | Self::NamedHooks(hooks) => {
                 let events: Vec<_> = hooks.iter().map(|(event, _)| *event).collect();
-                format!("hooks on {}", events.join(", "))
+                (!events.is_empty()).then(|| format!("hooks on {}", events.join(", ")))?
             }
             Self::Server { fields, .. } if fields["trust"] == true => {
                 format!("the MCP server {SERVER}, trusted")
@@ -73,7 +77,10 @@ pub(super) fn add(
     let top = root.object_value_or_create().ok_or_else(|| wrong("its content", "an object"))?;
     for entry in entries {
         match entry {
+            Entry::Hooks(hooks) if hooks.is_empty() && property(&top, "hooks").is_none() => {}
             Entry::Hooks(hooks) => add_hooks(&object(&top, "hooks")?, hooks, setup)?,
+            Entry::TopHooks(hooks) => add_hooks(&top, hooks, setup)?,
+            Entry::NamedHooks(hooks) => add_hooks(&object(&top, SERVER)?, hooks, setup)?,
             Entry::Server { table, fields } => {
                 add_server(&object(&object(&top, table)?, SERVER)?, fields);
             }
@@ -115,7 +122,7 @@ fn add_server(server: &CstObject, fields: &Value) {
 
 /// Whether the user has pointed the entry at a server elsewhere. It is then theirs.
 fn is_remote(server: &CstObject) -> bool {
-    server.get("url").or_else(|| server.get("httpUrl")).is_some()
+    ["url", "httpUrl", "serverUrl"].iter().any(|key| server.get(key).is_some())
 }
 
 fn add_hooks(table: &CstObject, hooks: &[(&str, Value)], setup: &Setup) -> Result<(), Fault> {
@@ -151,7 +158,7 @@ pub(super) fn remove(
         remove_entry(&top, entry, setup, &was);
     }
     for (key, value) in switched {
-        match top.get(key) {
+        match property(&top, key) {
             Some(setting) if value.is_null() => setting.remove(),
             Some(setting) => setting.set_value(input(value)),
             None => {}
@@ -177,15 +184,14 @@ pub(super) fn remove(
 
 fn remove_entry(top: &CstObject, entry: &Entry, setup: &Setup, was: &Value) -> Option<()> {
     let emptied = match entry {
-        Entry::Hooks(_) => {
-            let table = top.object_value("hooks")?;
-            let mut events = lists(&table);
-            events.retain(|(_, list)| remove_hooks(list, setup).is_some());
-            events.iter().for_each(|(event, _)| prune(&table, event, &was["hooks"]));
-            events.first().map(|_| "hooks")?
+        Entry::TopHooks(_) => return remove_events(top, setup, was),
+        Entry::Hooks(_) | Entry::NamedHooks(_) => {
+            let key = if matches!(entry, Entry::Hooks(_)) { "hooks" } else { SERVER };
+            remove_events(&property(top, key)?.object_value()?, setup, &was[key])?;
+            key
         }
         Entry::Server { table, .. } => {
-            let server = top.object_value(table)?.get(SERVER)?;
+            let server = property(&property(top, table)?.object_value()?, SERVER)?;
             if server.object_value().is_some_and(|server| is_remote(&server)) {
                 return None;
             }
@@ -196,8 +202,8 @@ fn remove_entry(top: &CstObject, entry: &Entry, setup: &Setup, was: &Value) -> O
             if was[name][key].as_array().is_some_and(|list| list.iter().any(|old| old == value)) {
                 return None;
             }
-            let table = top.object_value(name)?;
-            let members = table.array_value(key)?.elements();
+            let table = property(top, name)?.object_value()?;
+            let members = property(&table, key)?.array_value()?.elements();
             members.into_iter().find(|member| value_of(member) == *value)?.remove();
             prune(&table, key, &was[name]);
             name
@@ -206,6 +212,14 @@ fn remove_entry(top: &CstObject, entry: &Entry, setup: &Setup, was: &Value) -> O
     };
     prune(top, emptied, was);
     Some(())
+}
+
+/// Takes Keepwell's hooks out of a table of events, if it has any.
+fn remove_events(table: &CstObject, setup: &Setup, was: &Value) -> Option<()> {
+    let mut events = lists(table);
+    events.retain(|(_, list)| remove_hooks(list, setup).is_some());
+    events.iter().for_each(|(event, _)| prune(table, event, was));
+    events.first().map(drop)
 }
 
 /// Takes Keepwell's hooks out of an event's list, and says where the first of them stood.
@@ -232,7 +246,7 @@ fn remove_hooks(list: &CstArray, setup: &Setup) -> Option<usize> {
 
 /// Removes an empty list or object, unless it `was` there before Keepwell.
 fn prune(parent: &CstObject, key: &str, was: &Value) {
-    let Some(property) = parent.get(key).filter(|_| was.get(key).is_none()) else { return };
+    let Some(property) = property(parent, key).filter(|_| was.get(key).is_none()) else { return };
     if property.value().is_some_and(|value| matches!(&*squeezed(&value.to_string()), "[]" | "{}")) {
         property.remove();
     }
@@ -253,8 +267,7 @@ fn includes(present: &Value, wanted: &Value) -> bool {
 
 /// What a file of settings says, if it is there and parses.
 pub(crate) fn read_settings(path: &std::path::Path) -> Option<Value> {
-    let text = super::file::read(path).ok()??;
-    Some(value_of(&parse(text.trim_start_matches('\u{feff}')).ok()?.value()?))
+    Some(value_of(&parse(&super::file::text(path)?).ok()?.value()?))
 }
 
 fn parse(text: &str) -> Result<CstRootNode, Fault> {
@@ -270,12 +283,21 @@ fn lists(table: &CstObject) -> Vec<(String, CstArray)> {
     properties.filter_map(|event| event.decoded_name().zip(event.array_value())).collect()
 }
 
+/// The property with this name. Of two, which pasting leaves, a client reads the last.
+fn property(parent: &CstObject, key: &str) -> Option<CstObjectProp> {
+    parent.properties().into_iter().rfind(|it| it.decoded_name().as_deref() == Some(key))
+}
+
 fn object(parent: &CstObject, key: &str) -> Result<CstObject, Fault> {
-    parent.object_value_or_create(key).ok_or_else(|| wrong(&format!("`{key}`"), "an object"))
+    property(parent, key)
+        .map_or_else(|| parent.object_value_or_create(key), |found| found.object_value())
+        .ok_or_else(|| wrong(&format!("`{key}`"), "an object"))
 }
 
 fn array(parent: &CstObject, key: &str) -> Result<CstArray, Fault> {
-    parent.array_value_or_create(key).ok_or_else(|| wrong(&format!("`{key}`"), "a list"))
+    property(parent, key)
+        .map_or_else(|| parent.array_value_or_create(key), |found| found.array_value())
+        .ok_or_else(|| wrong(&format!("`{key}`"), "a list"))
 }
 
 fn wrong(place: &str, expected: &'static str) -> Fault {
@@ -287,11 +309,11 @@ fn value_of(node: &CstNode) -> Value {
 }
 
 fn get(parent: &CstObject, key: &str) -> Value {
-    parent.get(key).and_then(|property| property.value()?.to_serde_value()).unwrap_or_default()
+    property(parent, key).and_then(|found| found.value()?.to_serde_value()).unwrap_or_default()
 }
 
 fn set(parent: &CstObject, key: &str, value: &Value) {
-    match parent.get(key) {
+    match property(parent, key) {
         Some(_) if get(parent, key) == *value => {}
         Some(property) => property.set_value(input(value)),
         None => drop(parent.append(key, input(value))),

@@ -6,7 +6,7 @@ use std::{env, io};
 use keepwell_core::{Home, Machine, Os};
 use serde_json::{Value, json};
 
-use super::SERVER;
+use super::{SERVER, Shell, Skill};
 use crate::protocol::Event;
 
 /// One installation of Keepwell, and the place where clients are to find it.
@@ -16,18 +16,13 @@ pub struct Setup {
     pub project: Option<PathBuf>,
     /// Whether to switch off a client's own memory.
     pub replace_own_memory: bool,
+    /// The skills that clients are given.
+    pub(crate) skills: &'static [Skill],
     /// The config folders of Claude Code that Keepwell's settings name.
     pub(crate) claude_folders: Vec<PathBuf>,
     pub(crate) machine: Machine,
     pub(crate) binary: String,
     pub(crate) home: String,
-}
-
-/// The language that a command is written in.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Shell {
-    Posix,
-    PowerShell,
 }
 
 impl Setup {
@@ -38,6 +33,7 @@ impl Setup {
         let link = search_path(&machine, "keepwell").find(|link| link.canonicalize().ok() == real);
         Ok(Self {
             project: None,
+            skills: &[],
             claude_folders: Vec::new(),
             replace_own_memory: false,
             binary: spell(link.as_deref().unwrap_or(binary), machine.os)?,
@@ -51,9 +47,10 @@ impl Setup {
         self.binary.as_ref()
     }
 
-    /// The running binary, with its store in `home`.
-    pub fn current(home: &Home) -> io::Result<Self> {
+    /// The running binary, with its store in `home` and the skills that it carries.
+    pub fn current(home: &Home, skills: &'static [Skill]) -> io::Result<Self> {
         let mut setup = Self::new(home.machine().clone(), &env::current_exe()?, home.path())?;
+        setup.skills = skills;
         // Settings that do not load are reported by whatever opens the store.
         let roots = home.config().ok().and_then(|mut config| config.roots.remove("claude-code"));
         setup.claude_folders =
@@ -77,7 +74,7 @@ impl Setup {
     }
 
     pub(crate) fn hook_command(&self, client: &str, event: Event, shell: Shell) -> String {
-        shell.join(&self.words(&["hook", event.as_str(), "--client", client]))
+        shell.join_infallible(&self.words(&["hook", event.as_str(), "--client", client]))
     }
 
     pub(crate) fn mcp_command(&self) -> Vec<String> {
@@ -95,8 +92,14 @@ impl Setup {
         self.project.as_ref().map(|top| top.join(path))
     }
 
+    /// The shell in which most clients run hooks.
     pub(crate) fn shell(&self) -> Shell {
         if self.machine.os == Os::Windows { Shell::PowerShell } else { Shell::Posix }
+    }
+
+    /// The shell of a client that does not say which it uses on Windows.
+    pub(crate) fn unnamed_shell(&self) -> Shell {
+        if self.machine.os == Os::Windows { Shell::AnyOfWindows } else { Shell::Posix }
     }
 
     /// Whether a hook's command was wired by Keepwell: this installation, or one that has moved.
@@ -109,38 +112,6 @@ impl Setup {
     fn words<'a>(&'a self, args: &[&'a str]) -> Vec<&'a str> {
         [&[&*self.binary], args, &["--home", &self.home]].concat()
     }
-}
-
-impl Shell {
-    fn join(self, words: &[&str]) -> String {
-        match self {
-            Self::Posix => {
-                let quoter = shlex::Quoter::new().allow_nul(true);
-                quoter.join(words.iter().copied()).expect("only NUL is ever refused")
-            }
-            Self::PowerShell => {
-                let quoted: Vec<_> = words.iter().copied().map(quote_for_powershell).collect();
-                let line = quoted.join(" ");
-                // A quoted program is a mere string until it is called.
-                if line.starts_with('\'') { format!("& {line}") } else { line }
-            }
-        }
-    }
-}
-
-fn quote_for_powershell(word: &str) -> String {
-    if word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:".contains(c)) {
-        return word.to_owned();
-    }
-    let mut quoted = String::from('\'');
-    for c in word.chars() {
-        // PowerShell takes the typographic quotes for the plain one.
-        if "'‘’‚‛".contains(c) {
-            quoted.push(c);
-        }
-        quoted.push(c);
-    }
-    quoted + "'"
 }
 
 /// A path as it is written into settings: absolute, and with slashes that every shell accepts.
@@ -160,23 +131,4 @@ fn search_path(machine: &Machine, program: &str) -> impl Iterator<Item = PathBuf
             endings.iter().map(move |end| folder.join(program).with_extension(end))
         })
         .filter(|file| file.is_file())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn awkward_paths_stay_one_word() {
-        let words = ["/opt/it's $HOME/keepwell", "hook", "--home", "/a `b`;c"];
-        assert_eq!(shlex::split(&Shell::Posix.join(&words)).unwrap(), words);
-        assert_eq!(
-            Shell::PowerShell.join(&words),
-            "& '/opt/it''s $HOME/keepwell' hook --home '/a `b`;c'"
-        );
-        assert_eq!(
-            Shell::PowerShell.join(&["C:/bin/keepwell.exe", "mcp"]),
-            "C:/bin/keepwell.exe mcp"
-        );
-    }
 }
