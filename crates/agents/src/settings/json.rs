@@ -169,7 +169,9 @@ pub(super) fn remove(
     }
     let is_ours =
         entries.iter().any(|entry| matches!(entry, Entry::Version)) && was["version"].is_null();
-    if let Some(version) = top.get("version").filter(|_| is_ours && top.properties().len() == 1) {
+    // Hooks that the user has added since still need it.
+    let is_spent = is_ours && get(&top, "hooks") == was["hooks"];
+    if let Some(version) = top.get("version").filter(|_| is_spent) {
         version.remove();
     }
 
