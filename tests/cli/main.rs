@@ -8,6 +8,7 @@ mod archive;
 mod attachments;
 mod backups;
 mod blame;
+mod borrowed_hooks;
 mod briefing;
 mod capture;
 mod conflicts;
