@@ -40,7 +40,7 @@ impl ClaudeCode {
 
 impl Llm for ClaudeCode {
     fn ask(&self, question: &Question<'_>, _: u64) -> Result<Answer> {
-        let mut command = Command::new(&self.program);
+        let mut command = keepwell_system::command(&self.program);
         command
             .args(LOCKED_DOWN)
             .args(["--system-prompt", question.instructions, "--model", &self.model])

@@ -1,7 +1,6 @@
 //! The user's own Codex login, through a headless call with as few tools as Codex allows.
 
 use std::path::PathBuf;
-use std::process::Command;
 use std::{fs, io};
 
 use serde_json::{Value, json};
@@ -67,7 +66,7 @@ impl Codex {
             let names_it = |line: &str| line.split_whitespace().next() == Some(**feature);
             listed.as_ref().is_none_or(|listed| listed.lines().any(names_it))
         };
-        let mut command = Command::new(&self.program);
+        let mut command = keepwell_system::command(&self.program);
         command
             .args(LOCKED_DOWN)
             .args(FEATURES.iter().filter(has).map(|feature| format!("--disable={feature}")))

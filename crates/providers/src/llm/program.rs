@@ -50,7 +50,7 @@ pub(super) fn run(command: &mut Command, input: &str, timeout: Duration) -> io::
 
 /// What a program prints for `args`, if it is installed and succeeds.
 pub(super) fn query(program: &Path, args: &[&str]) -> Option<String> {
-    let ended = run(Command::new(program).args(args), "", QUERY_TIMEOUT).ok()?;
+    let ended = run(keepwell_system::command(program).args(args), "", QUERY_TIMEOUT).ok()?;
     ended.succeeded.then_some(ended.output)
 }
 
