@@ -21,6 +21,9 @@ pub(crate) struct Args {
     /// Only show what would be imported
     #[arg(long)]
     dry_run: bool,
+    /// From now on, also import Claude Code's own memory files as they change
+    #[arg(long, conflicts_with_all = ["dry_run", "undo"])]
+    follow: bool,
     /// Undo the last import
     #[arg(long, conflicts_with_all = ["path", "project", "dry_run"])]
     undo: bool,
@@ -34,15 +37,24 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if args.undo {
         return undo(context, &keepwell, args.yes);
     }
+    bring_in(&args, context, &keepwell)?;
+    if args.follow {
+        context.home.set("import.follow", true.into())?;
+        context.note("Claude Code's memory files are now imported as they change (import.follow).");
+    }
+    Ok(())
+}
+
+fn bring_in(args: &Args, context: &Context, keepwell: &Keepwell) -> Result<()> {
     let sources = match &args.path {
         Some(path) => keepwell.transfer().importable_at(path)?,
         None => keepwell.transfer().importable()?,
     };
-    let here = context.here(&keepwell)?;
-    let project = args.project.map(|name| keepwell.projects().find(&name)).transpose()?;
+    let here = context.here(keepwell)?;
+    let project = args.project.as_ref().map(|name| keepwell.projects().find(name)).transpose()?;
     let project = project.as_ref().map(|project| &project.id);
     let import =
-        |preview| run_import(&keepwell, &sources, ImportOptions { here: &here, project, preview });
+        |preview| run_import(keepwell, &sources, ImportOptions { here: &here, project, preview });
 
     if args.dry_run || !args.yes {
         let preview = import(true)?;

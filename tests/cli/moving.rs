@@ -56,6 +56,27 @@ fn stores_on_the_machine_are_found_previewed_imported_and_taken_back() {
 }
 
 #[test]
+fn claude_codes_memory_files_stay_imported_once_that_is_chosen() {
+    let sandbox = Sandbox::new();
+    let after_saving = |name: &str, text: &str| {
+        let file = format!("---\nname: {name}\ntype: feedback\n---\n{text}\n");
+        sandbox.write(format!(".claude/projects/-work-shop/memory/{name}.md"), file);
+        sandbox.write(".keepwell/worker.wanted", "");
+        sandbox.run(&["worker"]);
+        memories(&sandbox)
+    };
+    assert_eq!(after_saving("indent", "Indent with tabs"), [""; 0]);
+    sandbox.run(&["import", "--follow", "--yes"]);
+    assert_eq!(after_saving("indent", "Indent with two spaces"), ["Indent with two spaces"]);
+    assert_eq!(after_saving("money", "Prices are in cents").len(), 2);
+
+    sandbox.run(&["import", "--undo", "--yes"]);
+    assert_eq!(after_saving("indent", "Indent with four spaces"), ["Indent with four spaces"]);
+    sandbox.run(&["config", "set", "import.follow", "false"]);
+    assert_eq!(after_saving("indent", "Do not indent"), ["Indent with four spaces"]);
+}
+
+#[test]
 fn an_unrecognised_file_is_refused_with_what_was_expected() {
     let sandbox = Sandbox::new();
     for contents in [&b""[..], b"name,text\na,b\n", b"{\"a\": 1}\n", &[0xff, 0, 0x80, 1]] {

@@ -40,8 +40,9 @@ pub use backups::{BackupFolder, BackupKind, Rotation, TOMBSTONES};
 pub use check::{Check, Verdict};
 pub use config::{
     AssistConfig, BackupConfig, BriefingConfig, CaptureConfig, Config, DailyTokens, DevinConfig,
-    EmbeddingProvider, EmbeddingsConfig, HabitsConfig, HooksConfig, LlmBackend, LlmConfig,
-    McpConfig, ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig, variable,
+    EmbeddingProvider, EmbeddingsConfig, HabitsConfig, HooksConfig, ImportConfig, LlmBackend,
+    LlmConfig, McpConfig, ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig,
+    variable,
 };
 pub use copies::CopyKind;
 pub use database::{Database, Membership};

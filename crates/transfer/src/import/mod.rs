@@ -4,6 +4,7 @@
 //! and a copy of a session is known by its hash, so only what is new or has changed is written. A
 //! preview is the same run with its writes left out.
 
+mod following;
 mod memhouse;
 mod own_export;
 mod placing;

@@ -39,6 +39,11 @@ pub(super) fn memory_folders(folder: &Path) -> Vec<PathBuf> {
     projects.map(|project| project.join("memory")).filter(|memory| memory.is_dir()).collect()
 }
 
+/// The project's folder that a memory file lies in, unless the settings have moved it elsewhere.
+pub(super) fn project_of(path: &Path) -> Option<&Path> {
+    path.ancestors().nth(2).filter(|_| file::ancestor_name(path, 3) == "projects")
+}
+
 fn recognises(input: &Input<'_>) -> bool {
     let is_fact = |text: String| {
         let (fields, _) = front_matter(&text);
@@ -56,8 +61,7 @@ fn recognises(input: &Input<'_>) -> bool {
 
 fn read(input: &Input<'_>, machine: &Machine, data: &mut PeerData) -> Result<()> {
     let text = file::faultless_text(input.path)?.replace("\r\n", "\n").replace('\r', "\n");
-    let (name, project) = (file::name(input.path), input.path.ancestors().nth(2));
-    let project = project.filter(|_| file::ancestor_name(input.path, 3) == "projects");
+    let (name, project) = (file::name(input.path), project_of(input.path));
     let owner = project.map_or(Owner::Unknown, |project| owner(project, machine));
     let id = format!("{}/{name}", project.map_or("", file::name));
 

@@ -61,6 +61,18 @@ pub(crate) struct Found {
 }
 
 impl Peer {
+    /// Its files in its usual places.
+    fn files(&self, machine: &Machine) -> Vec<PathBuf> {
+        let places = (self.places)(machine).into_iter();
+        let files =
+            places.flat_map(|place| if place.is_dir() { files_in(&place) } else { vec![place] });
+        let mut files: Vec<_> = files.filter_map(|file| dunce::canonicalize(file).ok()).collect();
+        files.sort();
+        files.dedup();
+        files.retain(|file| Input::open(file).map_or(true, |input| (self.recognises)(&input)));
+        files
+    }
+
     /// Reads one of its files. Damaged rows are counted in the data.
     pub(crate) fn read(&'static self, file: &Path, machine: &Machine) -> Result<PeerData> {
         let mut data = PeerData::new(self, file);
@@ -98,16 +110,15 @@ pub(crate) fn recognise(path: &Path) -> Result<Vec<Found>> {
 
 /// The stores in each tool's usual places. One that cannot be opened is listed, to be reported.
 pub(crate) fn discover(machine: &Machine) -> Vec<Found> {
-    group(|peer| {
-        let places = (peer.places)(machine).into_iter();
-        let files =
-            places.flat_map(|place| if place.is_dir() { files_in(&place) } else { vec![place] });
-        let mut files: Vec<_> = files.filter_map(|file| dunce::canonicalize(file).ok()).collect();
-        files.sort();
-        files.dedup();
-        files.retain(|file| Input::open(file).map_or(true, |input| (peer.recognises)(&input)));
-        files
-    })
+    group(|peer| peer.files(machine))
+}
+
+/// Those of Claude Code's memory files that lie in the folder of a project.
+pub(crate) fn claude_code_projects(machine: &Machine) -> Found {
+    let peer = &claude_code::PEER;
+    let mut files = peer.files(machine);
+    files.retain(|file| claude_code::project_of(file).is_some());
+    Found { peer, files }
 }
 
 fn group(files: impl Fn(&Peer) -> Vec<PathBuf>) -> Vec<Found> {

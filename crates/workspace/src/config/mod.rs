@@ -24,8 +24,8 @@ pub use self::providers::{
     AssistConfig, DailyTokens, EmbeddingProvider, EmbeddingsConfig, LlmBackend, LlmConfig,
 };
 pub use self::sections::{
-    BackupConfig, BriefingConfig, CaptureConfig, DevinConfig, HabitsConfig, HooksConfig, McpConfig,
-    ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig,
+    BackupConfig, BriefingConfig, CaptureConfig, DevinConfig, HabitsConfig, HooksConfig,
+    ImportConfig, McpConfig, ProjectConfig, RedactConfig, ServerConfig, SyncConfig, UpdateConfig,
 };
 use crate::editors::editor;
 use crate::{Error, Home, Result, read_text, write_whole};
@@ -79,6 +79,8 @@ pub struct Config {
     pub llm: LlmConfig,
     /// Capture.
     pub capture: CaptureConfig,
+    /// Importing.
+    pub import: ImportConfig,
 }
 
 impl Config {

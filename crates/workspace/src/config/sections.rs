@@ -140,6 +140,15 @@ pub struct CaptureConfig {
     pub enabled: bool,
 }
 
+/// Importing.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ImportConfig {
+    /// Whether Claude Code's own memory files are imported again as they change.
+    pub follow: bool,
+}
+
 /// Where updates come from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
