@@ -101,6 +101,7 @@ fn learn(args: &Args, keepwell: &Keepwell, context: &Context) -> Result<()> {
         keepwell.capture().queue_backfill(&plan)?;
     }
     let captured = with_progress(|progress| keepwell.capture().run(progress))?;
+    keepwell.findings().update()?;
     context.print(&captured, |out| {
         let Captured { learned, repeated, replaced, dropped, capped, .. } = &captured;
         for memory in learned {

@@ -110,6 +110,23 @@ fn a_fact_cites_the_turn_that_holds_its_quote_or_is_dropped() {
 }
 
 #[test]
+fn what_the_model_quotes_sharpens_findings_until_its_fact_is_forgotten() {
+    let rule = "Summat tallennetaan sentteinä kokonaislukuina.";
+    let shop = Shop::new([finds(&[fact(CENTS, 1, "tallennetaan sentteinä")])]);
+    let lines = prompt(&shop.folder, rule) + &answer(&shop.folder, "a", "Selvä.", 9);
+    shop.sandbox.transcript("a", lines);
+    let corrections = || {
+        shop.sandbox.run(&["ingest"]);
+        shop.sandbox.json_in("shop", &["findings", "--kind", "correction"])["results"].take()
+    };
+    assert_eq!(corrections(), json!([]));
+    shop.pause("a", Pause::End);
+    assert_eq!(strings(&corrections(), "text"), [format!("The user said: {rule}")]);
+    shop.sandbox.run(&["forget", shop.memories()[0]["id"].as_str().unwrap()]);
+    assert_eq!(corrections(), json!([]));
+}
+
+#[test]
 fn only_new_redacted_prose_is_sent_in_bounded_windows() {
     let shop = Shop::new([finds_cents(), finds(&[])]);
     let transcript = shop.session("a");

@@ -24,11 +24,13 @@ const JOBS: &[(&str, Job)] = &[
     ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
     ("archiving", crate::paused::work),
     ("journals", |keepwell| Ok(Journals::new(keepwell.home()).sweep()?)),
+    ("import", |keepwell| Ok(keepwell.transfer().follow().map(drop)?)),
     ("models", |keepwell| {
         keepwell.models().fetch_if_wanted()?;
         Ok(keepwell.index().update(&|_| {})?)
     }),
     (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().work()?)),
+    ("findings", |keepwell| Ok(keepwell.findings().update()?)),
     (SYNC_TASK, sync),
     (crate::events::TASK, |keepwell| keepwell.webhooks().work()),
     ("backups", |keepwell| Ok(keepwell.backups().work()?)),

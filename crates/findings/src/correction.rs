@@ -83,7 +83,7 @@ impl Correction {
         let mut correction = Self {
             files: files(&text, before),
             said: Quote { turn: exchange.first_turn, text },
-            lasting: typed.iter().any(|(sentence, plain)| plain.is_standing(sentence)),
+            lasting: typed.iter().any(|sentence| exchange.lays_down(sentence)),
             during: None,
             command: None,
             trigger: Vec::new(),
@@ -212,7 +212,7 @@ fn spans<'e, 'a>(
     exchange: &'e Exchange<'a>,
 ) -> Vec<&'e [(&'a str, Plain)]> {
     let typed = &exchange.typed;
-    let is_rule = |(sentence, plain): &(&str, Plain)| plain.is_standing(sentence);
+    let is_rule = |sentence: &(&str, Plain)| exchange.lays_down(sentence);
     let span = |start: usize, belongs: &dyn Fn(&(&str, Plain)) -> bool| {
         let more =
             typed[start + 1..].iter().take(2).take_while(|it| !it.1.is_question && belongs(it));

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::change::Edit;
 use crate::cues::Plain;
 use crate::failure::{MAX_END_BYTES, shows_failure};
-use crate::{prose, shell, words};
+use crate::{Highlight, prose, shell, words};
 
 /// What editors put in place of a result, or after it, when the user stops the agent.
 const STOPS: &[&str] =
@@ -26,6 +26,8 @@ pub struct Turn {
     pub message: Message,
     /// For a tool's input, the number of the turn that has its output.
     pub result: Option<u32>,
+    /// What a model picked out of it.
+    pub highlights: Vec<Highlight>,
 }
 
 impl Turn {
@@ -37,7 +39,7 @@ impl Turn {
             message.text =
                 format!("{head}\n{}", &text[text.ceil_char_boundary(text.len() - MAX_END_BYTES)..]);
         }
-        Self { number, message, result }
+        Self { number, message, result, highlights: Vec::new() }
     }
 
     /// Whether this may run a command. The output of any other call is read only if it failed.
@@ -205,6 +207,13 @@ impl<'a> Exchange<'a> {
             Step::Said(_) | Step::Ran(_) => None,
         });
         paths.filter(|path| !is_scratch(path))
+    }
+
+    /// Whether a sentence of the prompt lays down a rule, by its wording or as a model read it.
+    pub(crate) fn lays_down(&self, (sentence, plain): &(&str, Plain)) -> bool {
+        let mut highlights = self.prompt.iter().flat_map(|prompt| &prompt.highlights);
+        plain.is_standing(sentence)
+            || (!plain.is_for_now() && highlights.any(|it| it.is_rule() && it.covers(sentence)))
     }
 
     /// Whether the prompt only moves the work along: "yes", "commit this", "open a PR".

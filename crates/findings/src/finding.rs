@@ -148,7 +148,8 @@ impl Body {
 fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
     let ending = outcome.ending.as_ref().map_or("", |ending| &ending.text);
     let is_decision = !outcome.pushbacks.is_empty()
-        || (piece.exchanges.len() > 1 && Plain::of(ending).concludes());
+        || (piece.exchanges.len() > 1 && Plain::of(ending).concludes())
+        || (!outcome.remarks.is_empty() && piece.highlights().any(|(_, it)| it.is_decision()));
     // "Done." teaches nothing.
     let says_something = words(ending, usize::MAX).len() > 1;
     let opener = piece.exchanges.iter().find(|exchange| !exchange.is_chore());
@@ -160,6 +161,9 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
     let mut keys = Occurrences::default();
     keys.add_text(Field::Subject, opener.prompt_text(), SUBJECT_BYTES);
     keys.add_text(Field::Ending, ending, usize::MAX);
+    for remark in &outcome.remarks {
+        keys.add_text(Field::Subject, &remark.said.text, usize::MAX);
+    }
     for exchange in piece.exchanges.iter().filter(|it| !it.is_chore()).take(MAX_ASIDES) {
         keys.add_text(Field::Aside, exchange.prompt_text(), ASIDE_BYTES);
         keys.add_text(Field::Aside, exchange.answer_text(), ASIDE_BYTES);

@@ -2,7 +2,8 @@
 //!
 //! [`derive()`] groups a session's turns into exchanges, and those into pieces of work. A piece gives an
 //! [`Outcome`], and any number of [`Correction`]s and [`Fix`]es. Nothing here reads a file or asks a
-//! model, so the same turns always give the same findings.
+//! model, so the same turns always give the same findings. Where capture's model has read a turn, that
+//! comes with its [`Highlight`]s.
 //!
 //! Choosing is as pure. [`for_prompt`] and [`for_file`] compare a [`Topic`] with the [`Keys`] of a
 //! project's findings, [`correction_for_command`] takes a command, and [`Fix::cures`] a [`Failure`].
@@ -14,6 +15,7 @@ mod exchange;
 mod failure;
 mod finding;
 mod fix;
+mod highlight;
 mod keys;
 mod outcome;
 mod piece;
@@ -29,6 +31,7 @@ pub use exchange::Turn;
 pub use failure::Failure;
 pub use finding::{Body, Derived, Finding, FindingKind, VERSION, derive};
 pub use fix::Fix;
+pub use highlight::{Highlight, Remark};
 pub use keys::{Keys, Topic};
 pub use outcome::{Outcome, Pushback, Status};
 pub use prose::Quote;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::Change;
 use crate::cues::Plain;
 use crate::exchange::{Exchange, Step, Verdict};
+use crate::highlight::Remark;
 use crate::piece::Piece;
 use crate::prose::{self, Quote};
 use crate::shell;
@@ -20,6 +21,7 @@ const MAX_AGREED_BYTES: usize = 1_250;
 const MAX_OBJECTION_BYTES: usize = 320;
 const MAX_TURNED_DOWN_BYTES: usize = 160;
 const MAX_PUSHBACKS: usize = 6;
+const MAX_REMARKS: usize = 3;
 const MAX_CHANGES: usize = 40;
 
 /// How many changed files are named.
@@ -34,6 +36,9 @@ pub struct Outcome {
     pub ending: Option<Quote>,
     /// Where the user pushed back, in order.
     pub pushbacks: Vec<Pushback>,
+    /// What a model found worth keeping, if capture is on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Remark>,
     /// The files that were changed.
     pub changes: Vec<Change>,
     /// What became of it.
@@ -81,7 +86,12 @@ impl Outcome {
         let mut changes = Change::of(exchanges.iter().flat_map(Exchange::edits));
         changes.truncate(MAX_CHANGES);
         let asked = Quote { turn: prompt.number, text: asked };
-        Some(Self { asked, ending, pushbacks, changes, status: Status::of(piece) })
+        let found =
+            piece.highlights().filter_map(|(turn, it)| it.remark(turn.number, &turn.message));
+        let mut remarks: Vec<_> = found.collect();
+        remarks.dedup();
+        remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
+        Some(Self { asked, ending, pushbacks, remarks, changes, status: Status::of(piece) })
     }
 
     /// The outcome as lines for an agent, in about `max_bytes`. The ending is the last to be cut.
@@ -111,7 +121,10 @@ impl Outcome {
         let turned_down = first.and_then(|first| first.turned_down.as_ref());
         let turned_down =
             turned_down.map(|it| fits(format!("\nTurned down, wholly or in part: {}", it.text)));
-        [asked, turned_down.unwrap_or_default(), objections.concat(), ending, facts].concat()
+        let told = [asked, turned_down.unwrap_or_default(), objections.concat(), ending].concat();
+        let news = self.remarks.iter().filter(|it| !told.contains(&it.said.text));
+        let news: String = news.map(|it| fits(format!("\n{}", it.describe()))).collect();
+        [told, news, facts].concat()
     }
 
     /// In a few lines, the decision in it: if the user overruled the agent, and said why.

@@ -2,8 +2,9 @@
 
 use foldhash::HashSet;
 
+use crate::Highlight;
 use crate::cues::Plain;
-use crate::exchange::Exchange;
+use crate::exchange::{Exchange, Turn};
 use crate::words::specific;
 
 /// How much of a prompt or an answer shows what it is about.
@@ -50,6 +51,15 @@ impl<'a> Piece<'a> {
 
     pub(crate) fn first_turn(&self) -> u32 {
         self.exchanges[0].first_turn
+    }
+
+    /// What a model picked out of it, but for answers that the user went on to object to.
+    pub(crate) fn highlights(&self) -> impl Iterator<Item = (&'a Turn, &'a Highlight)> {
+        let agreed_from = self.pushes_back.iter().rposition(|&it| it).unwrap_or(0);
+        let turns = self.exchanges.iter().enumerate().flat_map(move |(at, exchange)| {
+            exchange.prompt.into_iter().chain(exchange.said().filter(move |_| at >= agreed_from))
+        });
+        turns.flat_map(|turn| turn.highlights.iter().map(move |highlight| (turn, highlight)))
     }
 
     fn goes_on_with(

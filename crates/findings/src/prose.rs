@@ -128,7 +128,7 @@ fn outside_code(text: &str) -> impl Iterator<Item = &str> {
     text.split("```").step_by(2).flat_map(str::lines)
 }
 
-fn unmarked(line: &str) -> String {
+pub(crate) fn unmarked(line: &str) -> String {
     let line = line.trim().trim_start_matches('#').trim_start();
     let line = line.strip_prefix("- ").or(line.strip_prefix("* ")).unwrap_or(line);
     let mut parts = line.split("](");

@@ -152,6 +152,13 @@ CREATE TRIGGER findings_follow_deleted_turns AFTER DELETE ON messages BEGIN
     DELETE FROM derivations WHERE session = old.session;
 END;
 
+-- The words that a captured memory quotes sharpen the findings of the session that it cites.
+CREATE TRIGGER findings_follow_new_quotes AFTER INSERT ON revisions
+WHEN json_extract(new.body, '$.origin') = 'captured' BEGIN
+    UPDATE derivations SET claim = '', version = NULL, resume_at = 0 WHERE session = (
+        SELECT num FROM sessions WHERE id = rtrim(rtrim(json_extract(new.body, '$.evidence'), '0123456789'), '#'));
+END;
+
 -- The findings that the user wants no more of in a project, or wherever their session is filed.
 CREATE TABLE dismissed_findings (
     id      TEXT NOT NULL,

@@ -1,9 +1,9 @@
 //! Writing findings: which sessions are behind, their turns, and replacing what they gave.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use keepwell_findings::Turn;
-use keepwell_model::{Message, Role, ToolUse};
+use keepwell_findings::{Highlight, Turn};
+use keepwell_model::{Citation, Message, Role, SessionId, ToolUse};
 use rusqlite::params;
 
 use crate::macros::view;
@@ -21,6 +21,8 @@ view! {
 pub struct Underived {
     /// Its number.
     pub session: SessionNum,
+    /// Its id.
+    pub id: SessionId,
     /// The folder that it began in.
     pub cwd: Option<String>,
     /// The turn from which findings are to be derived.
@@ -35,7 +37,7 @@ impl Derivations<'_> {
     pub fn claim(&self, method: &str) -> Result<Vec<Underived>> {
         // Only an original is sure to grow at its end.
         let sql = "
-            SELECT s.num, s.cwd, s.version, s.epoch,
+            SELECT s.num, s.id, s.cwd, s.version, s.epoch,
                    iif(d.method = ?1 AND d.epoch = s.epoch AND s.copy = 'original', d.resume_at, 0)
             FROM sessions s LEFT JOIN derivations d ON d.session = s.num
             WHERE s.last_turn > 0 AND s.teammate IS NULL AND s.copy != 'header'
@@ -47,8 +49,8 @@ impl Derivations<'_> {
         self.0.write(|| {
             let claim = self.0.value("SELECT hex(randomblob(8))", [])?.unwrap_or_default();
             let behind = self.0.rows(sql, [method], |row| {
-                let (session, cwd, version, epoch, from) = row.try_into()?;
-                Ok(Underived { session, cwd, from, version, epoch, claim: String::clone(&claim) })
+                let (session, id, cwd, version, epoch, from) = row.try_into()?;
+                Ok(Underived { session, id, cwd, from, version, epoch, claim: String::clone(&claim) })
             })?;
             let mark = "INSERT INTO derivations (session, claim) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET claim = ?2";
             for Underived { session, .. } in &behind {
@@ -83,6 +85,23 @@ impl Derivations<'_> {
             wanted.extend(turn.result.filter(|_| turn.needs_output()));
             Ok(turn)
         })
+    }
+
+    /// The words that the user's captured memories quote, by the turn that they cite.
+    pub fn highlights(&self) -> Result<HashMap<Citation, Vec<Highlight>>> {
+        let sql = "
+            SELECT json_extract(r.body, '$.evidence') AS cite, json_extract(r.body, '$.quote') AS quote, m.kind
+            FROM memories m CROSS JOIN checked_revisions r ON r.num = m.revision
+            WHERE m.origin = 'captured' AND m.state = 'current' AND NOT r.teammate
+              AND CASE WHEN r.intact THEN cite IS NOT NULL AND quote IS NOT NULL END
+            ORDER BY m.num";
+        let mut all = HashMap::<_, Vec<_>>::new();
+        for (cite, quote, kind) in
+            self.0.rows(sql, [], |row| Ok(<(Citation, String, _)>::try_from(row)?))?
+        {
+            all.entry(cite).or_default().push(Highlight::new(&quote, kind));
+        }
+        Ok(all)
     }
 
     /// Replaces a session's findings from where they were derived. If its turns have been changed

@@ -3,6 +3,7 @@
 mod choosing;
 mod corrections;
 mod fixes;
+mod highlights;
 mod outcomes;
 
 use keepwell_model::{Message, Role, Time};
@@ -20,11 +21,7 @@ fn asked(prompt: &str) -> Session {
 impl Session {
     fn turn(mut self, message: Message, result: Option<u32>) -> Self {
         let number = self.0.len() as u32 + 1;
-        self.0.push(Turn {
-            number,
-            message: message.at(Time::from_seconds(number.into())),
-            result,
-        });
+        self.0.push(Turn::new(number, message.at(Time::from_seconds(number.into())), result));
         self
     }
 

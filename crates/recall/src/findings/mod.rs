@@ -3,9 +3,10 @@
 mod served;
 pub(crate) mod wording;
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use keepwell_findings::{Derived, Finding, FindingKind, VERSION, derive};
+use keepwell_findings::{Derived, Finding, FindingKind, Highlight, VERSION, derive};
 use keepwell_inference::{Embedder, Table};
 use keepwell_model::{Citation, ProjectId, Time};
 use keepwell_search::Models;
@@ -64,13 +65,16 @@ impl Findings<'_> {
     pub fn update(&self) -> Result<()> {
         let (method, derivations) = (Method::of(self.workspace), self.store.derivations());
         let behind = derivations.claim(&method.name)?;
-        let mut waiting = behind.iter().peekable();
+        if behind.is_empty() {
+            return Ok(());
+        }
+        let (highlights, mut waiting) = (derivations.highlights()?, behind.iter().peekable());
         while waiting.peek().is_some() {
             let (start, mut batch) = (Instant::now(), Vec::new());
             while let Some(session) =
                 waiting.next_if(|_| batch.is_empty() || start.elapsed() < BATCH_TIME)
             {
-                batch.push((session, self.derive(session, &method)?));
+                batch.push((session, self.derive(session, &method, &highlights)?));
             }
             self.store.write(|| {
                 batch.iter().try_for_each(|(session, (findings, resume_at))| {
@@ -119,8 +123,13 @@ impl Findings<'_> {
         &self,
         session: &Underived,
         method: &Method<'_>,
+        highlights: &HashMap<Citation, Vec<Highlight>>,
     ) -> Result<(Vec<Admitted<NewFinding>>, u32)> {
-        let turns = self.store.derivations().turns(session)?;
+        let mut turns = self.store.derivations().turns(session)?;
+        for turn in turns.iter_mut().filter(|_| !highlights.is_empty()) {
+            turn.highlights =
+                highlights.get(&session.id.cite(turn.number)).cloned().unwrap_or_default();
+        }
         let Derived { findings, resume_at } =
             derive(&turns, session.cwd.as_deref().unwrap_or_default());
         let admit = |Finding { at, body, keys }| {
