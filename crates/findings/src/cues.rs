@@ -13,7 +13,9 @@ const OBJECTIONS: &str = "no nope nah not don't dont stop wrong never wait actua
     nein nicht non não nao nee нет не";
 
 const ASSENTS: &str = "yes yeah yep right exactly precisely definitely sure agreed good great cool \
-    excellent okay ah aha interesting sense got";
+    excellent okay ah aha interesting sense";
+
+const MODALS: &str = "will would can could should suggest recommend propose";
 
 const HEDGES: &str =
     "maybe might probably perhaps wonder wondering seems seem feels feel guess suspect";
@@ -209,8 +211,16 @@ impl Plain {
 
     /// Whether it opens by agreeing, and goes on without a "but".
     pub(crate) fn assents(&self) -> bool {
-        self.words().take(3).any(|word| is_in(ASSENTS, word))
+        (self.words().take(3).any(|word| is_in(ASSENTS, word)) || self.text.starts_with(" got it "))
             && !self.words().any(|word| word == "but")
+    }
+
+    /// Whether its speaker says what they will, would or could do.
+    pub(crate) fn proposes(&self) -> bool {
+        let next = self.words().skip(1).chain([""]);
+        self.words().zip(next).any(|(word, next)| {
+            is_in("i'll i'd let's", word) || (is_in("i we", word) && is_in(MODALS, next))
+        })
     }
 
     /// Whether its speaker is only thinking aloud.

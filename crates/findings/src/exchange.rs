@@ -177,6 +177,11 @@ impl<'a> Exchange<'a> {
         self.prompt.map_or("", |turn| &turn.message.text)
     }
 
+    /// The prompt without what was pasted into it.
+    pub(crate) fn typed_text(&self) -> String {
+        Vec::from_iter(self.typed.iter().map(|(sentence, _)| *sentence)).join(" ")
+    }
+
     pub(crate) fn answer_text(&self) -> &'a str {
         self.answer.map_or("", |turn| &turn.message.text)
     }

@@ -8,7 +8,7 @@ use crate::cues::Plain;
 use crate::exchange::{Exchange, Turn};
 use crate::keys::{Field, Keys, Occurrences, Traits};
 use crate::piece::Piece;
-use crate::words::words;
+use crate::words::{Word, words};
 use crate::{Correction, Fix, Outcome};
 
 /// The version of the method. Findings of another are derived again.
@@ -149,7 +149,8 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
     let ending = outcome.ending.as_ref().map_or("", |ending| &ending.text);
     let is_decision = !outcome.pushbacks.is_empty()
         || (piece.exchanges.len() > 1 && Plain::of(ending).concludes())
-        || (!outcome.remarks.is_empty() && piece.highlights().any(|(_, it)| it.is_decision()));
+        || piece.amends.contains(&true)
+        || piece.highlights().any(|(highlight, _)| highlight.is_decision());
     // "Done." teaches nothing.
     let says_something = words(ending, usize::MAX).len() > 1;
     let opener = piece.exchanges.iter().find(|exchange| !exchange.is_chore());
@@ -157,11 +158,14 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
         return Keys::default();
     };
     let revises = [&*outcome.asked.text, ending].iter().any(|text| Plain::of(text).revises());
+    let names_code = [&*outcome.asked.text, ending]
+        .iter()
+        .any(|text| words(text, usize::MAX).iter().any(Word::is_name));
     let changed_files = !outcome.changes.is_empty();
     let mut keys = Occurrences::default();
     keys.add_text(Field::Subject, opener.prompt_text(), SUBJECT_BYTES);
     keys.add_text(Field::Ending, ending, usize::MAX);
-    for remark in &outcome.remarks {
+    for (_, remark) in piece.highlights() {
         keys.add_text(Field::Subject, &remark.said.text, usize::MAX);
     }
     for exchange in piece.exchanges.iter().filter(|it| !it.is_chore()).take(MAX_ASIDES) {
@@ -175,7 +179,7 @@ fn outcome_keys(outcome: &Outcome, piece: &Piece<'_>) -> Keys {
     for change in &outcome.changes {
         keys.add_changed_file(&change.path, contested.contains(&&change.path));
     }
-    keys.into_keys(Traits { is_decision, changed_files, revises, is_rule: false })
+    keys.into_keys(Traits { is_decision, changed_files, revises, is_rule: false, names_code })
 }
 
 fn correction_keys(correction: &Correction) -> Keys {

@@ -21,7 +21,7 @@ pub struct Highlight {
     kind: Kind,
 }
 
-/// The sentences that a highlight covers.
+/// Sentences of a piece of work that are neither its question, an objection nor its ending.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Remark {
     /// Whether they are the user's, and not the agent's.

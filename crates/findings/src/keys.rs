@@ -42,6 +42,8 @@ pub(crate) struct Traits {
     /// It says that something earlier no longer holds.
     pub(crate) revises: bool,
     pub(crate) is_rule: bool,
+    /// Its question or its ending has an identifier.
+    pub(crate) names_code: bool,
 }
 
 /// The hashed words, pairs of words and file names of a finding.
@@ -122,8 +124,8 @@ impl Keys {
 
     /// The form in which they are stored.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let Traits { is_decision, changed_files, revises, is_rule } = self.traits;
-        let flags = [is_decision, changed_files, revises, is_rule];
+        let Traits { is_decision, changed_files, revises, is_rule, names_code } = self.traits;
+        let flags = [is_decision, changed_files, revises, is_rule, names_code];
         let flags = flags.into_iter().rev().fold(0, |bits, flag| bits << 1 | u32::from(flag));
         [flags].iter().chain(&self.entries).flat_map(|number| number.to_le_bytes()).collect()
     }
@@ -132,10 +134,10 @@ impl Keys {
     pub fn from_bytes(bytes: &[u8]) -> Self {
         let mut numbers = bytes.as_chunks().0.iter().map(|chunk| u32::from_le_bytes(*chunk));
         let flags = numbers.next().unwrap_or_default();
-        let [is_decision, changed_files, revises, is_rule] =
-            [1, 2, 4, 8].map(|bit| flags & bit != 0);
+        let [is_decision, changed_files, revises, is_rule, names_code] =
+            [1, 2, 4, 8, 16].map(|bit| flags & bit != 0);
         Self {
-            traits: Traits { is_decision, changed_files, revises, is_rule },
+            traits: Traits { is_decision, changed_files, revises, is_rule, names_code },
             entries: numbers.collect(),
         }
     }

@@ -21,7 +21,7 @@ const MAX_AGREED_BYTES: usize = 1_250;
 const MAX_OBJECTION_BYTES: usize = 320;
 const MAX_TURNED_DOWN_BYTES: usize = 160;
 const MAX_PUSHBACKS: usize = 6;
-const MAX_REMARKS: usize = 3;
+const MAX_REMARKS: usize = 4;
 const MAX_CHANGES: usize = 40;
 
 /// How many changed files are named.
@@ -36,7 +36,7 @@ pub struct Outcome {
     pub ending: Option<Quote>,
     /// Where the user pushed back, in order.
     pub pushbacks: Vec<Pushback>,
-    /// What a model found worth keeping, if capture is on.
+    /// What else the user stipulated and, if capture is on, what a model found worth keeping.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Remark>,
     /// The files that were changed.
@@ -86,11 +86,7 @@ impl Outcome {
         let mut changes = Change::of(exchanges.iter().flat_map(Exchange::edits));
         changes.truncate(MAX_CHANGES);
         let asked = Quote { turn: prompt.number, text: asked };
-        let found =
-            piece.highlights().filter_map(|(turn, it)| it.remark(turn.number, &turn.message));
-        let mut remarks: Vec<_> = found.collect();
-        remarks.dedup();
-        remarks.drain(..remarks.len().saturating_sub(MAX_REMARKS));
+        let remarks = remarks(piece);
         Some(Self { asked, ending, pushbacks, remarks, changes, status: Status::of(piece) })
     }
 
@@ -121,10 +117,15 @@ impl Outcome {
         let turned_down = first.and_then(|first| first.turned_down.as_ref());
         let turned_down =
             turned_down.map(|it| fits(format!("\nTurned down, wholly or in part: {}", it.text)));
-        let told = [asked, turned_down.unwrap_or_default(), objections.concat(), ending].concat();
-        let news = self.remarks.iter().filter(|it| !told.contains(&it.said.text));
-        let news: String = news.map(|it| fits(format!("\n{}", it.describe()))).collect();
-        [told, news, facts].concat()
+        let told = [&*asked, &objections.concat(), &ending].concat();
+        let turns = self.pushbacks.iter().map(|it| it.objection.turn);
+        let mut between: Vec<_> = turns.zip(objections).collect();
+        for remark in self.remarks.iter().rev().filter(|it| !told.contains(&it.said.text)) {
+            between.push((remark.said.turn, fits(format!("\n{}", remark.describe()))));
+        }
+        between.sort_by_key(|(turn, _)| *turn);
+        let between = between.into_iter().map(|(_, line)| line).collect();
+        [asked, turned_down.unwrap_or_default(), between, ending, facts].concat()
     }
 
     /// In a few lines, the decision in it: if the user overruled the agent, and said why.
@@ -161,7 +162,7 @@ impl Outcome {
 
 impl Pushback {
     fn of(before: &Exchange<'_>, next: &Exchange<'_>) -> Self {
-        let objection = Vec::from_iter(next.typed.iter().map(|(sentence, _)| *sentence)).join(" ");
+        let objection = next.typed_text();
         let turned_down = before.answer.and_then(|answer| {
             let text = prose::closest(&answer.message.text, &objection, MAX_TURNED_DOWN_BYTES)?;
             Some(Quote { turn: answer.number, text })
@@ -206,11 +207,32 @@ impl Status {
     }
 }
 
+/// The last remarks of a piece, in order: the user's amendments, their answers to what the agent
+/// asked once they had overruled it, and a model's highlights.
+fn remarks(piece: &Piece<'_>) -> Vec<Remark> {
+    let (mut remarks, mut is_contested) = (Vec::new(), false);
+    for (at, exchange) in piece.exchanges.iter().enumerate().skip(1) {
+        let answers = is_contested && piece.exchanges[at - 1].asks() && !piece.pushes_back[at];
+        is_contested |= piece.overrules(at);
+        let text = one_line(&exchange.typed_text(), MAX_OBJECTION_BYTES);
+        if piece.amends[at] || (answers && !text.is_empty() && !exchange.is_chore()) {
+            remarks.push(Remark { by_user: true, said: Quote { turn: exchange.first_turn, text } });
+        }
+    }
+    for (_, remark) in piece.highlights() {
+        if !remarks.iter().any(|it| it.said.text.contains(&remark.said.text)) {
+            remarks.push(remark);
+        }
+    }
+    remarks.sort_by_key(|remark| remark.said.turn);
+    remarks.split_off(remarks.len().saturating_sub(MAX_REMARKS))
+}
+
 /// The exchange whose answer tells how the piece ended. "Committed." does not, and nothing that the
 /// user went on to object to does.
 fn ending<'p, 'a>(piece: &'p Piece<'a>) -> Option<&'p Exchange<'a>> {
     let mut ending: Option<&Exchange<'_>> = None;
-    for (exchange, &pushes_back) in piece.exchanges.iter().zip(&piece.pushes_back) {
+    for (at, exchange) in piece.exchanges.iter().enumerate() {
         let says_as_much =
             |ending: &Exchange<'_>| exchange.answer_text().len() * 2 >= ending.answer_text().len();
         let is_work = match ending {
@@ -224,7 +246,7 @@ fn ending<'p, 'a>(piece: &'p Piece<'a>) -> Option<&'p Exchange<'a>> {
             }
             Some(ending) => exchange.used_tools || ending.asks() || says_as_much(ending),
         };
-        if pushes_back || (is_work && exchange.answer.is_some()) {
+        if piece.overrules(at) || (is_work && exchange.answer.is_some()) {
             ending = Some(exchange).filter(|it| it.answer.is_some());
         }
     }

@@ -2,9 +2,9 @@
 
 use foldhash::HashSet;
 
-use crate::Highlight;
 use crate::cues::Plain;
-use crate::exchange::{Exchange, Turn};
+use crate::exchange::Exchange;
+use crate::highlight::{Highlight, Remark};
 use crate::words::specific;
 
 /// How much of a prompt or an answer shows what it is about.
@@ -16,14 +16,20 @@ const MIN_SIGNS: usize = 2;
 /// A longer prompt is more than a remark on what was just done.
 const MAX_REMARK_BYTES: usize = 300;
 
+/// A longer answer is a report, and a longer prompt more than a reply to it.
+const MAX_PROPOSAL_BYTES: usize = 600;
+
 /// A piece with this many exchanges ends at the next chance, or its end would not answer its start.
 const MAX_EXCHANGES: usize = 16;
 
 /// The exchanges about one thing.
+#[derive(Default)]
 pub(crate) struct Piece<'a> {
     pub(crate) exchanges: Vec<Exchange<'a>>,
     /// For each of them, whether its prompt pushes back on the one before.
     pub(crate) pushes_back: Vec<bool>,
+    /// For each of them, whether its prompt amends what was proposed, without a sign of objecting.
+    pub(crate) amends: Vec<bool>,
     subject: HashSet<u32>,
 }
 
@@ -35,16 +41,19 @@ impl<'a> Piece<'a> {
             let answered = specific(exchange.answer_text(), SUBJECT_BYTES);
             let before = pieces.last().and_then(|piece| piece.exchanges.last());
             let pushes_back = before.is_some_and(|before| pushes_back(before, &exchange));
-            let goes_on =
-                |piece: &Self| pushes_back || piece.goes_on_with(&exchange, &asked, &answered);
+            let amends =
+                !pushes_back && before.is_some_and(|before| amends(before, &exchange, &answered));
+            let goes_on = |piece: &Self| {
+                pushes_back || amends || piece.goes_on_with(&exchange, &asked, &answered)
+            };
             if !pieces.last().is_some_and(goes_on) {
-                let subject = HashSet::default();
-                pieces.push(Self { exchanges: Vec::new(), pushes_back: Vec::new(), subject });
+                pieces.push(Self::default());
             }
             let Some(piece) = pieces.last_mut() else { continue };
             piece.subject.extend(asked.into_iter().chain(answered));
             piece.exchanges.push(exchange);
             piece.pushes_back.push(pushes_back);
+            piece.amends.push(amends);
         }
         pieces
     }
@@ -53,13 +62,21 @@ impl<'a> Piece<'a> {
         self.exchanges[0].first_turn
     }
 
-    /// What a model picked out of it, but for answers that the user went on to object to.
-    pub(crate) fn highlights(&self) -> impl Iterator<Item = (&'a Turn, &'a Highlight)> {
-        let agreed_from = self.pushes_back.iter().rposition(|&it| it).unwrap_or(0);
+    /// Whether the prompt of the exchange `at` leaves the answer before it no longer standing.
+    pub(crate) fn overrules(&self, at: usize) -> bool {
+        self.pushes_back[at] || self.amends[at]
+    }
+
+    /// What a model picked out of it, but for answers that the user went on to overrule.
+    pub(crate) fn highlights(&self) -> impl Iterator<Item = (&'a Highlight, Remark)> {
+        let agreed_from = (0..self.exchanges.len()).rfind(|&at| self.overrules(at)).unwrap_or(0);
         let turns = self.exchanges.iter().enumerate().flat_map(move |(at, exchange)| {
             exchange.prompt.into_iter().chain(exchange.said().filter(move |_| at >= agreed_from))
         });
-        turns.flat_map(|turn| turn.highlights.iter().map(move |highlight| (turn, highlight)))
+        turns.flat_map(|turn| {
+            let remark = |it: &'a Highlight| Some((it, it.remark(turn.number, &turn.message)?));
+            turn.highlights.iter().filter_map(remark)
+        })
     }
 
     fn goes_on_with(
@@ -135,4 +152,20 @@ fn pushes_back(before: &Exchange<'_>, next: &Exchange<'_>) -> bool {
         (is_short || instructs) && !first.assents() && is_about_it(),
     ];
     signs.into_iter().filter(|&sign| sign).count() >= MIN_SIGNS
+}
+
+/// Whether the user meets a proposal with a statement of their own, and the agent stays on the
+/// subject. People often give only the reason: "Finance counts 30 days to a month."
+fn amends(before: &Exchange<'_>, next: &Exchange<'_>, answered: &HashSet<u32>) -> bool {
+    let (proposal, Some((_, first))) = (before.answer_text(), next.typed.first()) else {
+        return false;
+    };
+    let is_about = |text| !specific(text, SUBJECT_BYTES).is_disjoint(answered);
+    proposal.len().max(next.prompt_text().len()) <= MAX_PROPOSAL_BYTES
+        && before.edits().next().is_none()
+        && !first.assents()
+        && !next.typed.iter().any(|(_, plain)| plain.is_question || plain.hedges())
+        && Plain::of(proposal).proposes()
+        && !next.is_chore()
+        && (is_about(before.prompt_text()) || is_about(proposal))
 }

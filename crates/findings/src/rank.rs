@@ -10,14 +10,14 @@ use keepwell_model::Time;
 use crate::keys::{Keys, Topic, path_key};
 
 /// The evidence that a finding needs if the user decided or ruled something in it.
-const MIN_FOR_DECISION: f32 = 0.36;
+const MIN_FOR_DECISION: f32 = 0.42;
 
 /// The same if it also changed files, which by now show much of what was decided.
-const MIN_FOR_DECIDED_WORK: f32 = 0.65;
+const MIN_FOR_DECIDED_WORK: f32 = 0.62;
 
-/// What any other needs if it changed files, and if it was only talk.
-const MIN_FOR_WORK: f32 = 0.82;
-const MIN_FOR_TALK: f32 = 0.95;
+/// What any other needs if it changed files, and if it was only talk, of which the code shows nothing.
+const MIN_FOR_WORK: f32 = 0.68;
+const MIN_FOR_TALK: f32 = 0.6;
 
 /// Added to a prompt's weight, so that a prompt of three words does not match for sharing two.
 const SHORT_PROMPT_WEIGHT: f32 = 8.0;
@@ -47,8 +47,10 @@ const MEANING_WEIGHT: f32 = 0.8;
 /// With fewer vectors than this, their mean says too little of the project's usual talk.
 const MIN_VECTORS: usize = 8;
 
-/// What is left of the evidence if the prompt points at code that a finding never mentions.
-const OTHER_CODE_SHARE: f32 = 0.65;
+/// What is left of the evidence if the prompt points at code that a finding never mentions: if that
+/// names other code, and if it names none.
+const OTHER_CODE_SHARE: f32 = 0.5;
+const NO_CODE_SHARE: f32 = 0.8;
 
 const BRANCH_BONUS: f32 = 0.15;
 
@@ -215,7 +217,11 @@ fn evidence(topic: &Topic, candidates: &[Candidate]) -> Vec<f32> {
     let share = |candidate: &Candidate| {
         let is_elsewhere =
             !topic.names.is_empty() && candidate.keys.shared(&topic.names).next().is_none();
-        if is_elsewhere { OTHER_CODE_SHARE } else { 1.0 }
+        match (is_elsewhere, candidate.keys.traits.names_code) {
+            (false, _) => 1.0,
+            (true, true) => OTHER_CODE_SHARE,
+            (true, false) => NO_CODE_SHARE,
+        }
     };
     let all = scores.into_iter().zip(closeness(candidates)).zip(candidates);
     all.map(|it| share(it.1) * evidence(it)).collect()

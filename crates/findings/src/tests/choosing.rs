@@ -81,7 +81,7 @@ fn a_paraphrase_matches_by_meaning_but_a_vector_that_is_near_everything_does_not
         candidates[0].meaning = Some(Meaning { to_prompt, to_mean });
         chosen("Shoppers see duplicate debits on their statements", &candidates)
     };
-    assert_eq!(with_first(0.9, 0.5), [(0, None)]);
+    assert_eq!(with_first(0.95, 0.5), [(0, None)]);
     assert_eq!(with_first(0.7, 0.72), []);
 }
 
@@ -127,9 +127,14 @@ fn a_template_that_opens_many_prompts_matches_none_of_them() {
 
 #[test]
 fn a_finding_counts_for_less_if_the_prompt_points_at_code_that_it_never_mentions() {
-    let candidates = candidates([decision()].into_iter().chain(others()));
-    let strength = |name| {
-        for_prompt(&Topic::of(&format!("{PROMPT} See {name}.")).unwrap(), &candidates)[0].strength
+    let share = |decision: Session| {
+        let candidates = candidates([decision].into_iter().chain(others()));
+        let strength = |name| {
+            let topic = Topic::of(&format!("{PROMPT} See {name}.")).unwrap();
+            for_prompt(&topic, &candidates)[0].strength
+        };
+        strength("quokka_wombat") / strength("src/quokka_wombat")
     };
-    assert!(strength("quokka_wombat") < 0.7 * strength("src/quokka_wombat"));
+    assert!((0.7..0.9).contains(&share(decision())));
+    assert!(share(decision().agent("A charge is retried in retry_charge, with its token.")) < 0.6);
 }

@@ -94,3 +94,39 @@ fn an_answer_to_the_agents_question_opens_no_new_work() {
     let [outcome] = &session.outcomes()[..] else { panic!() };
     assert_eq!(outcome.ending.as_ref().unwrap().text, "Prices are cached in quokkadb.");
 }
+
+#[test]
+fn a_reason_alone_overrules_a_proposal_but_assent_does_not() {
+    let after = |reply| {
+        asked("Upgrades are billed for the whole month")
+            .agent("I'll bill the remaining days, over the real length of the month, and round up.")
+            .user(reply)
+            .agent("Upgrades use thirtieths.")
+            .findings()
+            .remove(0)
+    };
+    let amended = after("Finance got its ledger to count thirty days.");
+    assert_eq!(
+        amended.body.describe(2_000),
+        "Asked: Upgrades are billed for the whole month\n\
+         The user also said: Finance got its ledger to count thirty days.\n\
+         Ended: Upgrades use thirtieths."
+    );
+    assert!(amended.keys.traits.is_decision);
+    for reply in ["Great, finance will like the ledger.", "Does finance count thirty days?"] {
+        assert!(!after(reply).keys.traits.is_decision, "{reply}");
+    }
+}
+
+#[test]
+fn what_the_user_answered_in_an_argument_is_kept_in_its_place() {
+    let session = asked("Pick a queue for the mailer")
+        .agent("I'll use Kafka.")
+        .user("No, not Kafka, use Redis.")
+        .agent("How long should Redis keep a mail?")
+        .user("Nine days, for the auditors.")
+        .agent("The mailer is set up with Redis.");
+    let told = session.outcomes()[0].describe(2_000);
+    let end = "use Redis.\nThe user also said: Nine days, for the auditors.\nAgreed in the end:";
+    assert!(told.contains(end), "{told}");
+}
