@@ -50,6 +50,21 @@ fn an_answer_that_was_turned_down_gives_way_to_what_was_agreed() {
 }
 
 #[test]
+fn a_step_of_later_work_is_no_answer() {
+    let sandbox = Sandbox::new();
+    let report = "The invoice webhook fires twice because the proxy repeats it.";
+    Transcript::new("one", &sandbox.home, 1)
+        .prompt("Look at the ticket")
+        .answer(report)
+        .prompt("Now rename the logger")
+        .answer("I'll start with the webhook's.")
+        .call("Read", json!({"file_path": "a.ts"}), Ok("export {}"))
+        .answer("Renamed.")
+        .ingest(&sandbox);
+    assert_eq!(sandbox.search("invoice webhook fires twice")["results"][0]["snippet"], report);
+}
+
+#[test]
 fn a_list_of_turns_shows_each_alone() {
     let found = asked_before().json(&["search", "invoice webhook", "--turns"]);
     assert_eq!(found["results"][0]["snippet"], QUESTION);

@@ -127,7 +127,10 @@ impl Answers<'_> {
             let (terms, shares) = self.terms(weighed);
             let share = share(marks(weighed, &terms).iter(), &shares);
             let is_own = prompts == 0 && turn.turn > found.turn;
-            if !is_own && share == 0.0 {
+            // What the agent says on its way through other work, or to lead in a call, answers nothing.
+            let is_step = text.trim_end_matches(['*', ' ', '\n']).ends_with(':')
+                || (!is_own && !is_last && text.len() < MIN_REPORT_BYTES);
+            if is_step || (!is_own && share == 0.0) {
                 continue;
             }
             let worth = if is_last {
