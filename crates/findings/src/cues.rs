@@ -118,7 +118,7 @@ impl Plain {
     }
 
     pub(crate) fn words(&self) -> impl Iterator<Item = &str> + Clone {
-        self.text.split_whitespace()
+        self.text.split_ascii_whitespace()
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -152,7 +152,7 @@ impl Plain {
             is_negation(word) && !is_in("sure know understand see mind problem worries", next)
         };
         !self.is_question
-            && (self.words().zip(next).any(is_denial) || self.has_any(UNSPACED_NEGATIONS))
+            && (self.words().zip(next).any(is_denial) || (!self.text.is_ascii() && self.has_any(UNSPACED_NEGATIONS)))
     }
 
     /// Whether it lays down how things are done, rather than reports how they go: "always" must

@@ -43,7 +43,7 @@ static GRAMMAR_WORDS: LazyLock<HashSet<&str>> =
     LazyLock::new(|| GRAMMAR.split_whitespace().collect());
 
 /// How many words are remembered with their weights.
-const MAX_KNOWN: usize = 50_000;
+const MAX_KNOWN: usize = 200_000;
 
 thread_local! {
     /// Stemming would be a third of the work of deriving, and the same words keep coming.
@@ -134,7 +134,8 @@ pub(crate) fn file_name(path: &str) -> &str {
 
 /// Whether `word` is one of the words of `list`.
 pub(crate) fn is_in(list: &str, word: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == word)
+    // Nearly every word is in no list, and the first test is much the quicker.
+    list.contains(word) && list.split_ascii_whitespace().any(|listed| listed == word)
 }
 
 fn push_run(run: &str, found: &mut Vec<Word>) {
