@@ -4,7 +4,6 @@ use std::env;
 
 use anyhow::Result;
 use keepwell_agents::clients::{Client, client};
-use keepwell_agents::install::Setup;
 use keepwell_core::{Capture, Importable, Imported, IngestOptions, Keepwell};
 use serde_json::json;
 

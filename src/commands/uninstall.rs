@@ -27,7 +27,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let (home, setup) = (&context.home, context.setup()?);
     let (service, mut changes) =
-        (Watching::new(&home).plan_service_removal(), ClientChanges::remove(&[], &setup));
+        (Watching::new(home).plan_service_removal(), ClientChanges::remove(&[], &setup));
     let forgets = args.credentials || args.everything;
     // A store that will not open may be the very reason for uninstalling.
     let loss = (args.everything && home.store().exists())
@@ -38,7 +38,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     steps.extend(changes.files().map(|file| format!("Take Keepwell out of {}.", file.display())));
     steps.extend(forgets.then(|| "Forget the remote and every credential.".into()));
     if args.everything {
-        let (folder, backups) = (home.path().display(), BackupFolder::new(&home).path());
+        let (folder, backups) = (home.path().display(), BackupFolder::new(home).path());
         steps.push(format!("Delete Keepwell's files in {folder} and {}.", backups.display()));
         steps.extend(loss.iter().map(warning));
     }
@@ -51,8 +51,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     context.confirm(args.consent.yes, "Go ahead?")?;
 
     match &service {
-        Some(plan) => Watching::new(&home).change_service(plan)?,
-        None => drop(Watching::new(&home).stop()?),
+        Some(plan) => Watching::new(home).change_service(plan)?,
+        None => drop(Watching::new(home).stop()?),
     }
     changes = changes.confirm_and_apply(Consent { yes: true, dry_run: false }, context)?;
     // The backups of clients' settings are in the home, and may yet be needed.
@@ -64,10 +64,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         ));
     }
     if args.credentials && !args.everything {
-        Installation::new(&home).forget_credentials()?;
+        Installation::new(home).forget_credentials()?;
     }
     let left = if args.everything {
-        Installation::new(&home).delete()?
+        Installation::new(home).delete()?
     } else {
         vec![home.path().to_owned()]
     };

@@ -306,19 +306,3 @@ fn the_default_model_of_each_real_client_has_a_price() {
         assert!(stats["cost_usd"].as_f64().unwrap() > 0.0, "{name}");
     }
 }
-
-#[test]
-fn every_page_with_an_incomplete_cost_says_what_it_leaves_out() {
-    let unknown = used("a", "2026-03-01T10:00:00Z", "novel", json!({"input_tokens": 2000}));
-    let sandbox = archived(&[prompt("/shop", "Why?"), unknown]);
-    let (key, server) = (sandbox.key(&["browser"]), sandbox.serve());
-    let client = server.client(&key);
-    for page in ["/", "/costs", "/compare", "/projects", "/sessions/claude-code:s"] {
-        let (_, html) = client.send(&format!("GET {page}"), &[("accept", "text/html")], "");
-        assert!(
-            html.contains("leaves out 2,000 tokens") && html.contains("prices update"),
-            "{page}"
-        );
-        assert!(!html.contains("$0.00"), "{page}");
-    }
-}

@@ -46,7 +46,7 @@ type Repair = fn(&Keepwell, &dyn Fn(Progress)) -> Result<()>;
 /// The fixes that lose nothing, download nothing and touch nothing outside the home, each under the
 /// name of the check that calls for it.
 const REPAIRS: &[(&str, Repair)] = &[
-    ("permissions", |keepwell, _| make_private(&keepwell.home())),
+    ("permissions", |keepwell, _| make_private(keepwell.home())),
     ("index", |keepwell, progress| Ok(keepwell.index().rebuild(progress)?)),
     ("ingest", |keepwell, _| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
 ];

@@ -14,7 +14,7 @@ pub enum Error {
     Io(#[from] std::io::Error),
     /// The editor's database is locked or damaged.
     #[error(transparent)]
-    Sqlite(#[from] rusqlite::Error),
+    Sqlite(Box<rusqlite::Error>),
     /// A file that must be understood before it can be archived is not valid JSON.
     #[error(transparent)]
     Json(#[from] serde_json::Error),
@@ -30,6 +30,12 @@ pub enum Error {
     /// The sink can take no more, and knows why. Stop reading.
     #[error("reading was stopped")]
     Stopped,
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error.into())
+    }
 }
 
 impl Error {

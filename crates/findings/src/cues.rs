@@ -152,7 +152,8 @@ impl Plain {
             is_negation(word) && !is_in("sure know understand see mind problem worries", next)
         };
         !self.is_question
-            && (self.words().zip(next).any(is_denial) || (!self.text.is_ascii() && self.has_any(UNSPACED_NEGATIONS)))
+            && (self.words().zip(next).any(is_denial)
+                || (!self.text.is_ascii() && self.has_any(UNSPACED_NEGATIONS)))
     }
 
     /// Whether it lays down how things are done, rather than reports how they go: "always" must

@@ -175,11 +175,11 @@ impl Journal {
                     return serde_json::from_str(topic).ok();
                 }
                 Line::Delivery(it)
-                    if it.subagent == listener.subagent && it.moment != Moment::Failure =>
+                    if it.subagent == listener.subagent
+                        && it.moment != Moment::Failure
+                        && it.items.iter().any(|item| item.finding.is_some() && !item.clipped) =>
                 {
-                    if it.items.iter().any(|item| item.finding.is_some() && !item.clipped) {
-                        return None;
-                    }
+                    return None;
                 }
                 _ => {}
             }

@@ -55,7 +55,7 @@ impl Search<'_> {
         let access =
             if Models::new(self.workspace).embeds_remotely() { &users } else { Access::ALL };
         let progress = |done, total| progress(Progress { stage: Stage::Embedding, done, total });
-        Ok(Index::of(self.workspace).embed(self.store, embedder.as_ref(), access, progress)?)
+        Index::of(self.workspace).embed(self.store, embedder.as_ref(), access, progress)
     }
 
     fn embed_or_record(&self, progress: &dyn Fn(Progress)) -> Result<()> {

@@ -30,9 +30,9 @@ keepwell_model::errors! {
     Io { path: PathBuf, cause: io::Error } = "io", Failed, "cannot use {path}: {cause}";
     ReadOnly = "store_read_only", Failed, "the store is read-only";
     // SQLite does not always learn that a write failed for lack of room.
-    Disk(rusqlite::Error) = "disk_failed", Failed, "the store's disk is full or failing: {0}",
+    Disk(Box<rusqlite::Error>) = "disk_failed", Failed, "the store's disk is full or failing: {0}",
         "make room, and run it again; nothing is lost";
-    Sqlite(rusqlite::Error) = "store_failed", Failed, "the store failed: {0}";
+    Sqlite(Box<rusqlite::Error>) = "store_failed", Failed, "the store failed: {0}";
 }
 
 impl Error {
@@ -78,8 +78,8 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Self::Busy,
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => Self::damaged(error),
             Some(ErrorCode::ReadOnly) => Self::ReadOnly,
-            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::Disk(error),
-            _ => Self::Sqlite(error),
+            Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Self::Disk(error.into()),
+            _ => Self::Sqlite(error.into()),
         }
     }
 }

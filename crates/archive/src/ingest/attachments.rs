@@ -3,6 +3,7 @@
 //! Pointers are taken from archived turns, not from the editors' files. Those turns have passed
 //! admission, so the result of an excluded call points nowhere and its file stays out.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -18,6 +19,9 @@ use crate::{Error, Ingest, Result};
 
 /// A session, with its editor and the file that it was last read from.
 type Holder = (SessionId, &'static dyn Editor, PathBuf);
+
+/// Files by their session and path, each with its editor.
+type PointedTo = BTreeMap<(SessionId, PathBuf), (&'static str, Attachment)>;
 
 impl Ingest<'_> {
     /// Archives what the turns since the last time point to, or with `full` all turns.
@@ -50,15 +54,11 @@ impl Ingest<'_> {
     }
 
     /// The files that are there, of those to which the turns in a span point.
-    fn pointed_to(
-        &self,
-        after: MessageNum,
-        last: MessageNum,
-    ) -> Result<BTreeMap<(SessionId, PathBuf), (&'static str, Attachment)>> {
+    fn pointed_to(&self, after: MessageNum, last: MessageNum) -> Result<PointedTo> {
         let (mut holders, mut found) = (HashMap::new(), BTreeMap::new());
         self.store.messages(Access::ALL).each_tool_turn(after, last, |turn| {
-            if !holders.contains_key(&turn.session) {
-                holders.insert(turn.session, self.holder(turn.session)?);
+            if let Entry::Vacant(entry) = holders.entry(turn.session) {
+                entry.insert(self.holder(turn.session)?);
             }
             if let Some((session, editor, transcript)) = &holders[&turn.session] {
                 let files = editor.attachments(&turn.turn.message, transcript);

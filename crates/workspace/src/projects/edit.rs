@@ -129,7 +129,7 @@ impl Projects<'_> {
         let Some(checkout) = self.store.checkouts().at(&top)? else { return Ok(Vec::new()) };
         let is_clone = top.join(".git").is_dir();
         let worktrees =
-            is_clone.then(|| Repository { top: &top, machine }.worktrees()).unwrap_or_default();
+            if is_clone { Repository { top: &top, machine }.worktrees() } else { Vec::new() };
         let mut all = self.store.checkouts().all()?;
         all.retain(|it| {
             it.project == checkout.project && (it.path == top || worktrees.contains(&it.path))
