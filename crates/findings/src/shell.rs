@@ -64,6 +64,9 @@ impl<'a> Invocation<'a> {
 
 /// The command line among a tool's arguments, if the tool is a shell.
 pub fn command_line(arguments: &Value) -> Option<String> {
+    if let Some(Value::Array(lines)) = arguments.get("commands") {
+        return Some(Vec::from_iter(lines.iter().filter_map(Value::as_str)).join("\n"));
+    }
     let line = match arguments.get("command").or(arguments.get("cmd"))? {
         Value::Array(words) => {
             let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();

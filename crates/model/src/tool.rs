@@ -86,7 +86,7 @@ impl Message {
             leaves(value, &mut values);
             if PATH_FIELDS.contains(&&*field) || OTHER_PATH_FIELDS.contains(&&*field) {
                 paths.extend(values.iter().map(|path| path.trim_start_matches("file://").into()));
-            } else if matches!(&*field, "command" | "cmd" | "commandline") {
+            } else if matches!(&*field, "command" | "commands" | "cmd" | "commandline") {
                 paths.extend(paths_in_command(&values.join(" ")).map(Into::into));
             }
         }

@@ -32,6 +32,9 @@ const INPUTS: &[&str] = &[
 /// The fields that hold a shell command.
 const COMMANDS: &[&str] = &["command", "cmd", "commandline", "original"];
 
+/// The field that holds a list of them.
+const COMMAND_LIST: &str = "commands";
+
 /// Parts of the names of fields whose text is never only an id or the name of a type.
 const CONTENTS: &[&str] = &["text", "content", "output", "stdout", "stderr", "result", "display"];
 
@@ -62,6 +65,10 @@ pub(super) fn share(fields: &Map<String, Value>) -> Option<Share> {
                 return shell::examine(&script).map(|(share, _)| share);
             }
             match value {
+                Value::Array(commands) if key == COMMAND_LIST => {
+                    let scripts: Vec<_> = commands.iter().filter_map(script).collect();
+                    shell::examine(&scripts.join("\n")).map(|(share, _)| share)
+                }
                 _ if !is_input(&key) => None,
                 Value::Object(inner) => share(inner),
                 Value::String(text) if text.contains("keepwell") => match nested(text) {
@@ -104,7 +111,10 @@ pub(super) fn rewrite(key: &str, value: &mut Value, share: Share) {
     }
     match value {
         Value::Object(fields) => fields.iter_mut().for_each(|(key, it)| rewrite(key, it, share)),
-        Value::Array(items) => items.iter_mut().for_each(|item| rewrite(&key, item, share)),
+        Value::Array(items) => {
+            let key = if key == COMMAND_LIST { COMMANDS[0] } else { &key };
+            items.iter_mut().for_each(|item| rewrite(key, item, share));
+        }
         Value::String(text) if !text.trim().is_empty() => {
             if let Some(new) = rewritten(&key, text, share) {
                 *text = new;

@@ -165,3 +165,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_list_of_commands_is_read_as_one_script() {
+    let command = "keepwell remember 'the quokka'";
+    let input = json!({"commands": ["cd shop", command]});
+    let output = json!([{"query": command, "result": SAVED, "success": true}]);
+    let kept = assert_referenced(&[
+        json!({"type": "tool_use", "id": "t1", "name": "run_commands", "input": input}),
+        json!({"type": "tool_result", "tool_use_id": "t1", "content": output}),
+    ]);
+    assert!(kept.contains("cd shop"), "{kept}");
+}
