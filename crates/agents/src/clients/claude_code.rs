@@ -46,7 +46,7 @@ impl Client for ClaudeCode {
             setup.has_program("git") || setup.machine.var("CLAUDE_CODE_GIT_BASH_PATH").is_some();
         let shell = if has_bash { Shell::Posix } else { setup.shell() };
         let mut settings = vec![
-            Entry::Hooks(grouped(HOOKS, handlers(self, setup, shell))),
+            Entry::Hooks(grouped(HOOKS, handlers(self, setup, setup.shell_for_cursor(shell)))),
             Entry::Member { list: &["permissions", "allow"], value: "mcp__keepwell" },
         ];
         if setup.replace_own_memory {

@@ -40,7 +40,8 @@ impl Client for Cursor {
     fn wiring(&self, setup: &Setup) -> Vec<Wiring> {
         let folder = setup.project.as_ref().unwrap_or(&setup.machine.home).join(".cursor");
         let hooks = Entry::Hooks(flat(HOOKS, |hook| {
-            let command = setup.hook_command(self.id(), hook.event, setup.shell());
+            let command =
+                setup.hook_command(self.id(), hook.event, setup.shell_for_cursor(setup.shell()));
             json!({"command": command, "timeout": hook.seconds})
         }));
         let server = Entry::server("mcpServers", setup.server(json!({})));

@@ -97,6 +97,11 @@ impl Setup {
         if self.machine.os == Os::Windows { Shell::PowerShell } else { Shell::Posix }
     }
 
+    /// `shell`, for a hook that Cursor runs. Outside Windows it appends a here-document to the line.
+    pub(crate) fn shell_for_cursor(&self, shell: Shell) -> Shell {
+        if self.machine.os == Os::Windows { shell } else { Shell::PosixGroup }
+    }
+
     /// The shell of a client that does not say which it uses on Windows.
     pub(crate) fn unnamed_shell(&self) -> Shell {
         if self.machine.os == Os::Windows { Shell::AnyOfWindows } else { Shell::Posix }

@@ -5,6 +5,8 @@
 #[expect(clippy::enum_variant_names, reason = "PowerShell is called that")]
 pub(crate) enum Shell {
     Posix,
+    /// The same, for a line after which the client may put a here-document with the hook's input.
+    PosixGroup,
     PowerShell,
     /// Any of `cmd`, PowerShell and Git Bash. All that they have in common is to start PowerShell.
     AnyOfWindows,
@@ -29,6 +31,7 @@ impl Shell {
                 let quoter = shlex::Quoter::new().allow_nul(true);
                 quoter.join(words.iter().copied()).expect("only NUL is ever refused") + ending
             }
+            Self::PosixGroup => format!("{{ {}; }}", Self::Posix.line(words, ending)),
             Self::PowerShell => {
                 let quoted: Vec<_> = words.iter().copied().map(quote_for_powershell).collect();
                 let line = quoted.join(" ") + ending;
@@ -74,6 +77,19 @@ mod tests {
             Shell::PowerShell.join(&["C:/bin/keepwell.exe", "mcp"]),
             "C:/bin/keepwell.exe mcp"
         );
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_here_document_after_a_group_reaches_the_hook() {
+        let run = |program| {
+            let line = Shell::PosixGroup.join_infallible(&[program]) + " <<'END'\nthe input\nEND";
+            let output = keepwell_system::shell(&line).output().unwrap();
+            assert!(output.status.success());
+            output.stdout
+        };
+        assert_eq!(run("cat"), b"the input\n");
+        assert_eq!(run("/gone/keepwell"), b"");
     }
 
     #[test]

@@ -5,14 +5,14 @@ use serde_json::{Value, json};
 use super::completion::{Completion, Stop};
 use super::{Answer, Llm, Question, call};
 use crate::service::Dialect;
-use crate::{Result, Service};
+use crate::{Error, Result, Service};
 
 /// A model behind an OpenAI-compatible URL, which usually ends in `/v1`.
 pub struct OpenAi(pub Service);
 
 impl Llm for OpenAi {
     fn ask(&self, question: &Question<'_>, room: u64) -> Result<Answer> {
-        let body = json!({
+        let mut body = json!({
             "model": self.0.model,
             "max_completion_tokens": room,
             "messages": [
@@ -24,7 +24,13 @@ impl Llm for OpenAi {
                 "json_schema": {"name": "answer", "strict": true, "schema": question.schema},
             },
         });
-        let reply: Value = self.0.post(&call("/chat/completions", Dialect::Bearer, room), &body)?;
+        let reply: Value = loop {
+            match self.0.post(&call("/chat/completions", Dialect::Bearer, room), &body) {
+                Err(Error::Refused { message, .. })
+                    if use_older_field(&mut body, &message, question) => {}
+                reply => break reply?,
+            }
+        };
         let (choice, usage) = (&reply["choices"][0], &reply["usage"]);
         let stop = match (choice["finish_reason"].as_str(), choice["message"]["refusal"].as_str()) {
             (Some("length"), _) => Stop::Length,
@@ -40,4 +46,26 @@ impl Llm for OpenAi {
         };
         completion.answer(&self.0, question, room)
     }
+}
+
+/// Replaces the field that a refusal names by its predecessor, and says whether it did.
+///
+/// Mistral knows only `max_tokens`, and DeepSeek takes no schema.
+fn use_older_field(body: &mut Value, refusal: &str, question: &Question<'_>) -> bool {
+    const ROOM: &str = "max_completion_tokens";
+    if refusal.contains(ROOM)
+        && let Some(room) = body.as_object_mut().and_then(|fields| fields.remove(ROOM))
+    {
+        body["max_tokens"] = room;
+    } else if refusal.contains("response_format")
+        && body["response_format"]["type"] == "json_schema"
+    {
+        let Question { instructions, schema, .. } = question;
+        body["response_format"] = json!({"type": "json_object"});
+        body["messages"][0]["content"] =
+            format!("{instructions}\n\nAnswer in JSON of this schema: {schema}").into();
+    } else {
+        return false;
+    }
+    true
 }

@@ -141,3 +141,23 @@ fn only_ollamas_own_chat_models_are_listed() {
     assert_eq!(Ollama::chat_models(mock.url()), ["qwen3:8b"]);
     assert!(Ollama::chat_models(mock.url()).is_empty());
 }
+
+#[test]
+fn a_service_that_refuses_openais_newer_fields_gets_the_older_ones() {
+    let openai = &BACKENDS[2];
+    let extra = json!({"object": "error", "message": {"detail": [
+        {"type": "extra_forbidden", "loc": ["body", "max_completion_tokens"]}]}});
+    let schema = json!({"error": {"message": "This response_format type is unavailable now"}});
+    let refusals = [Reply::json(&extra).status(422), Reply::json(&schema).status(400)];
+    let answer = Reply::json(&(openai.reply)("{}", "stop", [90, 5]));
+    let mock = Mock::answering(refusals.clone().into_iter().chain([answer]));
+    openai.ask(&mock).unwrap();
+    let body = mock.requests().pop().unwrap().body;
+    assert!(body["max_tokens"] == ROOM && body.get("max_completion_tokens").is_none(), "{body}");
+    assert_eq!(body["response_format"]["type"], "json_object");
+    assert!(body["messages"][0]["content"].as_str().unwrap().contains("THE SHAPE"));
+
+    let stubborn = Mock::answering(refusals);
+    assert!(matches!(openai.ask(&stubborn), Err(Error::Refused { .. })));
+    assert_eq!(stubborn.requests().len(), 3);
+}

@@ -28,8 +28,8 @@ const ANSWERING: Duration = Duration::from_secs(300);
 const BEGIN: &str = "BEGIN; SET LOCAL jit = off; SET LOCAL work_mem = '32MB'";
 
 /// How PgBouncer and Supavisor turn a login away. Their codes say only that something failed.
-const POOLER_REFUSALS: [&str; 4] =
-    ["authentication failed", "no such user", "user not found", "wrong password"];
+const POOLER_REFUSALS: [&str; 5] =
+    ["authentication failed", "no such user", "tenant/user", "user not found", "wrong password"];
 
 /// Drives every connection. It is never dropped, so a connection may be dropped on any thread.
 static RUNTIME: LazyLock<io::Result<Runtime>> =
@@ -54,8 +54,8 @@ impl Connection {
                 Some(("sslrootcert", path)) => {
                     authorities = Some(percent_decode_str(path).decode_utf8_lossy().into_owned());
                 }
-                // Supabase adds this for Prisma. A pooler needs nothing special here.
-                Some(("pgbouncer", _)) => {}
+                // Supabase adds these for Prisma and Vercel. A pooler needs nothing special here.
+                Some(("pgbouncer" | "supa", _)) => {}
                 _ => others.push(pair),
             }
         }
@@ -251,6 +251,7 @@ fn refused(code: &str, message: String) -> Error {
         "3D000" | "3F000" | "42P01" => Error::Empty,
         "42501" | "25006" => Error::Denied(message),
         "08P01" | "XX000" if POOLER_REFUSALS.iter().any(says) => Error::Login(message),
+        "XX000" if says(&"(emaxconn") => Error::Unreachable(message),
         "08P01" if says(&"no such database") => Error::Failed(message),
         code if code.starts_with("28") => Error::Login(message),
         code if ["08", "57P", "53300"].iter().any(|class| code.starts_with(class)) => {
@@ -297,7 +298,7 @@ mod tests {
         let config = read(neon).unwrap();
         assert_eq!(config.get_channel_binding(), ChannelBinding::Require);
         assert_eq!(config.get_options(), Some("endpoint=ep-a-1"));
-        let supabase = "postgres://postgres.abc:pw@aws-0-us-east-1.pooler.supabase.com:6543/postgres?pgbouncer=true";
+        let supabase = "postgres://postgres.abc:pw@aws-0-us-east-1.pooler.supabase.com:6543/postgres?pgbouncer=true&supa=base-pooler.x";
         let config = read(supabase).unwrap();
         assert_eq!((config.get_user(), config.get_ports()), (Some("postgres.abc"), &[6543][..]));
     }
@@ -307,6 +308,8 @@ mod tests {
         for (code, message, meaning) in [
             ("08P01", "SASL authentication failed", Error::Login as fn(String) -> Error),
             ("XX000", "Tenant or user not found", Error::Login),
+            ("XX000", "(ENOTFOUND) tenant/user postgres.abc not found", Error::Login),
+            ("XX000", "(EMAXCONNSESSION) max clients reached in session mode", Error::Unreachable),
             ("08P01", "no such database: keepwell", Error::Failed),
             ("08P01", "no more connections allowed (max_client_conn)", Error::Unreachable),
         ] {

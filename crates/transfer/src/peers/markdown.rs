@@ -108,17 +108,40 @@ fn note(text: &str, range: Range<usize>, heading: &str) -> Option<Note> {
     };
     let lines = [first].into_iter().chain(lines.map(|line| line.get(shared..).unwrap_or_default()));
     let text = lines.collect::<Vec<_>>().join("\n").trim().to_owned();
+    let heading = heading.trim();
+    let is_reversed = status.is_none() && !text.is_empty() && rules_out(heading);
+    let text =
+        if is_reversed { format!("{}: {text}", heading.trim_end_matches(':')) } else { text };
     let mut note = Note { text, ..Note::default() };
-    note.tags.extend(Some(heading.trim().to_lowercase()).filter(|tag| !tag.is_empty()));
+    note.tags.extend(Some(heading.to_lowercase()).filter(|tag| !tag.is_empty()));
     if let Some(status) = status {
         (note.kind, note.task) = (Kind::Task, Some(Task { status, ..Task::default() }));
     }
     Some(note).filter(|note| !note.text.is_empty())
 }
 
+/// Whether the items under a heading, read without it, would say the opposite of what is meant.
+fn rules_out(heading: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "never", "no", "not", "don't", "dont", "don'ts", "avoid", "anti", "bad", "banned", "forbidden",
+        "prohibited", "deprecated", "rejected", "mistakes", "wrong", "nie", "niemals", "nicht",
+        "jamais", "pas", "éviter", "nunca", "não", "evitar", "mai", "non", "не", "никогда",
+    ];
+    let heading = heading.to_lowercase().replace('’', "'");
+    heading.split(|c: char| !c.is_alphabetic() && c != '\'').any(|word| WORDS.contains(&word))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_item_keeps_a_heading_that_rules_it_out() {
+        let list = List::of("## Never do\n- force push\n## Notes\n- rebase\n## Don’t:\n- squash");
+        let texts = Vec::from_iter(list.notes.iter().map(|it| &*it.text));
+        assert_eq!(texts, ["Never do: force push", "rebase", "Don’t: squash"]);
+    }
 
     #[test]
     fn each_outermost_item_is_a_note_whatever_its_marker() {
