@@ -1,6 +1,6 @@
 //! Language models as they behave: limits, waits, the offer in `init`, and a real Ollama.
 
-use std::fs::{self, File};
+use std::fs;
 use std::net::TcpListener;
 use std::process::{Child, Stdio};
 use std::thread;
@@ -129,7 +129,7 @@ fn init_on_a_terminal(sandbox: &Sandbox, ollama: &Mock, typed: &str) -> String {
     let mut script = sandbox.program("script", "");
     script.args(["--quiet", "--return", "--command", init, "/dev/null"]);
     script.env("KEEPWELL", env!("CARGO_BIN_EXE_keepwell")).env("OLLAMA_HOST", ollama.url());
-    succeeds(script.stdin(File::open(sandbox.write("typed", typed)).unwrap()))
+    succeeds(script.stdin(fs::File::open(sandbox.write("typed", typed)).unwrap()))
 }
 
 #[test]
