@@ -59,7 +59,7 @@ const MEND: &str = "fix any check above, or install Keepwell again and run `keep
 /// Runs a client's start hook as the client does: by its command line, in a shell.
 fn call_hook(client: &dyn Client, setup: &Setup) -> io::Result<()> {
     let (program, flag) = match setup.shell() {
-        Shell::Posix => ("/bin/sh", "-c"),
+        Shell::Posix | Shell::PosixGroup => ("/bin/sh", "-c"),
         Shell::PowerShell | Shell::AnyOfWindows => ("powershell", "-Command"),
     };
     let line = setup.hook_command(client.id(), Event::SessionStart, setup.shell());
