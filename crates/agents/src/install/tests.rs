@@ -17,7 +17,7 @@ const SKILLS: &[Skill] =
     &[Skill { name: "sql", text: "---\nname: sql\n---\n\nRun `keepwell sql`.\n" }];
 
 struct Home {
-    root: TempDir,
+    _root: TempDir,
     setup: Setup,
 }
 
@@ -29,7 +29,7 @@ impl Home {
         fs::create_dir(&machine.home).unwrap();
         let setup =
             Setup::new(machine, Path::new("/opt/my tools/keepwell"), &root.path().join("kw"));
-        Self { root, setup: Setup { skills: SKILLS, ..setup.unwrap() } }
+        Self { _root: root, setup: Setup { skills: SKILLS, ..setup.unwrap() } }
     }
 
     fn path(&self, name: &str) -> PathBuf {
@@ -221,7 +221,7 @@ fn every_claude_folder_is_wired_and_links_and_modes_survive() {
     use std::os::unix::fs::{PermissionsExt, symlink};
 
     let mut home = Home::new();
-    let named = home.root.path().join("named");
+    let named = home.setup.machine.home.with_file_name("named");
     home.setup.machine = home.setup.machine.clone().with_var("CLAUDE_CONFIG_DIR", &named);
     home.write("dotfiles/claude.json", "{}");
     fs::set_permissions(home.path("dotfiles/claude.json"), PermissionsExt::from_mode(0o640))
