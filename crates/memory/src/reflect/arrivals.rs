@@ -9,6 +9,9 @@ use crate::compare::Likeness;
 use crate::judge::Budget;
 use crate::{Cleanup, Error, Memories, Result, pairs};
 
+/// How many of a project's latest memories are compared. Each takes about 20 KB meanwhile.
+const MAX_COMPARED: usize = 5_000;
+
 /// Few enough that no other writer waits long.
 const FLAGS_PER_WRITE: usize = 100;
 
@@ -32,6 +35,7 @@ impl Cleanup<'_> {
                 continue;
             }
             let mut memories = self.own_memories(project.as_ref(), None)?;
+            memories.truncate(MAX_COMPARED);
             memories.reverse();
             let has_arrived = |memory: &Memory| ids.contains(&memory.id);
             let mut pairs = pairs::among(self.workspace, &memories, has_arrived, Budget::ARRIVALS);
