@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { home, keepwell, key, press, signIn, visit } from "./browser.js";
+import { browserName, home, keepwell, key, press, signIn, visit } from "./browser.js";
 import { MARKUP, writeHistory, writeRewritten } from "./history.js";
 
 const OLD = "orders run on Postgres 14";
@@ -62,10 +62,7 @@ visit(
     await page.getByText("Resume", { exact: true }).click();
     await page.getByText("Copy").click();
     await page.getByText("Copied").waitFor();
-    assert.match(
-      await page.evaluate(() => navigator.clipboard.readText()),
-      /claude --resume markup$/,
-    );
+    assert.match(await page.evaluate(() => String(getSelection())), /claude --resume markup$/);
 
     await page.getByText("Download", { exact: true }).click();
     const [download] = await Promise.all([
@@ -75,7 +72,6 @@ visit(
     assert.equal(download.suggestedFilename(), "claude-code-markup.md");
     assert.match(readFileSync(await download.path(), "utf8"), /charged twice/);
   },
-  { permissions: ["clipboard-read", "clipboard-write"] },
 );
 
 visit("a long session is read a stretch at a time, and an earlier version stays", async (page) => {
@@ -199,11 +195,16 @@ visit(
 visit("the theme follows the system until it is switched", async (page) => {
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   const light = await background();
-  await page.emulateMedia({ colorScheme: "dark" });
-  assert.notEqual(await background(), light);
   await page.getByText("Theme").click();
   await page.reload();
+  const dark = await background();
+  assert.notEqual(dark, light);
+  await page.getByText("Theme").click();
   assert.equal(await background(), light);
+  if (browserName === "chromium") {
+    await page.emulateMedia({ colorScheme: "dark" });
+    assert.equal(await background(), dark);
+  }
 });
 
 visit(

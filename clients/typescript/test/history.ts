@@ -1,5 +1,6 @@
-/** A history full of markup, which the dashboard must show and never act on. */
+/** Histories: a made-up one full of markup, which the dashboard must never act on, and a real one. */
 
+import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
@@ -70,4 +71,19 @@ export function writeHistory(home: string): void {
     (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
   session(home, "long", Array.from({ length: LONG_TURNS }, turn));
   writeRewritten(home, "Call it parcels");
+}
+
+/** One in this many of the real sessions is used: a debug build takes minutes over all of them. */
+const REAL_SESSIONS_STEP = Number(process.env.KEEPWELL_TEST_SESSIONS_STEP ?? 12);
+
+/** Puts real sessions of Claude Code and Codex, in three projects, where the editors keep them. */
+export function unpackRealSessions(shared: string, home: string): void {
+  const archive = join(shared, "eval/real-sessions/home.tar.zst");
+  const tar = (...args: string[]) =>
+    execFileSync("tar", ["-I", "zstd --long=27", "-f", archive, "-C", home, ...args]).toString();
+  const files = tar("-t")
+    .split("\n")
+    .filter((name) => name.endsWith(".jsonl"))
+    .sort();
+  tar("-x", ...files.filter((_, at) => at % REAL_SESSIONS_STEP === 0));
 }
