@@ -1,6 +1,7 @@
 //! A session as exchanges: a prompt, what the agent did about it, and what it answered.
 
 use foldhash::HashMap;
+use keepwell_model::path::relative_to;
 use keepwell_model::{Message, Role, Time};
 use serde_json::Value;
 
@@ -159,10 +160,7 @@ impl<'a> Exchange<'a> {
             return;
         }
         for touch in call.message.touches().into_iter().filter(|touch| touch.changed) {
-            let inside = touch.path.strip_prefix(folder).filter(|_| !folder.is_empty());
-            let path =
-                inside.and_then(|rest| rest.strip_prefix(['/', '\\'])).unwrap_or(&touch.path);
-            let path = path.replace('\\', "/");
+            let path = relative_to(folder, &touch.path).replace('\\', "/");
             self.steps.push(if result.is_some_and(has_failed) {
                 Step::Tried(path)
             } else if call.message.text.contains("*** Begin Patch") {

@@ -1,5 +1,6 @@
 //! Reading a command line well enough to tell what it runs. Nothing is expanded.
 
+use keepwell_model::CommandField;
 use serde_json::Value;
 
 use crate::words::{file_name, is_in};
@@ -64,19 +65,7 @@ impl<'a> Invocation<'a> {
 
 /// The command line among a tool's arguments, if the tool is a shell.
 pub fn command_line(arguments: &Value) -> Option<String> {
-    if let Some(Value::Array(lines)) = arguments.get("commands") {
-        return Some(Vec::from_iter(lines.iter().filter_map(Value::as_str)).join("\n"));
-    }
-    let line = match arguments.get("command").or(arguments.get("cmd"))? {
-        Value::Array(words) => {
-            let words: Vec<_> = words.iter().filter_map(Value::as_str).collect();
-            match words[..] {
-                [_, "-c" | "-lc" | "-Command", script] => script.to_owned(),
-                _ => words.join(" "),
-            }
-        }
-        line => line.as_str()?.to_owned(),
-    };
+    let line = CommandField::find(arguments)?;
     // Some editors have one tool for files, whose `command` says what it does.
     let is_for_files = arguments.get("path").is_some() || line.contains("*** Begin Patch");
     (!is_for_files).then_some(line)

@@ -5,6 +5,7 @@
 
 mod attributes;
 mod cautions;
+mod command;
 mod decay;
 mod error;
 pub mod figures;
@@ -30,6 +31,7 @@ mod usage;
 
 pub use attributes::{Audience, Importance, Kind, Origin, Scope};
 pub use cautions::{Brief, Cautions, FileChange, StaleFile};
+pub use command::CommandField;
 pub use decay::Standing;
 pub use error::{Class, Coded};
 pub use graph::{Entity, Node, Relation};

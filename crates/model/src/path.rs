@@ -9,6 +9,12 @@ pub fn resolve(cwd: &str, path: &str) -> PathBuf {
     spell(cwd, path, cfg!(windows)).into()
 }
 
+/// `path` without `folder` before it, if it is written as lying within that.
+pub fn relative_to<'a>(folder: &str, path: &'a str) -> &'a str {
+    let inside = path.strip_prefix(folder).filter(|_| !folder.is_empty());
+    inside.and_then(|rest| rest.strip_prefix(['/', '\\'])).unwrap_or(path)
+}
+
 fn spell(cwd: &str, path: &str, for_windows: bool) -> String {
     if path.contains("://") {
         return path.to_owned();

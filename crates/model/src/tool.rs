@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::{Message, Role};
+use crate::{CommandField, Message, Role};
 
 /// The fields under which editors pass a file to a tool, in lower case and without underscores.
 const PATH_FIELDS: &[&str] = &[
@@ -39,6 +39,10 @@ const CHANGING: &[&str] =
 
 /// Parts of the names of tools that take a folder to look through, rather than a file.
 const LOOKING: &[&str] = &["grep", "glob", "find", "list", "dir", "search"];
+
+/// The first and the last line of a patch in Codex's format.
+const PATCH_BEGIN: &str = "*** Begin Patch";
+const PATCH_END: &str = "*** End Patch";
 
 /// The lines of a patch that name a file.
 const PATCH_HEADERS: &[&str] =
@@ -86,11 +90,24 @@ impl Message {
             leaves(value, &mut values);
             if PATH_FIELDS.contains(&&*field) || OTHER_PATH_FIELDS.contains(&&*field) {
                 paths.extend(values.iter().map(|path| path.trim_start_matches("file://").into()));
-            } else if matches!(&*field, "command" | "commands" | "cmd" | "commandline") {
+            } else if CommandField::named(&field).is_some() {
                 paths.extend(paths_in_command(&values.join(" ")).map(Into::into));
             }
         }
         paths
+    }
+
+    /// The patches in Codex's format that this tool call holds, even in a script's string literals.
+    pub fn patches(&self) -> Vec<String> {
+        if self.role != Role::ToolCall || !self.text.contains(PATCH_BEGIN) {
+            return Vec::new();
+        }
+        let patch = |rest: &str| {
+            let body = rest.split_once(PATCH_END).map_or(rest, |(body, _)| body);
+            let body = if body.starts_with('\\') { unescaped(body) } else { body.to_owned() };
+            body.starts_with(['\r', '\n']).then(|| body.trim_matches(['\r', '\n']).to_owned())
+        };
+        self.readable().split(PATCH_BEGIN).skip(1).filter_map(patch).collect()
     }
 
     /// The files that this tool call names. What a shell command touches is not known.
@@ -98,7 +115,7 @@ impl Message {
         let Some(tool) = self.tool_name().filter(|_| self.role == Role::ToolCall) else {
             return Vec::new();
         };
-        if self.text.contains("*** Begin Patch") {
+        if self.text.contains(PATCH_BEGIN) {
             return patched(&self.readable());
         }
         let Some(Value::Object(arguments)) = self.arguments() else { return Vec::new() };
@@ -134,6 +151,22 @@ fn patched(patch: &str) -> Vec<Touch> {
     let paths =
         lines.filter_map(|line| PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header)));
     paths.map(|path| Touch { path: path.trim().into(), changed: true }).collect()
+}
+
+/// What the inside of a string literal stands for. Rarer escapes stay as they are.
+fn unescaped(literal: &str) -> String {
+    let (mut text, mut chars) = (String::new(), literal.chars());
+    while let Some(c) = chars.next() {
+        match (c == '\\').then(|| chars.next()).flatten() {
+            None => text.push(c),
+            Some('n') => text.push('\n'),
+            Some('r') => text.push('\r'),
+            Some('t') => text.push('\t'),
+            Some(quoted) if quoted.is_ascii_punctuation() => text.push(quoted),
+            Some(other) => text.extend([c, other]),
+        }
+    }
+    text
 }
 
 /// The words of a command line that are paths, and whatever it quotes that may be one.

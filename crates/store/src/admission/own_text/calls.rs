@@ -3,6 +3,7 @@
 //! No parser is asked: editors repeat a call in records that none reads, such as progress events
 //! and snapshots of the conversation.
 
+use keepwell_model::CommandField;
 use serde_json::{Map, Value};
 
 use super::references::{self, BARE};
@@ -29,11 +30,8 @@ const INPUTS: &[&str] = &[
     "resultdetails",
 ];
 
-/// The fields that hold a shell command.
-const COMMANDS: &[&str] = &["command", "cmd", "commandline", "original"];
-
-/// The field that holds a list of them.
-const COMMAND_LIST: &str = "commands";
+/// Where VS Code has the command, within its field for one.
+const NESTED_COMMAND: &str = "original";
 
 /// Parts of the names of fields whose text is never only an id or the name of a type.
 const CONTENTS: &[&str] = &["text", "content", "output", "stdout", "stderr", "result", "display"];
@@ -59,13 +57,13 @@ pub(super) fn share(fields: &Map<String, Value>) -> Option<Share> {
         .iter()
         .filter_map(|(key, value)| {
             let key = key.to_ascii_lowercase();
-            if COMMANDS.contains(&&*key)
+            if is_command(&key)
                 && let Some(script) = script(value)
             {
                 return shell::examine(&script).map(|(share, _)| share);
             }
             match value {
-                Value::Array(commands) if key == COMMAND_LIST => {
+                Value::Array(commands) if is_command_list(&key) => {
                     let scripts: Vec<_> = commands.iter().filter_map(script).collect();
                     shell::examine(&scripts.join("\n")).map(|(share, _)| share)
                 }
@@ -99,7 +97,7 @@ pub(super) fn is_bare_name(name: &str) -> bool {
 /// Puts references into all that lies within a call of Keepwell, or within its result.
 pub(super) fn rewrite(key: &str, value: &mut Value, share: Share) {
     let key = key.to_ascii_lowercase();
-    if COMMANDS.contains(&&*key)
+    if is_command(&key)
         && let Some(old) = script(value)
     {
         match (shell::examine(&old), &value) {
@@ -112,7 +110,7 @@ pub(super) fn rewrite(key: &str, value: &mut Value, share: Share) {
     match value {
         Value::Object(fields) => fields.iter_mut().for_each(|(key, it)| rewrite(key, it, share)),
         Value::Array(items) => {
-            let key = if key == COMMAND_LIST { COMMANDS[0] } else { &key };
+            let key = if is_command_list(&key) { NESTED_COMMAND } else { &key };
             items.iter_mut().for_each(|item| rewrite(key, item, share));
         }
         Value::String(text) if !text.trim().is_empty() => {
@@ -276,6 +274,14 @@ fn script(value: &Value) -> Option<String> {
 /// Whether an object is what a client packs a tool's output in.
 fn is_envelope(fields: &Map<String, Value>) -> bool {
     fields.contains_key("output") || fields.contains_key("content")
+}
+
+fn is_command(key: &str) -> bool {
+    key == NESTED_COMMAND || CommandField::named(key) == Some(CommandField::One)
+}
+
+fn is_command_list(key: &str) -> bool {
+    CommandField::named(key) == Some(CommandField::List)
 }
 
 fn is_input(key: &str) -> bool {
