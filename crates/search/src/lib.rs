@@ -17,6 +17,7 @@ mod deep;
 mod entry;
 mod error;
 mod finder;
+mod highlight;
 mod index;
 mod keywords;
 mod language;
@@ -50,6 +51,7 @@ mod writing;
 
 pub use assist::AssistStatus;
 pub use error::{Error, Result};
+pub use highlight::Highlighter;
 pub use language::Language;
 pub use models::{Encoder, ModelState, ModelStatus};
 pub use parse::plain_words;

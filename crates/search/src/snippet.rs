@@ -57,17 +57,22 @@ impl Snippet {
     }
 
     fn marked(text: String, terms: &[&str]) -> Self {
-        let mut marks = marks(&text, terms);
-        marks.sort_by_key(|mark| mark.range.start);
-        let mut highlights: Vec<Range<usize>> = Vec::new();
-        for Mark { range, .. } in marks {
-            match highlights.last_mut() {
-                Some(last) if range.start <= last.end => last.end = last.end.max(range.end),
-                _ => highlights.push(range),
-            }
-        }
+        let highlights = merged(marks(&text, terms).into_iter().map(|mark| mark.range).collect());
         Self { text, highlights }
     }
+}
+
+/// The ranges in order, with those that touch made one.
+pub(crate) fn merged(mut ranges: Vec<Range<usize>>) -> Vec<Range<usize>> {
+    ranges.sort_by_key(|range| range.start);
+    ranges.dedup_by(|next, last| {
+        let touches = next.start <= last.end;
+        if touches {
+            last.end = last.end.max(next.end);
+        }
+        touches
+    });
+    ranges
 }
 
 /// About `length` bytes of `text`, where it has most of the query.

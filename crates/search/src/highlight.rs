@@ -1,0 +1,115 @@
+//! Finding a query's words in texts that are at hand, with no index.
+
+use std::cell::LazyCell;
+use std::ops::Range;
+
+use crate::language::Language;
+use crate::parse::{Clause, ParsedQuery};
+use crate::snippet::{marks, merged};
+
+/// Finds words as a search does, by their stems, and also where they are only the start of a word.
+#[derive(Debug)]
+pub struct Highlighter {
+    clauses: Vec<Clause>,
+}
+
+impl Highlighter {
+    /// For a query. One without any word, such as `=>`, is looked for as it is.
+    pub fn new(query: &str) -> Self {
+        let mut clauses = ParsedQuery::parse(query).clauses;
+        if clauses.is_empty() && !query.trim().is_empty() {
+            clauses.push(Clause { typed: query.trim().to_owned(), ..Clause::default() });
+        }
+        Self { clauses }
+    }
+
+    /// How many words, names and phrases the query has.
+    pub fn words(&self) -> usize {
+        self.clauses.len()
+    }
+
+    /// How many of them a text has.
+    pub fn words_in(&self, text: &str) -> usize {
+        let (lower, language) = (text.to_ascii_lowercase(), LazyCell::new(|| Language::of(text)));
+        let has = |clause: &&Clause| {
+            as_typed(clause, text, &lower).next().is_some()
+                || (may_have_stem(clause, &lower) && !by_stem(clause, text, *language).is_empty())
+        };
+        self.clauses.iter().filter(has).count()
+    }
+
+    /// Where a text has any of them, in order and apart.
+    pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let (lower, language) = (text.to_ascii_lowercase(), LazyCell::new(|| Language::of(text)));
+        let mut ranges = Vec::new();
+        for clause in &self.clauses {
+            ranges.extend(as_typed(clause, text, &lower));
+            if may_have_stem(clause, &lower) {
+                ranges.extend(by_stem(clause, text, *language));
+            }
+        }
+        merged(ranges)
+    }
+}
+
+/// Where a text has a quoted phrase, or else what was typed at the start of a word or of a part of one.
+fn as_typed<'a>(
+    clause: &'a Clause,
+    text: &'a str,
+    lower: &'a str,
+) -> impl Iterator<Item = Range<usize>> + 'a {
+    let (typed, mut read) = (clause.typed.to_ascii_lowercase(), 0);
+    std::iter::from_fn(move || {
+        loop {
+            let phrase = clause.exact.as_ref().filter(|_| clause.is_quoted());
+            let found = match phrase {
+                Some(phrase) => phrase.find(&text[read..])?,
+                None => lower[read..].find(&typed).map(|at| at..at + typed.len())?,
+            };
+            let found = read + found.start..read + found.end;
+            read = found.end;
+            let is_inside = text[..found.start].ends_with(|c: char| c.is_ascii_alphanumeric())
+                && text[found.start..].starts_with(|c: char| c.is_ascii_lowercase());
+            if !is_inside {
+                return Some(found);
+            }
+        }
+    })
+}
+
+/// Rules out most texts far sooner than cutting them into words would.
+fn may_have_stem(clause: &Clause, lower: &str) -> bool {
+    let Some(stem) = clause.whole.as_ref().filter(|_| clause.exact.is_none()) else { return false };
+    // These bytes begin the Latin letters with accents, which a stem has lost.
+    let has_accents = || lower.bytes().any(|byte| matches!(byte, 0xc3..=0xc5));
+    !stem.is_ascii() || lower.contains(&stem[..stem.len().saturating_sub(2)]) || has_accents()
+}
+
+fn by_stem(clause: &Clause, text: &str, language: Language) -> Vec<Range<usize>> {
+    let terms: Vec<_> = clause.terms_in(language).collect();
+    marks(text, &terms).into_iter().map(|mark| mark.range).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stems_beginnings_phrases_and_signs_are_found() {
+        for (query, text, expected) in [
+            ("retry", "Retries, withRetry", &["Retries", "Retry"][..]),
+            ("idempot", "an idempotency key", &["idempot"]),
+            ("the test", "the latest test", &["test"]),
+            ("resume", "a Résumé", &["Résumé"]),
+            ("\"to be\"", "to be or not To\nbe, be to", &["to be", "To\nbe"]),
+            ("--force", "force push --force", &["--force"]),
+            ("=>", "a=>b", &["=>"]),
+            (" ", "a b", &[]),
+        ] {
+            let highlighter = Highlighter::new(query);
+            let found: Vec<_> = highlighter.ranges(text).into_iter().map(|it| &text[it]).collect();
+            assert_eq!(found, expected, "{query}");
+            assert_eq!(highlighter.words_in(text), highlighter.words(), "{query}");
+        }
+    }
+}
