@@ -13,6 +13,7 @@ use super::kit::inline;
 use super::link::Link;
 use super::visit::{Unsaved, Visit};
 use crate::problem::{Code, Problem};
+use crate::sign_in::Wanted;
 
 pub(super) type Page = Html<String>;
 
@@ -60,8 +61,8 @@ impl Visit<'_> {
         Html(document(
             title,
             html! {
-                a.skip href="#content" { "Skip to the content" }
-                aside.menu {
+                header.menu {
+                    a.skip href="#content" { "Skip to the content" }
                     (brand())
                     nav aria-label="Pages" {
                         @for (heading, entries) in MENU {
@@ -74,7 +75,7 @@ impl Visit<'_> {
                             }
                         }
                     }
-                    footer {
+                    div.account {
                         span {
                             (self.keepwell.workspace().author())
                             @if !self.caller.credential.may_write() { " (read-only)" }
@@ -84,7 +85,7 @@ impl Visit<'_> {
                     }
                 }
                 main #content {
-                    header.title { h1 { (title) } div.tools { (tools) } }
+                    div.title { h1 { (title) } div.tools { (tools) } }
                     (content)
                 }
             },
@@ -96,14 +97,15 @@ impl Visit<'_> {
 pub(crate) async fn explain(request: Request, next: Next) -> Response {
     let accepted = request.headers().get(ACCEPT).and_then(|it| it.to_str().ok());
     let is_browser = accepted.is_some_and(|types| types.contains("text/html"));
-    let wanted = (request.method() == Method::GET && request.uri().path() != "/sign-in")
-        .then(|| request.uri().to_string());
+    let next_page = (request.method() == Method::GET).then(|| request.uri().to_string());
     let mut response = next.run(request).await;
     let Some(problem) = response.extensions().get::<Problem>().filter(|_| is_browser) else {
         return response;
     };
+    let wanted = response.extensions().get().cloned();
+    let wanted = wanted.unwrap_or(Wanted { next: next_page, was_refused: false });
     let (title, content) = match problem.code {
-        Code::Unauthorized => ("Sign in", sign_in(wanted)),
+        Code::Unauthorized => ("Sign in", sign_in(wanted, problem)),
         Code::NotFound => ("Not found", refusal(problem)),
         Code::Forbidden => ("Not allowed", refusal(problem)),
         _ => ("That did not work", refusal(problem)),
@@ -133,14 +135,13 @@ fn refusal(problem: &Problem) -> Markup {
     }
 }
 
-/// Without a page that was `wanted`, a credential was given and refused.
-fn sign_in(wanted: Option<String>) -> Markup {
+fn sign_in(Wanted { next, was_refused }: Wanted, problem: &Problem) -> Markup {
     html! {
-        @if wanted.is_none() { p.notice.warn { "That key is unknown or revoked, or that link is used up." } }
-        p.muted { (inline("Open the link that `keepwell serve --link` prints, or paste your key.")) }
+        @if was_refused { p.notice.warn #problem role="alert" { (inline(&problem.message)) "." } }
+        p.muted { (inline("Paste your key, or the link that `keepwell serve --link` prints.")) }
         form.stack method="post" action="/sign-in" {
-            input type="hidden" name="next" value=[wanted];
-            label { "Key" input type="password" name="key" required autofocus autocomplete="current-password"; }
+            input type="hidden" name="next" value=[next];
+            label { "Key or link" input type="password" name="key" required autofocus autocomplete="current-password"; }
             button.primary { "Sign in" }
         }
     }
