@@ -1,14 +1,13 @@
 """How long each page of the dashboard takes to arrive."""
 
 import json
-import re
 import statistics
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from http.client import HTTPConnection
 from typing import Any
-from urllib.parse import parse_qs, quote, urlsplit
+from urllib.parse import quote, urlsplit
 
 from lab import Failure, Home
 from make_corpus import START, TOPIC_WORDS
@@ -62,6 +61,8 @@ def addresses(home: Home) -> dict[str, str]:
         "The latest session": f"/sessions/{session}",
         f"A session of {LONG_TURNS:,} turns": f"/sessions/{long}",
         "The same, at its last turn": f"/sessions/{long}?turn={LONG_TURNS}",
+        "The same, its prompts and answers": f"/sessions/{long}?only=dialogue",
+        "The same, finding ten words": f"/sessions/{long}?q=" + "+".join(TOPIC_WORDS[:10]),
         "A memory": f"/memories/{memory}",
         "Its form": f"/memories/{memory}/edit",
         "Briefing": f"/briefing?project={shop}",
@@ -72,14 +73,11 @@ def addresses(home: Home) -> dict[str, str]:
 def page_times(home: Home) -> Iterator[tuple[str, float, float]]:
     """Each page's name, and the seconds to its last byte: the first time, then the median."""
     pages = addresses(home)
-    with home.started("serve", "--port", "0", "--no-open") as server:
+    key = json.loads(home.keepwell("keys", "create", "dashboard", "--json").output)["key"]
+    headers = {"Authorization": f"Bearer {key}"}
+    with home.started("serve", "--port", "0", "--json") as server:
         assert server.stdout
-        links = (
-            found[0] for line in server.stdout if (found := re.search(r"http\S+key=\S+", line))
-        )
-        link = urlsplit(next(links))
-        headers = {"Authorization": f"Bearer {parse_qs(link.query)['key'][0]}"}
-        connection = HTTPConnection(link.netloc)
+        connection = HTTPConnection(urlsplit(json.loads(server.stdout.readline())["url"]).netloc)
 
         def visit(address: str) -> float:
             started = time.perf_counter()
