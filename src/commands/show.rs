@@ -41,7 +41,7 @@ pub(crate) struct Args {
     /// An earlier version of a session that its editor rewrote, counted from 1
     #[arg(long, value_name = "N")]
     epoch: Option<u32>,
-    /// Print it whole, as a file to keep or pass on
+    /// Print it whole, with its subagents, as a file to keep or pass on
     #[arg(long, conflicts_with = "json")]
     format: Option<Format>,
 }
@@ -70,15 +70,23 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 Some(turn) => Window::around(turn, args.context),
                 None => Window { from: args.from, turns, ..Window::default() },
             };
-            let excerpt = keepwell.excerpt(&session, Window { epoch: args.epoch, ..window })?;
+            let is_all = cited.is_none() && args.from <= 1 && args.limit.is_none();
+            let read = match args.format {
+                Some(_) if is_all => keepwell.reader().whole(&session, args.epoch)?,
+                _ => keepwell.excerpt(&session, Window { epoch: args.epoch, ..window })?.into(),
+            };
+            let excerpt = &read.excerpt;
             let (id, last, from) = (&session.id, excerpt.session.turns, args.from);
             ensure!(from <= last.max(1), "{id} has turns 1 to {last}, and no turn {from}");
-            context.print(&excerpt, |out| {
+            context.print(&read, |out| {
                 if args.format.is_some() {
-                    let document = Document::of_excerpt(&excerpt, &keepwell.zone());
-                    return export(out, &document, args.format);
+                    return export(
+                        out,
+                        &Document::of_session(&read, &keepwell.zone()),
+                        args.format,
+                    );
                 }
-                transcript(out, &keepwell, &excerpt, |turn| args.full || cited == Some(turn.turn))
+                transcript(out, &keepwell, excerpt, |turn| args.full || cited == Some(turn.turn))
             })
         }
     }

@@ -58,6 +58,19 @@ fn no_text_of_a_transcript_leaves_its_fence_in_markdown() {
 }
 
 #[test]
+fn a_format_has_the_subagents_too() {
+    let sandbox = archived();
+    let line = json!({"type": "assistant", "uuid": "u", "sessionId": "a", "agentId": "b", "isSidechain": true,
+        "message": {"role": "assistant", "content": [{"type": "text", "text": "The logs are clean"}]}});
+    sandbox.transcript("a/subagents/agent-b", format!("{line}\n"));
+    sandbox.run(&["ingest"]);
+    for format in ["md", "html", "json"] {
+        let file = sandbox.run(&["show", "claude-code:a", "--format", format]);
+        assert!(file.contains("Forged") && file.contains("The logs are clean"), "{file}");
+    }
+}
+
+#[test]
 fn a_format_has_every_turn_unless_it_says_otherwise() {
     let sandbox = Sandbox::new();
     let session = Transcript::new("a", &sandbox.home, 1);

@@ -8,8 +8,8 @@ use jiff::tz::TimeZone;
 use crate::{
     Agents, Archive, Asker, Assist, BUSY_TIMEOUT, Backups, Briefing, Caller, Capture, Cleanup,
     Config, Costs, Draft, EventLog, Findings, Graph, Home, Hosts, Ingest, Listener, Memories,
-    Models, Place, PriceList, Projects, Purger, Query, Recall, Result, Review, Saved, Search,
-    SearchResults, Session, Syncer, Teammates, Transfer, UsageLog, Webhooks, Workspace,
+    Models, Place, PriceList, Projects, Purger, Query, Reader, Recall, Result, Review, Saved,
+    Search, SearchResults, Session, Syncer, Teammates, Transfer, UsageLog, Webhooks, Workspace,
 };
 
 /// An open store, with the settings that go with it. Any number of processes may have one.
@@ -110,6 +110,8 @@ impl Keepwell {
         editors: Ingest,
         /// The archived sessions.
         archive: Archive,
+        /// Sessions as people read them.
+        reader: Reader,
         /// What sessions used and cost.
         costs: Costs,
         /// The prices in force.

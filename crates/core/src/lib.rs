@@ -77,6 +77,7 @@ mod keepwell;
 mod paused;
 mod prices;
 mod purge;
+mod reader;
 mod removal;
 mod restore;
 mod rooms;
@@ -113,8 +114,8 @@ pub use keepwell_recall::{
 };
 pub use keepwell_remotes as remotes;
 pub use keepwell_search::{
-    Assist, AssistStatus, Encoder, Hit, Item, Layer, ModelState, ModelStatus, Models, Query, Score,
-    Search, SearchMeta, SearchResults, SessionHit, Snippet,
+    Assist, AssistStatus, Encoder, Highlighter, Hit, Item, Layer, ModelState, ModelStatus, Models,
+    Query, Score, Search, SearchMeta, SearchResults, SessionHit, Snippet,
 };
 pub use keepwell_store::{
     Agent, Checkout, Column, Cut, Damage, EventType, Holding, Host, MemoryFilter, Merged, Problem,
@@ -138,9 +139,13 @@ pub use keepwell_workspace::{
 };
 pub use paused::Paused;
 pub use purge::{Holders, Purge};
+pub use reader::{
+    ChangedFile, Entry, Matches, Position, ShownTurn, Summary, Transcript, TranscriptQuery,
+    WholeSession,
+};
 pub use removal::Loss;
 pub use restore::Restored;
-pub use rooms::{EventLog, Installation, Purger, Updater, Watching, Webhooks, Worker};
+pub use rooms::{EventLog, Installation, Purger, Reader, Updater, Watching, Webhooks, Worker};
 pub use status::Status;
 pub use update::{Release, Updated, refuse_built_binary};
 pub use watch::{ServicePlan, WatchEnd, Watcher};

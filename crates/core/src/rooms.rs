@@ -10,6 +10,11 @@ keepwell_workspace::room! {
 }
 
 keepwell_workspace::room! {
+    /// Sessions as people read them.
+    Reader { store: Store, access: Access }
+}
+
+keepwell_workspace::room! {
     /// What has happened to memories, tasks and sessions.
     EventLog { store: Store, access: Access }
 }

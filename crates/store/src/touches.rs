@@ -36,6 +36,18 @@ impl Touches<'_> {
         )
     }
 
+    /// Each path that a session's current calls changed, with the first one's turn and their number.
+    pub fn edits_by(&self, session: SessionNum) -> Result<Vec<(String, u32, usize)>> {
+        let sql = format!(
+            "SELECT t.path, min(t.turn), count(*) FROM {} t
+             CROSS JOIN tool_calls c USING (session, turn) CROSS JOIN messages m USING (session, turn)
+             WHERE t.session = ? AND t.changed AND NOT (c.failed OR c.replaced OR m.withheld)
+             GROUP BY t.path",
+            self.1.of_sessions("touches")
+        );
+        self.0.rows(&sql, [session], |row| Ok(row.try_into()?))
+    }
+
     /// The calls that name a path ending in `name` and did not fail, in the order of their turns.
     ///
     /// A call that its editor has since dropped was made all the same. One that a later epoch or a

@@ -8,7 +8,7 @@ mod markdown;
 use jiff::tz::TimeZone;
 use keepwell_model::{Role, Time};
 
-use crate::{Excerpt, MemoryDetails, Turn};
+use crate::{Excerpt, MemoryDetails, Turn, WholeSession};
 
 /// A title, some facts, and sections of plain text.
 #[derive(Debug, Clone)]
@@ -16,6 +16,8 @@ pub struct Document<'a> {
     title: &'a str,
     facts: Vec<(&'static str, String)>,
     sections: Vec<Section<'a>>,
+    /// Those that follow it in the same file.
+    appendices: Vec<Self>,
 }
 
 #[derive(Debug, Clone)]
@@ -27,8 +29,13 @@ struct Section<'a> {
 }
 
 impl<'a> Document<'a> {
-    /// Turns of a session, with times on the clocks of `zone`.
-    pub fn of_excerpt(excerpt: &'a Excerpt, zone: &TimeZone) -> Self {
+    /// A session and then its subagents, with times on the clocks of `zone`.
+    pub fn of_session(whole: &'a WholeSession, zone: &TimeZone) -> Self {
+        let subagents = whole.subagent_transcripts.iter().map(|it| Self::of_excerpt(it, zone));
+        Self { appendices: subagents.collect(), ..Self::of_excerpt(&whole.excerpt, zone) }
+    }
+
+    fn of_excerpt(excerpt: &'a Excerpt, zone: &TimeZone) -> Self {
         let session = &excerpt.session;
         let mut facts = present([
             ("Session", Some(session.id.to_string())),
@@ -48,7 +55,7 @@ impl<'a> Document<'a> {
             .extend(excerpt.subagents.iter().map(|subagent| ("Subagent", subagent.id.to_string())));
         let title = if session.title.is_empty() { session.id.as_str() } else { &session.title };
         let sections = excerpt.turns.iter().map(|turn| Section::of(turn, zone)).collect();
-        Self { title, facts, sections }
+        Self { title, facts, sections, appendices: Vec::new() }
     }
 
     /// A memory.
@@ -60,6 +67,7 @@ impl<'a> Document<'a> {
             title: "Memory",
             facts: vec![("Id", memory.id.to_string())],
             sections: vec![section],
+            appendices: Vec::new(),
         }
     }
 }

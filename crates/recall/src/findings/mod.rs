@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use keepwell_findings::{Derived, Finding, FindingKind, Highlight, VERSION, derive};
 use keepwell_inference::{Embedder, Table};
-use keepwell_model::{Citation, ProjectId, Time};
+use keepwell_model::{Citation, ProjectId, SessionId, Time};
 use keepwell_search::Models;
 use keepwell_store::{Admitted, FindingFilter, NewFinding, StoredFinding, Underived};
 use keepwell_workspace::{Page, Paging, Workspace};
@@ -102,6 +102,14 @@ impl Findings<'_> {
         let filter = FindingFilter { project, kind, ..FindingFilter::default() };
         let all = self.store.findings(self.access).list(filter, usize::MAX)?;
         Ok(paging.of(all.iter().map(ListedFinding::of).collect()))
+    }
+
+    /// The findings of a session, in the order of their turns.
+    pub fn of_session(&self, session: &SessionId) -> Result<Vec<ListedFinding>> {
+        let filter = FindingFilter { session: Some(session), ..FindingFilter::default() };
+        let mut all = self.store.findings(self.access).list(filter, usize::MAX)?;
+        all.sort_by_key(|finding| finding.cite.turn);
+        Ok(all.iter().map(ListedFinding::of).collect())
     }
 
     /// Dismisses for good the finding of a project, or of any, whose id begins so.

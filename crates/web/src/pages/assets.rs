@@ -12,6 +12,7 @@ use crate::problem::{Code, Problem, Result};
 const STYLE: &str = concat!(
     include_str!("assets/frame.css"),
     include_str!("assets/kit.css"),
+    include_str!("assets/reader.css"),
     include_str!("assets/pages.css"),
 );
 

@@ -8,7 +8,7 @@ use maud::html;
 
 use super::archive::costs;
 use super::kit::charts::bar;
-use super::kit::{card, empty, table};
+use super::kit::{card, table};
 use super::layout::Page;
 use super::link::Link;
 use super::overview;
@@ -47,7 +47,7 @@ pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
     };
     let content = html! {
         @if projects.is_empty() {
-            (empty("No projects yet", "A project appears with its first session or memory. Run `keepwell ingest`."))
+            (visit.no_sessions("No projects yet"))
         } @else {
             (costs::shortfall(&stats.spend))
             div.card { (table(&["Project", "Last active", "Sessions", "Memories", "Cost", ""], rows)) }

@@ -11,6 +11,7 @@ use super::kit::{empty, inline};
 use super::layout::Page;
 use super::link::Link;
 use super::memory::list;
+use super::text::with_marks;
 use super::visit::Visit;
 use crate::problem::{Code, Result};
 
@@ -66,11 +67,11 @@ fn results(visit: &Visit<'_>, text: &str) -> Result<Markup> {
         }
         @for warning in &found.meta.warnings { p.notice.warn { (inline(warning)) } }
         @if found.results.is_empty() {
-            (empty("Nothing matches", "Try whole words or fewer filters. `keepwell ingest` archives the latest sessions."))
+            (visit.no_sessions("Nothing matches these words"))
         } @else {
-            ol.rows.card { @for hit in &found.results { li .weak[hit.weak] { (row(visit, hit)?) } } }
+            ol.rows.card { @for hit in &found.results { li .weak[hit.weak] { (row(visit, hit, instead.as_deref().unwrap_or(text))?) } } }
         }
-        nav.pager {
+        div.pager {
             @if found.meta.unread > 0 { span { (count(found.meta.unread, "turn")) " not yet indexed" } }
             @if found.meta.elsewhere > 0 {
                 a href=(visit.here().without("project")) { (count(found.meta.elsewhere, "result")) " in other projects" }
@@ -80,11 +81,11 @@ fn results(visit: &Visit<'_>, text: &str) -> Result<Markup> {
     })
 }
 
-fn row(visit: &Visit<'_>, hit: &Hit) -> Result<Markup> {
+fn row(visit: &Visit<'_>, hit: &Hit, words: &str) -> Result<Markup> {
     Ok(html! {
         @match &hit.item {
             Item::Session(session) => {
-                a.lead href=(Link::cite(&session.cite)) { (title(&session.title)) }
+                a.lead href=(Link::cite(&session.cite).with("q", words)) { (title(&session.title)) }
                 p.snippet { (marked(&hit.snippet)) }
                 div.meta {
                     span.badge { (editor_name(session.id.editor())) }
@@ -106,9 +107,5 @@ fn row(visit: &Visit<'_>, hit: &Hit) -> Result<Markup> {
 }
 
 fn marked(Snippet { text, highlights }: &Snippet) -> Markup {
-    let ends = std::iter::once(0).chain(highlights.iter().map(|range| range.end));
-    html! {
-        @for (from, range) in ends.zip(highlights) { (&text[from..range.start]) mark { (&text[range.clone()]) } }
-        (&text[highlights.last().map_or(0, |range| range.end)..])
-    }
+    with_marks(text, 0..text.len(), highlights)
 }

@@ -6,14 +6,14 @@ use keepwell_core::{QueryLimits, Rows, SQL_NOTES, VIEWS};
 use maud::{Markup, html};
 use serde_json::Value;
 
-use super::kit::card;
+use super::kit::{card, inline};
 use super::layout::Page;
 use super::link::Link;
 use super::visit::Visit;
 use crate::problem::{Code, Problem, Result};
 
-/// How much of a cell is shown, in bytes.
-const CELL_BYTES: usize = 600;
+/// How much of a cell is shown until it is unfolded, in bytes.
+const CELL_BYTES: usize = 300;
 
 const EXAMPLES: [(&str, &str); 3] = [
     (
@@ -62,28 +62,44 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
                 }
                 (outcome)
             }
-            aside { (card("Views", None, schema())) }
+            div { (card("Views", None, schema())) }
         }
     };
     Ok(visit.page("SQL", html! { span.badge { "read-only" } }, content))
 }
 
 fn table(found: &Rows) -> Markup {
-    let title = count(found.rows.len(), "row");
+    let rows = count(found.rows.len(), "row");
+    let title = if found.cut.is_some() { format!("The first {rows}") } else { rows };
     let content = html! {
-        div.scroll tabindex="0" { table.result {
+        @if let Some(cut) = found.cut {
+            p.notice.warn role="status" {
+                "This is not the whole result: it reached the limit on " (cut) ". "
+                (inline("Narrow the query, or go on with `LIMIT` and `OFFSET`."))
+            }
+        }
+        div.scroll.tall tabindex="0" { table.result {
             thead { tr { @for column in &found.columns { th scope="col" { (column) } } } }
-            tbody { @for row in &found.rows { tr { @for cell in row {
-                @match cell {
-                    Value::Null => { td.muted { "NULL" } }
-                    Value::String(text) => { td { (clip(text, CELL_BYTES)) } }
-                    other => { td { (other) } }
-                }
-            } } } }
+            tbody { @for row in &found.rows { tr { @for value in row { (cell(value)) } } } }
         } }
-        @if let Some(cut) = found.cut { p.caution { "Cut short by the limit on " (cut) "." } }
     };
     card(&title, None, content)
+}
+
+fn cell(value: &Value) -> Markup {
+    html! {
+        @match value {
+            Value::Null => { td.muted { "NULL" } }
+            Value::String(text) if text.len() > CELL_BYTES => {
+                td { details {
+                    summary { span { (clip(text, CELL_BYTES)) " " } span.badge { (count(text.len(), "byte")) } }
+                    p.words { (text) }
+                } }
+            }
+            Value::String(text) => { td { (text) } }
+            other => { td.number { (other) } }
+        }
+    }
 }
 
 fn schema() -> Markup {

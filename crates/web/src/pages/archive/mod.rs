@@ -4,4 +4,3 @@ pub(super) mod compare;
 pub(super) mod costs;
 pub(super) mod sessions;
 pub(super) mod transcript;
-mod turn;

@@ -1,7 +1,7 @@
 //! The list of sessions.
 
 use keepwell_core::model::figures::count;
-use keepwell_core::{Session, SessionFilter, editor_name};
+use keepwell_core::{Session, SessionFilter, Spend, editor_name};
 use maud::{Markup, html};
 
 use crate::pages::kit::empty;
@@ -15,7 +15,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let filter = SessionFilter { top_level: true, elsewhere: true, ..visit.sessions()? };
     let page = visit.keepwell.archive().sessions(&filter, visit.paging()?)?;
     let list = html! { div.card { (rows(visit, &page.results)?) } };
-    let results = visit.paged(page.meta, nothing(), list)?;
+    let results = visit.paged(page.meta, visit.no_sessions("No sessions here"), list)?;
     Ok(visit.page("Sessions", html! {}, filtered(visit.session_filters()?, results)))
 }
 
@@ -30,11 +30,11 @@ pub(in crate::pages) fn rows(visit: &Visit<'_>, sessions: &[Session]) -> Result<
 pub(in crate::pages) fn row(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
     Ok(html! {
         a.lead href=(Link::session(&session.id)) { (title(&session.title)) }
-        (meta(visit, session)?)
+        (meta(visit, session, None)?)
     })
 }
 
-pub(super) fn meta(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
+pub(super) fn meta(visit: &Visit<'_>, session: &Session, spend: Option<&Spend>) -> Result<Markup> {
     Ok(html! {
         div.meta {
             span.badge { (editor_name(&session.editor)) }
@@ -43,6 +43,7 @@ pub(super) fn meta(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
             @if let Some(branch) = &session.branch { span.branch { (branch) } }
             span { (count(session.turns, "turn")) }
             (visit.when(session.updated))
+            @if let Some(spend) = spend.filter(|it| it.requests > 0) { strong.cost { (spend.price_tag()) } }
         }
     })
 }

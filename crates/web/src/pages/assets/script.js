@@ -21,6 +21,7 @@ let asking = new AbortController();
  */
 async function refresh(form) {
   asking.abort();
+  if (!form.checkValidity()) return;
   asking = new AbortController();
   const { signal } = asking;
   const url = new URL(location.pathname, location.href);
@@ -57,14 +58,57 @@ async function copy(button) {
   button.textContent = "Copied";
 }
 
+/** @param {Element} element */
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > 0 && top < innerHeight;
+}
+
+/** How far down the window the text that is being read begins. */
+function readingLine() {
+  const toolbar = document.querySelector(".toolbar")?.getBoundingClientRect();
+  return toolbar && toolbar.top <= 0 ? toolbar.bottom : 0;
+}
+
 /**
- * Moves the focus to the next or the previous result or prompt.
+ * Moves the focus to the next or the previous result, prompt or page. It goes on from what has the
+ * focus or was linked to, unless the reader has scrolled away from that.
  * @param {1 | -1} step
  */
 function move(step) {
-  const stops = [...document.querySelectorAll("a.lead, .turn.user .stamp a")];
-  const stop = stops[stops.indexOf(document.activeElement ?? root) + step];
-  if (stop instanceof HTMLElement) stop.focus();
+  const stops = [...document.querySelectorAll("a.lead, .turn.user .stamp a, a[rel=prev], a[rel=next]")];
+  const origin = [
+    document.activeElement?.closest(".turn, .gap, .pager a, .rows > li, tr, .lead"),
+    document.querySelector(".turn:target") ?? document.querySelector(".cited"),
+  ].find((it) => it && isInView(it));
+  const line = readingLine();
+  const side = step > 0 ? Node.DOCUMENT_POSITION_FOLLOWING : Node.DOCUMENT_POSITION_PRECEDING;
+  const ahead = stops.filter((stop) => {
+    if (!stop.checkVisibility()) return false;
+    if (origin) return origin.compareDocumentPosition(stop) === side;
+    return (stop.getBoundingClientRect().top - line) * step > 0;
+  });
+  const stop = ahead.at(step > 0 ? 0 : -1);
+  if (!(stop instanceof HTMLElement)) return;
+  stop.focus();
+  stop.closest(".turn")?.scrollIntoView();
+}
+
+/**
+ * Makes a link to another view of a session open at the turn that is being read.
+ * @param {HTMLAnchorElement} link
+ */
+function keepPlace(link) {
+  const line = readingLine();
+  const turns = [...document.querySelectorAll(".turn")];
+  const turn = turns.find((it) => it.getBoundingClientRect().bottom > line);
+  const cited = document.querySelector(".cited");
+  if (!turn || !line || (cited && isInView(cited))) return;
+  const url = new URL(link.href);
+  url.searchParams.delete("turn");
+  url.searchParams.set("from", turn.id.slice(1));
+  url.hash = "";
+  link.href = url.href;
 }
 
 function search() {
@@ -76,8 +120,16 @@ function search() {
 /** @param {Element | null} except */
 function closePopovers(except) {
   for (const open of document.querySelectorAll(".popover[open]")) {
-    if (!open.contains(except)) open.removeAttribute("open");
+    if (open.contains(except)) continue;
+    if (open.contains(document.activeElement)) open.querySelector("summary")?.focus();
+    open.removeAttribute("open");
   }
+}
+
+/** @param {string} key */
+function followLinkOf(key) {
+  const link = document.querySelector(`a[data-key="${key}"]`);
+  if (link instanceof HTMLElement) link.click();
 }
 
 /** @type {Record<string, () => void>} */
@@ -85,6 +137,8 @@ const KEYS = {
   "/": search,
   j: () => move(1),
   k: () => move(-1),
+  n: () => followLinkOf("n"),
+  N: () => followLinkOf("N"),
   Escape: () => closePopovers(null),
 };
 
@@ -112,10 +166,25 @@ addEventListener("click", ({ target }) => {
   closePopovers(target);
   if (target.id === "theme") switchTheme();
   if (target.dataset.copy) void copy(target);
+  if (target instanceof HTMLAnchorElement && "keepsPlace" in target.dataset) keepPlace(target);
 });
 
-// On a narrow screen the menu scrolls sideways, and the current page may lie past its edge.
 addEventListener("DOMContentLoaded", () => {
+  // On a narrow screen the menu scrolls sideways, and the current page may lie past its edge.
   const current = document.querySelector(".menu [aria-current]");
   if (current instanceof HTMLElement) current.parentElement?.scrollTo(current.offsetLeft - 100, 0);
+
+  // The server is never sent the part of an address that names a place on the page.
+  const next = document.querySelector("[action='/sign-in'] [name=next]");
+  if (next instanceof HTMLInputElement && next.value && !next.value.includes("#")) {
+    next.value += location.hash;
+  }
+});
+
+// A match may lie far down a long turn. The browser has by now scrolled to the turn's top.
+addEventListener("load", () => {
+  const found = document.querySelector(".cited mark");
+  const [arrival] = performance.getEntriesByType("navigation");
+  const isNew = arrival instanceof PerformanceNavigationTiming && arrival.type === "navigate";
+  if (found && isNew) requestAnimationFrame(() => found.scrollIntoView({ block: "nearest" }));
 });

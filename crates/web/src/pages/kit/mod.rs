@@ -57,6 +57,17 @@ pub(super) fn facts<'a>(facts: impl IntoIterator<Item = (&'a str, Option<Markup>
     }
 }
 
+/// A list of which only the first items show until the rest is unfolded.
+pub(super) fn folded_after(first: usize, items: &[Markup]) -> Markup {
+    let list = |items: &[Markup]| html! { ul.index { @for item in items { li { (item) } } } };
+    // Folding one item would save no room.
+    let (shown, rest) = items.split_at(if items.len() > first + 1 { first } else { items.len() });
+    html! {
+        (list(shown))
+        @if !rest.is_empty() { details.more { summary { (grouped(rest.len())) " more" } (list(rest)) } }
+    }
+}
+
 /// Any value as text, for [`facts`].
 pub(super) fn plain(value: Option<impl Display>) -> Option<Markup> {
     value.map(|value| html! { (value) })
@@ -67,7 +78,7 @@ pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
     html! {
         div.scroll tabindex="0" {
             table.figures {
-                thead { tr { @for heading in headings { th scope="col" { (heading) } } } }
+                thead { tr { @for heading in headings { @if heading.is_empty() { td {} } @else { th scope="col" { (heading) } } } } }
                 tbody { (rows) }
             }
         }
@@ -93,6 +104,19 @@ impl Visit<'_> {
             _ => local.strftime("%-d %b %Y").to_string(),
         };
         html! { time datetime=(time) title=(local.strftime("%F %R")) { (words) } }
+    }
+
+    /// Says that there are no sessions to show, with the step that would bring this reader some.
+    pub(super) fn no_sessions(&self, what: &str) -> Markup {
+        let step = if self.caller.credential.is_owner() {
+            "`keepwell ingest` archives the latest sessions, and `keepwell init` keeps that up."
+        } else {
+            "To bring your sessions here, run `keepwell use` with this server's address and your key."
+        };
+        let mut filters = ["project", "editor", "branch", "since", "until"].into_iter();
+        let widen =
+            if filters.any(|it| self.text(it).is_some()) { "Widen the filters. " } else { "" };
+        empty(what, &format!("{widen}{step}"))
     }
 
     /// A project's name, leading to its page.
@@ -128,7 +152,7 @@ impl Visit<'_> {
     pub(super) fn tabs(&self, name: &str, tabs: &[(&str, &str)]) -> Markup {
         let chosen = self.text(name).or(tabs.first().map(|tab| tab.0));
         html! {
-            nav.tabs id=(name) {
+            nav.tabs id=(name) aria-label={ "Choice of " (name) } {
                 @for &(value, label) in tabs {
                     a href={ (self.here().without("offset").with(name, value)) "#" (name) }
                         aria-current=[(chosen == Some(value)).then_some("true")] { (label) }

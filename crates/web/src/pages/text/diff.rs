@@ -14,8 +14,9 @@ pub(in crate::pages) fn changed_lines(old: &str, new: &str) -> Markup {
     let (old, new) = (printable(old), printable(new));
     let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
     let diff = TextDiff::configure().timeout(DIFF_TIMEOUT).diff_slices(&old, &new);
-    let lines = diff.iter_all_changes().map(|line| format!("{}{}\n", line.tag(), line.value()));
-    patch(&lines.collect::<String>())
+    html! {
+        pre.diff { code { @for it in diff.iter_all_changes() { (line(&format!("{}{}", it.tag(), it.value()))) } } }
+    }
 }
 
 /// A text with the words that left it struck out, and those that came marked.
@@ -36,16 +37,27 @@ pub(in crate::pages) fn changed_words(old: &str, new: &str) -> Markup {
 
 /// A patch as tools write them, coloured by the start of each line.
 pub(in crate::pages) fn patch(text: &str) -> Markup {
-    let is_header =
-        |line: &str| ["@@", "*** ", "--- ", "+++ "].iter().any(|it| line.starts_with(it));
+    let text = printable(text);
+    let lines: Vec<_> = text.lines().collect();
+    // A line that began with two dashes and was removed looks like half of such a pair.
+    let names_files = |at: usize| matches!(lines[at..], [old, new, ..] if old.starts_with("--- ") && new.starts_with("+++ "));
     html! {
         pre.diff { code {
-            @for line in printable(text).lines() {
-                @if is_header(line) { span.comment { (line) "\n" } }
-                @else if line.starts_with('+') { ins { (line) "\n" } }
-                @else if line.starts_with('-') { del { (line) "\n" } }
-                @else { span { (line) "\n" } }
+            @for (at, text) in lines.iter().enumerate() {
+                @if text.starts_with("*** ") || names_files(at) || names_files(at.saturating_sub(1)) {
+                    span.file { (text.trim_start_matches("*** ")) "\n" }
+                }
+                @else if text.starts_with("@@") { span.comment { (text) "\n" } }
+                @else { (line(text)) }
             }
         } }
+    }
+}
+
+fn line(text: &str) -> Markup {
+    html! {
+        @if text.starts_with('+') { ins { (text) "\n" } }
+        @else if text.starts_with('-') { del { (text) "\n" } }
+        @else { span { (text) "\n" } }
     }
 }

@@ -2,7 +2,7 @@
 
 use keepwell_core::printable;
 use maud::{Markup, PreEscaped, html};
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use url::Url;
 
 use super::highlighted;
@@ -12,7 +12,7 @@ pub(in crate::pages) fn markdown(text: &str) -> Markup {
     let text = printable(text);
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut events = Parser::new_ext(&text, options);
+    let mut events = Parser::new_ext(&text, options).peekable();
     let mut closers = Vec::new();
     let safe = std::iter::from_fn(|| {
         Some(match events.next()? {
@@ -27,13 +27,17 @@ pub(in crate::pages) fn markdown(text: &str) -> Markup {
             Event::End(TagEnd::Link | TagEnd::Image) => {
                 Event::InlineHtml(closers.pop().unwrap_or_default().into())
             }
-            // The page's own headings stay above any in the text.
-            Event::Start(Tag::Heading { level, .. }) => {
-                Event::Html(format!("<{}>", lowered(level)).into())
+            // The outline of the page is its own.
+            Event::Start(Tag::Heading { .. }) => Event::Html(r#"<p class="heading">"#.into()),
+            Event::End(TagEnd::Heading(_)) => Event::End(TagEnd::Paragraph),
+            // It may scroll. Its alignment would be a style attribute, which the content policy refuses.
+            Event::Start(Tag::Table(_)) => Event::Html(r#"<table tabindex="0">"#.into()),
+            Event::Start(Tag::TableCell)
+                if events.next_if_eq(&Event::End(TagEnd::TableCell)).is_some() =>
+            {
+                Event::Html("<td></td>".into())
             }
-            Event::End(TagEnd::Heading(level)) => Event::End(TagEnd::Heading(lowered(level))),
-            // Alignment is written as a style attribute, which the content policy refuses.
-            Event::Start(Tag::Table(_)) => Event::Start(Tag::Table(Vec::new())),
+            Event::TaskListMarker(done) => Event::Text(if done { "☑ " } else { "☐ " }.into()),
             Event::SoftBreak => Event::HardBreak,
             other => other,
         })
@@ -48,7 +52,7 @@ fn ours(markup: Markup) -> Event<'static> {
 }
 
 /// The rest of a block of code, up to and with its end.
-fn block(language: &str, events: &mut Parser<'_>) -> Markup {
+fn block<'a>(language: &str, events: impl Iterator<Item = Event<'a>>) -> Markup {
     let lines = events.map_while(|event| match event {
         Event::Text(line) | Event::Html(line) => Some(line.into_string()),
         _ => None,
@@ -67,10 +71,6 @@ fn anchor(target: &str, class: &str, closers: &mut Vec<&'static str>) -> Event<'
     };
     closers.push(closer);
     Event::InlineHtml(opener.into())
-}
-
-fn lowered(level: HeadingLevel) -> HeadingLevel {
-    HeadingLevel::try_from(level as usize + 2).unwrap_or(HeadingLevel::H6)
 }
 
 #[cfg(test)]
@@ -129,8 +129,8 @@ mod tests {
             texts in prop::collection::vec(prop::collection::vec(prop::sample::select(PIECES), 0..16), 8),
         ) {
             static HARMLESS: std::sync::LazyLock<Regex> = std::sync::LazyLock::new(|| Regex::new(concat!(
-                r#"</?(?:a|blockquote|br|code|div|em|h[3-6]|hr|input|li|ol|p|pre|span|strong|t(?:able|body|head|[dhr])|ul)"#,
-                r#"(?: (?:(?:class|title|rel|start|disabled|checked|tabindex)="[^"<]*"|type="checkbox"|href="https://[^"<]*"))* ?/?>"#,
+                r#"</?(?:a|blockquote|br|code|div|em|hr|li|ol|p|pre|span|strong|t(?:able|body|head|[dhr])|ul)"#,
+                r#"(?: (?:(?:class|title|rel|start|tabindex)="[^"<]*"|href="https://[^"<]*"))* ?/?>"#,
             )).unwrap());
             for text in texts {
                 let page = markdown(&text.concat()).into_string();

@@ -1,0 +1,79 @@
+//! What stands beside a session's turns: its facts, its prompts and its subagents.
+
+use keepwell_core::model::SessionId;
+use keepwell_core::model::figures::{compact, count};
+use maud::{Markup, html};
+
+use super::view::View;
+use crate::pages::archive::costs;
+use crate::pages::archive::sessions::title;
+use crate::pages::kit::{card, facts, folded_after, plain};
+use crate::pages::link::Link;
+
+/// The most prompts that are listed, and how many of them come before the page.
+const PROMPTS: usize = 150;
+const EARLIER_PROMPTS: usize = 30;
+
+/// How many subagents are listed before the rest is folded.
+const SUBAGENTS: usize = 10;
+
+pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Markup {
+    let (session, spend) = (&page.session, Some(&outline.spend).filter(|it| it.requests > 0));
+    let other = |id: &SessionId| match visit.keepwell.find_session(id.as_str()) {
+        Ok(it) => html! { a href=(Link::session(&it.id)) { (title(&it.title)) } },
+        Err(_) => html! { (id) ", which is not archived" },
+    };
+    let epochs = html! {
+        @for epoch in 1..=session.epoch {
+            @if epoch == page.epoch { strong { (epoch) } }
+            @else { a href=(view.newest().with("epoch", epoch)) { (epoch) } }
+            " "
+        }
+    };
+    let facts = facts([
+        ("Cost", plain(spend.map(|spend| spend.price_tag()))),
+        ("Tokens", plain(spend.map(|spend| compact(spend.tokens.total())))),
+        ("Started", session.started.map(|at| visit.when(Some(at)))),
+        ("Folder", plain(session.cwd.as_ref())),
+        ("Agent", plain(session.agent.as_ref())),
+        ("Subagent of", session.parent.as_ref().map(other)),
+        ("Fork of", session.forked_from.as_ref().map(other)),
+        ("Versions", (session.epoch > 1).then_some(epochs)),
+        ("Id", plain(Some(&session.id))),
+    ]);
+    card("About", None, html! { (facts) (costs::shortfall(&outline.spend)) })
+}
+
+pub(super) fn subagents(View { page, .. }: &View<'_>) -> Markup {
+    let item = |subagent: &keepwell_core::Session| {
+        html! { a href=(Link::session(&subagent.id)) { span { (title(&subagent.title)) } small { (count(subagent.turns, "turn")) } } }
+    };
+    let items: Vec<_> = page.subagents.iter().map(item).collect();
+    html! { @if !items.is_empty() { (card(&count(items.len(), "subagent"), None, folded_after(SUBAGENTS, &items))) } }
+}
+
+/// The prompts on this page and around it, each with what answering it cost.
+pub(super) fn prompts(view @ View { page, outline, .. }: &View<'_>) -> Markup {
+    let all = &outline.exchanges;
+    let start = all.partition_point(|it| it.turn < page.span.start).saturating_sub(EARLIER_PROMPTS);
+    let end = all.len().min(start + PROMPTS);
+    let from = |turn| view.link().with("from", turn);
+    let list = html! {
+        ol.index {
+            @if let Some(last) = all[..start].last() {
+                li { a.elsewhere href=(from(last.turn)) { (count(start, "earlier prompt")) } }
+            }
+            @for exchange in &all[start..end] {
+                @let is_here = page.span.contains(&exchange.turn);
+                li { a.elsewhere[!is_here] href={ @if is_here { "#t" (exchange.turn) } @else { (from(exchange.turn)) } } {
+                    span { (exchange.opening) }
+                    @if exchange.spend.requests > 0 { small { (exchange.spend.price_tag()) } }
+                } }
+            }
+            @if let Some(next) = all.get(end) {
+                li { a.elsewhere href=(from(next.turn)) { (count(all.len() - end, "later prompt")) } }
+            }
+        }
+    };
+    html! { @if all.len() > 1 { (card(&count(all.len(), "prompt"), None, list)) } }
+}
