@@ -66,11 +66,61 @@ export function writeHistory(home: string): void {
     ),
     prompt("From now on, never retry without a key <script>x</script>"),
   ]);
-  session(home, "markup", [prompt("Read the logs"), answer("Done")], "a1");
+  session(home, "markup", [prompt("Read the logs"), answer("The logs are clean")], "a1");
   const turn = (_: unknown, at: number): Line =>
     (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
   session(home, "long", Array.from({ length: LONG_TURNS }, turn));
   writeRewritten(home, "Call it parcels");
+}
+
+export const TYPED =
+  "Rename __init__ and *args:\n\n1. in a\\_b\n1. in <T>\n\n    # indented\n[x]: gone";
+
+/** A session whose second prompt was taken back. */
+function writeRewound(home: string): void {
+  const lines: [Line, number?][] = [
+    [prompt(TYPED)],
+    [answer("Renamed"), 0],
+    [prompt("Now use a walrus"), 1],
+    [answer("The walrus is in"), 2],
+    [prompt("Now use a loop"), 1],
+    [answer("The loop is in"), 4],
+  ];
+  const records = lines.map(([[role, content], parent], at) =>
+    JSON.stringify({
+      type: role,
+      uuid: `rewound-${at}`,
+      parentUuid: parent === undefined ? null : `rewound-${parent}`,
+      sessionId: "rewound",
+      cwd: join(home, "shop"),
+      timestamp: new Date(Date.UTC(2026, 2, 3, 9, 0, at)),
+      message: { role, content },
+    }),
+  );
+  writeFileSync(join(home, ".claude/projects/shop/rewound.jsonl"), `${records.join("\n")}\n`);
+}
+
+/** Sessions that are hard to show: rewound, with large turns, and with patches in each of Codex's ways. */
+export function writeAwkward(home: string): void {
+  const large = (_: unknown, at: number) => (at % 2 ? answer : prompt)("lorem ".repeat(6_000));
+  session(home, "large", Array.from({ length: 40 }, large));
+  const patch = (line: string) =>
+    `*** Begin Patch\n*** Update File: cart.py\n@@\n-pass\n+${line}\n*** End Patch`;
+  const script = `text(await tools.apply_patch(${JSON.stringify(patch('print("a\\n")'))}))`;
+  session(home, "patches", [
+    prompt("Fix the cart"),
+    ...call("a", "exec", { input: script }, "Done"),
+    ...call("b", "shell", { command: ["apply_patch", patch("b = 2")] }, "Done"),
+    ...call(
+      "c",
+      "Bash",
+      { command: "git commit -m 'Fix the cart'" },
+      "[main 1a2b3c4] Fix the cart",
+    ),
+    ...call("d", "Bash", { command: "cat log" }, `${"a line\n".repeat(2_000)}a narwhal`),
+    answer("The cart now adds up, since its total is no longer rounded for each item."),
+  ]);
+  writeRewound(home);
 }
 
 /** One in this many of the real sessions is used: a debug build takes minutes over all of them. */
