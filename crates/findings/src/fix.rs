@@ -147,7 +147,7 @@ impl Fix {
 }
 
 /// Whether a line runs `command` again, perhaps with another program in front or without one.
-fn is_rerun(command: &[Invocation<'_>], line: &str) -> bool {
+pub(crate) fn is_rerun(command: &[Invocation<'_>], line: &str) -> bool {
     let again = shell::actions(line);
     let is_same = |a: &Invocation<'_>, b: &Invocation<'_>| {
         let wraps = |a: &[&str], b: &[&str]| b.len() > 1 && a.ends_with(b);

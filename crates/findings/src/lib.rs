@@ -19,10 +19,12 @@ mod highlight;
 mod keys;
 mod outcome;
 mod piece;
+mod plan;
 mod prose;
 mod rank;
 mod recurring;
 pub mod shell;
+mod state;
 mod words;
 
 pub use change::Change;
@@ -34,9 +36,11 @@ pub use fix::Fix;
 pub use highlight::{Highlight, Remark};
 pub use keys::{Keys, Topic};
 pub use outcome::{Outcome, Pushback, Status};
+pub use plan::Plan;
 pub use prose::Quote;
 pub use rank::{Candidate, Choice, Meaning, for_file, for_prompt};
 pub use recurring::{Repeated, Said, Statements, correction_for_command, standing};
+pub use state::WorkState;
 pub use words::{EMPTY_WORDS, EVERYDAY_WORDS, is_grammar};
 
 #[cfg(test)]

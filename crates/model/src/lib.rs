@@ -10,6 +10,7 @@ mod decay;
 mod error;
 pub mod figures;
 mod graph;
+pub mod handoff;
 mod id;
 mod json;
 mod key;

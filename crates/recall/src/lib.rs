@@ -3,6 +3,7 @@
 mod briefing;
 mod error;
 mod findings;
+mod handoff;
 mod hooks;
 mod journal;
 mod listener;

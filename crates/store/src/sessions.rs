@@ -1,6 +1,6 @@
 //! Finding and listing sessions.
 
-use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time, named_enum};
+use keepwell_model::{Fidelity, HostId, ProjectId, SessionId, Time, handoff, named_enum};
 use rusqlite::{Row, ToSql};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -189,6 +189,22 @@ impl Sessions<'_> {
             [parent],
             read,
         )
+    }
+
+    /// The session whose work this one was started to continue, if that is here.
+    pub fn continued(&self, session: &Session) -> Result<Option<Session>> {
+        let sql = "SELECT opening FROM sessions WHERE num = ? AND opening IS NOT NULL";
+        let opening: Option<String> = self.0.value(sql, [session.num])?;
+        opening.and_then(|it| handoff::continued(&it)).map_or(Ok(None), |id| self.get(&id))
+    }
+
+    /// The sessions that were started to continue this one's work, oldest first.
+    pub fn continuing(&self, session: &SessionId) -> Result<Vec<SessionId>> {
+        let sql = format!(
+            "SELECT id FROM {} s WHERE instr(opening || ' ', ?) = 1 AND parent IS NULL ORDER BY started, id",
+            self.table()
+        );
+        self.0.column(&sql, [handoff::request(session) + " "])
     }
 
     /// Some of the sessions that pass a filter, most recently active first.

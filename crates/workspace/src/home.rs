@@ -27,12 +27,15 @@ pub const CONTENTS: &[&str] = &[
     "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
     "keepwell-postgres.env", "keepwell-clickhouse.env",
     // Agents
-    "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured",
+    "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured", BRIEFS,
     // Work in the background
     "keepwell.log", "keepwell.old.log",
     "failures", "paused", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",
     "watcher.json", "watcher.log", "watcher.lock", "service.bak",
 ];
+
+/// The folder with the briefs of handoffs, each in a folder that its agent may be let into.
+pub const BRIEFS: &str = "handoffs";
 
 /// The folder that holds a store, on the machine whose editors it archives.
 #[derive(Debug, Clone)]

@@ -53,7 +53,7 @@ pub use exclusions::Excluded;
 pub use failures::Failure;
 pub use files::{put_in_place, read_text, remove, write_transient, write_whole};
 pub use git::Repository;
-pub use home::{CONTENTS, Home};
+pub use home::{BRIEFS, CONTENTS, Home};
 pub use hosts::{HOST_NAME_BYTES, Hosts};
 pub use locate::{Place, real};
 pub use lookup::Target;

@@ -26,7 +26,7 @@ const DECISION_LASTS: Duration = Duration::from_secs(14 * 86_400);
 
 impl Recall<'_> {
     /// The last session on this branch that did any work: in this folder, if one was.
-    pub(super) fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
+    pub(crate) fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
         let (place, branch) = (&listener.place, self.branch(listener));
         let list = |branch| {
             let project = Some(place.project.clone());

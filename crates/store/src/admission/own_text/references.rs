@@ -14,11 +14,15 @@ pub(super) const BARE: &str = "[see keepwell]";
 const BRACKETS: [(&str, &str); 4] =
     [("<", ">"), ("&lt;", "&gt;"), ("u003c", "u003e"), ("u0026lt;", "u0026gt;")];
 
+/// The most that a line's number takes, with the blanks and the mark around it.
+const MAX_MARGIN_BYTES: usize = 12;
+
 /// The wrappers whose text is of the store even where it names no source.
 const UNLABELLED: &[&str] = &[
     "blame",
     "briefing",
     "entities",
+    "handoff",
     "history",
     "memory",
     "recall",
@@ -126,7 +130,11 @@ impl<'a> Wrapper<'a> {
             // After another opening tag, the closing tag is that one's.
             None if closing < inside.len() && !inside[..closing].contains("<keepwell-") => {
                 let body = inside[..closing].trim_end_matches('\\');
-                body.strip_suffix(line_end)?
+                // A client that quotes a file numbers its lines.
+                let (body, margin) = body.rsplit_once(line_end)?;
+                let is_number = margin.len() <= MAX_MARGIN_BYTES
+                    && margin.trim_start().starts_with(|c: char| c.is_ascii_digit());
+                (margin.is_empty() || is_number).then_some(body)?
             }
             end => cut_short(&inside[..end.unwrap_or(closing)], line_end),
         };
@@ -177,7 +185,8 @@ fn sources(line: &str) -> Vec<&str> {
 
 /// The id that opens a row of a list in a terminal.
 fn listed(line: &str) -> Option<&str> {
-    line.split_once("  ").map(|(id, _)| id).filter(|id| is_id(id))
+    let cells = line.split_once('\t').or_else(|| line.split_once("  "));
+    cells.and_then(|(first, _)| first.split("  ").next()).filter(|id| is_id(id))
 }
 
 /// The memory that a confirmation is about.
