@@ -18,7 +18,7 @@ keepwell_workspace::room_errors! {
     ParentNotArchived { id: String, parent: String } = "parent_not_archived", Invalid,
         "{id} is a subagent of {parent}, which is not archived";
     CannotResume { problem: String, id: String } = "cannot_resume", Invalid,
-        "{problem}; `keepwell show {id}` prints it";
+        "{problem}; `keepwell resume {id} --in EDITOR` continues its work";
     CannotRestore { editor: String, able: String } = "cannot_restore", Invalid,
         "sessions of {editor} cannot be restored, only those of {able}";
     NothingToRestore { id: String, kept: String } = "nothing_to_restore", Invalid,

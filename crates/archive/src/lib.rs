@@ -5,6 +5,7 @@
 mod blame;
 mod discover;
 mod error;
+mod expiry;
 mod ingest;
 mod prices;
 mod resume;
@@ -21,9 +22,9 @@ pub use error::{Error, Result};
 pub use ingest::survey::Survey;
 pub use ingest::{IngestOptions, Ingested};
 pub use prices::{EarlierPrice, MergedPrices, Price, PriceRow, Quote, Rates};
-pub use resume::{Resumption, TranscriptState};
+pub use resume::{Resumption, TranscriptState, command_line};
 pub use rooms::{Archive, Costs, Ingest, PriceList};
-pub use sessions::{Excerpt, Window};
+pub use sessions::{Excerpt, Handoffs, Window};
 pub use sql::SQL_NOTES;
 pub use stats::{
     Breakdown, By, Exchange, Group, Outline, Spend, Stats, StatsQuery, ToolUsage, Unpriced,

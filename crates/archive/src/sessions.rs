@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use keepwell_model::SessionId;
 use keepwell_model::text::clip;
 use keepwell_store::{Session, SessionFilter, Turn};
 use keepwell_workspace::{Page, Paging};
@@ -70,6 +71,19 @@ pub struct Excerpt {
     pub remaining: usize,
     /// The sessions that it started.
     pub subagents: Vec<Session>,
+    /// Where its work came from and went.
+    #[serde(flatten)]
+    pub handoffs: Handoffs,
+}
+
+/// The sessions that `resume --in` has linked to one.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Handoffs {
+    /// The session whose work it continues.
+    pub continues: Option<SessionId>,
+    /// The sessions that continue its work, oldest first.
+    pub continued_in: Vec<SessionId>,
 }
 
 impl Archive<'_> {
@@ -95,6 +109,13 @@ impl Archive<'_> {
     /// The ids of the editors whose sessions are archived.
     pub fn editors(&self) -> Result<Vec<String>> {
         Ok(self.store.sessions(self.access).editors()?)
+    }
+
+    /// Where a session's work came from and went.
+    pub fn handoffs(&self, session: &Session) -> Result<Handoffs> {
+        let sessions = self.store.sessions(self.access);
+        let continues = sessions.continued(session)?.map(|earlier| earlier.id);
+        Ok(Handoffs { continues, continued_in: sessions.continuing(&session.id)? })
     }
 
     /// Reads turns of a session.
@@ -148,6 +169,7 @@ impl Archive<'_> {
         Ok(Excerpt {
             remaining: next.map_or(Ok(0), |next| messages.count(num, epoch, next))?,
             subagents: self.store.sessions(self.access).subagents(&session.id)?,
+            handoffs: self.handoffs(session)?,
             session: session.clone(),
             epoch,
             turns,

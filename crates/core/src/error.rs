@@ -18,6 +18,14 @@ keepwell_workspace::room_errors! {
         "{path} is damaged: {fault}";
     StoreInUse = "store_in_use", Invalid,
         "the store is in use; close your agents and `keepwell serve`, and run `keepwell stop`";
+    NoSuchSuccessor { given: String, able: String } = "no_such_successor", Invalid,
+        "work cannot be continued in {given:?}, only in {able}";
+    NotInstalled { program: String } = "not_installed", NotFound,
+        "the editor is not installed: there is no `{program}` on the PATH";
+    FolderGone { folder: String } = "folder_gone", NotFound,
+        "the editor cannot be started in {folder}, which is not on this machine";
+    EditorFailed { program: String, why: String } = "editor_failed", Failed,
+        "`{program}` failed: {why}";
     WebhookFailed { id: String, error: String } = "webhook_failed", Invalid,
         "webhook {id}: {error}";
     BadWebhook(String) = "bad_webhook", Invalid, "{0}";

@@ -72,8 +72,10 @@ mod doctor;
 mod document;
 mod error;
 mod events;
+mod handoff;
 mod indexed;
 mod keepwell;
+mod launch;
 mod paused;
 mod prices;
 mod purge;
@@ -86,13 +88,16 @@ mod status;
 mod sync;
 mod update;
 mod watch;
+mod welcome;
 mod worker;
 
 pub use doctor::{Repaired, diagnose, repair};
 pub use document::Document;
 pub use error::{Error, Result};
 pub use events::{Event, EventData, EventFilter, Events, Webhook, WebhookTarget};
+pub use handoff::{Handoff, Successor};
 pub use keepwell::Keepwell;
+pub use keepwell_archive::Handoffs;
 pub use keepwell_archive::{
     Archive, BlameStep, Blamed, Breakdown, By, Costs, Discovered, EarlierPrice, Excerpt, Exchange,
     Group, Ingest, IngestOptions, Ingested, MergedPrices, Outline, Price, PriceList, PriceRow,
@@ -137,6 +142,7 @@ pub use keepwell_workspace::{
     ProjectSummary, Projects, Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict,
     Workspace, editor_name, printable, put_in_place,
 };
+pub use launch::Launch;
 pub use paused::Paused;
 pub use purge::{Holders, Purge};
 pub use reader::{
@@ -149,6 +155,7 @@ pub use rooms::{EventLog, Installation, Purger, Reader, Updater, Watching, Webho
 pub use status::Status;
 pub use update::{Release, Updated, refuse_built_binary};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
+pub use welcome::{RepeatedCorrection, Welcome};
 
 /// The errors of the rooms. [`Error`] wraps each, and all are [`Coded`].
 pub mod errors {

@@ -1,6 +1,7 @@
 //! What Keepwell needs to know about an editor.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use keepwell_model::{Message, named_enum};
 
@@ -44,6 +45,16 @@ pub trait Editor: Sync {
     /// How to reopen the session with this native id, whose main source has the given format.
     fn resume(&self, _native: &str, _format: &str) -> Resume {
         Resume::Impossible
+    }
+
+    /// The flag without which a reopened session returns to the folder that it began in.
+    fn folder_flag(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// How long it keeps an idle session under a root, by the settings there, unless for ever.
+    fn retention(&self, _root: &Path) -> Option<Duration> {
+        None
     }
 
     /// How to put a deleted session back, if that can be done.

@@ -16,6 +16,15 @@ pub enum Os {
     Windows,
 }
 
+impl Os {
+    /// The system that this program runs on.
+    pub const CURRENT: Self = match env::consts::OS.as_bytes() {
+        b"macos" => Self::Mac,
+        b"windows" => Self::Windows,
+        _ => Self::Linux,
+    };
+}
+
 /// A home folder, an environment and a system.
 ///
 /// It is passed in rather than asked of the process, so that any system can be tested on any other
@@ -37,14 +46,9 @@ pub struct Machine {
 impl Machine {
     /// A machine of this system with the given home and an empty environment.
     pub fn at(home: impl Into<PathBuf>) -> Self {
-        let os = match env::consts::OS {
-            "macos" => Os::Mac,
-            "windows" => Os::Windows,
-            _ => Os::Linux,
-        };
         Self {
             home: home.into(),
-            os,
+            os: Os::CURRENT,
             workdirs: Vec::new(),
             devin_rpc: false,
             variables: HashMap::new(),
@@ -81,6 +85,17 @@ impl Machine {
             self.variables.iter().find_map(|(known, value)| is_it(known).then_some(value))
         };
         self.variables.get(&OsString::from(name)).or_else(in_any_case).filter(|it| !it.is_empty())
+    }
+
+    /// The files on the `PATH` that are the command `program`.
+    pub fn programs(&self, program: &str) -> impl Iterator<Item = PathBuf> {
+        let endings: &[&str] = if self.os == Os::Windows { &["exe", "cmd"] } else { &[""] };
+        env::split_paths(self.var("PATH").unwrap_or_default())
+            .filter(|folder| folder.is_absolute())
+            .flat_map(move |folder| {
+                endings.iter().map(move |end| folder.join(program).with_extension(end))
+            })
+            .filter(|file| file.is_file())
     }
 
     /// `path` with a leading `~` replaced by the home folder.

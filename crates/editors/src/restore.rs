@@ -21,10 +21,21 @@ pub struct Original<'a> {
     pub agent: Option<&'a str>,
 }
 
-/// The way back into one editor's store. It does no I/O.
+/// The way back into one editor's store. It writes nothing.
 pub trait Restore {
     /// Where a source belongs, below one of the editor's roots; nowhere if resuming needs none of it.
     fn place(&self, original: &Original<'_>) -> Option<PathBuf>;
+
+    /// For an editor that files sessions by working directory: the folder for `cwd`, two names
+    /// below `root`. It stands for the first two of a [place](Self::place) that begins alike.
+    fn folder_of(&self, _root: &Path, _cwd: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// Whether the editor also resumes a session that is filed under another working directory.
+    fn looks_everywhere(&self) -> bool {
+        true
+    }
 
     /// What to write there, given the kept text.
     fn rewrite(&self, original: &Original<'_>, text: &str, now: Time) -> Rewritten;

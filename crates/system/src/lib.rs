@@ -14,4 +14,6 @@ pub use files::{
     flush_folder, is_exposed, owner, persist, private_file, private_folder, remove, rename,
     restrict,
 };
-pub use process::{StopSignals, command, detached, exec, run_main, shell, spawn_detached};
+pub use process::{
+    StopSignals, command, detached, exec, run_in_foreground, run_main, shell, spawn_detached,
+};

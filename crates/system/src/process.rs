@@ -78,6 +78,17 @@ pub fn exec(command: &mut Command) -> io::Result<()> {
     }
 }
 
+/// Gives the terminal to a program until it ends, in this same process where the system can do that.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<()> {
+    cfg_select! {
+        unix => { exec(command) }
+        _ => {
+            let status = command.status()?;
+            if status.success() { Ok(()) } else { Err(io::Error::other(status.to_string())) }
+        }
+    }
+}
+
 /// SIGTERM and Ctrl-C, caught. Process 1 of a container is never sent a signal that it does not
 /// catch. On Windows nothing is caught, and Ctrl-C ends the process at once.
 #[derive(Debug)]

@@ -30,7 +30,7 @@ impl Setup {
     pub fn new(machine: Machine, binary: &Path, home: &Path) -> io::Result<Self> {
         // A package manager's link outlives an upgrade; the versioned file behind it does not.
         let real = binary.canonicalize().ok();
-        let link = search_path(&machine, "keepwell").find(|link| link.canonicalize().ok() == real);
+        let link = machine.programs("keepwell").find(|link| link.canonicalize().ok() == real);
         Ok(Self {
             project: None,
             skills: &[],
@@ -70,7 +70,7 @@ impl Setup {
 
     /// Whether the command `program` is on the `PATH`.
     pub(crate) fn has_program(&self, program: &str) -> bool {
-        search_path(&self.machine, program).next().is_some()
+        self.machine.programs(program).next().is_some()
     }
 
     pub(crate) fn hook_command(&self, client: &str, event: Event, shell: Shell) -> String {
@@ -125,15 +125,4 @@ fn spell(path: &Path, os: Os) -> io::Result<String> {
         io::Error::other(format!("{} is not Unicode, so no client can be given it", path.display()))
     })?;
     Ok(if os == Os::Windows { text.replace('\\', "/") } else { text })
-}
-
-/// The files on the `PATH` that are the command `program`.
-fn search_path(machine: &Machine, program: &str) -> impl Iterator<Item = PathBuf> {
-    let endings: &[&str] = if machine.os == Os::Windows { &["exe", "cmd"] } else { &[""] };
-    env::split_paths(machine.var("PATH").unwrap_or_default())
-        .filter(|folder| folder.is_absolute())
-        .flat_map(move |folder| {
-            endings.iter().map(move |end| folder.join(program).with_extension(end))
-        })
-        .filter(|file| file.is_file())
 }

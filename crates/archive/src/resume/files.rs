@@ -21,6 +21,10 @@ pub(super) struct EditorFiles<'a> {
     way: &'a dyn Restore,
     roots: Vec<PathBuf>,
     files: Vec<PathBuf>,
+    /// The working directory that the session goes on in, if that is not its own.
+    moved_to: Option<String>,
+    /// The editor's folder for that, below a root.
+    folder: Option<PathBuf>,
 }
 
 impl<'a> EditorFiles<'a> {
@@ -28,11 +32,12 @@ impl<'a> EditorFiles<'a> {
         workspace: &'a Workspace,
         editor: &'static dyn Editor,
         way: &'a dyn Restore,
+        moved_to: Option<String>,
     ) -> Result<Self> {
         let roots = Ingest::new(workspace).roots(editor, workspace.machine())?;
         let sources = Survey::of(editor, &roots, workspace.machine()).scan.sources;
         let files = sources.iter().flat_map(|source| source.paths()).map(Path::to_owned).collect();
-        Ok(Self { workspace, editor, way, roots, files })
+        Ok(Self { workspace, editor, way, roots, files, moved_to, folder: None })
     }
 
     /// Finds out whether the editor has a session and, if asked, restores it.
@@ -72,12 +77,16 @@ impl<'a> EditorFiles<'a> {
         let root =
             self.root_of(self.find(place).unwrap_or(main.provenance.path.as_ref()))?.to_owned();
         into.env = selector(self.editor, &root, self.workspace.machine());
+        self.folder = self.moved_to.as_ref().and_then(|cwd| self.way.folder_of(&root, cwd));
+        if let Some(folder) = self.folder.as_ref().filter(|_| !self.way.looks_everywhere()) {
+            self.files.retain(|file| file.starts_with(root.join(folder)));
+        }
         if restore {
             self.restore(session, &root, into)?;
         }
         let was_gone = !into.restored.is_empty();
         // Beside a transcript that has moved, the editor would not look for them.
-        if restore && (was_gone || root.join(place).exists()) {
+        if restore && (was_gone || self.path(&root, place).exists()) {
             self.restore_the_rest(session, &root, into)?;
         }
         into.transcript = if was_gone {
@@ -95,7 +104,7 @@ impl<'a> EditorFiles<'a> {
         for (place, mut file) in self.needed(session)?.into_iter().rev() {
             // A name that needs a tag is also that of other sessions' files.
             let is_unique = session.id.origin() == session.id.untagged();
-            if root.join(&place).exists() || (is_unique && self.find(&place).is_some()) {
+            if self.path(root, &place).exists() || (is_unique && self.find(&place).is_some()) {
                 continue;
             }
             if let Some(base) = &file.base {
@@ -107,7 +116,7 @@ impl<'a> EditorFiles<'a> {
                 self.way.fit(file.text, &place, &mut first_lines, &[EXCLUDED, Redactor::MARK]);
             into.thinking_left_out += file.left_out;
             for (path, text) in file.beside.into_iter().chain([(place, file.text)]) {
-                let path = root.join(path);
+                let path = self.path(root, &path);
                 into.restored.extend(create(&path, &text)?.then(|| path.clone()));
                 self.files.push(path);
             }
@@ -144,7 +153,7 @@ impl<'a> EditorFiles<'a> {
                 })?;
                 let place = self.way.place(&original(kept, &member));
                 if let Some((place, content)) = place.zip(Attachment::content(&text)) {
-                    let path = root.join(place);
+                    let path = self.path(root, &place);
                     into.restored.extend(create(&path, &content)?.then_some(path));
                 }
             }
@@ -163,7 +172,9 @@ impl<'a> EditorFiles<'a> {
                     text.push_str(stretch.as_str());
                     Ok::<_, Error>(())
                 })?;
-                let file = self.way.rewrite(&original(&kept, &session), &text, Time::now());
+                let cwd = self.moved_to.as_deref().or(session.cwd.as_deref());
+                let source = Original { cwd, ..original(&kept, &session) };
+                let file = self.way.rewrite(&source, &text, Time::now());
                 if let Some(origin) = session.forked_from.as_ref().filter(|_| file.base.is_some()) {
                     next = store.sessions(self.workspace.access()).get(origin)?;
                 }
@@ -200,6 +211,14 @@ impl<'a> EditorFiles<'a> {
             .filter(|kept| !is_attachment(kept))
             .filter_map(placed)
             .collect())
+    }
+
+    /// Where a place is on this machine.
+    fn path(&self, root: &Path, place: &Path) -> PathBuf {
+        match self.folder.as_ref().filter(|folder| folder.iter().next() == place.iter().next()) {
+            Some(folder) => root.join(folder).join(place.iter().skip(2).collect::<PathBuf>()),
+            None => root.join(place),
+        }
     }
 
     /// A file that belongs at `place`, which the editor may have moved, converted or compressed.

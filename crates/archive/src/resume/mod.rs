@@ -1,9 +1,10 @@
 //! The way back into a session: its editor's command and, if need be, its transcript.
 
 mod files;
+mod folder;
 mod shell;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use keepwell_editors::{EDITORS, Editor, Resume};
 use keepwell_model::{SessionId, named_enum};
@@ -12,6 +13,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::files::EditorFiles;
+pub use self::shell::command_line;
 use crate::{Archive, Error, Result};
 
 /// The longest chain of parents that is followed.
@@ -75,16 +77,17 @@ impl Archive<'_> {
         let editor = keepwell_workspace::editor(&session.editor)?;
         let sources = self.store.sources(self.access).fullest(&session.id)?;
         let format = sources.first().map_or("", |main| &main.provenance.format);
-        let (argv, verified) = command(editor, &session.id, format)?;
+        let (mut argv, verified) = command(editor, &session.id, format)?;
+        let cwd = self.folder_for(session)?;
+        let moved_to = cwd.clone().filter(|_| cwd != session.cwd);
+        if let Some((flag, folder)) = editor.folder_flag().zip(moved_to.clone()) {
+            argv.extend([flag.into(), folder]);
+        }
         let mut resumption = Resumption {
             session: session.id.clone(),
             command: String::new(),
             argv,
-            // A URI names a folder on another machine, and a terminal would act on a control character.
-            cwd: session
-                .cwd
-                .clone()
-                .filter(|cwd| Path::new(cwd).has_root() && !cwd.contains(char::is_control)),
+            cwd,
             env: None,
             verified,
             transcript: TranscriptState::Unchecked,
@@ -94,7 +97,7 @@ impl Archive<'_> {
         match editor.restore() {
             _ if self.home.member().is_some() && !restore => {}
             _ if self.home.member().is_some() => self.home.owner_only("restore a session")?,
-            Some(way) => EditorFiles::of(self.workspace, editor, way)?.check(
+            Some(way) => EditorFiles::of(self.workspace, editor, way, moved_to)?.check(
                 session,
                 restore,
                 &mut resumption,
@@ -102,7 +105,7 @@ impl Archive<'_> {
             None if restore => return Err(cannot_restore(editor)),
             None => {}
         }
-        resumption.command = resumption.command_line(self.workspace.machine().os);
+        resumption.command = resumption.whole_line(self.workspace.machine().os);
         Ok(resumption)
     }
 
@@ -113,7 +116,8 @@ impl Archive<'_> {
         Ok(family.iter().filter_map(|id| sessions.get(id).transpose()).collect::<Result<_, _>>()?)
     }
 
-    fn top_session(&self, session: &Session) -> Result<Session> {
+    /// The session itself or, for a subagent, the one that started it.
+    pub fn top_session(&self, session: &Session) -> Result<Session> {
         let mut session = session.clone();
         for _ in 0..MAX_ANCESTORS {
             let Some(parent) = &session.parent else { break };

@@ -5,26 +5,34 @@ use keepwell_editors::Os;
 use super::Resumption;
 
 impl Resumption {
-    pub(super) fn command_line(&self, os: Os) -> String {
+    /// The command, after a change to its folder and with its variable.
+    pub(super) fn whole_line(&self, os: Os) -> String {
         let (cwd, env) = (self.cwd.iter(), self.env.iter());
         let mut line = String::new();
-        let words: Vec<_> = if os == Os::Windows {
+        if os == Os::Windows {
             line.extend(cwd.map(|cwd| {
                 format!("Set-Location -LiteralPath {} -ErrorAction Stop; ", literal(cwd))
             }));
             line.extend(env.map(|(name, value)| format!("$env:{name} = {}; ", literal(value))));
-            let is_bare = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-            self.argv
-                .iter()
-                .map(|word| if is_bare(word) { word.clone() } else { literal(word) })
-                .collect()
         } else {
             line.extend(cwd.map(|cwd| format!("cd {} && ", posix(cwd))));
             line.extend(env.map(|(name, value)| format!("{name}={} ", posix(value))));
-            self.argv.iter().map(|word| posix(word)).collect()
-        };
-        line + &words.join(" ")
+        }
+        line + &command_line(&self.argv, os)
     }
+}
+
+/// A program and its arguments as a line for a POSIX shell or, on Windows, for PowerShell.
+pub fn command_line(argv: &[impl AsRef<str>], os: Os) -> String {
+    let is_bare = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let quote = |word: &str| match os {
+        Os::Windows if is_bare(word) => word.to_owned(),
+        Os::Windows => literal(word),
+        _ => posix(word),
+    };
+    let line = Vec::from_iter(argv.iter().map(|word| quote(word.as_ref()))).join(" ");
+    // PowerShell would only print a program's name in quotes.
+    if os == Os::Windows && line.starts_with('\'') { format!("& {line}") } else { line }
 }
 
 /// Only NUL cannot be quoted, and no word has a control character.

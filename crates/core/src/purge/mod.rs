@@ -8,6 +8,7 @@ mod holders;
 
 use keepwell_model::{ErasedValue, ProjectId, RecordId, Redactor, SessionId};
 use keepwell_store::{Access, Admission, Members, Words};
+use keepwell_workspace::BRIEFS;
 use keepwell_workspace::{BackupFolder, TOMBSTONES, remove, write_whole};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -161,6 +162,7 @@ impl Purger<'_> {
             UsageLog::new(self.workspace).erase();
             Journals::new(self.home).erase()?;
             remove(&self.home.join(STAGING))?;
+            remove(&self.home.join(BRIEFS))?;
             Search::new(self.workspace).rebuild(progress)?;
             crate::Findings::new(self.workspace).update()?;
             self.store.erasure().compact()?;

@@ -10,6 +10,7 @@ mod transcript;
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use keepwell_model::{Fidelity, Message};
 
@@ -106,6 +107,12 @@ impl Editor for ClaudeCode {
 
     fn resume(&self, native: &str, _format: &str) -> Resume {
         Resume::verified(&["claude", "--resume", native])
+    }
+
+    fn retention(&self, root: &Path) -> Option<Duration> {
+        let settings = file::optional_json(&root.join("settings.json"));
+        let days = settings["cleanupPeriodDays"].as_u64().unwrap_or(30);
+        (days > 0).then(|| Duration::from_secs(days.saturating_mul(86_400)))
     }
 
     fn restore(&self) -> Option<&dyn Restore> {

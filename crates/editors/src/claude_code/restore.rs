@@ -1,7 +1,7 @@
 //! Restoring a transcript. Claude Code's clean-up goes by the file's time, which will be new.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use keepwell_model::{Redactor, Time};
 use serde_json::Value;
@@ -17,6 +17,9 @@ use crate::{Attachment, Original, Restore, Rewritten};
 /// The fields with which a line points to an earlier one.
 const LINKS: [&str; 3] = ["parentUuid", "logicalParentUuid", "leafUuid"];
 
+/// A longer name of a project's folder is cut, and given a hash of Claude Code's own.
+const MAX_FOLDER_BYTES: usize = 200;
+
 impl Restore for ClaudeCode {
     fn place(&self, original: &Original<'_>) -> Option<PathBuf> {
         if let Some(name) = Attachment::name_in(original.strand) {
@@ -29,6 +32,11 @@ impl Restore for ClaudeCode {
         };
         let is_transcript = original.format == Log::FORMAT && original.path.ends_with(".jsonl");
         is_transcript.then(|| ["projects"].into_iter().chain(below).collect())
+    }
+
+    fn folder_of(&self, _: &Path, cwd: &str) -> Option<PathBuf> {
+        let name = cwd.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        (name.len() <= MAX_FOLDER_BYTES).then(|| Path::new("projects").join(name))
     }
 
     /// The API refuses a thinking block that does not match its signature, so those are left out.

@@ -78,6 +78,10 @@ impl Editor for Codex {
         Resume::verified(&["codex", "resume", native])
     }
 
+    fn folder_flag(&self) -> Option<&'static str> {
+        Some("--cd")
+    }
+
     fn restore(&self) -> Option<&dyn Restore> {
         Some(self)
     }

@@ -9,6 +9,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use keepwell_model::Message;
 use serde::Deserialize;
@@ -87,6 +88,18 @@ impl Editor for GeminiCli {
 
     fn resume(&self, native: &str, _format: &str) -> Resume {
         Resume::verified(&["gemini", "--resume", native])
+    }
+
+    fn retention(&self, root: &Path) -> Option<Duration> {
+        let settings = file::optional_json(&root.join("settings.json"));
+        let policy = &settings["general"]["sessionRetention"];
+        let age = policy["maxAge"].as_str().unwrap_or("30d");
+        let units = [('h', 1), ('d', 24), ('w', 7 * 24), ('m', 30 * 24)];
+        let hours = |(unit, hours): (char, u64)| {
+            Some(u64::from(age.strip_suffix(unit)?.parse::<u32>().ok()?) * hours)
+        };
+        let hours = units.into_iter().find_map(hours).filter(|_| policy["enabled"] != false)?;
+        Some(Duration::from_secs(hours * 3_600))
     }
 
     fn restore(&self) -> Option<&dyn Restore> {

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use super::GeminiCli;
 use super::attachments::in_project;
 use super::chat::{Chat, Document};
+use crate::attachment::last_names;
 use crate::parser::Parser;
-use crate::support::json;
+use crate::support::{file, json};
 use crate::{Attachment, Original, Restore, Rewritten};
 
 impl Restore for GeminiCli {
@@ -25,6 +26,29 @@ impl Restore for GeminiCli {
         };
         let is_chat = [Chat::FORMAT, Document::FORMAT].contains(&original.format);
         is_chat.then(|| ["tmp"].into_iter().chain(below).collect())
+    }
+
+    /// The registered folder, else the first that is free or marked as that directory's already.
+    fn folder_of(&self, root: &Path, cwd: &str) -> Option<PathBuf> {
+        let registry = file::optional_json(&root.join("projects.json"));
+        let projects = || registry["projects"].as_object().into_iter().flatten();
+        // On Windows it registers a path in lower case.
+        let is_cwd = |path: &str| path == cwd || path == cwd.to_lowercase();
+        let registered = projects().find(|(path, _)| is_cwd(path)).and_then(|(_, it)| it.as_str());
+        let is_free = |name: &String| {
+            let marker = file::text(&root.join("tmp").join(name).join(".project_root"));
+            let is_unknown = || projects().all(|(_, taken)| taken.as_str() != Some(name));
+            marker.map_or_else(|_| is_unknown(), |owner| is_cwd(owner.trim()))
+        };
+        let base = file::name(Path::new(cwd)).to_lowercase();
+        let base = base.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let mut names = [base.clone()].into_iter().chain((1..100).map(|it| format!("{base}-{it}")));
+        let name = registered.map(Into::into).or_else(|| names.find(is_free))?;
+        (last_names(&name) == Some([&*name])).then(|| Path::new("tmp").join(&name))
+    }
+
+    fn looks_everywhere(&self) -> bool {
+        false
     }
 
     fn rewrite(&self, original: &Original<'_>, text: &str, now: Time) -> Rewritten {
