@@ -6,12 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use anstream::AutoStream;
 use anyhow::{Context as _, Result, bail};
 use keepwell_agents::install::Setup;
+use keepwell_core::model::Origin;
 use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Machine, Place, Worker};
 use serde::Serialize;
 
-use crate::output::{Styled, WARN};
+use crate::output::{Styled, WARN, pager};
 use crate::skills::SKILLS;
 
 /// The surroundings of a command.
@@ -22,6 +24,8 @@ pub(crate) struct Context {
     pub(crate) folder: PathBuf,
     /// Whether stdout is to be one JSON value.
     pub(crate) json: bool,
+    /// Whether long text goes through a pager, if a person is watching.
+    pub(crate) paged: bool,
     /// Whether that value has been printed, so that no error may follow it there.
     pub(crate) printed: Arc<AtomicBool>,
 }
@@ -34,7 +38,7 @@ impl Context {
             Some(path) => Home::at(&path, machine),
             None => Home::of(machine),
         };
-        Ok(Self { home, folder: ".".into(), json, printed: Arc::default() })
+        Ok(Self { home, folder: ".".into(), json, paged: false, printed: Arc::default() })
     }
 
     /// Opens the store for the user, or for the agent that `KEEPWELL_AGENT` names.
@@ -86,6 +90,11 @@ impl Context {
             serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
             writeln!(out)?;
             Ok(out.flush()?)
+        } else if self.paged && is_watched() {
+            let mut out = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+            let written = text(&mut out);
+            pager::show(&out.into_inner())?;
+            written
         } else {
             let mut out = BufWriter::new(anstream::stdout().lock());
             text(&mut out)?;
@@ -108,6 +117,19 @@ impl Context {
     /// Whether there is someone to ask.
     pub(crate) fn is_interactive(&self) -> bool {
         io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Whether a picker may take over the screen.
+    pub(crate) fn can_pick(&self) -> bool {
+        !self.json && self.is_interactive() && is_watched()
+    }
+
+    /// Asks a question to which Enter means yes. Having no one to ask still means no.
+    pub(crate) fn recommend(&self, question: &str) -> Result<bool> {
+        if !self.is_interactive() {
+            return Ok(false);
+        }
+        Ok(matches!(self.prompt(&format!("{question} [Y/n]"))?.as_deref(), Some("" | "y" | "yes")))
     }
 
     /// Asks a question to which anything but yes, or having no one to ask, means no.
@@ -135,4 +157,13 @@ impl Context {
         }
         Ok(())
     }
+}
+
+/// Whether stdout is a terminal with a person at it. Some agents run commands on one too, and would
+/// wait for ever on a pager or a picker.
+fn is_watched() -> bool {
+    let is_persons = |machine: Machine| {
+        machine.var("TERM") != Some("dumb") && Caller::of(&machine, None).origin == Origin::User
+    };
+    io::stdout().is_terminal() && Machine::current().is_some_and(is_persons)
 }

@@ -1,29 +1,71 @@
-//! The front page of `--help`, which lists the commands in groups.
+//! The front page of `--help`, and the page behind it that lists every command.
 
 use std::fmt::Write;
+use std::{env, process};
 
 use clap::{Command, CommandFactory};
 
 use crate::commands::{Cli, GROUPS};
 
-/// The command line with its front page. That takes time to lay out, so it waits until it is wanted.
-pub(crate) fn command() -> Command {
+/// The commands of the front page, each in few enough words for 80 columns.
+const EVERYDAY: [(&str, &str); 12] = [
+    ("init", "Archive your history, and wire Keepwell into your agents"),
+    ("search", "Search sessions and memories"),
+    ("sessions", "List sessions, newest first"),
+    ("show", "Read a session, a cited turn or a memory"),
+    ("resume", "Reopen a session, or continue its work in another agent"),
+    ("blame", "Find the conversation behind a line, a file or a commit"),
+    ("stats", "Add up tokens and their cost"),
+    ("remember", "Save a memory"),
+    ("memory", "List, change and review memories"),
+    ("forget", "Stop serving a memory; this can be undone"),
+    ("serve", "Open the dashboard"),
+    ("doctor", "Check that everything works"),
+];
+
+/// Ends the program for a line that did not parse, which may be a call for help.
+///
+/// The pages take time to lay out, so only now is the line parsed with them.
+pub(crate) fn exit(error: clap::Error) -> ! {
+    let words: Vec<_> = env::args_os().skip(1).collect();
+    let has = |some: &[&str]| words.iter().any(|word| some.iter().any(|it| word == it));
+    if words.len() == 2 && has(&["help", "--help", "-h"]) && has(&["--all", "all"]) {
+        // A reader who has left is no failure.
+        let _ = with_page(all_commands).print_help();
+        process::exit(0);
+    }
+    with_page(front_page).try_get_matches().err().unwrap_or(error).exit()
+}
+
+fn with_page(page: fn(&Command) -> String) -> Command {
     let root = Cli::command();
+    let page = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n{}", page(&root));
+    root.help_template(page)
+}
+
+fn front_page(root: &Command) -> String {
+    let (literal, mut page) = (root.get_styles().get_literal(), String::from("\n"));
+    for (name, about) in EVERYDAY {
+        let _ = writeln!(page, "  {literal}{name:9}{literal:#} {about}");
+    }
+    page + "\nExample: keepwell search why was the card charged twice\n\n\
+            `keepwell help COMMAND` says more, and every command takes --json.\n\
+            `keepwell help --all` lists the rest: sync, teams, backups, imports and more."
+}
+
+fn all_commands(root: &Command) -> String {
     let (header, literal) = (root.get_styles().get_header(), root.get_styles().get_literal());
-    let mut page = String::from("{about}\n\n{usage-heading} {usage}\n");
-    for (position, (heading, commands)) in groups(&root).enumerate() {
+    let mut page = String::new();
+    for (heading, commands) in groups(root) {
         let _ = writeln!(page, "\n{header}{heading}:{header:#}");
         for command in commands {
             let (name, about) = (command.get_name(), command.get_about().unwrap_or_default());
             let _ = writeln!(page, "  {literal}{name:12}{literal:#} {about}");
-            if let Some(example) = examples(command).first().filter(|_| position == 0) {
-                let _ = writeln!(page, "{:17}$ {example}", "");
-            }
         }
     }
-    let _ = write!(page, "\n{header}Options:{header:#}\n{{options}}\n\n");
-    page += "`keepwell help COMMAND` says more.";
-    root.help_template(page)
+    page + &format!(
+        "\n{header}Options:{header:#}\n{{options}}\n\n`keepwell help COMMAND` says more."
+    )
 }
 
 /// Each heading, with the commands that it shows.
@@ -34,18 +76,18 @@ fn groups(root: &Command) -> impl Iterator<Item = (&'static str, Vec<&Command>)>
     })
 }
 
-/// The command lines that a command's help ends with.
-fn examples(command: &Command) -> Vec<String> {
-    let text = command.get_after_help().unwrap_or_default().to_string();
-    let lines = text.lines().map(|line| line.trim_start_matches("Example:").trim_start());
-    lines.filter(|line| line.starts_with("keepwell ")).map(Into::into).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use clap::Parser;
 
     use super::*;
+
+    /// The command lines that a command's help ends with.
+    fn examples(command: &Command) -> Vec<String> {
+        let text = command.get_after_help().unwrap_or_default().to_string();
+        let lines = text.lines().map(|line| line.trim_start_matches("Example:").trim_start());
+        lines.filter(|line| line.starts_with("keepwell ")).map(Into::into).collect()
+    }
 
     #[test]
     fn every_command_has_an_example_that_parses() {

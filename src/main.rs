@@ -2,6 +2,7 @@
 
 mod bench;
 mod commands;
+mod completion;
 mod context;
 mod filters;
 mod help;
@@ -21,6 +22,7 @@ use crate::context::Context;
 use crate::output::{BAD, Styled};
 
 fn main() -> ExitCode {
+    completion::answer();
     keepwell_system::run_main(parse_and_run)
 }
 
@@ -31,9 +33,7 @@ fn parse_and_run() -> ExitCode {
         parsed.map_or_else(|error| hook.refuse(&error), |cli| _ = run(cli));
         return ExitCode::SUCCESS;
     }
-    // What did not parse may be a call for help, and so is parsed again with the help laid out.
-    run(parsed
-        .unwrap_or_else(|error| help::command().try_get_matches().err().unwrap_or(error).exit()))
+    run(parsed.unwrap_or_else(|error| help::exit(error)))
 }
 
 fn run(Cli { command, json, home, verbose }: Cli) -> ExitCode {

@@ -135,7 +135,8 @@ impl<'a> ClientChanges<'a> {
             self.write(&mut anstream::stderr())?;
             self.was_previewed = true;
         }
-        if consent.yes || context.ask("Make these changes? Each file is backed up first.")? {
+        let ask = if self.is_removal { Context::ask } else { Context::recommend };
+        if consent.yes || ask(context, "Make these changes? Each file is backed up first.")? {
             self.plans.iter_mut().for_each(|plan| plan.apply(self.setup));
             self.was_applied = true;
         }

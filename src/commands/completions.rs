@@ -1,14 +1,13 @@
 //! `keepwell completions`
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 use serde_json::json;
 
-use super::Cli;
+use crate::completion;
 use crate::context::Context;
 
-/// Print the script that lets a shell complete these commands
+/// Print the script that lets a shell complete commands, ids and projects
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: keepwell completions fish > ~/.config/fish/completions/keepwell.fish"
@@ -19,8 +18,6 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "keepwell", &mut script);
-    let script = String::from_utf8(script)?;
+    let script = completion::script(args.shell)?;
     context.print(&json!({ "script": script }), |out| Ok(out.write_all(script.as_bytes())?))
 }

@@ -54,6 +54,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         home: Home::of(Machine::at(folder.path())),
         folder: "/home/dev/shop".into(),
         json: context.json || cli.json,
+        paged: false,
     };
     demo.open()?.ingest(Default::default(), &|_| {})?;
     demo.note(format!(

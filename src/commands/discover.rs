@@ -47,10 +47,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 
 fn describe(out: &mut dyn Write, editor: &Discovered, all: bool) -> Result<()> {
     let (name, id) = (editor.name.styled(BOLD), editor.id.styled(ID));
-    write!(out, "{name} ({id}): {} archived", count(editor.sessions, "session"))?;
+    write!(out, "{name} ({id}): {} archived, subagents aside", count(editor.sessions, "session"))?;
     match editor.waiting {
         0 => writeln!(out)?,
-        waiting => writeln!(out, ", up to {waiting} more at the next ingest")?,
+        waiting => writeln!(out, "; up to {waiting} more at the next ingest")?,
     }
     for root in editor.roots.iter().filter(|root| all || root.exists) {
         let absent = if root.exists { String::new() } else { " (not there)".styled(DIM) };

@@ -51,7 +51,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             (count(exported.records, "record"), count(exported.sessions, "session"));
         Ok(writeln!(
             out,
-            "Exported {records} and {sessions} to {}.",
+            "Exported {records} and {sessions}, subagents included, to {}.",
             path.to_string_lossy().safe()
         )?)
     })

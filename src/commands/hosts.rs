@@ -49,6 +49,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 HumanCount(host.revisions).to_string(),
             ]);
         }
-        Ok(table.write(out)?)
+        table.write(out)?;
+        Ok(writeln!(out, "{}", "Subagents are counted as sessions.".styled(DIM))?)
     })
 }

@@ -1,20 +1,21 @@
 //! `keepwell init`
 
 use std::env;
+use std::io::Write;
 
 use anyhow::Result;
 use keepwell_agents::clients::{Client, client};
-use keepwell_core::{Capture, Importable, Imported, IngestOptions, Keepwell};
+use keepwell_core::{Capture, Importable, Imported, IngestOptions, Keepwell, Welcome};
 use serde_json::json;
 
 use super::clients::{ClientChanges, Consent};
 use super::{capture_offer, import, ingest};
 use crate::context::Context;
-use crate::output::with_progress;
+use crate::output::{BOLD, DIM, Styled, count, with_progress};
 
 /// Archive your history, and wire Keepwell into the coding agents on this machine
 ///
-/// It shows what it would change and asks. With no terminal and no --yes, it only archives and
+/// It shows what it would change and asks, and Enter takes the recommended answer. With no terminal and no --yes, it only archives and
 /// prints the plan. --yes covers the wiring and the models; importing, capture and switching off
 /// Claude Code's memory each need their own flag, or their own answer.
 #[derive(clap::Args)]
@@ -60,12 +61,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         ClientChanges::install(&args.clients, &setup).confirm_and_apply(args.consent, context)?;
     let capturing = offers.capture(&mut keepwell)?;
     let fetching = offers.models(&keepwell)?;
+    let welcome = keepwell.welcome()?;
 
     let mut report = changes.json();
     report["ingested"] = json!(ingested);
     report["imported"] = json!(imported);
     report["capture"] = json!(capturing);
     report["fetching_models"] = json!(fetching);
+    report["history"] = json!(welcome);
     context.print(&report, |out| {
         changes.write(out)?;
         if changes.is_pending() {
@@ -79,9 +82,39 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             out,
             "Capture by a language model is {state}; `keepwell capture {verb}` changes that."
         )?;
-        Ok(writeln!(out, "Try `keepwell search WORDS` and `keepwell remember TEXT`.")?)
+        greet(out, &welcome, &keepwell)
     })?;
     changes.ensure_complete()
+}
+
+fn greet(out: &mut dyn Write, welcome: &Welcome, keepwell: &Keepwell) -> Result<()> {
+    writeln!(out)?;
+    if welcome.sessions > 0 {
+        let since =
+            welcome.since.map(|at| format!(", back to {}", at.local(&keepwell.zone()).date()));
+        let sessions = count(welcome.sessions, "session");
+        writeln!(
+            out,
+            "Your archive has {sessions}, subagents aside{}.",
+            since.unwrap_or_default()
+        )?;
+    }
+    for (editor, sessions) in &welcome.expiring {
+        let sessions = count(*sessions, "session");
+        writeln!(
+            out,
+            "{editor} is due to delete {sessions} within a week. The archive keeps all."
+        )?;
+    }
+    for it in &welcome.repeated {
+        let (said, cite) = (it.text.styled(BOLD), it.cite.to_string().styled(DIM));
+        writeln!(out, "You had to say this in {} sessions: {said} {cite}", it.sessions)?;
+    }
+    let command = match &welcome.search {
+        Some(words) => format!("keepwell search {words} --all-projects"),
+        None => "keepwell demo".into(),
+    };
+    Ok(writeln!(out, "Try: {}", command.styled(BOLD))?)
 }
 
 /// What is done only if the user wants it: by its flag, or by a yes to its question.
@@ -130,7 +163,7 @@ impl Offers<'_> {
             "Download three small models (474 MB), to search by meaning and find conflicts?";
         let is_wanted = !self.args.no_models
             && !keepwell.models().status().is_complete()
-            && (self.args.consent.yes || self.context.ask(question)?);
+            && (self.args.consent.yes || self.context.recommend(question)?);
         if is_wanted {
             keepwell.models().request()?;
             keepwell.home().wake_worker(&env::current_exe()?)?;

@@ -31,6 +31,7 @@ mod mcp;
 mod memory;
 mod memory_usage;
 mod models;
+mod picking;
 mod prices;
 mod projects;
 mod prompt;
@@ -89,7 +90,7 @@ pub(crate) struct Cli {
 
 macro_rules! commands {
     ($($heading:literal $($(#[$meta:meta])* $name:ident: $module:ident,)+)+) => {
-        /// Each heading of `--help`, with its commands.
+        /// Each heading of `help --all`, with its commands.
         pub(crate) const GROUPS: &[(&str, &[&str])] = &[$(($heading, &[$(stringify!($name)),+])),+];
 
         #[derive(clap::Subcommand)]
@@ -100,6 +101,7 @@ macro_rules! commands {
         impl Command {
             pub(crate) fn run(self, context: &Context) -> anyhow::Result<()> {
                 let is_worker = matches!(self, Self::Worker(_));
+                let context = &Context { paged: self.is_paged(), ..context.clone() };
                 let result = match self {
                     $($(Self::$name(args) => $module::run(*args, context),)+)+
                 };
@@ -112,9 +114,32 @@ macro_rules! commands {
     };
 }
 
-// In the order of `--help`.
+impl Command {
+    /// Whether it is run for what it prints, which may be long.
+    fn is_paged(&self) -> bool {
+        matches!(
+            self,
+            Self::Search(_)
+                | Self::Sessions(_)
+                | Self::Show(_)
+                | Self::Blame(_)
+                | Self::Sql(_)
+                | Self::Stats(_)
+                | Self::Prices(_)
+                | Self::Memory(_)
+                | Self::Findings(_)
+                | Self::Task(_)
+                | Self::Graph(_)
+                | Self::Timeline(_)
+                | Self::Discover(_)
+                | Self::Context(_)
+        )
+    }
+}
+
+// In the order of `help --all`.
 commands! {
-    "Every day"
+    "First steps"
     Init: init,
     Search: search,
     Resume: resume,

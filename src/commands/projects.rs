@@ -138,6 +138,7 @@ fn list(keepwell: &Keepwell, context: &Context) -> Result<()> {
             ]);
         }
         table.write(out)?;
+        writeln!(out, "{}", "Subagents are not counted as sessions.".styled(DIM))?;
         projects.iter().try_for_each(|it| write_checkouts(out, it))
     })
 }

@@ -96,6 +96,9 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
         [] => writeln!(out, "There is nothing to erase.")?,
         _ => writeln!(out, "{verb} {}.", parts.join(", "))?,
     }
+    if plan.sessions.len() > 1 {
+        writeln!(out, "Subagents are counted as sessions.")?;
+    }
     if plan.erases_value() {
         writeln!(
             out,

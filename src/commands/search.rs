@@ -8,23 +8,32 @@ use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Kind, ProjectId, Role};
 use keepwell_core::{Hit, Item, Keepwell, Layer, Query, Score, SearchResults, Snippet};
 
+use super::{picking, show};
 use crate::context::Context;
 use crate::filters::{ProjectArgs, SessionArgs};
-use crate::output::{BOLD, DIM, ID, Styled, WARN, count, short_id, when, with_progress};
+use crate::output::tsv::{self, ListFormat};
+use crate::output::{BOLD, DIM, ID, Styled, WARN, count, picker, short_id, when, with_progress};
 
 const MATCH: Style = WARN;
+
+/// How many results are printed, and how many a picker lists, unless a limit is given.
+const PRINTED: usize = 10;
+const LISTED: usize = 50;
 
 /// Search sessions and memories
 ///
 /// Any text is a query. Words match in any form and order; identifiers and paths match whole and
 /// by their parts; a phrase in double quotes must occur as it is. Once `keepwell models fetch` has
 /// run, texts are also found by their meaning.
+///
+/// On a terminal the results are listed with a preview, and Enter opens one; with no words, the
+/// latest sessions are. --format prints them instead.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell search why was the card charged twice")]
 pub(crate) struct Args {
     /// What to look for
     #[arg(allow_hyphen_values = true)]
-    query: String,
+    query: Option<String>,
     /// More words of the query
     #[arg(value_name = "WORD")]
     words: Vec<String>,
@@ -47,9 +56,12 @@ pub(crate) struct Args {
     /// Replaced and expired memories too
     #[arg(long)]
     history: bool,
-    /// The most results to give
-    #[arg(long, short = 'n', value_name = "N", default_value_t = 10)]
-    limit: usize,
+    /// The most results to give [default: 10, or 50 to pick from]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// How to print the list
+    #[arg(long, conflicts_with = "json")]
+    format: Option<ListFormat>,
     /// List every matching turn, not only the best of each session
     #[arg(long)]
     turns: bool,
@@ -70,6 +82,8 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let here = context.here(&keepwell)?;
+    let picks = context.can_pick() && args.format.is_none() && !args.explain && !args.remote;
+    let is_bare = args.query.is_none();
     let query = Query {
         filter: args.sessions.filter(&keepwell, args.project.or_at(&here, &keepwell)?)?,
         place: Some(here),
@@ -78,11 +92,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         roles: args.role,
         tool: args.tool,
         kind: args.kind,
-        limit: args.limit,
+        limit: args.limit.unwrap_or(if picks { LISTED } else { PRINTED }),
         each_turn: args.turns,
         deep: args.deep,
-        ..Query::new([vec![args.query], args.words].concat().join(" "))
+        ..Query::new([Vec::from_iter(args.query), args.words].concat().join(" "))
     };
+    if picks && is_bare {
+        let picked = picking::session(&keepwell, query.filter)?;
+        return picked.map_or(Ok(()), |session| show::open(session.id.to_string(), context));
+    }
     let mut found = if args.remote {
         keepwell.search_remote(&query)?
     } else {
@@ -99,7 +117,19 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             context.warn(format!("keeping the usual order: {error}"));
         }
     }
+    if picks && found.results.iter().any(|hit| !hit.weak) {
+        return match pick(&found.results, &keepwell)? {
+            Some(id) => show::open(id, context),
+            None => context.print(&found, |out| footer(out, &found, &query)),
+        };
+    }
     context.print(&found, |out| {
+        if args.format == Some(ListFormat::Tsv) {
+            return found.results.iter().try_for_each(|hit| {
+                let Label { id, at, project, title } = Label::of(hit, &keepwell)?;
+                Ok(tsv::row(out, &[&id, &at, &project, &title, &hit.snippet.text])?)
+            });
+        }
         for hit in &found.results {
             writeln!(out, "{}\n    {}", heading(hit, &keepwell)?, highlighted(&hit.snippet))?;
             for caution in hit.cautions.lines() {
@@ -116,6 +146,51 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// What a result is known by, unstyled.
+struct Label {
+    /// A citation, or a memory's id.
+    id: String,
+    at: String,
+    project: String,
+    /// A session's title, or a memory's kind.
+    title: String,
+}
+
+impl Label {
+    fn of(hit: &Hit, keepwell: &Keepwell) -> Result<Self> {
+        let (id, at, project, title) = match &hit.item {
+            Item::Session(it) => (it.cite.to_string(), it.at, &it.project, it.title.clone()),
+            Item::Memory(it) | Item::Task(it) => {
+                (it.id.short(), Some(it.revision.at), &it.note.project, it.note.kind.to_string())
+            }
+        };
+        let project = project.as_ref().map(|id| keepwell.projects().name(id)).transpose()?;
+        Ok(Self { id, at: when(at, &keepwell.zone()), project: project.unwrap_or_default(), title })
+    }
+}
+
+/// Lets the user pick a result, and gives its citation or id.
+fn pick(hits: &[Hit], keepwell: &Keepwell) -> Result<Option<String>> {
+    let labels = hits.iter().map(|hit| Label::of(hit, keepwell)).collect::<Result<Vec<_>>>()?;
+    let line = |(at, (Label { project, title, .. }, hit)): (usize, (&Label, &Hit))| {
+        let (title, text) = (one_line(title, 60), one_line(&hit.snippet.text, 300));
+        (format!("{title}  {text}  {project}"), at)
+    };
+    let choices = labels.iter().zip(hits).enumerate().map(line).collect();
+    let picked = picker::pick(choices, |&at: &usize, out| {
+        let hit = &hits[at];
+        writeln!(out, "{}\n\n{}\n", heading(hit, keepwell)?, highlighted(&hit.snippet))?;
+        for caution in hit.cautions.lines() {
+            writeln!(out, "{}", caution.styled(WARN))?;
+        }
+        match &hit.item {
+            Item::Session(it) => picking::turns(out, keepwell, it.id.as_str(), it.cite.turn),
+            Item::Memory(_) | Item::Task(_) => Ok(()),
+        }
+    })?;
+    Ok(picked.map(|at| labels[at].id.clone()))
 }
 
 fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {

@@ -6,7 +6,8 @@ use keepwell_core::model::text::one_line;
 
 use crate::context::Context;
 use crate::filters::{PageArgs, ProjectArgs, SessionArgs};
-use crate::output::{DIM, ID, Styled, Table, more, short_id, when};
+use crate::output::tsv::{self, ListFormat};
+use crate::output::{DIM, ID, Styled, Table, count, more, short_id, when};
 
 /// List sessions, newest first
 #[derive(clap::Args)]
@@ -19,6 +20,9 @@ pub(crate) struct Args {
     /// List subagents too
     #[arg(long)]
     subagents: bool,
+    /// How to print the list
+    #[arg(long, conflicts_with = "json")]
+    format: Option<ListFormat>,
     #[command(flatten)]
     page: PageArgs,
 }
@@ -29,6 +33,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let filter = SessionFilter { top_level: !args.subagents, elsewhere: true, ..filter };
     let page = keepwell.archive().sessions(&filter, args.page.paging())?;
     context.print(&page, |out| {
+        let zone = keepwell.zone();
+        if args.format == Some(ListFormat::Tsv) {
+            for it in &page.results {
+                let project = it.project.as_ref().map(|id| keepwell.projects().name(id));
+                let (project, at) =
+                    (project.transpose()?.unwrap_or_default(), when(it.updated, &zone));
+                tsv::row(out, &[it.id.as_str(), &at, &project, &it.turns.to_string(), &it.title])?;
+            }
+            return Ok(());
+        }
         if page.meta.total == 0 {
             let next = match filter.project {
                 Some(_) => " in this project. --all-projects lists the others.",
@@ -36,7 +50,6 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             };
             return Ok(writeln!(out, "No sessions{next}")?);
         }
-        let zone = keepwell.zone();
         let mut table =
             Table::headed(&["Session", "Last active", "Project", "Turns", "Title"]).numbers([3]);
         for session in &page.results {
@@ -54,6 +67,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             ]);
         }
         table.write(out)?;
+        let subagents = if args.subagents { "included" } else { "aside" };
+        let total = format!("{}, subagents {subagents}", count(page.meta.total, "session"));
+        writeln!(out, "{}", total.styled(DIM))?;
         Ok(more(out, page.meta)?)
     })
 }

@@ -53,6 +53,12 @@ enum Format {
     Html,
 }
 
+/// Shows what was picked from a list.
+pub(super) fn open(id: String, context: &Context) -> Result<()> {
+    let (limit, epoch, format) = (None, None, None);
+    run(Args { id, context: 10, from: 1, limit, all: true, full: false, epoch, format }, context)
+}
+
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let json = context.json || args.format == Some(Format::Json);
@@ -99,7 +105,7 @@ fn export(out: &mut dyn Write, document: &Document<'_>, format: Option<Format>) 
     }
 }
 
-fn transcript(
+pub(super) fn transcript(
     out: &mut dyn Write,
     keepwell: &Keepwell,
     excerpt: &Excerpt,
@@ -107,12 +113,15 @@ fn transcript(
 ) -> Result<()> {
     let (session, zone) = (&excerpt.session, keepwell.zone());
     writeln!(out, "{}\n{}", session.title.styled(BOLD), session.id.as_str().styled(ID))?;
+    let later: Vec<_> = excerpt.handoffs.continued_in.iter().map(short_id).collect();
     let facts = [
         Some(when(session.started, &zone)),
         session.cwd.clone(),
         session.branch.as_ref().map(|branch| format!("on {branch}")),
         session.parent.as_ref().map(|id| format!("subagent of {}", short_id(id))),
         session.forked_from.as_ref().map(|id| format!("fork of {}", short_id(id))),
+        excerpt.handoffs.continues.as_ref().map(|id| format!("continues {}", short_id(id))),
+        (!later.is_empty()).then(|| format!("continued in {}", later.join(", "))),
         (session.epoch > 1).then(|| format!("epoch {} of {}", excerpt.epoch, session.epoch)),
         session.partial.then(|| "only its prompts were recovered".into()),
     ];

@@ -27,7 +27,7 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
         line(
             "Archive",
             format!(
-                "{} in {}",
+                "{} in {}, subagents aside",
                 count(status.sessions, "session"),
                 count(status.projects, "project")
             ),

@@ -1,17 +1,22 @@
 //! How results look in a terminal.
 
 pub(crate) mod csv;
+pub(crate) mod pager;
+pub(crate) mod picker;
 mod progress;
 mod table;
+pub(crate) mod tsv;
 
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
 pub(crate) use keepwell_core::model::figures::count;
 use keepwell_core::model::{SessionId, Time};
 use keepwell_core::{Meta, Problem};
+use unicode_width::UnicodeWidthStr;
 
 pub(crate) use self::progress::with_progress;
 pub(crate) use self::table::Table;
@@ -37,6 +42,11 @@ pub(crate) trait Styled: AsRef<str> {
 }
 
 impl<T: AsRef<str> + ?Sized> Styled for T {}
+
+/// How many columns styled text takes.
+fn width(text: &str) -> usize {
+    strip_str(text).map(UnicodeWidthStr::width).sum()
+}
 
 /// A time to the minute, on the user's clocks.
 pub(crate) fn when(time: Option<Time>, zone: &TimeZone) -> String {

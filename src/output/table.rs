@@ -2,10 +2,7 @@
 
 use std::io::{self, Write};
 
-use anstream::adapter::strip_str;
-use unicode_width::UnicodeWidthStr;
-
-use super::{BOLD, Styled};
+use super::{BOLD, Styled, width};
 
 /// Rows of cells, each of one line, which may be [`Styled`] and must at least be safe.
 #[derive(Default)]
@@ -31,7 +28,6 @@ impl Table {
     }
 
     pub(crate) fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let width = |cell: &String| strip_str(cell).map(UnicodeWidthStr::width).sum::<usize>();
         let mut widths = Vec::new();
         for row in &self.rows {
             widths.resize(widths.len().max(row.len()), 0);

@@ -7,6 +7,7 @@ use keepwell_core::{Caller, Keepwell, MemoryFilter, Period};
 
 use crate::context::Context;
 use crate::filters::{PageArgs, ProjectArgs};
+use crate::output::tsv::{self, ListFormat};
 use crate::output::{DIM, ID, Styled, Table, more, when};
 
 /// List current memories, most recently changed first
@@ -51,6 +52,9 @@ pub(super) struct Args {
     /// Forgotten ones instead
     #[arg(long, conflicts_with = "history")]
     forgotten: bool,
+    /// How to print the list
+    #[arg(long, conflicts_with = "json")]
+    format: Option<ListFormat>,
     #[command(flatten)]
     page: PageArgs,
 }
@@ -86,7 +90,8 @@ pub(super) fn run(
     };
     let page = keepwell.memories().list(&filter, args.page.paging())?;
     context.print(&page, |out| {
-        if page.meta.total == 0 {
+        let is_tsv = args.format == Some(ListFormat::Tsv);
+        if page.meta.total == 0 && !is_tsv {
             return Ok(writeln!(out, "No memories. `keepwell remember TEXT` saves one.")?);
         }
         let mut table = Table::headed(&["Memory", "Changed", "Kind", "Where", "Text"]);
@@ -96,6 +101,11 @@ pub(super) fn run(
                 (Some(project), Scope::Project) => keepwell.projects().name(project)?,
                 (_, scope) => scope.to_string(),
             };
+            if is_tsv {
+                let (id, at) = (memory.id.short(), when(Some(memory.revision.at), &zone));
+                tsv::row(out, &[&id, &at, note.kind.as_str(), &place, &note.text])?;
+                continue;
+            }
             let state = match memory.revision.state {
                 State::Current if !memory.holds(now) => " (expired)".into(),
                 State::Current if memory.revision.teammate => {
@@ -112,6 +122,9 @@ pub(super) fn run(
                 one_line(&place.safe(), 24),
                 one_line(&note.text.safe(), 80) + &state.styled(DIM),
             ]);
+        }
+        if is_tsv {
+            return Ok(());
         }
         table.write(out)?;
         Ok(more(out, page.meta)?)
