@@ -11,6 +11,7 @@ mod blame;
 mod borrowed_hooks;
 mod briefing;
 mod capture;
+mod command_line;
 mod conflicts;
 mod continuations;
 mod cost;
@@ -26,6 +27,7 @@ mod faults;
 mod findings;
 mod formats;
 mod graph;
+mod handoff;
 mod history;
 mod hooks;
 #[cfg(target_os = "linux")]
@@ -71,6 +73,7 @@ mod teams;
 mod tidying;
 mod transcript;
 mod truth;
+mod tty;
 mod upkeep;
 mod vault;
 #[cfg(target_os = "linux")]

@@ -2,13 +2,14 @@
 //!
 //! A test that uses this is ignored by default: it needs `CLIENTS_CACHE`, Node and namespaces.
 
-use std::fs;
 use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, needs};
+use crate::tty::Tty;
 
 /// One run of a client, yet to be started.
 pub(crate) struct Client<'a> {
@@ -53,34 +54,77 @@ impl<'a> Client<'a> {
     /// Panics unless it succeeds.
     pub(crate) fn ask(self, prompt: &str) -> Conversation {
         let files = tempfile::tempdir().unwrap();
-        let (replies, requests) = (files.path().join("replies"), files.path().join("requests"));
-        fs::write(&replies, self.replies.to_string()).unwrap();
+        let output = self.command(prompt, files.path()).output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
+        let errors = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert!(output.status.success(), "{} {}:\n{printed}\n{errors}", self.name, output.status);
+        Conversation { printed, errors, requests: requests(files.path()) }
+    }
+
+    /// Runs the client with only its arguments, on a terminal, until the screen meets a condition.
+    #[track_caller]
+    pub(crate) fn interact(self, is_done: impl Fn(&str) -> bool) -> Conversation {
+        self.skip_first_run();
+        let files = tempfile::tempdir().unwrap();
+        let client = self.options(&["--timeout", "240"]);
+        let mut command = client.command("-", files.path());
+        command.envs(["HOME", "PATH"].map(|name| (name, env::var_os(name).unwrap_or_default())));
+        let printed = Tty::run(client.sandbox, &command).until(is_done);
+        Conversation { printed, errors: String::new(), requests: requests(files.path()) }
+    }
+
+    /// Answers what a client asks when it is first started in a folder.
+    fn skip_first_run(&self) {
+        let project = self.sandbox.home.join(self.project).display().to_string();
+        let (file, answers) = match self.name {
+            "claude" => {
+                let answers = json!({
+                    "hasCompletedOnboarding": true,
+                    "customApiKeyResponses": {"approved": ["dummy-key"]},
+                    "projects": {project: {"hasTrustDialogAccepted": true}},
+                });
+                (".claude.json", answers.to_string())
+            }
+            "codex" => {
+                (".codex/config.toml", format!("projects.'{project}'.trust_level = 'trusted'"))
+            }
+            "gemini" => {
+                (".gemini/trustedFolders.json", json!({project: "TRUST_FOLDER"}).to_string())
+            }
+            "copilot" => (".copilot/config.json", json!({"trustedFolders": [project]}).to_string()),
+            _ => return,
+        };
+        self.sandbox.write(file, answers);
+    }
+
+    /// The rig's command, whose replies and requests are in the folder `files`.
+    fn command(&self, prompt: &str, files: &Path) -> Command {
+        fs::write(files.join("replies"), self.replies.to_string()).unwrap();
         let home = &self.sandbox.home;
         let keepwell = Path::new(env!("CARGO_BIN_EXE_keepwell"));
 
         // The rig clears the environment itself, once it has used it to install the client.
-        let output = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/run_client.py"))
-            .env("CLIENTS_CACHE", needs("CLIENTS_CACHE"))
+        let mut rig = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/rig/run_client.py"));
+        rig.env("CLIENTS_CACHE", needs("CLIENTS_CACHE"))
             .arg(self.name)
             .args([home, &home.join(self.project)])
             .arg(prompt)
-            .arg(replies)
-            .args([Path::new("--requests"), &requests])
+            .arg(files.join("replies"))
+            .args([Path::new("--requests"), &files.join("requests")])
             .args([Path::new("--path"), keepwell.parent().unwrap()])
             .arg(format!("--env=KEEPWELL_SYSTEM_CONFIG={}/system.toml", home.display()))
-            .args(self.options)
+            .args(&self.options)
             .arg("--")
-            .args(self.args)
-            .output()
-            .unwrap();
-        let printed = String::from_utf8_lossy(&output.stdout).into_owned();
-        let errors = String::from_utf8_lossy(&output.stderr).into_owned();
-        assert!(output.status.success(), "{} {}:\n{printed}\n{errors}", self.name, output.status);
-
-        let log = fs::read_to_string(requests).unwrap();
-        let body = |line| serde_json::from_str::<Value>(line).unwrap()["body"].take();
-        Conversation { printed, errors, requests: log.lines().map(body).collect() }
+            .args(&self.args);
+        rig
     }
+}
+
+/// The bodies that the model has logged. A client that was stopped may have left half a line.
+fn requests(files: &Path) -> Vec<Value> {
+    let log = fs::read_to_string(files.join("requests")).unwrap();
+    let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
+    lines.map(|line| serde_json::from_str::<Value>(line).unwrap()["body"].take()).collect()
 }
 
 /// What came of a run.

@@ -38,8 +38,10 @@ macro_rules! snapshots {
 
 #[test]
 fn every_command_has_a_snapshot_or_a_reason() {
-    let help = Sandbox::new().run(&["--help"]);
-    expect_file!["../snapshots/help.txt"].assert_eq(&help);
+    let sandbox = Sandbox::new();
+    let help = sandbox.run(&["help", "--all"]);
+    expect_file!["../snapshots/help.txt"]
+        .assert_eq(&format!("{}\n{help}", sandbox.run(&["--help"])));
     let listed = help.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     let commands: Vec<_> = listed.filter(|word| word.starts_with(char::is_alphabetic)).collect();
     let lines = || SCRIPTS.iter().flat_map(|script| script.lines());
@@ -82,6 +84,9 @@ snapshots! {
         show claude-code:missing
         blame cart.py
         resume claude-code:retry
+        resume --in codex
+        resume --in vim
+        sessions --format tsv
         timeline
     "
     findings: "
