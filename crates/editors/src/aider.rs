@@ -152,7 +152,7 @@ impl Parser for Chat {
                 if let reported_usd @ Some(_) = cost(text) {
                     let key = format!("{}/{}", self.native, out.requests.len());
                     let request = Request::new(key, self.started, model, Tokens::default());
-                    out.requests.push(Request { reported_usd, ..request });
+                    out.charge([Request { reported_usd, ..request }]);
                 }
                 out.push(Message::new(role, text));
             }

@@ -105,7 +105,7 @@ impl Parser for Thread {
                 let origin = if stamped.is_some() { &usage["timestamp"] } else { &thread["id"] };
                 let key = format!("{}/{position}", json::plain(origin));
                 let claim = at.max(created).map_or(0, Time::millis);
-                out.requests.push(Request { claim, ..Request::new(key, at, model, tokens) });
+                out.charge([Request { claim, ..Request::new(key, at, model, tokens) }]);
             }
         }
     }

@@ -91,7 +91,7 @@ impl Parser for Log {
             if tokens.total() > 0 {
                 let request =
                     self.entries.request(&entry, model, tokens.with_cache_taken_from_input());
-                out.requests.push(Request { reported_usd: usage["costUsd"].as_f64(), ..request });
+                out.charge([Request { reported_usd: usage["costUsd"].as_f64(), ..request }]);
             }
         });
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Result;
-use crate::dialogue::Dialogue;
+use crate::dialogue::{self, Dialogue};
 
 /// Added to every parser's version. Raise it when what they share reads a source differently.
 const SHARED_VERSION: u32 = 1;
@@ -51,9 +51,7 @@ impl<P: Parser> AnyParser for P {
         let known = out.messages.len();
         Parser::parse(self, text, out);
         if !P::KNOWS_SPEAKERS {
-            for turn in out.messages.split_off(known) {
-                Dialogue::default().add(turn, out);
-            }
+            dialogue::redo(known, out, |turn, out| Dialogue::default().add(turn, out));
         }
     }
 

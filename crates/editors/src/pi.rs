@@ -103,7 +103,7 @@ impl Parser for Log {
             if tokens.total() > 0 {
                 let reported_usd = usage["cost"]["total"].as_f64();
                 let request = self.entries.request(&entry, model, tokens);
-                out.requests.push(Request { reported_usd, ..request });
+                out.charge([Request { reported_usd, ..request }]);
             }
         });
     }

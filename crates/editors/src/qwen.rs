@@ -105,7 +105,7 @@ impl Parser for Log {
                 let mut request = Request::new(key, at, model, tokens);
                 // A fork's copy has the time of its original, and must not take its place.
                 request.claim += i64::from(origin.is_some());
-                out.requests.push(request);
+                out.charge([request]);
             }
             out.header.forked_from = origin.or(out.header.forked_from.take());
         });

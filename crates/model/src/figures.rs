@@ -30,7 +30,8 @@ pub fn compact(count: u64) -> String {
 
 /// Dollars and cents. An amount that is not nothing never reads as nothing.
 pub fn dollars(amount: f64) -> String {
-    match (amount.abs() * 100.0).round() as u64 {
+    // The last digits depend on the order of adding, and must not tip half a cent either way.
+    match ((amount.abs() * 1e8).round() / 1e6).round() as u64 {
         0 if amount > 0.0 => "<$0.01".into(),
         cents => {
             let sign = if cents > 0 && amount < 0.0 { "-" } else { "" };
@@ -47,5 +48,6 @@ mod tests {
     fn money_is_rounded_to_the_cent_but_not_away() {
         let shown = [0.0, 0.004, 1_002_003.456, -0.5, -0.001].map(dollars);
         assert_eq!(shown, ["$0.00", "<$0.01", "$1,002,003.46", "-$0.50", "$0.00"]);
+        assert_eq!([0.044_999_999_999_99, 0.045].map(dollars), ["$0.05", "$0.05"]);
     }
 }

@@ -51,7 +51,7 @@ pub use session::{
 pub use sketch::Sketch;
 pub use time::Time;
 pub use tool::Touch;
-pub use usage::{Billing, Request, Tokens};
+pub use usage::{Billing, PlanLimit, Request, Tokens};
 
 /// What the macros of this crate expand to.
 #[doc(hidden)]

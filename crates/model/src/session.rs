@@ -251,6 +251,23 @@ impl Transcript {
         }
     }
 
+    /// Adds requests that were made on the present branch, and wrote the latest turn.
+    pub fn charge(&mut self, requests: impl IntoIterator<Item = Request>) {
+        self.charge_after(Some(self.messages.len()), requests);
+    }
+
+    /// The same for a record that may only repeat them. They wrote the latest turn if there are
+    /// now more than the `known` ones.
+    pub fn charge_since(&mut self, known: usize, requests: impl IntoIterator<Item = Request>) {
+        self.charge_after(Some(self.messages.len()).filter(|now| *now > known), requests);
+    }
+
+    fn charge_after(&mut self, after: Option<usize>, requests: impl IntoIterator<Item = Request>) {
+        let branch = self.header.branches.last();
+        let placed = |request: Request| Request { after, branch: branch.cloned(), ..request };
+        self.requests.extend(requests.into_iter().map(placed));
+    }
+
     /// Notes a record that was passed over.
     pub fn skip(&mut self, kind: SkipKind, detail: impl Into<String>) {
         self.skipped.push(Skip { kind, detail: detail.into(), line: None });

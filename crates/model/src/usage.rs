@@ -3,6 +3,7 @@
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -94,6 +95,39 @@ pub struct Billing {
     pub summed: bool,
 }
 
+/// How much of one of a plan's limits was used, as its provider said.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PlanLimit {
+    /// The length of the window that it applies to.
+    pub minutes: u32,
+    /// How much was used, of 100.
+    pub used_percent: f64,
+    /// When that window ends.
+    pub resets: Time,
+    /// When the provider said so.
+    pub as_of: Time,
+}
+
+impl PlanLimit {
+    /// What its window is called, such as `5-hour` or `weekly`.
+    pub fn name(&self) -> String {
+        // Providers have given a minute less than the round length.
+        match self.minutes.div_ceil(60) {
+            168 => "weekly".into(),
+            hours if hours > 0 && hours.is_multiple_of(24) => format!("{}-day", hours / 24),
+            _ if self.minutes < 59 => format!("{}-minute", self.minutes),
+            hours => format!("{hours}-hour"),
+        }
+    }
+
+    /// All of it in words, with the reset on the clocks of `zone`.
+    pub fn summary(&self, zone: &TimeZone) -> String {
+        let form = if self.minutes >= 24 * 60 { "%a %-d %b %R" } else { "%R" };
+        let resets = self.resets.local(zone).strftime(form);
+        format!("{:.0}% of the {} limit, resets {resets}", self.used_percent, self.name())
+    }
+}
+
 /// One model request, or the sum of several where the editor keeps no more.
 ///
 /// Forks, subagents and rewrites repeat requests. All sightings with one `key` count once, with
@@ -114,6 +148,15 @@ pub struct Request {
     pub billing: Billing,
     /// The editor's own estimate in dollars, which is kept apart from ours.
     pub reported_usd: Option<f64>,
+    /// How many of its transcript's messages there were once it had been answered, if that is known.
+    #[serde(skip)]
+    pub after: Option<usize>,
+    /// The branch that it was made on, if its stretch of the source says.
+    #[serde(skip)]
+    pub branch: Option<String>,
+    /// The plan's limits after it, where the editor records them.
+    #[serde(skip)]
+    pub limits: Vec<PlanLimit>,
 }
 
 impl Request {

@@ -220,6 +220,94 @@ CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradi
 ALTER TABLE messages ADD COLUMN retired TEXT;
 CREATE INDEX messages_retired ON messages (session, turn, retired) WHERE retired IS NOT NULL;
 
+-- The turn that a request wrote, the branch that it was made on, and the plan's limits after it as
+-- JSON. Those of format 1 have their session's last branch until their source is read again.
+DROP TRIGGER usage_changing;
+DROP TRIGGER usage_changed;
+DROP TRIGGER sum_usage;
+DROP TABLE usage_sums;
+ALTER TABLE usage ADD COLUMN turn INTEGER;
+ALTER TABLE usage ADD COLUMN branch TEXT;
+ALTER TABLE usage ADD COLUMN limits TEXT;
+UPDATE usage SET branch = (SELECT branch FROM sessions WHERE num = usage.session);
+CREATE INDEX usage_limits ON usage (at) WHERE limits IS NOT NULL;
+
+-- The sums of `1.sql`, now by branch as well.
+CREATE TABLE usage_sums (
+    session        INTEGER NOT NULL,
+    hour           INTEGER NOT NULL,
+    model          TEXT NOT NULL,
+    branch         TEXT NOT NULL,
+    tier           TEXT NOT NULL,
+    region         TEXT NOT NULL,
+    summed         INTEGER NOT NULL,
+    requests       INTEGER NOT NULL,
+    first          INTEGER,
+    last           INTEGER,
+    least_prompt   INTEGER NOT NULL,
+    most_prompt    INTEGER NOT NULL,
+    input          INTEGER NOT NULL,
+    output         INTEGER NOT NULL,
+    cache_read     INTEGER NOT NULL,
+    cache_write    INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    reasoning      INTEGER NOT NULL,
+    web_searches   INTEGER NOT NULL,
+    reported_usd   REAL NOT NULL,
+    PRIMARY KEY (session, hour, model, branch, tier, region, summed)
+) STRICT, WITHOUT ROWID;
+
+CREATE TRIGGER sum_usage INSTEAD OF INSERT ON usage_changes BEGIN
+    INSERT INTO usage_sums
+    SELECT session, iif(at >= 0, at / 3600000, -1), coalesce(model, ''), coalesce(branch, ''),
+           coalesce(tier, ''), coalesce(region, ''), summed, new.sign, at, at,
+           input + cache_read + cache_write, input + cache_read + cache_write,
+           new.sign * input, new.sign * output, new.sign * cache_read, new.sign * cache_write,
+           new.sign * min(cache_write_1h, cache_write), new.sign * reasoning,
+           new.sign * web_searches, new.sign * coalesce(reported_usd, 0)
+    FROM usage WHERE rowid = new.request AND counted
+    ON CONFLICT DO UPDATE SET
+        requests = requests + excluded.requests,
+        first = min(first, excluded.first), last = max(last, excluded.last),
+        least_prompt = min(least_prompt, excluded.least_prompt),
+        most_prompt = max(most_prompt, excluded.most_prompt),
+        input = input + excluded.input, output = output + excluded.output,
+        cache_read = cache_read + excluded.cache_read, cache_write = cache_write + excluded.cache_write,
+        cache_write_1h = cache_write_1h + excluded.cache_write_1h, reasoning = reasoning + excluded.reasoning,
+        web_searches = web_searches + excluded.web_searches, reported_usd = reported_usd + excluded.reported_usd;
+END;
+CREATE TRIGGER usage_changing BEFORE UPDATE OF session, counted, at, model, branch, input, output, cache_read,
+    cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd ON usage
+BEGIN INSERT INTO usage_changes VALUES (old.rowid, -1); END;
+CREATE TRIGGER usage_changed AFTER UPDATE OF session, counted, at, model, branch, input, output, cache_read,
+    cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd ON usage
+BEGIN INSERT INTO usage_changes VALUES (new.rowid, 1); END;
+CREATE TRIGGER usage_sum_emptied AFTER UPDATE ON usage_sums WHEN new.requests = 0 BEGIN
+    DELETE FROM usage_sums WHERE session = new.session AND hour = new.hour AND requests = 0;
+END;
+INSERT INTO usage_changes SELECT rowid, 1 FROM usage;
+
+-- A session's current calls of each tool, added up. Any change drops the session's sums, and without
+-- them its calls are read one by one.
+CREATE TABLE tool_sums (
+    session    INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    calls      INTEGER NOT NULL,
+    failed     INTEGER NOT NULL,
+    first      INTEGER,                     -- unless a call has no time
+    last       INTEGER,
+    identities BLOB NOT NULL,               -- eight bytes each, big-endian
+    UNIQUE (session, name)
+) STRICT;
+CREATE VIEW summed_tool_calls AS
+SELECT session, name, count(*), sum(failed), iif(count(at) = count(*), min(at), NULL), max(at),
+       unhex(group_concat(iif(identity IS NULL, '', printf('%016x', identity)), ''))
+FROM tool_calls WHERE NOT replaced GROUP BY session, name;
+INSERT INTO tool_sums SELECT * FROM summed_tool_calls;
+CREATE TRIGGER tool_call_added AFTER INSERT ON tool_calls BEGIN DELETE FROM tool_sums WHERE session = new.session; END;
+CREATE TRIGGER tool_call_changed AFTER UPDATE ON tool_calls BEGIN DELETE FROM tool_sums WHERE session = old.session; END;
+CREATE TRIGGER tool_call_removed AFTER DELETE ON tool_calls BEGIN DELETE FROM tool_sums WHERE session = old.session; END;
+
 -- Whether a program started the session, and no person.
 ALTER TABLE sessions ADD COLUMN scripted INTEGER NOT NULL DEFAULT 0;
 

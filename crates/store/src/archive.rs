@@ -16,6 +16,7 @@ use rusqlite::params;
 
 use crate::macros::view;
 use crate::packed::{LOST, Prepared};
+use crate::usage::Sighting;
 use crate::{
     Access, Admitted, Error, Filing, Position, Provenance, Result, SessionNum, SourceNum, Store,
     StoredSource, Stretch,
@@ -86,6 +87,7 @@ impl Archive<'_> {
             };
 
             let (Stretch { turns: given, rewinds, .. }, epoch) = (batch.stretch, session.epoch);
+            let (turn_before, branch_before) = (cursor, session.branch()?);
             let archived = session.turns_after(cursor, given.len() + 1)?;
             // A whole copy tells of all its rewinds, so one that it does not tell of was redone.
             let is_redone = |index| {
@@ -122,9 +124,14 @@ impl Archive<'_> {
                 session.reopen()?;
             }
 
-            for request in &batch.stretch.requests {
-                store.usage(Access::ALL).record(&from.session, session.num, source, request)?;
-            }
+            // Read from its start, a source that names branches is on none until it does.
+            let goes_on = turn_before > 0 || batch.stretch.header.branches.is_empty();
+            let branch_before = branch_before.filter(|_| goes_on);
+            session.charge(batch, source, branch_before, |after| match after.checked_sub(1) {
+                Some(index) => turns.get(index).copied(),
+                None => Some(turn_before).filter(|turn| *turn > 0),
+            })?;
+            store.usage(Access::ALL).sum_tool_calls(session.num)?;
             // An imported copy may be read again, long after the editor's own has come.
             if from.fidelity == Fidelity::Imported && session.fidelity > Fidelity::Imported {
                 store.usage(Access::ALL).discount_imported(session.num)?;
@@ -173,9 +180,7 @@ impl Archive<'_> {
                 (session.last_turn, session.num),
             )?;
             store.execute("UPDATE sources SET aside = 1 WHERE num = ?", [source])?;
-            for request in &batch.stretch.requests {
-                store.usage(Access::ALL).record(&from.session, session.num, source, request)?;
-            }
+            session.charge(batch, source, session.branch()?, |_| None)?;
             if session.fidelity > Fidelity::Imported {
                 store.usage(Access::ALL).discount_imported(session.num)?;
             }
@@ -234,6 +239,34 @@ impl<'a> Writer<'a> {
                 }
             };
         Ok(Self { store, strand: &from.strand, num, epoch, last_turn, fidelity })
+    }
+
+    /// The branch that the session was last on.
+    fn branch(&self) -> Result<Option<String>> {
+        self.store.value("SELECT branch FROM sessions WHERE num = ?", [self.num])
+    }
+
+    /// Records a batch's requests. `turn_at` gives the latest turn after so many of its messages.
+    fn charge(
+        &self,
+        batch: &Batch<'_>,
+        source: SourceNum,
+        branch_before: Option<String>,
+        turn_at: impl Fn(usize) -> Option<u32>,
+    ) -> Result<()> {
+        let last_branch = self.branch()?;
+        for request in &batch.stretch.requests {
+            let presumed = if request.after.is_some() { &branch_before } else { &last_branch };
+            let sighting = Sighting {
+                session: self.num,
+                source,
+                turn: request.after.and_then(&turn_at),
+                branch: request.branch.as_deref().or(presumed.as_deref()),
+                rewritten: self.epoch > 1,
+            };
+            self.store.usage(Access::ALL).record(&batch.provenance.session, request, sighting)?;
+        }
+        Ok(())
     }
 
     /// The strand's next turns.

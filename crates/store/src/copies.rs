@@ -176,6 +176,7 @@ impl Copies<'_> {
                     summed: row.get(13)?,
                 },
                 reported_usd: row.get(14)?,
+                ..Request::default()
             };
             Ok(Charge { request, source: row.get(15)?, counted: row.get(16)? })
         })

@@ -23,6 +23,7 @@ const OTHER_TEXT: &[(&str, &str, bool)] = &[
     ("sessions", "opening", false),
     ("sessions", "branch", false),
     ("branches", "name", false),
+    ("usage", "branch", false),
     ("sources", "seed", true),
     ("sources", "state", true),
     ("touches", "path", false),

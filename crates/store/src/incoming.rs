@@ -5,6 +5,7 @@ use rusqlite::params;
 
 use crate::macros::view;
 use crate::packed::{Chunk, Prepared};
+use crate::placing;
 use crate::usage::identity;
 use crate::{
     Access, Admitted, Call, Charge, Contents, Heading, Holding, Packer, PlacedTurn, Result,
@@ -67,6 +68,7 @@ impl Incoming<'_> {
     /// A session that was archived here is only ever added to: a body that disagrees is refused.
     pub fn fill(&self, heading: &Admitted<Heading>, contents: Admitted<Contents>) -> Result<bool> {
         let Contents { turns, calls, charges, sources } = contents.into_inner();
+        let placed = placing::read(&heading.id, &turns, sources.as_deref().unwrap_or_default());
         let mut packer = Packer::default();
         let mut prepared = Vec::new();
         for mut turn in turns {
@@ -91,12 +93,14 @@ impl Incoming<'_> {
             prepared.iter().try_for_each(|(turn, new)| self.put_turn(session, turn, new))?;
             calls.into_iter().try_for_each(|call| self.put_call(session, call))?;
             let sources = sources.map(|it| self.put_sources(session, it)).transpose()?;
+            self.describe(heading)?;
             self.0.execute("DELETE FROM usage WHERE session = ?", [session])?;
             for charge in &charges {
                 let source = sources.iter().flatten().find(|(theirs, _)| *theirs == charge.source);
                 self.put_charge(session, source.map(|it| it.1).unwrap_or_default(), charge)?;
             }
-            self.describe(heading)?;
+            placing::apply(self.0, session, &placed)?;
+            self.0.usage(Access::ALL).sum_tool_calls(session)?;
             let bytes = |prose: bool| -> usize {
                 let is_prose = |role| matches!(role, Role::User | Role::Assistant | Role::Summary);
                 let messages = prepared.iter().map(|(_, new)| &new.message);
@@ -210,12 +214,12 @@ impl Incoming<'_> {
 
     /// Stores a request, unless another session has it with an earlier claim.
     fn put_charge(&self, session: SessionNum, source: SourceNum, charge: &Charge) -> Result<()> {
-        let Request { key, claim, at, model, tokens, billing, reported_usd } = &charge.request;
+        let Request { key, claim, at, model, tokens, billing, reported_usd, .. } = &charge.request;
         self.0.execute("DELETE FROM usage WHERE id = unhex(?) AND claim > ?", (key, claim))?;
         self.0.execute(
             "INSERT OR IGNORE INTO usage (id, session, source, host, claim, counted, at, model, input, output, cache_read,
-                 cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd)
-             SELECT unhex(?), num, ?, host, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? FROM sessions WHERE num = ?",
+                 cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd, branch)
+             SELECT unhex(?), num, ?, host, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, branch FROM sessions WHERE num = ?",
             params![
                 key, source, claim, charge.counted, at, model, tokens.input, tokens.output, tokens.cache_read,
                 tokens.cache_write, tokens.cache_write_1h, tokens.reasoning, billing.tier, billing.region,

@@ -52,6 +52,7 @@ mod memory_filter;
 mod messages;
 mod own_copies;
 mod packed;
+mod placing;
 pub mod private;
 mod problem;
 mod projects;
@@ -122,5 +123,5 @@ pub use sessions::{Holding, Outline, Session, SessionFilter, SessionNum, Session
 pub use sources::{Position, Provenance, SourceNum, SourceText, Sources, StoredSource};
 pub use tombstones::Tombstones;
 pub use touches::{Touched, Touches};
-pub use usage::{Called, Summed, Usage, Used};
+pub use usage::{Called, Summed, ToolSum, Usage, Used};
 pub use withholding::Withholding;

@@ -191,6 +191,17 @@ impl Sessions<'_> {
         )
     }
 
+    /// Those, and theirs through any number of others, even the ones that have only requests.
+    pub fn descendants(&self, parent: &SessionId) -> Result<Vec<Session>> {
+        let sql = self.select(
+            "WHERE s.id != ?1 AND s.id IN (
+                 WITH RECURSIVE line (id) AS (VALUES (?1) UNION SELECT c.id FROM sessions c JOIN line ON c.parent = line.id)
+                 SELECT id FROM line)
+             ORDER BY s.started, s.id",
+        );
+        self.0.rows(&sql, [parent], read)
+    }
+
     /// The session whose work this one was started to continue, if that is here.
     pub fn continued(&self, session: &Session) -> Result<Option<Session>> {
         let sql = "SELECT opening FROM sessions WHERE num = ? AND opening IS NOT NULL";

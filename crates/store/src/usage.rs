@@ -2,11 +2,12 @@
 
 use std::ops::RangeInclusive;
 
-use keepwell_model::{Billing, Request, SessionId, Time, Tokens, ToolUse};
+use keepwell_model::{Billing, PlanLimit, Request, SessionId, Time, Tokens, ToolUse};
 use rusqlite::{Params, Row, params};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
 use crate::macros::read_view;
+use crate::revisions::read_json;
 use crate::{Result, SessionNum, SourceNum};
 
 /// No request is this large, and sums of figures up to it cannot overflow.
@@ -15,10 +16,13 @@ const MAX_TOKENS: u64 = 1 << 40;
 /// A call's id is taken to be random, and so to mark a fork's copy, from this length on.
 const RANDOM_ID_BYTES: usize = 16;
 
-/// The columns that [`read`] takes, in `usage` and in `usage_sums`, but for the time.
+/// The columns that [`read`] takes, in `usage` and in `usage_sums`, but for the time and turn.
 const USED: &str =
     "session, nullif(model, ''), input, output, cache_read, cache_write, cache_write_1h, reasoning,
-    nullif(tier, ''), nullif(region, ''), web_searches, summed, reported_usd";
+    nullif(tier, ''), nullif(region, ''), web_searches, summed, reported_usd, nullif(branch, '')";
+
+/// What a request is stored under: a hash of the editor and its key.
+pub(crate) type RequestId = [u8; 16];
 
 read_view! {
     /// The model requests.
@@ -26,7 +30,7 @@ read_view! {
 }
 
 /// One request that counts.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Used<'a> {
     /// The session that made it.
     pub session: SessionNum,
@@ -40,9 +44,24 @@ pub struct Used<'a> {
     pub billing: Billing,
     /// The editor's own estimate in dollars.
     pub reported_usd: Option<f64>,
+    /// The branch that it was made on.
+    pub branch: Option<&'a str>,
+    /// The turn that it wrote, where its source shows that.
+    pub turn: Option<u32>,
 }
 
-/// The requests that a session made in one hour, to one model and on the same terms.
+/// Where a request was read.
+#[derive(Clone, Copy)]
+pub(crate) struct Sighting<'a> {
+    pub(crate) session: SessionNum,
+    pub(crate) source: SourceNum,
+    pub(crate) turn: Option<u32>,
+    pub(crate) branch: Option<&'a str>,
+    /// Whether the session has more than one epoch, so that an earlier sighting's turn may be gone.
+    pub(crate) rewritten: bool,
+}
+
+/// The requests that a session made in one hour, to one model, on one branch and on the same terms.
 #[derive(Debug, Clone)]
 pub struct Summed<'a> {
     /// What they used together, as of the first of them.
@@ -70,6 +89,23 @@ pub struct Called<'a> {
     pub failed: bool,
 }
 
+/// One session's calls of one tool.
+#[derive(Debug, Clone)]
+pub struct ToolSum {
+    /// The tool.
+    pub name: String,
+    /// How many there are.
+    pub calls: u64,
+    /// How many of them failed.
+    pub failed: u64,
+    /// When the first was made, unless any has no time.
+    pub first: Option<Time>,
+    /// When the last was.
+    pub last: Option<Time>,
+    /// The [`identity`](Called::identity) of each that has one.
+    pub identities: Vec<i64>,
+}
+
 impl Usage<'_> {
     /// Calls `visit` for every request of one session, or of all.
     pub fn each_request(
@@ -84,20 +120,60 @@ impl Usage<'_> {
         )
     }
 
-    /// Calls `visit` for every sum. Requests without a time are in those of the hour -1.
-    pub fn each_sum(&self, mut visit: impl FnMut(Summed<'_>)) -> Result<()> {
+    /// Calls `visit` for every sum of one session, or of all. Requests without a time are in those
+    /// of the hour -1.
+    pub fn each_sum(
+        &self,
+        session: Option<SessionNum>,
+        mut visit: impl FnMut(Summed<'_>),
+    ) -> Result<()> {
         let sql = format!(
-            "SELECT {USED}, first, requests, hour, last, least_prompt, most_prompt FROM {}",
-            self.1.of_sessions("usage_sums")
+            "SELECT {USED}, first, NULL, requests, hour, last, least_prompt, most_prompt FROM {} WHERE {}",
+            self.1.of_sessions("usage_sums"),
+            if session.is_some() { "session = ?" } else { "? IS NULL" },
         );
-        self.0.each(&sql, [], |row| {
+        self.0.each(&sql, [session], |row| {
             visit(Summed {
                 used: read(row)?,
-                requests: row.get(14)?,
-                hour: row.get(15)?,
-                last: row.get(16)?,
-                prompts: row.get(17)?..=row.get(18)?,
+                requests: row.get(16)?,
+                hour: row.get(17)?,
+                last: row.get(18)?,
+                prompts: row.get(19)?..=row.get(20)?,
             });
+            Ok(())
+        })
+    }
+
+    /// Calls `visit` with an editor and the times of the first and the last request of a sum, for
+    /// every sum of the user's own. A request without a time has that of its session.
+    pub fn each_span(&self, mut visit: impl FnMut(&str, Time, Time)) -> Result<()> {
+        let sql = format!(
+            "SELECT s.editor, coalesce(u.first, s.updated), coalesce(u.last, s.updated)
+             FROM usage_sums u CROSS JOIN {} s ON s.num = u.session WHERE s.teammate IS NULL",
+            self.1.sessions("")
+        );
+        self.0.each(&sql, [], |row| {
+            if let (Some(first), Some(last)) = (row.get(1)?, row.get(2)?) {
+                visit(row.get_ref(0)?.as_str().unwrap_or_default(), first, last);
+            }
+            Ok(())
+        })
+    }
+
+    /// Calls `visit` with an editor and what it recorded of the user's plan, for each request from
+    /// `since` on that has such a record.
+    pub fn each_limits(
+        &self,
+        since: Option<Time>,
+        mut visit: impl FnMut(&str, Vec<PlanLimit>),
+    ) -> Result<()> {
+        let sql = format!(
+            "SELECT s.editor, u.limits FROM usage u CROSS JOIN {} s ON s.num = u.session
+             WHERE u.limits IS NOT NULL AND u.at >= coalesce(?, 0) AND s.teammate IS NULL",
+            self.1.sessions("")
+        );
+        self.0.each(&sql, [since], |row| {
+            visit(row.get_ref(0)?.as_str().unwrap_or_default(), read_json(row, 1)?);
             Ok(())
         })
     }
@@ -123,7 +199,7 @@ impl Usage<'_> {
         mut visit: impl FnMut(Used<'_>),
     ) -> Result<()> {
         let sql = format!(
-            "SELECT {USED}, at FROM {} WHERE counted AND {condition}",
+            "SELECT {USED}, at, turn FROM {} WHERE counted AND {condition}",
             self.1.of_sessions("usage")
         );
         self.0.each(&sql, params, |row| read(row).map(&mut visit))
@@ -150,21 +226,42 @@ impl Usage<'_> {
         })
     }
 
+    /// The same calls, added up by tool. There may be calls and no sums.
+    pub fn tool_sums(&self, session: SessionNum) -> Result<Vec<ToolSum>> {
+        let sql = format!(
+            "SELECT name, calls, failed, first, last, identities FROM {} WHERE session = ?",
+            self.1.of_sessions("tool_sums")
+        );
+        self.0.rows(&sql, [session], |row| {
+            let (identities, _) = row.get_ref(5)?.as_blob().unwrap_or_default().as_chunks::<8>();
+            Ok(ToolSum {
+                name: row.get(0)?,
+                calls: row.get(1)?,
+                failed: row.get(2)?,
+                first: row.get(3)?,
+                last: row.get(4)?,
+                identities: identities.iter().copied().map(i64::from_be_bytes).collect(),
+            })
+        })
+    }
+
+    /// Adds up a session's tool calls, if they have changed.
+    pub(crate) fn sum_tool_calls(&self, session: SessionNum) -> Result<()> {
+        if self.0.value::<bool>("SELECT 1 FROM tool_sums WHERE session = ?", [session])?.is_none() {
+            let sum = "INSERT INTO tool_sums SELECT * FROM summed_tool_calls WHERE session = ?";
+            self.0.execute(sum, [session])?;
+        }
+        Ok(())
+    }
+
     /// Records one sighting of a request, by the rules on [`Request`].
     pub(crate) fn record(
         &self,
         id: &SessionId,
-        session: SessionNum,
-        source: SourceNum,
         request: &Request,
+        Sighting { session, source, turn, branch, rewritten }: Sighting<'_>,
     ) -> Result<()> {
-        let Request { tokens, billing, .. } = request;
-        // A key that is made from the native id needs its tag as much as the session does.
-        let key = match request.key.strip_prefix(id.native()) {
-            Some(rest) => format!("{}{rest}", id.origin()),
-            None => format!("{}:{}", id.editor(), request.key),
-        };
-        let key = xxh3_128(key.as_bytes()).to_be_bytes();
+        let (Request { tokens, billing, .. }, key) = (request, request_id(id, request));
         let [input, output, read, write, write_1h, reasoning] = [
             tokens.input,
             tokens.output,
@@ -174,16 +271,16 @@ impl Usage<'_> {
             tokens.reasoning,
         ]
         .map(|count| count.min(MAX_TOKENS));
-        let seen: Option<(i64, u64)> = self.0.row(
-            "SELECT claim, input + output + cache_read + cache_write FROM usage WHERE id = ?",
+        let seen: Option<(i64, u64, bool)> = self.0.row(
+            "SELECT claim, input + output + cache_read + cache_write, turn IS NULL FROM usage WHERE id = ?",
             [key],
             |row| Ok(row.try_into()?),
         )?;
-        if seen.is_none_or(|(_, total)| total < input + output + read + write) {
+        if seen.is_none_or(|(_, total, _)| total < input + output + read + write) {
             self.0.execute(
                 "INSERT INTO usage (id, session, source, host, claim, at, model, input, output, cache_read, cache_write,
-                                    cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd)
-                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18)
+                                    cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd, turn, branch)
+                 VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19, ?20)
                  ON CONFLICT (id) DO UPDATE SET
                      model = coalesce(?7, model), input = ?8, output = ?9, cache_read = ?10, cache_write = ?11,
                      cache_write_1h = ?12, reasoning = ?13, tier = ?14, region = ?15, web_searches = ?16,
@@ -191,15 +288,26 @@ impl Usage<'_> {
                 params![
                     key, session, source, self.0.host_num, request.claim, request.at, request.model, input, output, read,
                     write, write_1h, reasoning, billing.tier, billing.region, billing.web_searches, billing.summed,
-                    request.reported_usd,
+                    request.reported_usd, turn, branch,
                 ],
             )?;
         }
-        if seen.is_some_and(|(claim, _)| request.claim < claim) {
-            self.0.execute(
-                "UPDATE usage SET session = ?, source = ?, claim = ?, at = ? WHERE id = ?",
-                params![session, source, request.claim, request.at, key],
-            )?;
+        match seen {
+            Some((claim, ..)) if request.claim < claim => self.0.execute(
+                "UPDATE usage SET session = ?, source = ?, claim = ?, at = ?, turn = ?, branch = ? WHERE id = ?",
+                params![session, source, request.claim, request.at, turn, branch, key],
+            )?,
+            // It stays with the first turn that it was seen with, for as long as its source has that.
+            Some((.., unplaced)) if turn.is_some() && (unplaced || rewritten) => self.0.execute(
+                "UPDATE usage SET turn = ?1 WHERE id = ?2 AND session = ?3 AND NOT EXISTS (
+                     SELECT 1 FROM messages m WHERE m.session = ?3 AND m.turn = usage.turn
+                       AND (m.replaced_in IS NULL OR m.retired = 'rewound'))",
+                params![turn, key, session],
+            )?,
+            _ => 0,
+        };
+        if let Some(limits) = limits_json(&request.limits) {
+            self.0.execute("UPDATE usage SET limits = ? WHERE id = ?", params![limits, key])?;
         }
         Ok(())
     }
@@ -213,6 +321,21 @@ impl Usage<'_> {
         )?;
         Ok(())
     }
+}
+
+/// What a request of the session `id` is stored under.
+pub(crate) fn request_id(id: &SessionId, request: &Request) -> RequestId {
+    // A key that is made from the native id needs its tag as much as the session does.
+    let key = match request.key.strip_prefix(id.native()) {
+        Some(rest) => format!("{}{rest}", id.origin()),
+        None => format!("{}:{}", id.editor(), request.key),
+    };
+    xxh3_128(key.as_bytes()).to_be_bytes()
+}
+
+/// The column `limits`.
+pub(crate) fn limits_json(limits: &[PlanLimit]) -> Option<String> {
+    (!limits.is_empty()).then(|| serde_json::json!(limits).to_string())
 }
 
 /// What a call with this digest of its input shares with its copies, and with no other call.
@@ -240,6 +363,8 @@ fn read<'a>(row: &'a Row<'_>) -> Result<Used<'a>> {
             summed: row.get(11)?,
         },
         reported_usd: row.get(12)?,
-        at: row.get(13)?,
+        branch: row.get_ref(13)?.as_str().ok(),
+        at: row.get(14)?,
+        turn: row.get(15)?,
     })
 }

@@ -242,7 +242,7 @@ impl<'a, 'r> Body<'a, 'r> {
     }
 
     fn charge(&mut self, charge: Charge, source: u32, zone: &TimeZone) -> Result<()> {
-        let Request { key, claim, at, model, tokens, billing, reported_usd } = charge.request;
+        let Request { key, claim, at, model, tokens, billing, reported_usd, .. } = charge.request;
         let (head, within) = self.place(String::new(), at.or(self.heading.updated));
         let band = BANDS.into_iter().rfind(|length| !billing.summed && tokens.prompt() > *length);
         let row = UsageRow {

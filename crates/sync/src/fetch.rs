@@ -211,6 +211,7 @@ fn charge(row: UsageRow) -> Charge {
         },
         billing: Billing { tier, region, web_searches, summed },
         reported_usd: row.reported_usd,
+        ..Request::default()
     };
     Charge { request, source: SourceNum(row.source.into()), counted: row.counted }
 }

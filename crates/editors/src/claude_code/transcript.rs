@@ -144,10 +144,11 @@ impl Log {
     fn read(&mut self, line: &Line, out: &mut Transcript) {
         let at = json::time(&line.timestamp);
         self.latest = self.latest.max(at.map_or(0, Time::millis));
+        let mut requests = Vec::new();
         let turns = match line.kind.to_ascii_lowercase().as_str() {
             "user" => prompt(&line.message["content"], self.speaker(line)),
             "assistant" => {
-                out.requests.extend(self.requests(line, at));
+                requests = self.requests(line, at);
                 answer(&line.message)
             }
             "attachment" => attached(&line.attachment, self.speaker(line)),
@@ -173,16 +174,17 @@ impl Log {
             kind => return out.skip(SkipKind::Unknown, kind),
         };
         self.describe(line, out);
+        let known = out.messages.len();
         if line.uuid.as_deref().is_none_or(|uuid| self.lines.insert(&[uuid])) {
             let mut turns: Vec<_> = turns.into_iter().map(|turn| turn.at(at)).collect();
-            if self.in_subagent(line) && self.session.is_some() {
-                return self.dialogue.extend(turns, out);
+            if !self.in_subagent(line) || self.session.is_none() {
+                let due = self.queue.take_due(&mut turns, line.kind == "attachment");
+                self.dialogue.extend(due, out);
+                self.follow(line, &turns, out);
             }
-            let due = self.queue.take_due(&mut turns, line.kind == "attachment");
-            self.dialogue.extend(due, out);
-            self.follow(line, &turns, out);
             self.dialogue.extend(turns, out);
         }
+        out.charge_since(known, requests);
     }
 
     fn follow(&mut self, line: &Line, turns: &[Message], out: &mut Transcript) {

@@ -74,7 +74,7 @@ impl Parser for Session {
             let mut request = Request::new(key, at.or(started), model, tokens(&message["metrics"]));
             request.claim = at.max(started).map_or(0, |time| time.millis());
             request.reported_usd = message["metrics"]["cost"].as_f64();
-            out.requests.push(request);
+            out.charge([request]);
         }
         out.requests.retain(|request| request.tokens.total() > 0);
 

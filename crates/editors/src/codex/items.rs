@@ -49,6 +49,7 @@ pub(super) struct Record {
     pub(super) model: Value,
     pub(super) thread_settings: Value,
     pub(super) info: Value,
+    pub(super) rate_limits: Value,
     pub(super) usage: Value,
     pub(super) thread_id: Value,
     pub(super) response_id: Value,

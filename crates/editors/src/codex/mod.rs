@@ -3,6 +3,7 @@
 mod counter;
 mod indexes;
 mod items;
+mod limits;
 mod restore;
 mod revert;
 mod rollout;

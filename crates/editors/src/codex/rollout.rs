@@ -1,13 +1,14 @@
 //! A rollout: the header, settings, items and usage of one thread.
 
 use keepwell_model::{
-    Billing, Message, Request, Rewind, Rewound, Role, SkipKind, Time, Tokens, Transcript,
+    Billing, Message, PlanLimit, Request, Rewind, Rewound, Role, SkipKind, Time, Tokens, Transcript,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::counter::Counter;
 use super::items::Record;
+use super::limits;
 use crate::dialogue::{self, Dialogue};
 use crate::parser::Parser;
 use crate::support::{json, tags};
@@ -29,6 +30,9 @@ pub(super) struct Rollout {
     model: Option<String>,
     tier: Option<String>,
     counter: Counter,
+    /// The latest request, after which the plan's limits are told.
+    latest: Option<Request>,
+    limits: Vec<PlanLimit>,
     dialogue: Dialogue,
     /// The places of the prompts that stand, which a rollback counts.
     prompts: Vec<u32>,
@@ -106,10 +110,13 @@ impl Rollout {
                     && let Some(used) = self.counter.record(&payload.usage)
                 {
                     let model = payload.model.as_str().or(self.model.as_deref());
-                    out.requests.extend(self.request(id.into(), at, model, used));
+                    self.charge(self.request(id.into(), at, model, used), out);
                 }
             }
-            ("event_msg", "token_count") => self.token_count(&payload.info, at, out),
+            ("event_msg", "token_count") => {
+                self.token_count(&payload.info, at, out);
+                self.limits(&payload.rate_limits, at, out);
+            }
             ("event_msg", "thread_settings_applied") => self.settings(payload),
             ("event_msg", "thread_rolled_back") => {
                 let count = json::count(&payload.num_turns).try_into().unwrap_or(usize::MAX);
@@ -259,7 +266,22 @@ impl Rollout {
         let inherited = continues && !self.spoke && !self.counter.has_total();
         if let Some((figures, used)) = self.counter.event(info).filter(|_| !inherited) {
             let key = format!("{}/{figures}", self.lineage);
-            out.requests.extend(self.request(key, at, self.model.as_deref(), used));
+            self.charge(self.request(key, at, self.model.as_deref(), used), out);
+        }
+    }
+
+    fn charge(&mut self, request: Option<Request>, out: &mut Transcript) {
+        self.latest = request.clone().or(self.latest.take());
+        out.charge(request);
+    }
+
+    /// Gives the latest request once more, with the limits that came after it if they are news.
+    fn limits(&mut self, told: &Value, at: Option<Time>, out: &mut Transcript) {
+        let limits = limits::read(told, at);
+        if let Some(latest) = self.latest.as_ref().filter(|_| limits::differ(&self.limits, &limits))
+        {
+            self.limits.clone_from(&limits);
+            out.requests.push(Request { limits, ..latest.clone() });
         }
     }
 

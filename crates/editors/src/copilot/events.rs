@@ -46,7 +46,7 @@ impl Parser for Events {
         json::lines(text, out, |event, out| {
             let known = out.messages.len();
             self.read(&event, out);
-            self.dialogue.extend(out.messages.split_off(known), out);
+            self.dialogue.add_again(known, out);
         });
     }
 }
@@ -86,7 +86,7 @@ impl Events {
                     self.open_calls.insert(json::string(&request["toolCallId"]).into());
                     out.push(tool_call(request).at(at).by(model));
                 }
-                out.requests.extend(self.meter.answer(event, model));
+                out.charge(self.meter.answer(event, model));
             }
             "tool.execution_start" | "tool.user_requested" => {
                 if self.open_calls.insert(json::string(&data["toolCallId"]).into()) {
@@ -99,10 +99,10 @@ impl Events {
             }
             "session.compaction_complete" => {
                 out.push(said(Role::Summary, "summaryContent"));
-                out.requests.extend(self.meter.compaction(event, self.model.as_deref()));
+                out.charge(self.meter.compaction(event, self.model.as_deref()));
             }
-            "session.usage_record" => out.requests.extend(self.meter.record(event)),
-            "session.shutdown" => out.requests.extend(self.meter.shutdown(event)),
+            "session.usage_record" => out.charge(self.meter.record(event)),
+            "session.shutdown" => out.charge_since(out.messages.len(), self.meter.shutdown(event)),
             kind if kind.split('.').next().is_some_and(|family| BOOKKEEPING.contains(&family)) => {}
             other => out.skip(SkipKind::Unknown, other),
         }

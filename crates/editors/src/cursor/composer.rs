@@ -35,7 +35,7 @@ impl Parser for Composer {
             model = named.into_iter().find_map(json::said).or(model);
             let known = out.messages.len();
             read_bubble(bubble, model, out);
-            dialogue.extend(out.messages.split_off(known), out);
+            dialogue.add_again(known, out);
         }
     }
 }
@@ -72,7 +72,7 @@ fn read_bubble(bubble: &Value, model: Option<&str>, out: &mut Transcript) {
         let mut request = Request::new(key, at.or(started), model, tokens);
         request.claim = at.max(started).map_or(0, Time::millis);
         request.billing.summed = true;
-        out.requests.push(request);
+        out.charge([request]);
     }
 }
 

@@ -105,7 +105,7 @@ impl Parser for Nodes {
                 let place = || format!("{}/{}", session["id"], node["node_id"]);
                 let key = json::filled(&message["message_id"]).unwrap_or_else(place);
                 let claim = at.max(started).map_or(0, Time::millis);
-                out.requests.push(Request { claim, ..Request::new(key, at, model, tokens) });
+                out.charge([Request { claim, ..Request::new(key, at, model, tokens) }]);
             }
         }
     }
@@ -147,12 +147,7 @@ impl Parser for Trajectory {
             };
             if tokens.total() > 0 {
                 let key = format!("{}/step {position}", self.id);
-                out.requests.push(Request::new(
-                    key,
-                    at,
-                    model,
-                    tokens.with_cache_taken_from_input(),
-                ));
+                out.charge([Request::new(key, at, model, tokens.with_cache_taken_from_input())]);
             }
         }
     }

@@ -71,6 +71,11 @@ impl Dialogue {
         turns.into_iter().for_each(|turn| self.add(turn, out));
     }
 
+    /// Adds the turns after the `known` ones, which were put into the transcript directly.
+    pub(crate) fn add_again(&mut self, known: usize, out: &mut Transcript) {
+        redo(known, out, |turn, out| self.add(turn, out));
+    }
+
     /// The place of the next turn.
     pub(crate) fn next(&self) -> u32 {
         self.turns
@@ -86,6 +91,24 @@ impl Dialogue {
         if !back.is_empty() {
             out.rewinds.push(Rewind { after: out.messages.len(), what: Rewound::Turns(back) });
         }
+    }
+}
+
+/// Takes out the turns after the `known` ones and gives each to `add`, which may make several of
+/// it. Requests stay with their turns.
+pub(crate) fn redo(
+    known: usize,
+    out: &mut Transcript,
+    mut add: impl FnMut(Message, &mut Transcript),
+) {
+    let mut ends = Vec::new();
+    for turn in out.messages.split_off(known) {
+        add(turn, out);
+        ends.push(out.messages.len());
+    }
+    let places = out.requests.iter_mut().rev().filter_map(|request| request.after.as_mut());
+    for after in places.take_while(|after| **after > known) {
+        *after = ends.get(*after - known - 1).copied().unwrap_or(*after);
     }
 }
 

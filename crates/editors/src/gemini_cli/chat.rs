@@ -122,7 +122,7 @@ impl Chat {
             }
             kind => return out.skip(SkipKind::Unknown, kind),
         };
-        out.requests.extend(self.request(message, at));
+        let known = out.messages.len();
         self.latest = self.latest.max(at);
         let soon_after =
             |(at, then): (Time, Time)| at.millis().abs_diff(then.millis()) <= COPY_MILLIS;
@@ -142,6 +142,7 @@ impl Chat {
                 self.dialogue.add(turn.at(at), out);
             }
         }
+        out.charge_since(known, self.request(message, at));
     }
 
     fn is_new(&mut self, id: &str, turn: &Message, maybe_copy: bool) -> bool {

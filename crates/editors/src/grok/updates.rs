@@ -122,7 +122,7 @@ impl Updates {
             request.claim = at.max(self.header.started).map_or(0, Time::millis);
             request.billing.summed = count("modelCalls") != 1;
             request.reported_usd = sum["costUsdTicks"].as_f64().map(|it| it / TICKS_PER_DOLLAR);
-            out.requests.extend((tokens.total() > 0).then_some(request));
+            out.charge((tokens.total() > 0).then_some(request));
         }
     }
 }

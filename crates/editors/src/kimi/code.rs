@@ -92,7 +92,7 @@ impl Wire {
             "context.clear" => return self.prompts.clear(),
             "context.undo" => return self.undo(json::count(&record["count"]), out),
             "llm.request" => return self.model = json::filled(&record["model"]),
-            "usage.record" => return out.requests.extend(self.request(record, at)),
+            "usage.record" => return out.charge(self.request(record, at)),
             "context.undone" | "context.update_token_count" => return,
             "" => return out.skip(SkipKind::SchemaChanged, "a record has no type"),
             kind if kind.starts_with("context.") => return out.skip(SkipKind::Unknown, kind),

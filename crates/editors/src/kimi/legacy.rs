@@ -107,11 +107,11 @@ impl Wire {
                 let result = result(id, &payload["return_value"]);
                 self.unfinished.take_if(is_its).into_iter().chain([result]).collect()
             }
-            "StatusUpdate" => return out.requests.extend(request(payload, at)),
+            "StatusUpdate" => return out.charge(request(payload, at)),
             // A subagent's own log, where it has one, has the same request and the better claim.
             "SubagentEvent" => {
                 let copy = request(&payload["event"]["payload"], at);
-                return out.requests.extend(copy.map(|it| Request { claim: i64::MAX, ..it }));
+                return out.charge(copy.map(|it| Request { claim: i64::MAX, ..it }));
             }
             "" => return out.skip(SkipKind::SchemaChanged, "a record has no type"),
             kind if BOOKKEEPING.iter().any(|start| kind.starts_with(start)) => return,

@@ -45,7 +45,7 @@ impl Parser for Session {
             }
             let known = out.messages.len();
             read_message(message, out);
-            dialogue.extend(out.messages.split_off(known), out);
+            dialogue.add_again(known, out);
         }
         if let Some(first) = first_undone {
             dialogue.rewind(first, out);
@@ -132,7 +132,7 @@ fn read_message(message: &Value, out: &mut Transcript) {
     let is_step = |part: &&Value| part["type"] == "step-finish" && part["tokens"].is_object();
     let steps: Vec<_> = parts.iter().filter(is_step).collect();
     for spent in if steps.is_empty() { vec![message] } else { steps } {
-        out.requests.extend(request(spent, at, model, out.header.started));
+        out.charge(request(spent, at, model, out.header.started));
     }
 }
 

@@ -76,7 +76,7 @@ fn read(session: &Value, cwd: Option<String>, out: &mut Transcript) {
         for turn in answer::turns(request) {
             dialogue.add(turn.at(at).by(model), out);
         }
-        out.requests.extend(usage(request, at, model, out.header.started));
+        out.charge(usage(request, at, model, out.header.started));
     }
 }
 

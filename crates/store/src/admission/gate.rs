@@ -204,6 +204,9 @@ impl Stretch {
             own_text.turn(turn);
         }
         transcript.rewinds.retain(|_| current);
+        for request in &mut transcript.requests {
+            request.after = request.after.filter(|_| current);
+        }
         Self::of(transcript, packer)
     }
 

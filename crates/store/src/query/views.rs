@@ -156,7 +156,9 @@ pub const VIEWS: &[View] = &[
         about: "A model request, counted once however often it was copied or undone.",
         columns: &[
             SESSION,
+            column("turn", "u.turn", "the turn that it wrote, where the editor's file shows that"),
             column("at", "datetime(u.at / 1000, 'unixepoch')", ""),
+            column("branch", "u.branch", "the git branch that it was made on"),
             column("model", "u.model", ""),
             column("input", "u.input", "tokens, without the cached ones"),
             column("output", "u.output", "tokens, with the reasoning"),

@@ -16,7 +16,8 @@ use crate::{Result, SessionNum, SourceNum};
 #[rustfmt::skip]
 const NOT_COPIED: &[&str] = &[
     "meta", "stamps", "problems", "excluded_sessions", "ledger", "events", "followers", "captures",
-    "imported_sessions", "usage_sums", "entities", "relations", "derivations", "messages", "sources",
+    "imported_sessions", "usage_sums", "tool_sums", "entities", "relations", "derivations", "messages",
+    "sources",
 ];
 
 /// What a copy added.
