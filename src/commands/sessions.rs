@@ -51,8 +51,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             return Ok(writeln!(out, "No sessions{next}")?);
         }
         let mut table =
-            Table::headed(&["Session", "Last active", "Project", "Turns", "Title"]).numbers([3]);
-        for session in &page.results {
+            Table::headed(&["Session", "Last active", "Project", "Turns", "Cost", "Title"])
+                .numbers([3, 4]);
+        for (session, spend) in
+            page.results.iter().zip(keepwell.costs().of_sessions(&page.results)?)
+        {
             let project =
                 session.project.as_ref().map(|id| keepwell.projects().name(id)).transpose()?;
             let partial =
@@ -63,6 +66,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 when(session.updated, &zone),
                 one_line(&project.unwrap_or_default().safe(), 24),
                 session.turns.to_string(),
+                if spend.requests > 0 { spend.price_tag() } else { String::new() },
                 one_line(&session.title.safe(), 60) + &partial + &whose.unwrap_or_default(),
             ]);
         }

@@ -114,10 +114,12 @@ pub(super) fn transcript(
     let (session, zone) = (&excerpt.session, keepwell.zone());
     writeln!(out, "{}\n{}", session.title.styled(BOLD), session.id.as_str().styled(ID))?;
     let later: Vec<_> = excerpt.handoffs.continued_in.iter().map(short_id).collect();
+    let cost = keepwell.costs().outline(session, excerpt.epoch)?;
     let facts = [
         Some(when(session.started, &zone)),
         session.cwd.clone(),
         session.branch.as_ref().map(|branch| format!("on {branch}")),
+        (cost.spend.requests > 0).then(|| cost.price_tag()),
         session.parent.as_ref().map(|id| format!("subagent of {}", short_id(id))),
         session.forked_from.as_ref().map(|id| format!("fork of {}", short_id(id))),
         excerpt.handoffs.continues.as_ref().map(|id| format!("continues {}", short_id(id))),

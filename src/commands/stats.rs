@@ -7,15 +7,19 @@ use indicatif::HumanCount;
 use jiff::tz::TimeZone;
 use keepwell_core::model::figures::compact;
 use keepwell_core::model::text::one_line;
-use keepwell_core::{By, Group, Spend, Stats, StatsQuery, ToolUsage};
+use keepwell_core::{
+    By, Group, Outline, PlanUse, Spend, Stats, StatsQuery, ToolUsage, editor_name,
+};
 use serde_json::{Value, json};
 
 use crate::context::Context;
 use crate::filters::{ProjectArgs, SessionArgs};
-use crate::output::{BOLD, DIM, ID, Styled, Table, WARN, count, csv, short_id};
+use crate::output::{BOLD, DIM, ID, Styled, Table, WARN, count, csv, short_id, when};
 
 /// The width of the longest bar, in columns.
 const BAR: f64 = 16.0;
+
+const ESTIMATE: &str = "Cost is an estimate at API list prices.";
 
 /// Add up tokens and their cost at list prices, over all projects unless one is named
 #[derive(clap::Args)]
@@ -24,13 +28,23 @@ pub(crate) struct Args {
     /// `memory` for how memories have grown and been read instead
     #[arg(value_parser = ["memory"], conflicts_with_all = ["by", "csv", "SessionArgs"])]
     of: Option<String>,
-    /// Break it down by day, week, month, project, model, editor, tool, host, member or session
+    /// Break it down by day, week, month, window, project, branch, model, editor, tool, host, member or session
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
     #[command(flatten)]
     project: ProjectArgs,
     #[command(flatten)]
     sessions: SessionArgs,
+    /// Only requests to this model
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["of", "remote"])]
+    model: Option<String>,
+    /// Only sessions that called this tool
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["of", "remote"])]
+    tool: Option<String>,
+    /// One session's cost, by subagent and by prompt
+    #[arg(long, value_name = "ID")]
+    #[arg(conflicts_with_all = ["of", "by", "model", "tool", "remote", "csv", "project", "SessionArgs"])]
+    session: Option<String>,
     /// The zone in which days begin, such as Europe/Paris [default: the `timezone` setting]
     #[arg(long, visible_alias = "tz", value_name = "ZONE")]
     timezone: Option<String>,
@@ -51,6 +65,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if args.of.is_some() {
         return super::memory_usage::report(context, &keepwell, args.project.named(&keepwell)?);
     }
+    if let Some(id) = &args.session {
+        let session = keepwell.find_session(id)?;
+        let outline = keepwell.costs().outline(&session, session.epoch)?;
+        return context.print(&outline, |out| session_tables(out, &outline));
+    }
     let zone = match &args.timezone {
         Some(name) => TimeZone::get(name)
             .ok()
@@ -60,8 +79,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let query = StatsQuery {
         filter: args.sessions.filter_in(&zone, args.project.named(&keepwell)?)?,
         by: args.by,
-        zone: Some(zone),
+        zone: Some(zone.clone()),
         subagents_apart: args.subagents,
+        model: args.model.clone(),
+        tool: args.tool.clone(),
+        ..StatsQuery::default()
     };
     let stats = if args.remote {
         keepwell.remote_stats(&query)?
@@ -78,8 +100,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
                 return super::sync::left_out(out, &keepwell, &query.filter);
             }
             (_, _, Some(tools)) => return tool_table(out, tools),
-            (Some(by), Some(groups), _) => group_table(out, by, groups, &stats)?,
+            (Some(by), Some(groups), _) => group_table(out, by, groups, &stats, &zone)?,
             _ => summary(out, &stats)?,
+        }
+        if let Some((change, before)) = stats.change().zip(stats.before.as_ref()) {
+            let [since, until] = [before.since, before.until].map(|it| when(Some(it), &zone));
+            writeln!(out, "\nChange: {change}, {since} to {until}")?;
+        }
+        if let Some(current) = &stats.current {
+            plans(out, current, &zone)?;
         }
         caveats(out, &stats)
     })
@@ -90,7 +119,7 @@ fn summary(out: &mut dyn Write, stats: &Stats) -> Result<()> {
     let mut table = Table::default().numbers([1]);
     for (label, number) in [
         ("Sessions", stats.sessions as u64),
-        ("Subagents", stats.subagents as u64),
+        ("Their subagents", stats.subagents as u64),
         ("Requests", requests),
         ("Input tokens", tokens.input),
         ("Output tokens", tokens.output),
@@ -103,7 +132,13 @@ fn summary(out: &mut dyn Write, stats: &Stats) -> Result<()> {
     Ok(table.write(out)?)
 }
 
-fn group_table(out: &mut dyn Write, by: By, groups: &[Group], stats: &Stats) -> Result<()> {
+fn group_table(
+    out: &mut dyn Write,
+    by: By,
+    groups: &[Group],
+    stats: &Stats,
+    zone: &TimeZone,
+) -> Result<()> {
     let heading = by.as_str()[..1].to_uppercase() + &by.as_str()[1..];
     let headings = [&heading, "Sessions", "Input", "Output", "Cache read", "Cache write", "Cost"];
     let mut table = Table::headed(&headings).numbers(1..=6);
@@ -120,7 +155,8 @@ fn group_table(out: &mut dyn Write, by: By, groups: &[Group], stats: &Stats) -> 
     for group in groups {
         let bar = bar(size(&group.spend), largest);
         table.row(
-            [vec![label(by, group)], figures(group.sessions, &group.spend), vec![bar]].concat(),
+            [vec![label(by, group, zone)], figures(group.sessions, &group.spend), vec![bar]]
+                .concat(),
         );
     }
     let total = [vec!["Total".into()], figures(stats.sessions, &stats.spend)].concat();
@@ -128,7 +164,77 @@ fn group_table(out: &mut dyn Write, by: By, groups: &[Group], stats: &Stats) -> 
     Ok(table.write(out)?)
 }
 
-fn label(by: By, group: &Group) -> String {
+/// Where each editor's plan stands now.
+fn plans(out: &mut dyn Write, current: &[PlanUse], zone: &TimeZone) -> Result<()> {
+    if current.iter().all(|plan| plan.window.is_none()) {
+        writeln!(out, "\nNo window is open.")?;
+    }
+    for PlanUse { editor, window, limits, .. } in current {
+        writeln!(out, "\n{}", format!("{} now", editor_name(editor)).styled(BOLD))?;
+        if let Some(window) = window {
+            writeln!(out, "  {}\n  {}", window.summary(zone), window.pace())?;
+        }
+        for limit in limits {
+            let as_of = format!("(as of {})", when(Some(limit.as_of), zone));
+            writeln!(out, "  {} {}", limit.summary(zone), as_of.styled(DIM))?;
+        }
+    }
+    Ok(())
+}
+
+/// One session's cost, divided in the two ways that each add up to it.
+fn session_tables(out: &mut dyn Write, outline: &Outline) -> Result<()> {
+    let row = |name: String, spend: &Spend| {
+        [
+            name,
+            HumanCount(spend.requests).to_string(),
+            compact(spend.tokens.total()),
+            spend.price_tag(),
+        ]
+    };
+    let named =
+        |id: String, words: &str| format!("{} {}", id.styled(ID), one_line(&words.safe(), 60));
+    let prompts = outline.exchanges.iter();
+    let mut prompts: Vec<_> =
+        prompts.map(|it| row(named(format!("#{}", it.turn), &it.opening), &it.spend)).collect();
+    if outline.rest.requests > 0 {
+        prompts.push(row("Outside these prompts".into(), &outline.rest));
+    }
+    let subagents = outline
+        .subagents
+        .iter()
+        .map(|it| row(named(short_id(&it.id).into(), &it.title), &it.spend));
+    let agents = std::iter::once(row("The session itself".into(), &outline.own)).chain(subagents);
+
+    let mut tables = vec![("Prompt", prompts)];
+    tables.extend((!outline.subagents.is_empty()).then(|| ("Agent", agents.collect())));
+    for (heading, rows) in tables {
+        let mut table = Table::headed(&[heading, "Requests", "Tokens", "Cost"]).numbers(1..=3);
+        for row in rows {
+            table.row(row);
+        }
+        table.row(row("Total".into(), &outline.spend).map(|cell| cell.styled(BOLD)));
+        table.write(out)?;
+        writeln!(out)?;
+    }
+    writeln!(out, "{}", ESTIMATE.styled(DIM))?;
+    if let Some(shortfall) = outline.spend.shortfall() {
+        writeln!(out, "{shortfall}")?;
+    }
+    Ok(())
+}
+
+fn label(by: By, group: &Group, zone: &TimeZone) -> String {
+    if let Some(window) = &group.window {
+        let (start, end) = (when(Some(window.start), zone), window.end.local(zone).strftime("%R"));
+        let limits =
+            window.limits.iter().map(|it| format!(", {} {:.0}%", it.name(), it.used_percent));
+        return format!(
+            "{start}–{end} {}{}",
+            editor_name(&window.editor).safe(),
+            limits.collect::<String>()
+        );
+    }
     let Some(key) = &group.key else { return "unknown".styled(DIM) };
     let name = one_line(&group.name.as_ref().unwrap_or(key).safe(), 40);
     match key.parse().ok().filter(|_| by == By::Session) {
@@ -156,7 +262,12 @@ fn tool_table(out: &mut dyn Write, tools: &[ToolUsage]) -> Result<()> {
 
 /// Says what the cost leaves out.
 fn caveats(out: &mut dyn Write, stats: &Stats) -> Result<()> {
-    writeln!(out, "\n{}", "Cost is an estimate at API list prices.".styled(DIM))?;
+    let counted = if stats.subagents > 0 {
+        " Subagents add to it, and are not counted as sessions."
+    } else {
+        ""
+    };
+    writeln!(out, "\n{}", format!("{ESTIMATE}{counted}").styled(DIM))?;
     for model in &stats.unpriced {
         let name = one_line(&model.model.as_deref().unwrap_or("no model named").safe(), 60);
         let used = format!(

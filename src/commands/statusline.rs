@@ -6,6 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use keepwell_agents::clients::client;
 use keepwell_agents::hooks::Input;
+use keepwell_core::Keepwell;
+use keepwell_core::model::Time;
 use serde_json::json;
 
 use crate::context::Context;
@@ -44,5 +46,18 @@ fn parts(context: &Context) -> Result<Vec<String>> {
         (status.failures, count(status.failures, "failure")),
     ];
     let others = others.into_iter().filter(|(number, _)| *number > 0).map(|(_, words)| words);
-    Ok([count(status.memories, "memory")].into_iter().chain(others).collect())
+    let plan = plan(&keepwell, &input)?;
+    Ok([count(status.memories, "memory")].into_iter().chain(others).chain(plan).collect())
+}
+
+/// The limits that the client has passed on, else what its open window has cost.
+fn plan(keepwell: &Keepwell, input: &Input) -> Result<Vec<String>> {
+    let (now, zone) = (Time::now(), keepwell.zone());
+    let in_force = input.limits.iter().filter(|limit| limit.resets > now);
+    let limits: Vec<_> = in_force.map(|limit| limit.summary(&zone)).collect();
+    if !limits.is_empty() {
+        return Ok(limits);
+    }
+    let uses = keepwell.costs().current(&[input.client.id().into()], now)?;
+    Ok(uses.iter().filter_map(|it| Some(it.window.as_ref()?.summary(&zone))).collect())
 }

@@ -1,6 +1,5 @@
 //! How results look in a terminal.
 
-pub(crate) mod csv;
 pub(crate) mod pager;
 pub(crate) mod picker;
 mod progress;
@@ -13,6 +12,7 @@ use std::io::{self, Write};
 use anstream::adapter::strip_str;
 use anstyle::{AnsiColor, Style};
 use jiff::tz::TimeZone;
+pub(crate) use keepwell_core::csv;
 pub(crate) use keepwell_core::model::figures::count;
 use keepwell_core::model::{SessionId, Time};
 use keepwell_core::{Meta, Problem};

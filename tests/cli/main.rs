@@ -45,6 +45,7 @@ mod moving;
 mod namesakes;
 mod own_text;
 mod pieces;
+mod plans;
 mod plugin;
 mod projects;
 mod purge;

@@ -106,6 +106,9 @@ snapshots! {
         given ingest
         stats
         stats --by day
+        stats --by branch
+        stats --by window
+        stats --session 5f2c91ab
         stats memory
         prices set house-model --input 1 --output 2
         prices house-model

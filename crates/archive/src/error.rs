@@ -35,4 +35,6 @@ keepwell_workspace::room_errors! {
         "the query is longer than the limit of {limit} bytes";
     SqlHasNul = "sql_has_nul", Invalid, "the query holds a NUL; is it UTF-16?";
     RemoteByBranch = "remote_by_branch", Invalid, "a remote cannot add up by branch";
+    RemoteLacksDetail = "remote_lacks_detail", Invalid,
+        "a remote cannot add up by window, nor for one model, host or tool";
 }

@@ -27,5 +27,6 @@ pub use rooms::{Archive, Costs, Ingest, PriceList};
 pub use sessions::{Excerpt, Handoffs, Window};
 pub use sql::SQL_NOTES;
 pub use stats::{
-    Breakdown, By, Exchange, Group, Outline, Spend, Stats, StatsQuery, ToolUsage, Unpriced,
+    Breakdown, By, Exchange, Group, OpenWindow, Outline, PeriodBefore, PlanUse, Spend, Stats,
+    StatsQuery, SubagentCost, ToolUsage, Unpriced, UsageWindow,
 };

@@ -104,6 +104,7 @@ pub use keepwell_archive::{
     Quote, Rates, Resumption, Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage,
     TranscriptState, Unpriced, Window,
 };
+pub use keepwell_archive::{OpenWindow, PeriodBefore, PlanUse, SubagentCost, UsageWindow};
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_memory::{
     Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,
@@ -140,7 +141,7 @@ pub use keepwell_workspace::{
     Asker, BUSY_TIMEOUT, BackupFolder, Check, Config, Database, EmbeddingProvider, Endpoint,
     Exclusion, Failure, Home, Hosts, LlmBackend, Meta, Page, Paging, Period, Place, Progress,
     ProjectSummary, Projects, Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict,
-    Workspace, editor_name, printable, put_in_place,
+    Workspace, csv, editor_name, printable, put_in_place,
 };
 pub use launch::Launch;
 pub use paused::Paused;

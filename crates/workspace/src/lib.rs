@@ -9,6 +9,7 @@ mod backups;
 mod check;
 mod config;
 mod copies;
+pub mod csv;
 mod database;
 mod editors;
 mod endpoint;

@@ -2,7 +2,7 @@
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Span, Timestamp, ToSpan};
+use jiff::{Span, Timestamp, ToSpan, Unit};
 use keepwell_model::{ParseError, Time};
 
 use crate::Result;
@@ -46,6 +46,26 @@ impl Period {
             .or_else(|| at(words.parse().ok()?).map(instant))
             .or_else(|| at(now.checked_sub(age(&words)?).ok()?).map(instant))
             .ok_or_else(|| ParseError::new("time", text, EXPECTED))
+    }
+
+    /// The period before this one, as far into it as `now` is into this one.
+    ///
+    /// Whole months go back by months, and what begins with a day by days.
+    pub fn before(self, zone: &TimeZone, now: Time) -> Option<Self> {
+        let (start, end) = (self.start.local(zone), self.end.local(zone));
+        let opens_month = |time: DateTime| time == time.first_of_month().start_of_day();
+        let length = if opens_month(start) && opens_month(end) {
+            start.until((Unit::Month, end)).ok()?
+        } else if start == start.start_of_day() {
+            (start.date().until(end.date()).ok()?.get_days() + i32::from(end != end.start_of_day()))
+                .days()
+        } else {
+            start.until(end).ok()?
+        };
+        let back = |time: DateTime| zone.to_timestamp(time.checked_sub(length).ok()?).ok();
+        let end = if self.end <= now { end } else { now.local(zone) };
+        let before = Self { start: back(start)?.into(), end: back(end)?.into() };
+        Some(before).filter(|before| before.start < before.end)
     }
 }
 
@@ -108,6 +128,30 @@ mod tests {
             ("2026-03-01T09:30:00Z", "2026-03-01 11:30 to 2026-03-01 11:30"),
         ] {
             assert_eq!(read(text).as_deref(), Ok(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_period_before_is_as_long_or_as_far_along() {
+        let time = |text: &str| text.parse::<Time>().unwrap();
+        for ([start, end], expected) in [
+            (["2026-02-01", "2026-03-01"], Some(["2026-01-01", "2026-02-01"])),
+            (["2026-03-01", "2026-04-01"], Some(["2026-02-01", "2026-02-18 10:00"])),
+            (["2026-03-12", "2026-03-18 10:00"], Some(["2026-03-05", "2026-03-11 10:00"])),
+            (
+                ["2026-03-02 09:00", "2026-03-02 14:00"],
+                Some(["2026-03-02 04:00", "2026-03-02 09:00"]),
+            ),
+            (["2026-03-05", "2026-03-02"], None),
+            (["2026-05-01", "2026-06-01"], None),
+        ] {
+            let period = Period { start: time(start), end: time(end) };
+            let before = period.before(&TimeZone::UTC, time("2026-03-18 10:00"));
+            assert_eq!(
+                before.map(|it| [it.start, it.end]),
+                expected.map(|it| it.map(time)),
+                "{start}"
+            );
         }
     }
 

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::PathBuf;
 
 use keepwell_core::Machine;
-use keepwell_model::{Message, SessionId, limits};
+use keepwell_model::{Message, PlanLimit, SessionId, Time, limits};
 use serde_json::Value;
 
 use crate::clients::{CLIENTS, Client};
@@ -47,6 +47,8 @@ pub struct Input {
     pub call: Option<Message>,
     /// What the tool printed.
     pub output: Option<String>,
+    /// The plan's limits, which Claude Code tells its status line.
+    pub limits: Vec<PlanLimit>,
     /// Whether the turn that ends is one that a hook asked for.
     pub is_continued: bool,
     /// Whether the hook was wired into another client than the one that runs it.
@@ -130,6 +132,7 @@ impl Input {
             call: text(&["/tool_name", "/toolName"])
                 .map(|tool| Message::tool_call(tool, None, arguments)),
             output: text(OUTPUTS).map(Into::into).or_else(|| text(&["/tool_output"]).map(printed)),
+            limits: plan_limits(&input["rate_limits"]),
             is_borrowed: false,
             is_probe: input[PROBE] == true,
             is_continued: input["stop_hook_active"] == true
@@ -149,6 +152,18 @@ fn typed(prompt: &str) -> String {
     let after =
         prompt.strip_prefix("<hook_context>").and_then(|rest| rest.rsplit_once("</hook_context>"));
     keepwell_editors::typed_text(after.map_or(prompt, |(_, typed)| typed))
+}
+
+fn plan_limits(told: &Value) -> Vec<PlanLimit> {
+    let limit = |(name, minutes): (&str, u32)| {
+        Some(PlanLimit {
+            minutes,
+            used_percent: told[name]["used_percentage"].as_f64()?,
+            resets: Time::from_seconds(told[name]["resets_at"].as_i64()?)?,
+            as_of: Time::now(),
+        })
+    };
+    [("five_hour", 5 * 60), ("seven_day", 7 * 24 * 60)].into_iter().filter_map(limit).collect()
 }
 
 #[cfg(test)]

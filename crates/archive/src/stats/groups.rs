@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use foldhash::HashSet;
 use jiff::ToSpan;
 use jiff::civil::Date;
-use keepwell_model::{HostId, named_enum};
+use keepwell_model::{HostId, Time, named_enum};
 use keepwell_store::Session;
 use keepwell_workspace::Hosts;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Cell, Selection, Spend};
+use super::{Cell, Selection, Spend, UsageWindow};
 use crate::{Costs, Result};
 
 named_enum! {
@@ -23,8 +23,12 @@ named_enum! {
         Week = "week",
         /// Its month.
         Month = "month",
+        /// Its five-hour window of one editor's use.
+        Window = "window",
         /// The session's project.
         Project = "project",
+        /// The git branch that each request was made on.
+        Branch = "branch",
         /// The model, as the editor names it.
         Model = "model",
         /// The editor.
@@ -48,7 +52,17 @@ impl By {
 
     /// Whether its groups are stretches of time.
     pub fn is_period(self) -> bool {
-        matches!(self, Self::Day | Self::Week | Self::Month)
+        matches!(self, Self::Day | Self::Week | Self::Month | Self::Window)
+    }
+
+    /// Whether a cell is in the group that has no key.
+    pub(super) fn has_no_key_for(self, cell: &Cell<'_>) -> bool {
+        self.takes(cell) && key(self, cell.session, cell, "").is_none()
+    }
+
+    /// Whether a cell is in any group. Only requests have a model or a window.
+    fn takes(self, cell: &Cell<'_>) -> bool {
+        cell.spend.requests > 0 || !matches!(self, Self::Model | Self::Window)
     }
 
     /// The key of the stretch of time that has this day.
@@ -82,6 +96,12 @@ pub struct Breakdown {
     then: Option<By>,
 }
 
+impl Breakdown {
+    pub(super) fn has_windows(self) -> bool {
+        self.by == By::Window || self.then == Some(By::Window)
+    }
+}
+
 impl From<By> for Breakdown {
     fn from(by: By) -> Self {
         Self { by, then: None }
@@ -89,7 +109,7 @@ impl From<By> for Breakdown {
 }
 
 /// One part of a total.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Group {
     /// The date, name or id that its requests share; none for those that lack one.
@@ -101,6 +121,9 @@ pub struct Group {
     /// What it used.
     #[serde(flatten)]
     pub spend: Spend,
+    /// The window that it is, when the query is by window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<UsageWindow>,
     /// Its own parts, where a second breakdown was asked for.
     #[serde(skip)]
     pub parts: Vec<Group>,
@@ -117,18 +140,21 @@ impl Costs<'_> {
         let owner = |cell: &Cell<'a>| if apart { cell.session } else { cell.top };
         let author = if by == By::Member { self.workspace.author() } else { "" };
         let mut parts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for &cell in cells.iter().filter(|cell| by != By::Model || cell.spend.requests > 0) {
+        for &cell in cells.iter().filter(|cell| by.takes(cell)) {
             parts.entry(key(by, owner(cell), cell, author)).or_default().push(cell);
         }
         let mut groups = Vec::new();
         for (key, cells) in parts {
-            let mut spend = Spend::default();
-            cells.iter().for_each(|cell| spend += cell.spend);
+            let window = match key {
+                Some(Key::Window(start, editor)) => selection.windows.at(editor, start).cloned(),
+                _ => None,
+            };
             groups.push(Group {
                 key: key.map(|key| key.spelled(by)),
                 name: self.group_name(by, owner(cells[0]))?,
                 sessions: cells.iter().map(|cell| cell.top.num).collect::<HashSet<_>>().len(),
-                spend,
+                spend: cells.iter().map(|cell| cell.spend).sum(),
+                window,
                 parts: then
                     .map_or(Ok(Vec::new()), |by| self.groups(by.into(), &cells, selection))?,
             });
@@ -155,6 +181,7 @@ enum Key<'a> {
     Date(Date),
     Host(HostId),
     Text(&'a str),
+    Window(Time, &'a str),
 }
 
 impl Key<'_> {
@@ -164,6 +191,7 @@ impl Key<'_> {
             Self::Date(date) => date.to_string(),
             Self::Host(host) => host.to_string(),
             Self::Text(text) => text.to_owned(),
+            Self::Window(start, editor) => format!("{start} {editor}"),
         }
     }
 }
@@ -172,6 +200,8 @@ fn key<'a>(by: By, session: &'a Session, cell: &'a Cell<'_>, author: &'a str) ->
     Some(match by {
         By::Day | By::Week | By::Month => Key::Date(by.first_day(cell.day?)),
         By::Project => Key::Text(session.project.as_ref()?.as_str()),
+        By::Window => Key::Window(cell.window?, &session.editor),
+        By::Branch => Key::Text(cell.branch.as_deref()?),
         By::Model => Key::Text(cell.model.as_deref()?),
         By::Editor => Key::Text(&session.editor),
         By::Host => Key::Host(session.host),

@@ -1,33 +1,39 @@
 //! What sessions used and cost. Money is worked out here, so a corrected price corrects the past.
 
 mod cells;
+mod current;
 mod groups;
 mod outline;
 mod remote;
 mod spend;
 mod tools;
+mod windows;
 
 use std::collections::BTreeMap;
 
 use foldhash::{HashMap, HashSet};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
-use keepwell_model::{SessionId, Time, Tokens};
+use keepwell_model::{HostId, SessionId, Time, Tokens};
 use keepwell_store::{Session, SessionFilter, SessionNum};
+use keepwell_workspace::Period;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::cells::Cell;
+use self::cells::{Cell, Tariff};
+pub use self::current::{OpenWindow, PlanUse};
 pub use self::groups::{Breakdown, By, Group};
-pub use self::outline::{Exchange, Outline};
+pub use self::outline::{Exchange, Outline, SubagentCost};
 pub use self::spend::Spend;
 pub use self::tools::ToolUsage;
+pub use self::windows::UsageWindow;
+use self::windows::Windows;
 use crate::{Costs, Result};
 
 /// What is to be added up.
 #[derive(Debug, Clone, Default)]
 pub struct StatsQuery {
-    /// Which sessions. Its times apply to each request, so a long session is split at them.
+    /// Which sessions. Its times and its branch apply to each request, and so may split a session.
     pub filter: SessionFilter,
     /// What to break the total down by.
     pub by: Option<By>,
@@ -35,6 +41,22 @@ pub struct StatsQuery {
     pub zone: Option<TimeZone>,
     /// Whether a subagent is a group of its own, rather than a part of its session.
     pub subagents_apart: bool,
+    /// Only requests to this model.
+    pub model: Option<String>,
+    /// Only sessions that this installation archived.
+    pub host: Option<HostId>,
+    /// Only sessions that called this tool, themselves or through a subagent.
+    pub tool: Option<String>,
+    /// Only what this grouping has no key for.
+    pub lacking: Option<By>,
+}
+
+impl StatsQuery {
+    /// Whether it asks for less than all that its sessions did in its period.
+    fn is_narrowed(&self) -> bool {
+        let names = [&self.filter.branch, &self.model, &self.tool];
+        names.iter().any(|it| it.is_some()) || self.host.is_some() || self.lacking.is_some()
+    }
 }
 
 /// The total, and its parts.
@@ -55,12 +77,44 @@ pub struct Stats {
     /// If there are any, how many tokens that leaves out and what to do about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortfall: Option<String>,
+    /// What was used in the period before, if the query's has a start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<PeriodBefore>,
+    /// Where each editor's plan stands now, when the query is by window.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<Vec<PlanUse>>,
     /// The parts: periods in order, anything else by cost.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<Group>>,
     /// The tools, most called first, when the query is by tool.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tools: Option<Vec<ToolUsage>>,
+}
+
+impl Stats {
+    /// How the cost compares with that of the period before, in words.
+    pub fn change(&self) -> Option<String> {
+        let before = &self.before.as_ref()?.spend;
+        let change = (self.spend.cost_usd / before.cost_usd - 1.0) * 100.0;
+        Some(match before.price_tag() {
+            _ if before.tokens.total() == 0 => "nothing in the period before".into(),
+            tag if change.is_finite() => format!("{change:+.0}% from {tag} in the period before"),
+            tag => format!("{tag} in the period before"),
+        })
+    }
+}
+
+/// The period before that of a query, as far into it as that one has gone.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct PeriodBefore {
+    /// Its first instant.
+    pub since: Time,
+    /// The first instant after it.
+    pub until: Time,
+    /// What was used in it.
+    #[serde(flatten)]
+    pub spend: Spend,
 }
 
 /// A model without a price.
@@ -81,9 +135,21 @@ struct Selection<'a> {
     zone: TimeZone,
     by_num: HashMap<SessionNum, &'a Session>,
     by_id: HashMap<&'a SessionId, &'a Session>,
+    /// There are none unless a breakdown needs them.
+    windows: Windows,
 }
 
 impl<'a> Selection<'a> {
+    fn new(query: &'a StatsQuery, zone: TimeZone, sessions: &'a [Session]) -> Self {
+        Self {
+            query,
+            zone,
+            by_num: sessions.iter().map(|session| (session.num, session)).collect(),
+            by_id: sessions.iter().map(|session| (&session.id, session)).collect(),
+            windows: Windows::default(),
+        }
+    }
+
     /// Whether any of the time from `first` to `last` is in the query's period.
     fn covers(&self, first: Option<Time>, last: Option<Time>) -> bool {
         let SessionFilter { since, until, .. } = self.query.filter;
@@ -123,52 +189,27 @@ impl Costs<'_> {
         query: &StatsQuery,
         ways: [Breakdown; N],
     ) -> Result<(Stats, [Vec<Group>; N])> {
-        let filter = SessionFilter { since: None, until: None, ..query.filter.clone() };
+        let filter =
+            SessionFilter { since: None, until: None, branch: None, ..query.filter.clone() };
+        let zone = query.zone.clone().unwrap_or_else(|| self.workspace.zone());
+        let mut tariff = self.tariff()?;
         self.store.read(|| {
             let mut sessions = self.store.sessions(self.access).list(&filter, 0, usize::MAX)?;
             // One that only changed this project's files is counted under its own.
             sessions.retain(|it| filter.project.is_none() || it.project == filter.project);
-            let selection = Selection {
-                query,
-                zone: query.zone.clone().unwrap_or_else(|| self.workspace.zone()),
-                by_num: sessions.iter().map(|session| (session.num, session)).collect(),
-                by_id: sessions.iter().map(|session| (&session.id, session)).collect(),
-            };
-            let mut cells = self.cells(&selection)?;
-            let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
-            let counted = cells.iter().filter(|cell| cell.spend.tokens.total() > 0);
-            let paid_for: HashSet<_> = counted.map(|cell| cell.top.num).collect();
-
-            let unpriced = unpriced(cells.iter().map(|cell| (cell.model.as_deref(), cell.spend)));
-            let mut stats = Stats { unpriced, ..Stats::default() };
-            cells.iter().for_each(|cell| stats.spend += cell.spend);
-            stats.shortfall = stats.spend.shortfall();
-            for session in &sessions {
-                if !paying.contains(&session.num)
-                    && !selection.covers(session.started, session.updated)
-                {
-                    continue;
-                } else if selection.top(session).num != session.num {
-                    stats.subagents += 1;
-                    continue;
-                }
-                stats.sessions += 1;
-                if !paid_for.contains(&session.num) {
-                    stats.sessions_without_usage += 1;
-                    if let Some((_, at)) = selection.admit(session.num, None) {
-                        cells.push(Cell {
-                            session,
-                            top: session,
-                            model: None,
-                            day: selection.day(at),
-                            spend: Spend::default(),
-                        });
-                    }
-                }
+            let mut selection = Selection::new(query, zone.clone(), &sessions);
+            if ways.iter().copied().chain(query.by.map(Into::into)).any(Breakdown::has_windows) {
+                selection.windows = Windows::read(self, None)?;
+            }
+            let cells = self.wanted(&selection, &mut tariff)?;
+            let mut stats = totals(&selection, &cells);
+            stats.before = self.period_before(query, &zone, &sessions, &mut tariff)?;
+            if query.by == Some(By::Window) {
+                stats.current = Some(self.current(&query.filter.editors, Time::now())?);
             }
             let cells: Vec<_> = cells.iter().collect();
             match query.by {
-                Some(By::Tool) => stats.tools = Some(self.tool_usage(&selection)?),
+                Some(By::Tool) => stats.tools = Some(self.tool_usage(&selection, &cells)?),
                 Some(by) => stats.groups = Some(self.groups(by.into(), &cells, &selection)?),
                 None => {}
             }
@@ -178,6 +219,75 @@ impl Costs<'_> {
             }
             Ok((stats, parts))
         })
+    }
+
+    /// The cells that a query asks for. A session that paid for nothing has an empty one.
+    fn wanted<'a>(&self, selection: &Selection<'a>, tariff: &mut Tariff) -> Result<Vec<Cell<'a>>> {
+        let mut cells = self.cells(selection, tariff)?;
+        let paying: HashSet<_> = cells.iter().map(|cell| cell.top.num).collect();
+        for &session in selection.by_num.values().filter(|it| !paying.contains(&it.num)) {
+            if selection.top(session).num == session.num
+                && let Some((_, at)) = selection.admit(session.num, None)
+            {
+                cells.push(Cell::empty(session, selection.day(at)));
+            }
+        }
+        let StatsQuery { filter: SessionFilter { branch, .. }, model, host, tool, lacking, .. } =
+            selection.query;
+        let callers = tool.as_deref().map(|tool| self.callers(selection, tool)).transpose()?;
+        cells.retain(|cell| {
+            (branch.is_none() || cell.branch.as_deref() == branch.as_deref())
+                && (model.is_none() || cell.model.as_deref() == model.as_deref())
+                && host.is_none_or(|host| cell.session.host == host)
+                && callers.as_ref().is_none_or(|callers| callers.contains(&cell.top.num))
+                && lacking.is_none_or(|by| by.has_no_key_for(cell))
+        });
+        Ok(cells)
+    }
+
+    fn period_before(
+        &self,
+        query: &StatsQuery,
+        zone: &TimeZone,
+        sessions: &[Session],
+        tariff: &mut Tariff,
+    ) -> Result<Option<PeriodBefore>> {
+        let now = Time::now();
+        let period = query
+            .filter
+            .since
+            .map(|start| Period { start, end: query.filter.until.unwrap_or(now) });
+        let Some(Period { start, end }) = period.and_then(|it| it.before(zone, now)) else {
+            return Ok(None);
+        };
+        let mut query = query.clone();
+        (query.filter.since, query.filter.until) = (Some(start), Some(end));
+        let cells = self.wanted(&Selection::new(&query, zone.clone(), sessions), tariff)?;
+        let spend = cells.iter().map(|cell| cell.spend).sum();
+        Ok(Some(PeriodBefore { since: start, until: end, spend }))
+    }
+}
+
+/// Adds up the cells, and counts the sessions that have one.
+fn totals(selection: &Selection<'_>, cells: &[Cell<'_>]) -> Stats {
+    let tops: HashSet<_> = cells.iter().map(|cell| cell.top.num).collect();
+    let paying: HashSet<_> = cells.iter().map(|cell| cell.session.num).collect();
+    let counted = cells.iter().filter(|cell| cell.spend.tokens.total() > 0);
+    let paid_for: HashSet<_> = counted.map(|cell| cell.top.num).collect();
+    let took_part = |session: &Session| {
+        paying.contains(&session.num)
+            || !selection.query.is_narrowed() && selection.covers(session.started, session.updated)
+    };
+    let subagents = selection.by_num.values().filter(|it| selection.top(it).num != it.num);
+    let spend: Spend = cells.iter().map(|cell| cell.spend).sum();
+    Stats {
+        sessions: tops.len(),
+        subagents: subagents.filter(|it| took_part(it)).count(),
+        sessions_without_usage: tops.len() - paid_for.len(),
+        unpriced: unpriced(cells.iter().map(|cell| (cell.model.as_deref(), cell.spend))),
+        shortfall: spend.shortfall(),
+        spend,
+        ..Stats::default()
     }
 }
 

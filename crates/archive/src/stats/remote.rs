@@ -29,13 +29,15 @@ struct Survey<'a> {
 impl Costs<'_> {
     /// Adds up all that the user may read on a remote. A day is as it was for its person.
     pub fn stats_on(&self, remote: &mut dyn Remote, query: &StatsQuery) -> Result<Stats> {
-        if query.filter.clone().branch.is_some() {
+        if query.filter.branch.is_some() || query.by == Some(By::Branch) {
             return Err(Error::RemoteByBranch);
+        } else if query.is_narrowed() || query.by == Some(By::Window) {
+            return Err(Error::RemoteLacksDetail);
         }
         let greeting = remote.greet()?;
         greeting.schema.check()?;
         let columns: &[_] = match query.by {
-            None | Some(By::Tool) => &[],
+            None | Some(By::Tool | By::Branch | By::Window) => &[],
             Some(By::Day | By::Week | By::Month) => &["day"],
             Some(By::Project) => &["project"],
             Some(By::Model) => &["model"],
@@ -84,7 +86,7 @@ impl Costs<'_> {
                 }
                 let group = |(key, (sessions, spend)): (Option<String>, _)| {
                     let name = key.as_deref().map(|key| self.name_of(by, key)).transpose()?;
-                    Ok(Group { name: name.flatten(), key, sessions, spend, parts: Vec::new() })
+                    Ok(Group { name: name.flatten(), key, sessions, spend, ..Group::default() })
                 };
                 let mut groups = parts.into_iter().map(group).collect::<Result<Vec<_>>>()?;
                 by.sort(&mut groups);
@@ -131,12 +133,11 @@ impl Costs<'_> {
             let prompt = count(total.keys.get(1).and_then(Value::as_int).unwrap_or(0)) as u64 + 1;
             let quote = model.as_deref().and_then(|model| quotes.get(model));
             let used = Used {
-                session: Default::default(),
-                at: None,
                 model: model.as_deref(),
                 tokens,
                 billing,
                 reported_usd: Some(sum("reported_usd")),
+                ..Used::default()
             };
             let price = quote.map(|quote| quote.on(day.and_then(|day| text(day)?.parse().ok())));
             let spend = Spend::of_several(count(total.rows) as u64, prompt, &used, price);

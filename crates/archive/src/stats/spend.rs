@@ -1,5 +1,6 @@
 //! A sum of requests.
 
+use std::iter::Sum;
 use std::ops::AddAssign;
 
 use keepwell_model::Tokens;
@@ -74,7 +75,7 @@ impl Spend {
             None if self.unpriced_tokens == 0 => "no usage".into(),
             None => "unpriced".into(),
             Some(cost) if self.unpriced_requests == 0 => dollars(cost),
-            Some(cost) => dollars((cost * 100.0).round() / 100.0) + "+",
+            Some(cost) => dollars(if cost < 0.005 { 0.0 } else { cost }) + "+",
         }
     }
 
@@ -99,7 +100,15 @@ impl AddAssign for Spend {
     }
 }
 
+impl Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        let mut sum = Self::default();
+        all.for_each(|more| sum += more);
+        sum
+    }
+}
+
 /// Drops the last digits, which depend on the order of adding.
-fn rounded<S: Serializer>(dollars: &f64, to: S) -> Result<S::Ok, S::Error> {
+pub(super) fn rounded<S: Serializer>(dollars: &f64, to: S) -> Result<S::Ok, S::Error> {
     to.serialize_f64((dollars * 1e8).round() / 1e8)
 }

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use keepwell_core::model::Citation;
+use keepwell_core::model::{Citation, Time};
 use keepwell_core::{
-    Blamed, By, Event, EventFilter, Group, Ingested, Keepwell, Paging, ProjectSummary, Purge,
-    QueryLimits, Resumption, Rows, Session, SessionFilter, Stats, StatsQuery, Status, ToolUsage,
-    Turn, Window,
+    Blamed, By, Event, EventFilter, Group, Ingested, Keepwell, Outline, Paging, PlanUse,
+    ProjectSummary, Purge, QueryLimits, Resumption, Rows, Session, SessionFilter, Stats,
+    StatsQuery, Status, ToolUsage, Turn, Window,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,12 +21,19 @@ pub(super) fn add(api: &mut Api) {
     api.add(GET, "/v1/sessions/{id}", session, "A session");
     api.add(GET, "/v1/sessions/{id}/turns", turns, "List its turns, or those around ID#TURN");
     api.add(GET, "/v1/sessions/{id}/subagents", subagents, "List the sessions that it started");
+    api.add(GET, "/v1/sessions/{id}/cost", cost, "What it cost, by subagent and by prompt");
     api.add(GET, "/v1/sessions/{id}/resume", resume, "The command that reopens it");
     api.add(GET, "/v1/projects", projects, "List projects");
     api.add(GET, "/v1/blame", blame, "List the sessions that touched a file of the server's");
     api.add(GET, "/v1/stats", stats, "Tokens and their cost, in all");
     api.add(GET, "/v1/stats/groups", stats_by, "Tokens and their cost, in groups");
     api.add(GET, "/v1/stats/tools", tools, "How often each tool was called, and failed");
+    api.add(
+        GET,
+        "/v1/stats/current",
+        current,
+        "Each editor's open five-hour window, and its limits",
+    );
     api.add(ASK, "/v1/sql", sql, "Run one read-only SQL query");
     api.add(GET, "/v1/events", events, "List events, oldest first; `meta.next` is always given");
     api.add(GET, "/v1/status", status, "What is in the store, and what has failed");
@@ -142,6 +149,15 @@ fn tools(
     (Query(within), paging): (Query<Within>, Paging),
 ) -> Result<Page<ToolUsage>> {
     Ok(Page::within(add_up(keepwell, within, Some(By::Tool))?.tools.unwrap_or_default(), paging))
+}
+
+fn cost(keepwell: &Keepwell, Id(id): Id) -> Result<Outline> {
+    let session = outline(keepwell, &id)?.session;
+    Ok(keepwell.costs().outline(&session, session.epoch)?)
+}
+
+fn current(keepwell: &Keepwell, paging: Paging) -> Result<Page<PlanUse>> {
+    Ok(Page::within(keepwell.costs().current(&[], Time::now())?, paging))
 }
 
 fn add_up(keepwell: &Keepwell, within: Within, by: Option<By>) -> Result<Stats> {

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use serde_json::Value;
 
-use super::Styled;
+use crate::text::printable;
 
 /// Writes one row. Numbers are written as they are, and `null` as nothing.
-pub(crate) fn row(
+pub fn row(
     out: &mut dyn Write,
     cells: impl IntoIterator<Item = impl Into<Value>>,
 ) -> io::Result<()> {
@@ -23,7 +23,7 @@ fn cell(value: &Value) -> String {
     let text = match value {
         Value::Null => return String::new(),
         Value::Bool(_) | Value::Number(_) => return value.to_string(),
-        Value::String(text) => text.safe(),
+        Value::String(text) => printable(text),
         Value::Array(_) | Value::Object(_) => value.to_string().into(),
     };
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
