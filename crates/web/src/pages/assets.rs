@@ -13,6 +13,7 @@ const STYLE: &str = concat!(
     include_str!("assets/frame.css"),
     include_str!("assets/kit.css"),
     include_str!("assets/reader.css"),
+    include_str!("assets/figures.css"),
     include_str!("assets/pages.css"),
 );
 

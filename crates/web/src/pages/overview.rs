@@ -33,6 +33,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
             (empty("No sessions yet", "Run `keepwell init` to archive what your coding agents have done, and to connect them."))
         } @else {
             (costs::tiles(&stats))
+            (costs::plans(visit, &visit.keepwell.costs().current(&[], Time::now())?))
             (activity(visit, &days, Link::to("/sessions"), Link::to("/costs")))
         }
         (recent(visit, &SessionFilter::default())?)
@@ -49,9 +50,12 @@ pub(super) fn activity(visit: &Visit<'_>, days: &[Group], sessions: Link, costs:
     let ending = |length| if last < today.saturating_sub(length) { last } else { today };
     let end = ending(7.days());
     let title = format!("Spend in the 30 days to {}", end.strftime("%-d %B"));
+    let columns = days.columns(end.saturating_sub(29.days())..=end, |first, last| {
+        visit.during(costs.clone().with("by", By::Session), first, last)
+    });
     html! {
         (card("Activity", None, days.heatmap(ending(11.months()), &sessions)))
-        (card(&title, Some(costs), days.columns(end.saturating_sub(29.days())..=end)))
+        (card(&title, Some(costs), columns))
     }
 }
 

@@ -1,15 +1,22 @@
 //! What sessions cost, over time and by whatever they have in common.
+//!
+//! Every row and bar leads to this page again, narrowed to it and by session, where the sessions'
+//! shares add up to it.
 
+use axum::response::{IntoResponse, Response};
+use jiff::ToSpan;
+use jiff::civil::Date;
 use keepwell_core::errors::SyncError;
+use keepwell_core::model::Time;
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
-use keepwell_core::{By, Error, Group, Spend, Stats, StatsQuery, editor_name};
+use keepwell_core::{By, Error, Group, Outline, PlanUse, Spend, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
 use super::sessions::{self, title};
 use crate::pages::kit::charts::{Days, bar};
 use crate::pages::kit::filters::filtered;
-use crate::pages::kit::{card, inline, percent, table, tile};
-use crate::pages::layout::Page;
+use crate::pages::kit::sortable::Table;
+use crate::pages::kit::{card, facts, inline, percent, plain, tile};
 use crate::pages::link::Link;
 use crate::pages::visit::Visit;
 use crate::problem::Result;
@@ -17,11 +24,13 @@ use crate::problem::Result;
 /// How many groups a ranking has.
 const RANKED: usize = 6;
 
-const TABS: [(&str, &str); 9] = [
+const TABS: [(&str, &str); 11] = [
     ("day", "Day"),
     ("week", "Week"),
     ("month", "Month"),
+    ("window", "Window"),
     ("project", "Project"),
+    ("branch", "Branch"),
     ("model", "Model"),
     ("editor", "Editor"),
     ("host", "Machine"),
@@ -29,47 +38,171 @@ const TABS: [(&str, &str); 9] = [
     ("member", "Member"),
 ];
 
-pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+/// The fields that only a row's link sets, each with what it means to clear it.
+const NARROWING: [(&str, &str); 5] = [
+    ("branch", "All branches"),
+    ("model", "All models"),
+    ("host", "All machines"),
+    ("tool", "Any tool"),
+    ("lacking", "Known or not"),
+];
+
+pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     let by = visit.get("by")?.filter(|by| *by != By::Tool).unwrap_or(By::Day);
-    let query = StatsQuery { filter: visit.sessions()?, by: Some(by), ..StatsQuery::default() };
+    let (query, costs) = (query(visit, by)?, visit.keepwell.costs());
     let ways = [By::Day.then(By::Model), By::Project.into(), By::Model.into(), By::Editor.into()];
-    let (stats, [days, projects, models, editors]) =
-        visit.keepwell.costs().breakdowns(&query, ways)?;
+    let (mut stats, [days, projects, models, editors]) = costs.breakdowns(&query, ways)?;
+    let (members, remark) = if by == By::Member { team(visit, &query) } else { (None, None) };
+    let groups = members.or(stats.groups.take()).unwrap_or_default();
+    let table = breakdown(visit, by, &groups);
+    if let Some(file) = table.download(visit) {
+        return Ok(file);
+    }
+    let current = match stats.current.take() {
+        Some(current) => current,
+        None => costs.current(&query.filter.editors, Time::now())?,
+    };
     let days = Days::of(&days);
+    let chart =
+        |span| days.columns(span, |first, last| visit.during(by_session(visit), first, last));
+    let list = html! {
+        section.card {
+            (visit.tabs("by", &TABS))
+            @if let Some(remark) = remark { p.muted { (inline(&remark)) } }
+            (table.render(visit)?)
+        }
+    };
     let results = html! {
+        (visit.presets())
         @if stats.sessions == 0 && by != By::Member { (sessions::nothing()) } @else {
             (tiles(&stats))
             (unpriced(&stats))
-            @if let Some(span) = days.span() { (card("Spend over time", None, days.columns(span))) }
-            div.side-by-side.narrow {
-                (card("Projects", None, ranking(visit, By::Project, &projects)))
-                (card("Models", None, ranking(visit, By::Model, &models)))
-                (card("Editors", None, ranking(visit, By::Editor, &editors)))
-            }
-            section.card #breakdown {
-                (visit.tabs("by", &TABS))
-                @let groups = stats.groups.as_deref().unwrap_or_default();
-                @if by == By::Member { (team(visit, &query, groups)?) } @else { (breakdown(visit, by, groups)?) }
-            }
+            (list_first(by, list, html! {
+                (plans(visit, &current))
+                @if let Some(span) = days.span() { (card("Spend over time", None, chart(span))) }
+                div.side-by-side.narrow {
+                    (card("Projects", None, ranking(visit, By::Project, &projects)))
+                    (card("Models", None, ranking(visit, By::Model, &models)))
+                    (card("Editors", None, ranking(visit, By::Editor, &editors)))
+                }
+            }))
         }
     };
-    let controls = html! { (visit.session_filters()?) (visit.hidden_field("by")) };
-    Ok(visit.page("Costs", html! {}, filtered(controls, results)))
+    let controls = html! { (filters(visit)?) (visit.hidden_field("by")) };
+    Ok(visit.page("Costs", html! {}, filtered(controls, results)).into_response())
+}
+
+/// Whoever follows a row or a bar has come for its sessions, which then go before the charts.
+fn list_first(by: By, list: Markup, charts: Markup) -> Markup {
+    html! { @if by == By::Session { (list) (charts) } @else { (charts) (list) } }
+}
+
+/// What the fields of a page of figures ask for.
+pub(super) fn query(visit: &Visit<'_>, by: By) -> Result<StatsQuery> {
+    Ok(StatsQuery {
+        filter: visit.sessions()?,
+        by: Some(by),
+        model: visit.get("model")?,
+        host: visit.get("host")?,
+        tool: visit.get("tool")?,
+        lacking: visit.get("lacking")?,
+        ..StatsQuery::default()
+    })
+}
+
+/// The controls for what [`query`] reads.
+pub(super) fn filters(visit: &Visit<'_>) -> Result<Markup> {
+    let editors = visit.keepwell.archive().editors()?;
+    Ok(html! {
+        (visit.project_filter()?)
+        (visit.select("editor", "All editors", editors.iter().map(|id| (id, editor_name(id)))))
+        @for (name, any) in NARROWING { (visit.if_given(name, any)) }
+        (visit.period_range())
+    })
+}
+
+/// The sessions behind a page's figures.
+pub(super) fn by_session(visit: &Visit<'_>) -> Link {
+    let keep = |link: Link, (name, _)| link.with_any(name, visit.text(name));
+    let link = NARROWING.into_iter().fold(visit.across("/costs"), keep).with("by", By::Session);
+    if visit.here().path.starts_with("/projects/") { link.with("project", &visit.id) } else { link }
+}
+
+/// The sessions behind one group. Those of a member are on the remote.
+fn sessions_of(visit: &Visit<'_>, by: By, group: &Group) -> Option<Link> {
+    let link = by_session(visit);
+    let Some(key) = group.key.as_deref() else {
+        let by = if by.is_period() { By::Day } else { by };
+        return (by != By::Member).then(|| link.with("lacking", by));
+    };
+    Some(match by {
+        By::Day | By::Month => visit.during(link, key, key),
+        By::Week => visit.during(link, key, key.parse::<Date>().ok()?.saturating_add(6.days())),
+        By::Window => {
+            let window = group.window.as_ref()?;
+            visit.during(link.with("editor", &window.editor), window.start, window.end)
+        }
+        By::Project | By::Branch | By::Model | By::Editor | By::Host | By::Tool => {
+            link.with(by.as_str(), key)
+        }
+        By::Session => Link::to("/sessions").join(key),
+        By::Member => return None,
+    })
 }
 
 /// A total in four figures.
 pub(in crate::pages) fn tiles(stats: &Stats) -> Markup {
     let (spend, tokens) = (&stats.spend, &stats.spend.tokens);
     let cached = format!("{} of input was cached", percent(tokens.cache_read, tokens.prompt()));
+    let requests = match stats.subagents {
+        0 => count(spend.requests, "request"),
+        subagents => format!(
+            "{}, with those of {}",
+            count(spend.requests, "request"),
+            count(subagents, "subagent")
+        ),
+    };
     html! {
         div.tiles {
-            (tile("Sessions", grouped(stats.sessions), count(spend.requests, "request")))
-            (tile("Cost", spend.price_tag(), "at list prices"))
+            (tile("Sessions", grouped(stats.sessions), requests))
+            (tile("Cost", spend.price_tag(), stats.change().unwrap_or("at list prices".into())))
             (tile("Saved by caching", saved(spend), cached))
             (tile("Tokens", compact(tokens.total()), compact(tokens.output) + " of output"))
         }
         (shortfall(spend))
     }
+}
+
+/// Each editor's open window and recorded limits, if there are any.
+pub(in crate::pages) fn plans(visit: &Visit<'_>, current: &[PlanUse]) -> Markup {
+    let list = html! {
+        ul.plans { @for PlanUse { editor, window, limits, .. } in current {
+            li {
+                strong { (editor_name(editor)) }
+                @if let Some(window) = window {
+                    @let link = Link::to("/costs").with("by", By::Session).with("editor", editor);
+                    a href=(link.with("since", window.start).with("until", window.resets)) { (window.summary(&visit.zone)) }
+                    small { (window.pace()) }
+                }
+                @for limit in limits { span { (limit.summary(&visit.zone)) } (bar(limit.used_percent, 100.0)) }
+                @if let Some(limit) = limits.first() { small { "As the provider said " (visit.when(Some(limit.as_of))) } }
+            }
+        } }
+    };
+    let more = Link::to("/costs").with("by", By::Window);
+    html! { @if !current.is_empty() { (card("This five-hour window", Some(more), list)) } }
+}
+
+/// What a session's cost is made of, where that is more than its own prompts.
+pub(in crate::pages) fn parts(outline: &Outline) -> Markup {
+    let delegated = Some(outline.delegated()).filter(|it| it.requests > 0);
+    let rest = Some(outline.rest).filter(|it| it.requests > 0 && !outline.exchanges.is_empty());
+    let parts = facts([
+        ("Its own cost", plain(delegated.map(|_| outline.own.price_tag()))),
+        ("Its subagents'", plain(delegated.map(|it| it.price_tag()))),
+        ("Outside its prompts", plain(rest.map(|it| it.price_tag()))),
+    ]);
+    html! { (parts) (shortfall(&outline.spend)) }
 }
 
 /// Says how many tokens a cost leaves out, if any.
@@ -79,6 +212,11 @@ pub(in crate::pages) fn shortfall(spend: &Spend) -> Markup {
 
 fn saved(spend: &Spend) -> String {
     spend.cost().map_or("–".into(), |_| dollars(spend.cache_saved_usd))
+}
+
+/// Dollars for a file, without the digits that depend on the order of adding.
+pub(super) fn exact(dollars: Option<f64>) -> Option<f64> {
+    dollars.map(|dollars| (dollars * 1e6).round() / 1e6)
 }
 
 /// The dearest few groups, as bars.
@@ -91,47 +229,83 @@ pub(in crate::pages) fn ranking(visit: &Visit<'_>, by: By, groups: &[Group]) -> 
     }
 }
 
-/// What a group is called, leading to what it is made of.
-pub(super) fn name(visit: &Visit<'_>, by: By, group: &Group) -> Markup {
-    let Some(key) = group.key.as_deref() else { return html! { span.muted { "unknown" } } };
-    let (name, sessions) = (group.name.as_deref().unwrap_or(key), visit.across("/sessions"));
-    match by {
-        By::Day | By::Month => {
-            html! { a href=(sessions.with("since", key).with("until", key)) { (name) } }
+/// What a group is called.
+fn label(visit: &Visit<'_>, by: By, group: &Group) -> String {
+    match (by, group.name.as_deref().or(group.key.as_deref()), &group.window) {
+        (_, _, Some(window)) => {
+            let [start, end] = [window.start, window.end].map(|time| time.local(&visit.zone));
+            format!("{}–{}", start.strftime("%F %R"), end.strftime("%R"))
         }
-        By::Editor => html! { a href=(sessions.with("editor", key)) { (editor_name(key)) } },
-        By::Project => html! { a href=(Link::to("/projects").join(key)) title=(key) { (name) } },
-        By::Session => html! { a href=(Link::to("/sessions").join(key)) { (title(name)) } },
-        By::Week | By::Model | By::Host | By::Member | By::Tool => html! { (name) },
+        (_, None, _) => "unknown".into(),
+        (By::Editor, Some(id), _) => editor_name(id).into(),
+        (By::Session, Some(name), _) => title(name).into(),
+        (_, Some(name), _) => name.into(),
     }
 }
 
-fn breakdown(visit: &Visit<'_>, by: By, groups: &[Group]) -> Result<Markup> {
-    let (paging, mut groups) = (visit.paging()?, Vec::from_iter(groups));
+/// That, leading to its sessions.
+fn name(visit: &Visit<'_>, by: By, group: &Group) -> Markup {
+    html! {
+        @match sessions_of(visit, by, group) {
+            Some(link) => { a href=(link) title=[&group.key] { (label(visit, by, group)) } }
+            None => { (label(visit, by, group)) }
+        }
+        @if let Some(window) = &group.window {
+            small {
+                (editor_name(&window.editor))
+                @for limit in &window.limits { ", " (limit.name()) " " (format!("{:.0}%", limit.used_percent)) }
+            }
+        }
+    }
+}
+
+/// A table of groups, so far with their names and how many sessions they have.
+pub(super) fn table_of<'a>(
+    visit: &'a Visit<'a>,
+    id: &'static str,
+    by: By,
+    groups: impl IntoIterator<Item = &'a Group>,
+) -> Table<'a, Group> {
+    let heading = TABS.iter().find(|tab| tab.0 == by.as_str()).map_or("Group", |tab| tab.1);
+    let table = Table::new(id, groups)
+        .column(heading, move |it| label(visit, by, it), move |it| name(visit, by, it))
+        .in_file("Key", |it| it.key.as_deref());
+    match by {
+        By::Session => table,
+        _ => table.column("Sessions", |it| it.sessions, |it| grouped(it.sessions)),
+    }
+}
+
+/// Ends a table of groups with their costs.
+pub(super) fn with_costs(table: Table<'_, Group>) -> Table<'_, Group> {
+    table
+        .column(
+            "Cost",
+            |it| exact(it.spend.cost()),
+            |it| html! { strong { (it.spend.price_tag()) } },
+        )
+        .in_file("Unpriced tokens", |it| it.spend.unpriced_tokens)
+        .bars(|it| it.spend.cost_usd)
+}
+
+fn breakdown<'a>(visit: &'a Visit<'a>, by: By, groups: &'a [Group]) -> Table<'a, Group> {
+    let mut groups = Vec::from_iter(groups);
     if by.is_period() {
         groups.reverse();
     }
-    let most = groups.iter().map(|group| group.spend.cost_usd).fold(0.0, f64::max);
-    let headings =
-        ["", "Sessions", "Input", "Output", "Cache read", "Cache write", "Saved", "Cost", ""];
-    let rows = html! {
-        @for group in groups.iter().skip(paging.offset).take(paging.limit) {
-            @let (spend, tokens) = (&group.spend, &group.spend.tokens);
-            tr {
-                th scope="row" { (name(visit, by, group)) }
-                td { (grouped(group.sessions)) }
-                @for number in [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write] { td { (compact(number)) } }
-                td { (saved(spend)) }
-                td { strong { (spend.price_tag()) } }
-                td { (bar(spend.cost_usd, most)) }
-            }
-        }
-    };
-    Ok(html! { (table(&headings, rows)) (visit.pager(paging, groups.len())) })
+    let mut table = table_of(visit, "breakdown", by, groups).paged();
+    for (at, heading) in ["Input", "Output", "Cache read", "Cache write"].into_iter().enumerate() {
+        let tokens = move |Group { spend: Spend { tokens, .. }, .. }: &Group| {
+            [tokens.input, tokens.output, tokens.cache_read, tokens.cache_write][at]
+        };
+        table = table.column(heading, tokens, move |it| compact(tokens(it))).minor();
+    }
+    let saving = |it: &Group| exact(it.spend.cost().map(|_| it.spend.cache_saved_usd));
+    with_costs(table.column("Saved", saving, |it| saved(&it.spend)).minor())
 }
 
-/// What each member spent, which only the remote knows. Without one, there is only the user's `own`.
-fn team(visit: &Visit<'_>, query: &StatsQuery, own: &[Group]) -> Result<Markup> {
+/// What each member spent, which only the remote knows, and a remark on whose that is.
+fn team(visit: &Visit<'_>, query: &StatsQuery) -> (Option<Vec<Group>>, Option<String>) {
     let (groups, remark) = match visit.keepwell.remote_stats(query) {
         Ok(stats) => (stats.groups, "All that you may read on the remote.".into()),
         Err(Error::Sync(SyncError::NoRemote)) => {
@@ -139,10 +313,7 @@ fn team(visit: &Visit<'_>, query: &StatsQuery, own: &[Group]) -> Result<Markup> 
         }
         Err(error) => (None, format!("Only you, since the remote did not answer: {error}")),
     };
-    Ok(html! {
-        p.muted { (inline(&remark)) }
-        (breakdown(visit, By::Member, groups.as_deref().unwrap_or(own))?)
-    })
+    (groups, Some(remark))
 }
 
 /// Says what the figures leave out.

@@ -59,8 +59,13 @@ impl<'a> Days<'a> {
     }
 
     /// The cost of the days in `span` as columns, stacked by the groups' parts, which are models.
-    pub(in crate::pages) fn columns(&self, span: RangeInclusive<Date>) -> Markup {
-        let first = *span.start();
+    /// Each leads to the `sessions` from its first day to its last.
+    pub(in crate::pages) fn columns(
+        &self,
+        span: RangeInclusive<Date>,
+        sessions: impl Fn(Date, Date) -> Link,
+    ) -> Markup {
+        let (first, last) = (*span.start(), *span.end());
         let index = |day: Date| (day.duration_since(first).as_hours() / 24) as usize;
         let days = index(*span.end()) + 1;
         let step = if days <= COLUMNS { 1 } else { days.div_ceil(7 * COLUMNS) * 7 };
@@ -90,14 +95,18 @@ impl<'a> Days<'a> {
                     }
                     @for (at, stack) in stacks.iter().enumerate() {
                         @let middle = (at as f64 + 0.5) * slot;
-                        @for (colour, &cost) in stack.iter().enumerate().filter(|it| *it.1 > 0.0) {
-                            @let reach = stack[..=colour].iter().sum::<f64>() / top;
-                            rect class={ "colour" (colour) } x=(share(middle - width / 2.0)) width=(share(width))
-                                y=(share(100.0 - reach * 100.0)) height=(share(cost / top * 100.0)) {
-                                title {
-                                    @if step > 1 { (step) " days from " }
-                                    (date(at).strftime("%-d %b %Y: ")) (dollars(cost)) " on " (name(colour))
-                                    ", of " (dollars(stack.iter().sum()))
+                        @if stack.iter().any(|cost| *cost > 0.0) {
+                            a href=(sessions(date(at), last.min(date(at + 1).saturating_sub(1.day())))) tabindex="-1" {
+                                @for (colour, &cost) in stack.iter().enumerate().filter(|it| *it.1 > 0.0) {
+                                    @let reach = stack[..=colour].iter().sum::<f64>() / top;
+                                    rect class={ "colour" (colour) } x=(share(middle - width / 2.0)) width=(share(width))
+                                        y=(share(100.0 - reach * 100.0)) height=(share(cost / top * 100.0)) {
+                                        title {
+                                            @if step > 1 { (step) " days from " }
+                                            (date(at).strftime("%-d %b %Y: ")) (dollars(cost)) " on " (name(colour))
+                                            ", of " (dollars(stack.iter().sum()))
+                                        }
+                                    }
                                 }
                             }
                         }

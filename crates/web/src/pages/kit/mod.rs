@@ -2,6 +2,8 @@
 
 pub(super) mod charts;
 pub(super) mod filters;
+mod period;
+pub(super) mod sortable;
 
 use std::fmt::Display;
 

@@ -41,7 +41,7 @@ pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Mark
         ("Versions", (session.epoch > 1).then_some(epochs)),
         ("Id", plain(Some(&session.id))),
     ]);
-    card("About", None, html! { (facts) (costs::shortfall(&outline.spend)) })
+    card("About", None, html! { (facts) (costs::parts(outline)) })
 }
 
 pub(super) fn subagents(View { page, .. }: &View<'_>) -> Markup {
