@@ -61,8 +61,9 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
     let project = visit.keepwell.projects().find(&visit.id)?;
     let filter = SessionFilter { project: Some(project.id.clone()), ..SessionFilter::default() };
     let query = StatsQuery { filter, ..StatsQuery::default() };
-    let ways = [By::Day.then(By::Model), By::Session.into(), By::Model.into()];
-    let (stats, [days, sessions, models]) = visit.keepwell.costs().breakdowns(&query, ways)?;
+    let ways = [By::Day.then(By::Model), By::Session.into(), By::Branch.into(), By::Model.into()];
+    let (stats, [days, sessions, branches, models]) =
+        visit.keepwell.costs().breakdowns(&query, ways)?;
     let link = |path| Link::to(path).with("project", &project.id);
     let by = |by: By| Some(link("/costs").with("by", by));
     let content = html! {
@@ -70,8 +71,9 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
         @if stats.sessions > 0 {
             (costs::tiles(&stats))
             (overview::activity(visit, &days, link("/sessions"), link("/costs")))
-            div.side-by-side {
+            div.side-by-side.narrow {
                 (card("Dearest sessions", by(By::Session), costs::ranking(visit, By::Session, &sessions)))
+                (card("Branches", by(By::Branch), costs::ranking(visit, By::Branch, &branches)))
                 (card("Models", by(By::Model), costs::ranking(visit, By::Model, &models)))
             }
         }

@@ -5,7 +5,7 @@ use keepwell_core::model::figures::{compact, dollars, grouped};
 use keepwell_core::{By, Group, ToolUsage};
 use maud::html;
 
-use super::{costs, sessions};
+use super::costs;
 use crate::pages::kit::filters::filtered;
 use crate::pages::kit::sortable::Table;
 use crate::pages::kit::{card, percent};
@@ -25,7 +25,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     }
     let results = html! {
         (visit.presets())
-        @if stats.sessions == 0 { (sessions::nothing()) } @else {
+        @if stats.sessions == 0 { (visit.no_sessions("No sessions here")) } @else {
             (costs::shortfall(&stats.spend))
             (card("Editors", None, editors.render(visit)?))
             (card("Models", None, models.render(visit)?))

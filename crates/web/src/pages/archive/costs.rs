@@ -12,11 +12,11 @@ use keepwell_core::model::figures::{compact, count, dollars, grouped};
 use keepwell_core::{By, Error, Group, Outline, PlanUse, Spend, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
-use super::sessions::{self, title};
+use super::sessions::title;
 use crate::pages::kit::charts::{Days, bar};
 use crate::pages::kit::filters::filtered;
 use crate::pages::kit::sortable::Table;
-use crate::pages::kit::{card, facts, inline, percent, plain, tile};
+use crate::pages::kit::{card, inline, percent, plain, tile};
 use crate::pages::link::Link;
 use crate::pages::visit::Visit;
 use crate::problem::Result;
@@ -74,7 +74,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     };
     let results = html! {
         (visit.presets())
-        @if stats.sessions == 0 && by != By::Member { (sessions::nothing()) } @else {
+        @if stats.sessions == 0 && by != By::Member { (visit.no_sessions("No sessions here")) } @else {
             (tiles(&stats))
             (unpriced(&stats))
             (list_first(by, list, html! {
@@ -193,16 +193,18 @@ pub(in crate::pages) fn plans(visit: &Visit<'_>, current: &[PlanUse]) -> Markup 
     html! { @if !current.is_empty() { (card("This five-hour window", Some(more), list)) } }
 }
 
-/// What a session's cost is made of, where that is more than its own prompts.
-pub(in crate::pages) fn parts(outline: &Outline) -> Markup {
-    let delegated = Some(outline.delegated()).filter(|it| it.requests > 0);
-    let rest = Some(outline.rest).filter(|it| it.requests > 0 && !outline.exchanges.is_empty());
-    let parts = facts([
-        ("Its own cost", plain(delegated.map(|_| outline.own.price_tag()))),
-        ("Its subagents'", plain(delegated.map(|it| it.price_tag()))),
-        ("Outside its prompts", plain(rest.map(|it| it.price_tag()))),
-    ]);
-    html! { (parts) (shortfall(&outline.spend)) }
+/// A session's cost as facts, with its parts where there is more to it than its own prompts.
+pub(super) fn parts(outline: &Outline) -> [(&'static str, Option<Markup>); 5] {
+    let paid = |spend: Spend| Some(spend).filter(|it| it.requests > 0);
+    let (all, delegated) = (paid(outline.spend), paid(outline.delegated()));
+    let rest = paid(outline.rest).filter(|_| !outline.exchanges.is_empty());
+    [
+        ("Cost", plain(all.map(|it| it.price_tag()))),
+        ("Its own", plain(delegated.map(|_| outline.own.price_tag()))),
+        ("Subagents", plain(delegated.map(|it| it.price_tag()))),
+        ("In no prompt", plain(rest.map(|it| it.price_tag()))),
+        ("Tokens", plain(all.map(|it| compact(it.tokens.total())))),
+    ]
 }
 
 /// Says how many tokens a cost leaves out, if any.

@@ -4,7 +4,6 @@ use keepwell_core::model::figures::count;
 use keepwell_core::{Session, SessionFilter, Spend, editor_name};
 use maud::{Markup, html};
 
-use crate::pages::kit::empty;
 use crate::pages::kit::filters::filtered;
 use crate::pages::layout::Page;
 use crate::pages::link::Link;
@@ -19,18 +18,21 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     Ok(visit.page("Sessions", html! {}, filtered(visit.session_filters()?, results)))
 }
 
-pub(in crate::pages) fn nothing() -> Markup {
-    empty("No sessions here", "Widen the filters, or run `keepwell ingest` to archive the latest.")
-}
-
 pub(in crate::pages) fn rows(visit: &Visit<'_>, sessions: &[Session]) -> Result<Markup> {
-    Ok(html! { ol.rows { @for session in sessions { li { (row(visit, session)?) } } } })
+    let costs = visit.keepwell.costs().of_sessions(sessions)?;
+    Ok(
+        html! { ol.rows { @for (session, cost) in sessions.iter().zip(&costs) { li { (row(visit, session, Some(cost))?) } } } },
+    )
 }
 
-pub(in crate::pages) fn row(visit: &Visit<'_>, session: &Session) -> Result<Markup> {
+pub(in crate::pages) fn row(
+    visit: &Visit<'_>,
+    session: &Session,
+    spend: Option<&Spend>,
+) -> Result<Markup> {
     Ok(html! {
         a.lead href=(Link::session(&session.id)) { (title(&session.title)) }
-        (meta(visit, session, None)?)
+        (meta(visit, session, spend)?)
     })
 }
 

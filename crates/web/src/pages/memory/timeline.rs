@@ -21,7 +21,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
                 h2 { @if let Some(day) = day(&milestones[0]) { (day.strftime("%a %-d %b %Y")) } @else { "Undated" } }
                 ol.rows.card { @for milestone in milestones { li {
                     @match &milestone.what {
-                        Happening::Session(session) => { (sessions::row(visit, session)?) }
+                        Happening::Session(session) => { (sessions::row(visit, session, None)?) }
                         Happening::Memory(it) | Happening::Decision(it) | Happening::Task(it) => { (list::row(visit, it)?) }
                     }
                 } } }

@@ -1,7 +1,7 @@
 //! What stands beside a session's turns: its facts, its prompts and its subagents.
 
 use keepwell_core::model::SessionId;
-use keepwell_core::model::figures::{compact, count};
+use keepwell_core::model::figures::count;
 use maud::{Markup, html};
 
 use super::view::View;
@@ -18,7 +18,7 @@ const EARLIER_PROMPTS: usize = 30;
 const SUBAGENTS: usize = 10;
 
 pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Markup {
-    let (session, spend) = (&page.session, Some(&outline.spend).filter(|it| it.requests > 0));
+    let session = &page.session;
     let other = |id: &SessionId| match visit.keepwell.find_session(id.as_str()) {
         Ok(it) => html! { a href=(Link::session(&it.id)) { (title(&it.title)) } },
         Err(_) => html! { (id) ", which is not archived" },
@@ -30,9 +30,7 @@ pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Mark
             " "
         }
     };
-    let facts = facts([
-        ("Cost", plain(spend.map(|spend| spend.price_tag()))),
-        ("Tokens", plain(spend.map(|spend| compact(spend.tokens.total())))),
+    let facts = facts(costs::parts(outline).into_iter().chain([
         ("Started", session.started.map(|at| visit.when(Some(at)))),
         ("Folder", plain(session.cwd.as_ref())),
         ("Agent", plain(session.agent.as_ref())),
@@ -40,13 +38,16 @@ pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Mark
         ("Fork of", session.forked_from.as_ref().map(other)),
         ("Versions", (session.epoch > 1).then_some(epochs)),
         ("Id", plain(Some(&session.id))),
-    ]);
-    card("About", None, html! { (facts) (costs::parts(outline)) })
+    ]));
+    card("About", None, html! { (facts) (costs::shortfall(&outline.spend)) })
 }
 
-pub(super) fn subagents(View { page, .. }: &View<'_>) -> Markup {
+pub(super) fn subagents(View { page, outline, .. }: &View<'_>) -> Markup {
     let item = |subagent: &keepwell_core::Session| {
-        html! { a href=(Link::session(&subagent.id)) { span { (title(&subagent.title)) } small { (count(subagent.turns, "turn")) } } }
+        let paid =
+            outline.subagents.iter().find(|it| it.id == subagent.id && it.spend.requests > 0);
+        let size = paid.map_or_else(|| count(subagent.turns, "turn"), |it| it.spend.price_tag());
+        html! { a href=(Link::session(&subagent.id)) { span { (title(&subagent.title)) } small { (size) } } }
     };
     let items: Vec<_> = page.subagents.iter().map(item).collect();
     html! { @if !items.is_empty() { (card(&count(items.len(), "subagent"), None, folded_after(SUBAGENTS, &items))) } }
