@@ -146,7 +146,7 @@ export async function assertAccessible(page: Page): Promise<void> {
   await page.evaluate(`${axe.source}; undefined`);
   await inEachTheme(page, async (theme) => {
     // Only colours differ between the themes.
-    const runOnly = theme === "dark" ? { runOnly: ["cat.color"] } : {};
+    const runOnly = theme === "dark" ? { runOnly: ["color-contrast", "link-in-text-block"] } : {};
     const faults = await page.evaluate(
       async (settings) => {
         const { violations } = await (window as unknown as { axe: typeof axe }).axe.run(settings);
