@@ -4,11 +4,12 @@ use keepwell_model::handoff;
 use keepwell_model::text::{clip, one_line};
 
 use crate::change::Change;
+use crate::cues::Plain;
 use crate::exchange::{Exchange, Turn, Verdict};
 use crate::fix::is_rerun;
 use crate::piece::Piece;
 use crate::prose::{self, Quote};
-use crate::{Correction, Failure, Outcome, Plan, shell};
+use crate::{Correction, Failure, Outcome, Plan, shell, words};
 
 const MAX_GOAL_BYTES: usize = 2_000;
 const MAX_QUOTE_BYTES: usize = 700;
@@ -23,7 +24,7 @@ pub struct WorkState {
     pub goal: Option<Quote>,
     /// The prompts that overruled the agent or laid down a rule, and the goal's own rules.
     pub corrections: Vec<Quote>,
-    /// The other prompts.
+    /// The other prompts that say anything.
     pub requests: Vec<Quote>,
     /// How each piece of work ended, and what was turned down on the way.
     pub decisions: Vec<Quote>,
@@ -63,19 +64,28 @@ impl WorkState {
             let Some(prompt) = exchange.prompt.filter(is_own) else { continue };
             let said = quote(prompt, MAX_QUOTE_BYTES);
             let rules = rules.iter().map(|it| &it.said).filter(|it| it.turn == prompt.number);
-            let words = one_line(&said.text, MAX_QUOTE_BYTES);
+            let kept = one_line(&said.text, MAX_QUOTE_BYTES);
             if self.goal.is_none() && !exchange.is_chore() && !piece.overrules(at) {
                 self.goal = Some(quote(prompt, MAX_GOAL_BYTES));
                 self.corrections.extend(rules.cloned());
             } else if piece.overrules(at) || rules.clone().next().is_some() {
                 // A rule may stand beyond where a long prompt was cut.
-                let beyond = rules.filter(|rule| !words.contains(&rule.text)).cloned();
+                let beyond = rules.filter(|rule| !kept.contains(&rule.text)).cloned();
                 self.corrections.extend([said].into_iter().chain(beyond));
-            } else {
+            } else if !only_assents(&said.text) {
                 self.requests.push(said);
             }
         }
     }
+}
+
+/// Whether a prompt is no more than "yes" or "go on", which means nothing out of its place.
+fn only_assents(prompt: &str) -> bool {
+    const MAX_BYTES: usize = 20;
+    let plain = Plain::of(prompt);
+    prompt.len() <= MAX_BYTES
+        && !plain.negates()
+        && words::words(&plain.without_chores(), usize::MAX).is_empty()
 }
 
 fn quote(turn: &Turn, max_bytes: usize) -> Quote {
