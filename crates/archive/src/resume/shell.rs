@@ -5,6 +5,12 @@ use keepwell_editors::Os;
 use super::Resumption;
 
 impl Resumption {
+    /// The line for a shell that puts the transcript back and starts the editor.
+    pub fn restore_command(&self) -> String {
+        let argv = ["keepwell", "resume", self.session.as_str(), "--restore", "--run"];
+        command_line(&argv, Os::CURRENT)
+    }
+
     /// The command, after a change to its folder and with its variable.
     pub(super) fn whole_line(&self, os: Os) -> String {
         let (cwd, env) = (self.cwd.iter(), self.env.iter());
