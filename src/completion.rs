@@ -3,13 +3,12 @@
 use std::ffi::OsStr;
 
 use anyhow::{Context as _, Result};
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::env::Shells;
 use clap_complete::{ArgValueCompleter, CompleteEnv, CompletionCandidate, Shell};
 use keepwell_core::model::text::one_line;
 use keepwell_core::{Keepwell, MemoryFilter, Paging, SessionFilter, Successor};
 
-use crate::commands::Cli;
 use crate::context::Context;
 use crate::output::{Styled, short_id};
 
@@ -26,10 +25,8 @@ const MAX_OFFERED: usize = 50;
 type Source = fn(&Keepwell, &str) -> Result<Vec<(String, String)>>;
 
 /// Answers and exits, if it is a shell's script that runs this program.
-pub(crate) fn answer() {
-    CompleteEnv::with_factory(|| Cli::command().mut_subcommands(with_sources))
-        .var(VARIABLE)
-        .complete();
+pub(crate) fn answer(command: fn() -> Command) {
+    CompleteEnv::with_factory(|| command().mut_subcommands(with_sources)).var(VARIABLE).complete();
 }
 
 /// The script that has a shell ask.

@@ -15,14 +15,14 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 use crate::commands::{Cli, Command, hook};
 use crate::context::Context;
 use crate::output::{BAD, Styled};
 
 fn main() -> ExitCode {
-    completion::answer();
+    completion::answer(Cli::command);
     keepwell_system::run_main(parse_and_run)
 }
 

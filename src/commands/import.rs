@@ -85,7 +85,7 @@ pub(super) fn offer(context: &Context, keepwell: &Keepwell, yes: bool) -> Result
             return Ok(None);
         }
         summary(&mut anstream::stderr(), &preview)?;
-        if !context.recommend("Import these? `keepwell import --undo` takes that back.")? {
+        if !context.recommend("Import these?")? {
             context.note("`keepwell import` brings them in at any time.");
             return Ok(None);
         }

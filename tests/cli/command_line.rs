@@ -1,6 +1,8 @@
 //! The command line as a person meets it: help, pickers, paging, colour, completion and `init`.
 
 use std::fs::{self, File};
+use std::net::TcpListener;
+use std::thread;
 use std::time::{Duration, SystemTime};
 
 use crate::sandbox::{Sandbox, succeeds};
@@ -208,12 +210,16 @@ fn init_ends_with_facts_of_the_history_and_a_search_that_finds_something() {
 #[ignore = "needs tmux"]
 fn enter_through_init_wires_and_imports_but_leaves_the_rest_off() {
     let sandbox = history();
-    sandbox.script("claude", "exit 1");
+    sandbox.script("claude", r#"echo '{"loggedIn": true}'"#);
+    // `init` asks Ollama for its models. This one hangs up.
+    let ollama = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = ollama.local_addr().unwrap().to_string();
+    thread::spawn(move || ollama.incoming().for_each(drop));
+    let variables = [("OLLAMA_HOST", &*address)];
     let folder = sandbox.home.join("shop").to_string_lossy().replace(['/', '.', '_'], "-");
     sandbox.write(format!(".claude/projects/{folder}/memory/money.md"), "Money is kept in cents.");
-    let tty = on_terminal(&sandbox, &["init", "--no-models"], &[]);
-    for question in ["takes that back. [Y/n]", "files stay. [y/N]", "first. [Y/n]", "leave it off:"]
-    {
+    let tty = on_terminal(&sandbox, &["init", "--no-models"], &variables);
+    for question in ["Import these? [Y/n]", "files stay. [y/N]", "first. [Y/n]", "leave it off:"] {
         tty.shows(question);
         tty.press(&["Enter"]);
     }
@@ -222,7 +228,7 @@ fn enter_through_init_wires_and_imports_but_leaves_the_rest_off() {
     assert!(settings.contains("session-start") && !settings.contains("autoMemoryEnabled"));
     assert!(sandbox.run_in("shop", &["memory", "list"]).contains("cents"));
 
-    let tty = on_terminal(&sandbox, &["init"], &[]);
+    let tty = on_terminal(&sandbox, &["init"], &variables);
     tty.shows("leave it off:");
     tty.press(&["Enter"]).shows("find conflicts? [Y/n]");
     assert!(!tty.press(&["n", "Enter"]).shows("[exit 0]").contains("downloading"));

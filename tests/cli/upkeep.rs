@@ -192,15 +192,10 @@ fn uninstalling_spares_other_files_in_the_home() {
 }
 
 #[test]
-#[cfg_attr(windows, ignore = "needs Unix programs")]
 fn completions_and_manual_pages_cover_the_commands() {
     let sandbox = Sandbox::new();
-    let script = sandbox.write("keepwell.bash", sandbox.run(&["completions", "bash"]));
-    let complete = "source \"$0\"; COMP_WORDS=(keepwell rememb); COMP_CWORD=1; _keepwell keepwell rememb keepwell; echo \"${COMPREPLY[@]}\"";
-    assert_eq!(
-        succeeds(sandbox.program("bash", "").args(["-c", complete]).arg(script)),
-        "remember\n"
-    );
+    let mut ask = sandbox.command("", &["--", "keepwell", "rememb"]);
+    assert!(succeeds(ask.env("_KEEPWELL_COMPLETE", "fish")).starts_with("remember\t"));
     sandbox.run(&["man", "pages"]);
     assert!(
         fs::read_to_string(sandbox.home.join("pages/keepwell-search.1")).unwrap().contains("deep")
