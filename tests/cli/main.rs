@@ -58,6 +58,7 @@ mod rig;
 mod rules;
 mod samples;
 mod sandbox;
+mod saves;
 mod search;
 mod secrets;
 mod served;

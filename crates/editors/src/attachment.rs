@@ -59,13 +59,19 @@ impl Attachment {
     /// The names of the files that a text points to, of those in which editors save large results.
     pub fn saved_results_in(text: &str) -> impl Iterator<Item = &str> {
         let marks = SAVED_RESULT_MARKS.iter().flat_map(|mark| text.match_indices(mark));
-        marks.filter_map(|(at, _)| {
-            let is_of_path = |c: char| c.is_alphanumeric() || "/\\-_.".contains(c);
-            let path = text[at..].split(|c| !is_of_path(c)).next()?.trim_end_matches('.');
+        let is_of_path = |c: char| c.is_alphanumeric() || "/\\-_.".contains(c);
+        let path_at = move |at| Some(text[at..].split(|c| !is_of_path(c)).next()?.trim_end_matches('.'));
+        // Kimi's are all called alike, so each goes by its folder.
+        let tasks = text.match_indices("tasks").filter_map(move |(at, _)| {
+            let [_, task, "output.log"] = last_names(path_at(at)?)? else { return None };
+            Some(task)
+        });
+        tasks.chain(marks.filter_map(move |(at, _)| {
+            let path = path_at(at)?;
             let name = path.rsplit(['/', '\\']).next()?;
             // The folder alone names no result.
             (name.contains('.') || name.starts_with("tool_") && name != path).then_some(name)
-        })
+        }))
     }
 
     /// The text of its file, given what was kept of it.

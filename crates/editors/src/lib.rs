@@ -24,6 +24,7 @@ mod cursor;
 mod devin;
 mod dialogue;
 mod droid;
+mod earlier;
 mod editor;
 mod error;
 mod gemini_cli;
@@ -58,6 +59,7 @@ mod zed;
 
 pub use attachment::Attachment;
 pub use dialogue::typed_text;
+pub use earlier::EarlierSave;
 pub use editor::{Checked, Editor, Resume};
 pub use error::{Error, Result};
 pub use ids::{Beginning, IdScope};
@@ -108,6 +110,6 @@ pub fn editor(id: &str) -> Option<&'static dyn Editor> {
 /// The format with this name, to reread what was kept in it.
 pub fn format(name: &str) -> Option<Format> {
     let formats = EDITORS.iter().flat_map(|editor| editor.formats());
-    let shared = [Format::of::<imported::Imported>(), Format::of::<attachment::File>()];
+    let shared = [Format::of::<imported::Imported>(), Format::of::<attachment::File>(), Format::of::<earlier::Earlier>()];
     formats.chain(shared).find(|format| format.name == name)
 }

@@ -319,6 +319,9 @@ UPDATE sessions SET has_cuts = 1 WHERE censored > 0;
 -- copy, and counts down as they are turned into references; see `own_copies.rs`.
 INSERT INTO meta SELECT 'own-copies', num FROM sessions ORDER BY num DESC LIMIT 1;
 
+-- It also kept each save of a thread whole; see `folding.rs`.
+INSERT INTO meta SELECT 'fold-saves', '1' FROM sources LIMIT 1;
+
 -- The memories that were given a narrower audience, until a sync takes back what it had sent.
 CREATE TABLE withdrawals (
     record TEXT PRIMARY KEY

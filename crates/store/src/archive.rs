@@ -39,6 +39,8 @@ view! {
 pub enum Start<'a> {
     /// It begins a new copy of its strand.
     Fresh,
+    /// It begins a new copy, but only after so many turns that the strand has already.
+    After(usize),
     /// It goes on with a source.
     Continuing(SourceNum),
     /// It is a whole new copy, which takes the place of this one if it only adds to it.
@@ -83,6 +85,10 @@ impl Archive<'_> {
                 Start::Continuing(source) => (source, store.sources(Access::ALL).turn(source)?),
                 Start::Fresh | Start::Succeeding(_) => {
                     (store.sources(Access::ALL).add(session.num, from)?, 0)
+                }
+                Start::After(turns) => {
+                    let last = session.turns_after(0, turns)?.last().map_or(0, |it| it.turn);
+                    (store.sources(Access::ALL).add(session.num, from)?, last)
                 }
             };
 
@@ -159,7 +165,7 @@ impl Archive<'_> {
             let mut session = Writer { epoch: 0, ..Writer::open(store, from)? };
             let source = match batch.start {
                 Start::Continuing(source) => source,
-                Start::Fresh | Start::Succeeding(_) => {
+                Start::Fresh | Start::After(_) | Start::Succeeding(_) => {
                     store.sources(Access::ALL).add(session.num, from)?
                 }
             };

@@ -40,6 +40,7 @@ mod events;
 mod evidence;
 mod files;
 mod findings;
+mod folding;
 mod graph;
 mod imports;
 mod incoming;

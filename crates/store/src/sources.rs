@@ -279,8 +279,8 @@ impl Sources<'_> {
         successor: SourceNum,
         session: SessionNum,
     ) -> Result<()> {
-        let adopt = "UPDATE usage SET source = ? WHERE session = ? AND source = ?";
-        self.0.execute(adopt, (successor, session, copy.num))?;
+        let usage = self.0.usage(Access::ALL);
+        usage.hand_over((session, &copy.provenance.session), copy.num, successor, &[])?;
         self.0.execute("DELETE FROM sources WHERE num = ?", [copy.num]).map(drop)
     }
 

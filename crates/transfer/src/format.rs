@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use keepwell_model::{Fidelity, ProjectId, SessionId, Time, Version};
+use keepwell_model::{Fidelity, ProjectId, SessionId, Time, Transcript, Version};
 use serde::{Deserialize, Serialize};
 
 use crate::peers::json_lines;
@@ -57,6 +57,17 @@ pub(crate) struct Source {
     pub(crate) aside: bool,
     /// How many lines of text follow.
     pub(crate) parts: usize,
+}
+
+impl Source {
+    /// What it says, given its text, as far as this release can read it.
+    pub(crate) fn read(&self, parts: &[String]) -> Transcript {
+        let mut transcript = Transcript::default();
+        if let Some(Ok(mut reader)) = keepwell_editors::format(&self.format).map(|it| it.reader(&self.seed)) {
+            parts.iter().for_each(|part| reader.parse(part, &mut transcript));
+        }
+        transcript
+    }
 }
 
 /// A number too large for the JSON tools that an export may be filtered with.

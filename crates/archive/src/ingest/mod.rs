@@ -93,6 +93,7 @@ impl Ingest<'_> {
         // First, or a file that is read whole would differ from its turns, and look rewritten.
         self.home.attempt("redaction", self.redact_outdated(progress))?;
         let (reread, revised) = self.reread_outdated(progress)?;
+        self.store.archive().fold_old_saves()?;
         let mut ingested = Ingested { reread, revised, ..Default::default() };
         let mut stamps = self.stamps()?;
         if options.full {

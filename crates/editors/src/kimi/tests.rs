@@ -141,6 +141,8 @@ fn only_an_agents_own_saved_output_is_followed() {
     assert_eq!(followed("/old/main/tool-results/a.txt"), Some("/s/main/tool-results/a.txt".into()));
     assert_eq!(followed("/old/main/tasks/b/output.log"), Some("/s/main/tasks/b/output.log".into()));
     assert_eq!(followed("/home/dev/.ssh/id_rsa"), None);
+    let saved = Attachment::saved_results_in("output_path: /old/main/tasks/bash-7f3a/output.log");
+    assert_eq!(Vec::from_iter(saved), ["bash-7f3a"]);
 
     let strand = |path: &str| {
         Attachment { kind: attachment::Kind::Output, path: path.into() }.part("s").strand

@@ -210,6 +210,12 @@ impl Stretch {
         Self::of(transcript, packer)
     }
 
+    /// Its turns alone, for a batch whose text is kept elsewhere.
+    #[must_use]
+    pub fn without_text(self) -> Self {
+        Self { chunks: Vec::new(), ..self }
+    }
+
     /// What it says about its session.
     pub fn header(&self) -> &Header {
         &self.header

@@ -9,6 +9,7 @@ mod memhouse;
 mod own_export;
 mod placing;
 mod records;
+mod saves;
 mod sessions;
 
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use keepwell_model::{ProjectId, RecordId, SkipKind, State, Version};
-use keepwell_store::{Access, Admitted, Filing};
+use keepwell_store::{Access, Admitted};
 use walkdir::WalkDir;
 
 use super::Import;
 use super::placing::Placed;
-use crate::format::{FORMAT, Line, Source, is_export};
+use super::saves::Exported;
+use crate::format::{FORMAT, Line, is_export};
 use crate::peers::{Step, json_lines};
 use crate::{Error, Result};
 
@@ -29,7 +30,9 @@ struct Reading {
     /// Each record's revisions, with the place of its first among those of all records.
     records: HashMap<RecordId, (usize, Vec<Version>)>,
     /// The source whose text is being gathered.
-    source: Option<(Source, Vec<String>)>,
+    source: Option<Exported>,
+    /// The earlier saves that wait for the whole one.
+    saves: Vec<Exported>,
     ended: bool,
 }
 
@@ -47,6 +50,7 @@ impl Import<'_> {
             return Err(error);
         }
         self.abandon(reading.source);
+        self.stray_saves(reading.saves)?;
         if !reading.ended {
             self.skip(
                 SkipKind::Malformed,
@@ -91,20 +95,14 @@ impl Import<'_> {
                 None => self.skip(SkipKind::Malformed, "text of no source".into()),
             },
         }
-        if let Some((source, parts)) =
-            reading.source.take_if(|(source, parts)| parts.len() == source.parts)
-        {
-            let placed = source
-                .project
-                .as_ref()
-                .map_or_else(|| self.filed(Filing::default()), |id| self.project(id))?;
-            self.source(source, placed, &parts)?;
+        if let Some(whole) = reading.source.take_if(|(source, parts)| parts.len() == source.parts) {
+            self.exported_source(whole, &mut reading.saves)?;
         }
         Ok(())
     }
 
     /// Counts a source that has lost some of its text. With a gap it could not be read on from.
-    fn abandon(&mut self, unfinished: Option<(Source, Vec<String>)>) {
+    fn abandon(&mut self, unfinished: Option<Exported>) {
         if let Some((source, _)) = unfinished {
             self.skip(SkipKind::Malformed, format!("part of {} is missing", source.session));
         }

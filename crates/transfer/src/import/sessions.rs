@@ -1,7 +1,7 @@
 //! Archiving copies of sessions that did not come from their editor's own files.
 
-use keepwell_editors::{Attachment, IdScope, Reader};
-use keepwell_model::{ProjectId, Redactor, SessionId, SkipKind, Transcript};
+use keepwell_editors::{Attachment, EarlierSave, IdScope, Reader};
+use keepwell_model::{Message, ProjectId, Redactor, SessionId, SkipKind};
 use keepwell_store::{
     Access, Admitted, Batch, Filing, Packer, Position, Provenance, Start, StoredSource,
 };
@@ -12,6 +12,14 @@ use super::placing::Placed;
 use crate::format::Source;
 use crate::peers::ImportedSession;
 use crate::{Error, Result};
+
+/// What comes before the turns of an earlier save.
+pub(super) struct Beginning {
+    /// How many turns the save before it has brought already.
+    pub(super) known: usize,
+    /// The rest.
+    pub(super) turns: Vec<Message>,
+}
 
 /// What became of a session, over all its copies.
 pub(super) enum Fate {
@@ -41,7 +49,7 @@ impl Import<'_> {
             aside: false,
             parts: 1,
         };
-        self.source(source, placed, &[text])
+        self.source(source, placed, &[text], None)
     }
 
     /// Archives one copy of one strand of a session from its `parts`, unless it is here already.
@@ -50,6 +58,7 @@ impl Import<'_> {
         mut source: Source,
         placed: Placed,
         parts: &[String],
+        beginning: Option<Beginning>,
     ) -> Result<()> {
         source.session = self.identify(&source, parts)?;
         let (store, id) = (self.workspace.store(), source.session.clone());
@@ -60,7 +69,10 @@ impl Import<'_> {
         };
         let same = |kept: &StoredSource| {
             let Provenance { strand, format, .. } = &kept.provenance;
-            (kept.position.hash, strand, format) == (source.hash, &source.strand, &source.format)
+            // One store may have folded a save that the other has whole.
+            let is_folded = [format, &source.format].iter().any(|it| *it == EarlierSave::FORMAT);
+            (kept.position.hash, strand) == (source.hash, &source.strand)
+                && (is_folded || *format == source.format)
         };
         let fate = match placed {
             _ if self.is_purged(&id)? => Fate::Purged,
@@ -74,7 +86,7 @@ impl Import<'_> {
                 let number = (!self.options.preview).then(|| self.number()).transpose()?;
                 let is_admitted = number.map_or(Ok(true), |number| {
                     store.write(|| {
-                        let is_admitted = self.archive(source, &filing, reader, parts)?;
+                        let is_admitted = self.archive(source, &filing, reader, parts, beginning)?;
                         if is_new {
                             store.imports().made(number, &id)?;
                         }
@@ -108,13 +120,7 @@ impl Import<'_> {
         if scope == IdScope::Everywhere || self.is_purged(id)? {
             return Ok(id.clone());
         }
-        let mut start = Transcript::default();
-        if let Some(Ok(mut reader)) =
-            keepwell_editors::format(&source.format).map(|it| it.reader(&source.seed))
-        {
-            parts.iter().for_each(|part| reader.parse(part, &mut start));
-        }
-        let Some(began) = scope.beginning(&start, &Redactor::default()) else {
+        let Some(began) = scope.beginning(&source.read(parts), &Redactor::default()) else {
             return Ok(id.clone());
         };
         let tagged = id.tagged(&began.content);
@@ -163,13 +169,22 @@ impl Import<'_> {
         filing: &Admitted<Filing>,
         reader: Reader,
         parts: &[String],
+        beginning: Option<Beginning>,
     ) -> Result<bool> {
         let (store, admission) = (self.workspace.store(), self.workspace.admission());
         let Ok(mut gate) = admission.session(store, &source.session)? else { return Ok(false) };
-        let aside = source.aside || self.has_better(&source)?;
+        let lead = store.sources(Access::ALL).lead(&source.session, &source.strand)?;
+        let is_stray = source.format == EarlierSave::FORMAT && beginning.is_none();
+        let aside = source.aside || is_stray || lead.as_ref().map_or(Ok(false), |it| self.is_better(it, &source))?;
         let Source { strand, fidelity, path, bytes, hash, lines, .. } = source;
         let (provenance, mut reader) = gate.source(reader, strand, fidelity, path)?;
         let (mut packer, mut stretches) = (Packer::default(), Vec::new());
+        let mut start = Start::Fresh;
+        if let Some(Beginning { known, turns }) = beginning.filter(|_| !aside) {
+            let stretch = gate.stretch(&mut reader, &EarlierSave::text_of(turns), true, &mut packer)?;
+            stretches.push((stretch.without_text(), Position::default()));
+            start = Start::After(known);
+        }
         for part in parts {
             let stretch = gate.stretch(&mut reader, part, true, &mut packer)?;
             stretches.push((stretch, Position { bytes, hash, lines, state: state(&reader)? }));
@@ -188,12 +203,15 @@ impl Import<'_> {
         {
             return Ok(false);
         }
-        let (archive, mut start) = (store.archive(), Start::Fresh);
+        let archive = store.archive();
         for (stretch, position) in &stretches {
             let batch = Batch { provenance: &provenance, start, stretch, position, filing };
             let appended =
                 if aside { archive.set_aside(&batch)? } else { archive.append(&batch)? };
             start = Start::Continuing(appended.source);
+        }
+        if let Some(old) = lead {
+            archive.fold(&old, &mut packer)?;
         }
         if provenance.session != provenance.session.untagged() {
             store.aliases().link_subagents()?;
@@ -201,15 +219,11 @@ impl Import<'_> {
         Ok(true)
     }
 
-    /// Whether the strand has a fuller copy, or one as full that is read from this machine's files.
-    fn has_better(&self, source: &Source) -> Result<bool> {
-        let store = self.workspace.store();
-        let Some(lead) = store.sources(Access::ALL).lead(&source.session, &source.strand)? else {
-            return Ok(false);
-        };
-        let Provenance { fidelity, path, .. } = lead.provenance;
-        Ok(fidelity > source.fidelity
-            || (fidelity == source.fidelity && store.files().stamp(&path, "")?.is_some()))
+    /// Whether a kept copy is fuller, or as full and read from this machine's files.
+    fn is_better(&self, kept: &StoredSource, source: &Source) -> Result<bool> {
+        let (files, Provenance { fidelity, path, .. }) = (self.workspace.store().files(), &kept.provenance);
+        Ok(*fidelity > source.fidelity
+            || (*fidelity == source.fidelity && files.stamp(path, "")?.is_some()))
     }
 }
 
