@@ -69,6 +69,7 @@ impl Shop {
     }
 
     fn work(&self) {
+        self.sandbox.write(".keepwell/ingest.wanted", "");
         self.sandbox.write(".keepwell/worker.wanted", "");
         self.sandbox.run(&["worker"]);
     }

@@ -21,7 +21,8 @@ impl Keepwell {
         // A sweep needs room for a second store. Nothing must go unarchived for want of that.
         self.home().attempt("purge", self.purger().sweep(progress))?;
         let generation = self.workspace.store().generation()?;
-        let ingested = self.editors().run(&alone, options, progress)?;
+        let archive = || self.editors().run(&alone, options, progress);
+        let ingested = if options.full { archive() } else { self.indexing_meanwhile(archive) }?;
         if ingested.turns > 0 {
             self.home().note_progress(self.workspace.store())?;
         }
@@ -30,14 +31,13 @@ impl Keepwell {
             self.home().attempt("purge", self.purger().sweep(progress))?;
         }
         // The index would count the words of a session that was revised twice.
-        match options.full || ingested.revised > 0 {
-            true => self.index().rebuild(progress)?,
-            false => self.index().update(progress)?,
+        if options.full || ingested.revised > 0 {
+            self.index().rebuild(progress)?;
         }
-        match options.full {
-            true => self.findings().rebuild()?,
-            false => self.findings().update()?,
+        if options.full {
+            self.findings().rebuild()?;
         }
+        self.index_and_derive(ingested.turns, progress)?;
         Ok(ingested)
     }
 

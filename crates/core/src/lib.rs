@@ -76,6 +76,7 @@ mod handoff;
 mod indexed;
 mod keepwell;
 mod launch;
+mod overlap;
 mod paused;
 mod prices;
 mod purge;

@@ -36,6 +36,9 @@ impl Keepwell {
     /// Archives a session and queues it for capture, or leaves that to the worker. The caller
     /// should wake the worker in either case, since it also does the indexing.
     pub fn note_pause(&self, paused: &Paused) -> Result<()> {
+        if paused.pause != Pause::Turn || !paused.transcript.as_ref().is_some_and(|it| it.exists()) {
+            self.home().want_ingest()?;
+        }
         let at_once =
             self.workspace.try_lock_ingest()?.map(|alone| self.act_on(&alone, paused, AT_ONCE));
         // An error is the worker's to meet again and report. Mostly it is only a busy store.
@@ -46,6 +49,17 @@ impl Keepwell {
         let name = xxh3_64(format!("{} {}", Time::now(), process::id()).as_bytes());
         let note = self.home().join(FOLDER).join(format!("{name:016x}.json"));
         Ok(write_transient(&note, serde_json::json!(paused).to_string().as_bytes())?)
+    }
+
+    /// Finishes what hooks have archived, at a cost that does not grow with the archive.
+    pub(crate) fn follow_hooks(&self) -> Result<()> {
+        let alone = self.workspace.lock_ingest(&|_| {})?;
+        self.editors().follow_hooks(&alone)?;
+        self.home().note_progress(self.workspace.store())?;
+        if self.workspace.store().erasure().is_pending()? {
+            self.home().attempt("purge", self.purger().sweep(&|_| {}))?;
+        }
+        Ok(())
     }
 
     /// Whether nothing is left to do, having read at most `most` bytes.
@@ -77,8 +91,7 @@ pub(crate) fn work(keepwell: &Keepwell) -> Result<()> {
         let alone = keepwell.workspace.lock_ingest(&|_| {})?;
         if let Ok(paused) = serde_json::from_slice(&fs::read(&note).map_err(Error::on(&note))?) {
             keepwell.act_on(&alone, &paused, u64::MAX)?;
-            keepwell.index().update(&|_| {})?;
-            keepwell.findings().update()?;
+            keepwell.editors().follow_hooks(&alone)?;
         }
         fs::remove_file(&note).map_err(Error::on(&note))
     };

@@ -9,19 +9,23 @@ use std::path::Path;
 use std::time::Duration;
 
 use keepwell_memory::CAPTURE_TASK;
+use keepwell_model::Time;
 use keepwell_store::private::Lock;
 use keepwell_sync::SYNC_TASK;
-use keepwell_workspace::{WORKER_LOCK, WORKER_MARK};
+use keepwell_workspace::{INGEST_MARK, WORKER_LOCK, WORKER_MARK};
 
 use crate::events::has_webhooks;
 use crate::{Asker, Class, Coded, Error, Journals, Keepwell, Result, SavedRemotes, Worker};
+
+/// How long the worker goes on what hooks have archived before it looks through every editor.
+const INGEST_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Something that the worker does in each round, if there is any of it to do.
 type Job = fn(&Keepwell) -> Result<()>;
 
 /// The jobs in order, each under the name that its failures go by.
 const JOBS: &[(&str, Job)] = &[
-    ("ingest", |keepwell| keepwell.ingest(Default::default(), &|_| {}).map(drop)),
+    ("ingest", ingest),
     ("archiving", crate::paused::work),
     ("journals", |keepwell| Ok(Journals::new(keepwell.home()).sweep()?)),
     ("import", |keepwell| Ok(keepwell.transfer().follow().map(drop)?)),
@@ -84,6 +88,18 @@ impl Worker<'_> {
             }
         }
         Ok(())
+    }
+}
+
+/// Looking at every file takes longer the more there are, so it is not done at every turn.
+fn ingest(keepwell: &Keepwell) -> Result<()> {
+    let is_wanted = fs::remove_file(keepwell.home().join(INGEST_MARK)).is_ok();
+    let is_recent = |then: Time| then <= Time::now() && Time::now().since(then) < INGEST_INTERVAL;
+    let has_failed = keepwell.home().failures().iter().any(|failure| failure.task == "ingest");
+    if is_wanted || has_failed || !keepwell.editors().last_ingest().is_some_and(is_recent) {
+        keepwell.ingest(Default::default(), &|_| {}).map(drop)
+    } else {
+        keepwell.follow_hooks()
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use keepwell_model::{Skip, SkipKind};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::support::file;
 use crate::{Machine, Source};
@@ -20,12 +20,19 @@ pub struct Scan<'a> {
     /// The folders that were looked in, each with how many levels down, for a watcher to follow.
     /// A single file that was looked for has no levels.
     pub folders: Vec<(PathBuf, usize)>,
+    /// The one transcript that is wanted, if not all are.
+    pub(crate) focus: Option<PathBuf>,
 }
 
 impl<'a> Scan<'a> {
     /// A scan that has found nothing yet.
     pub fn new(machine: &'a Machine) -> Self {
-        Self { machine, sources: Vec::new(), skipped: Vec::new(), folders: Vec::new() }
+        Self { machine, sources: Vec::new(), skipped: Vec::new(), folders: Vec::new(), focus: None }
+    }
+
+    /// A scan that enters only the folders that lead to `transcript`, and the one named after it.
+    pub fn towards(transcript: &Path, machine: &'a Machine) -> Self {
+        Self { focus: Some(transcript.to_owned()), ..Self::new(machine) }
     }
 
     pub(crate) fn add(&mut self, source: Source) {
@@ -81,7 +88,14 @@ impl<'a> Scan<'a> {
     ) -> Vec<PathBuf> {
         self.folders.push((folder.to_owned(), depth));
         let mut found = Vec::new();
-        for entry in WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true) {
+        let focus = self.focus.clone().map(|transcript| (transcript.with_extension(""), transcript));
+        let is_on_the_way = |entry: &DirEntry| {
+            focus.as_ref().filter(|_| entry.file_type().is_dir()).is_none_or(|(beside, transcript)| {
+                transcript.starts_with(entry.path()) || entry.path().starts_with(beside)
+            })
+        };
+        let entries = WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true);
+        for entry in entries.into_iter().filter_entry(is_on_the_way) {
             match entry {
                 Ok(entry) if wanted(entry.file_type()) => found.push(entry.into_path()),
                 Ok(_) => {}

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
 use keepwell_model::{Cautions, Kind, Memory, Message};
-use keepwell_store::{MemoryFilter, MemoryNum, Retired, SessionNum, Store, Turn};
+use keepwell_store::{MemoryFilter, MemoryNum, ResolvedFilter, Retired, SessionNum, Store, Turn};
 
 use crate::answer::Answers;
 use crate::bm25::Voice;
@@ -130,7 +130,7 @@ impl Stored {
 impl Run<'_> {
     fn run(&self, mut meta: SearchMeta) -> Result<SearchResults> {
         let Query { limit, each_turn, .. } = *self.request.query;
-        let filter = self.request.memories.cloned().unwrap_or_default();
+        let filter = self.resolve(self.request.memories)?;
         let candidates = self.shortlist(|candidate| candidate.place == Place::Here);
         let mut passages = self.best(&candidates, &filter, limit.saturating_add(1), each_turn)?;
         self.weigh_phrasing(&mut passages, &filter)?;
@@ -145,13 +145,13 @@ impl Run<'_> {
         let results = hits.collect::<Result<_>>()?;
         meta.more = passages.len() > limit;
         meta.suggestion = self.suggestion(&filter)?;
-        meta.elsewhere = self.elsewhere(&MemoryFilter { project: None, ..filter })?;
+        meta.elsewhere = self.elsewhere()?;
         Ok(SearchResults { results, meta })
     }
 
     /// The best passage of each session and memory. A session that has only what a tool printed in
     /// a better one goes after the other strong hits.
-    fn one_each(&self, passages: Vec<Passage>, filter: &MemoryFilter) -> Result<Vec<Passage>> {
+    fn one_each(&self, passages: Vec<Passage>, filter: &ResolvedFilter) -> Result<Vec<Passage>> {
         let (mut listed, mut printed) = (HashSet::default(), HashSet::default());
         let (mut best, mut repeated, mut compared) = (Vec::new(), Vec::new(), 0);
         for passage in passages {
@@ -189,7 +189,12 @@ impl Run<'_> {
         self.ranker.shortlist(|candidate| wanted(candidate) && (candidate.promise > 0 || !quotes))
     }
 
-    fn elsewhere(&self, filter: &MemoryFilter) -> Result<usize> {
+    fn resolve(&self, filter: Option<&MemoryFilter>) -> Result<ResolvedFilter> {
+        let resolved = filter.map(|it| self.store.memories(self.request.access).resolve(it));
+        Ok(resolved.transpose()?.unwrap_or_default())
+    }
+
+    fn elsewhere(&self) -> Result<usize> {
         let mut candidates = self.shortlist(|it| {
             it.place == Place::Elsewhere && (it.coverage >= STRONG || it.promise > 0)
         });
@@ -198,7 +203,9 @@ impl Run<'_> {
             candidates.retain(|candidate| candidate.owner.is_memory());
         }
         candidates.truncate(CONFIRMED_ELSEWHERE);
-        let confirmed = self.best(&candidates, filter, usize::MAX, false)?;
+        let anywhere = self.request.memories.filter(|_| !candidates.is_empty());
+        let anywhere = anywhere.map(|here| MemoryFilter { project: None, ..here.clone() });
+        let confirmed = self.best(&candidates, &self.resolve(anywhere.as_ref())?, usize::MAX, false)?;
         let refuted = candidates.len() - owners(&confirmed);
         // If none of the likeliest has the phrase, the others hardly will.
         Ok(if self.query.has_quotes() && refuted == candidates.len() { 0 } else { count - refuted })
@@ -208,7 +215,7 @@ impl Run<'_> {
     fn best(
         &self,
         mut candidates: &[Candidate],
-        filter: &MemoryFilter,
+        filter: &ResolvedFilter,
         wanted: usize,
         each_turn: bool,
     ) -> Result<Vec<Passage>> {
@@ -259,7 +266,7 @@ impl Run<'_> {
     }
 
     /// Adds to the best passages what the order of their words is worth, and sorts them again.
-    fn weigh_phrasing(&self, passages: &mut [Passage], filter: &MemoryFilter) -> Result<()> {
+    fn weigh_phrasing(&self, passages: &mut [Passage], filter: &ResolvedFilter) -> Result<()> {
         for Passage { source, turn, clauses, score, .. } in
             passages.iter_mut().take(phrasing::PASSAGES)
         {
@@ -276,7 +283,7 @@ impl Run<'_> {
     }
 
     /// Adds the reranker's opinion of the best passages, if there is one, and sorts them again.
-    fn deepen(&self, passages: &mut [Passage], filter: &MemoryFilter) -> Result<()> {
+    fn deepen(&self, passages: &mut [Passage], filter: &ResolvedFilter) -> Result<()> {
         let Some(reranker) = self.request.reranker else { return Ok(()) };
         let chosen = deep::choose(passages, self.request.query.each_turn);
         let mut excerpts = Vec::new();
@@ -296,7 +303,7 @@ impl Run<'_> {
     }
 
     /// The query with the words that nothing has, and no model knows, replaced by likelier ones.
-    fn suggestion(&self, filter: &MemoryFilter) -> Result<Option<String>> {
+    fn suggestion(&self, filter: &ResolvedFilter) -> Result<Option<String>> {
         let table = self.request.embedder.and_then(|embedder| embedder.table());
         let unknown = self.keywords.unknown.iter().filter(|_| !self.request.query.loose);
         let unknown = unknown.map(|clause| fold(&clause.typed));
@@ -316,7 +323,7 @@ impl Run<'_> {
     }
 
     /// A word much like `word`, from a text that this search may show.
-    fn meant(&self, word: &str, filter: &MemoryFilter) -> Result<Option<String>> {
+    fn meant(&self, word: &str, filter: &ResolvedFilter) -> Result<Option<String>> {
         for term in spelling::near_terms(word, self.snapshot)? {
             for segment in &self.snapshot.segments {
                 for (doc, _) in segment.postings(&term)? {
@@ -337,7 +344,7 @@ impl Run<'_> {
     fn verify(
         &self,
         passages: &mut [Passage],
-        filter: &MemoryFilter,
+        filter: &ResolvedFilter,
         wanted: usize,
         each_turn: bool,
     ) -> Result<()> {
@@ -376,7 +383,7 @@ impl Run<'_> {
     }
 
     /// What the store has of a turn or memory, unless it is gone or filtered out.
-    fn read(&self, source: Source, turn: u32, filter: &MemoryFilter) -> Result<Option<Stored>> {
+    fn read(&self, source: Source, turn: u32, filter: &ResolvedFilter) -> Result<Option<Stored>> {
         let owner = source.owner();
         Ok(if owner.is_memory() {
             let memory =
@@ -389,7 +396,7 @@ impl Run<'_> {
         })
     }
 
-    fn hit(&self, passage: &Passage, filter: &MemoryFilter) -> Result<Option<Hit>> {
+    fn hit(&self, passage: &Passage, filter: &ResolvedFilter) -> Result<Option<Hit>> {
         let Some(stored) = self.read(passage.source, passage.turn, filter)? else {
             return Ok(None);
         };

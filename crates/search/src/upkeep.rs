@@ -35,8 +35,13 @@ impl Search<'_> {
 
     /// Indexes the words of what is new, if that is more than a search reads by itself.
     pub fn catch_up_words(&self) -> Result<()> {
+        self.catch_up_words_beyond(LONGEST_TAIL)
+    }
+
+    /// The same, if it is more than so many turns and memories.
+    pub fn catch_up_words_beyond(&self, backlog: u64) -> Result<()> {
         let index = Index::of(self.workspace);
-        if index.backlog(self.store)?.total() > LONGEST_TAIL {
+        if index.backlog(self.store)?.total() > backlog {
             index.update(self.store, true, |_, _| {})?;
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::mpsc::Receiver;
 
 use keepwell_store::private::Lock;
-use keepwell_store::{Access, MessageNum, Store};
+use keepwell_store::{Access, MessageNum, Numbered, Store};
 use tantivy::directory::INDEX_WRITER_LOCK;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::{Index, IndexWriter, Term};
@@ -17,6 +17,9 @@ use crate::{Error, Result, entry};
 
 /// Segments with more turns are left as they are: a search hardly gains by merging them.
 const LARGEST_MERGED: usize = 30_000;
+
+/// About how much text is read from the store at a time.
+const BYTES_AT_ONCE: usize = 1 << 20;
 
 /// Deletes the entries of the memories that changed after `position`.
 ///
@@ -53,24 +56,35 @@ pub(crate) fn draft_between(
     position.change = now.change;
 
     let (first, total) = (position.message, position.behind(now).turns);
-    loop {
-        store.messages(Access::ALL).each_after(MessageNum(position.message), |found| {
+    while position.message < now.message {
+        let turns = turns_after(store, MessageNum(position.message))?;
+        if turns.is_empty() {
+            // The last turns were purged.
+            position.message = now.message;
+        }
+        for found in turns {
             if let Some(entry) = Entry::of_turn(&found) {
                 draft.add(entry, &found.turn.message.readable());
             }
             position.message = found.num.0;
             progress((position.message - first).min(total), total);
-            Ok::<_, Error>(until(draft.is_full()))
-        })?;
-        if !draft.is_full() {
-            // The last turns may have been purged.
-            position.message = position.message.max(now.message);
-        }
-        hand_over(mem::take(&mut draft), &position)?;
-        if position.message >= now.message {
-            return Ok(());
+            if draft.is_full() {
+                hand_over(mem::take(&mut draft), &position)?;
+            }
         }
     }
+    hand_over(draft, &position)
+}
+
+/// The next few turns. While a read is open, the log of an ingest beside it cannot start again.
+fn turns_after(store: &Store, last: MessageNum) -> Result<Vec<Numbered>> {
+    let (mut turns, mut bytes) = (Vec::new(), 0);
+    store.messages(Access::ALL).each_after(last, |found| {
+        bytes += size_of::<Numbered>() + found.turn.message.text.len();
+        turns.push(found);
+        Ok::<_, Error>(until(bytes >= BYTES_AT_ONCE))
+    })?;
+    Ok(turns)
 }
 
 /// Writes and commits drafts as they come, so that a kill undoes little.

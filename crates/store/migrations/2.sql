@@ -47,6 +47,7 @@ CREATE TRIGGER sessions_count_changes AFTER UPDATE ON sessions WHEN new.version 
     UPDATE sessions SET version = version + 1 WHERE num = new.num;
 END;
 
+CREATE INDEX sessions_by_cwd ON sessions (cwd) WHERE copy = 'original';
 CREATE INDEX sessions_by_checkout ON sessions (checkout) WHERE checkout IS NOT NULL;
 
 -- The repositories that a session changed from a folder above them. It is found from those too.
@@ -209,6 +210,13 @@ CREATE TABLE proposals (
     UNIQUE (revision, state, body)
 ) STRICT;
 
+-- Memories that differ only in age lie together here, so a briefing reads only the newest of each
+-- class. It covers their summaries; see `summaries.rs`.
+CREATE INDEX memories_by_class ON memories (
+    project, kind || pinned || origin || importance || '+' || min(repeats, 3) || coalesce(status, ''),
+    updated, kind, pinned, importance, repeats, origin, subsystem, status, expires, scope, agent, state
+) WHERE state = 'current';
+
 -- These find the few memories that others override, without a look at the rest.
 CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
@@ -347,6 +355,7 @@ CREATE TABLE seen_secrets (
     hashes TEXT NOT NULL,
     swept  INTEGER NOT NULL DEFAULT 0       -- whether all of the source has been searched for them
 ) STRICT;
+CREATE INDEX seen_secrets_unswept ON seen_secrets (source) WHERE NOT swept;
 
 -- The sessions from which words were cut on request. No change of the rules brings those back.
 CREATE TABLE sealed_sessions (

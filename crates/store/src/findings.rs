@@ -103,7 +103,7 @@ impl Findings<'_> {
         let sql = format!(
             "SELECT {COLUMNS} FROM ({}) l CROSS JOIN checked_findings f ON f.num = l.num AND f.intact
              CROSS JOIN sessions s ON s.num = f.session ORDER BY l.at DESC, f.num DESC",
-            self.latest(limit)
+            self.latest(filter, limit)
         );
         Ok(self.filtered(&sql, filter, read)?.into_iter().flatten().collect())
     }
@@ -118,7 +118,7 @@ impl Findings<'_> {
         let sql = format!(
             "SELECT l.num, l.session, l.branch, l.at, k.keys, k.vector, d.method FROM ({}) l
              CROSS JOIN finding_keys k ON k.finding = l.num CROSS JOIN derivations d ON d.session = l.session",
-            self.latest(limit)
+            self.latest(filter, limit)
         );
         self.filtered(&sql, filter, |row| {
             let is_comparable = row.get_ref(6)?.as_str().is_ok_and(|made_by| made_by == method);
@@ -169,10 +169,12 @@ impl Findings<'_> {
     }
 
     /// Selects from the index alone, so that no text is sorted.
-    fn latest(&self, limit: usize) -> String {
+    fn latest(&self, filter: FindingFilter<'_>, limit: usize) -> String {
+        // Within an `OR` it would have SQLite look at every session.
+        let session = if filter.session.is_some() { "s.id = :session" } else { ":session IS NULL" };
         format!(
             "SELECT f.num, f.session, s.branch, coalesce(f.at, s.updated) AS at FROM {} AND {IN_PROJECT}
-               AND (:kind IS NULL OR f.kind = :kind) AND (:session IS NULL OR s.id = :session)
+               AND (:kind IS NULL OR f.kind = :kind) AND {session}
                AND (:except IS NULL OR (s.id != :except AND s.parent IS NOT :except))
                AND (:id IS NULL OR instr(f.id, :id) = 1)
              ORDER BY 4 DESC, 1 DESC LIMIT {}",

@@ -1,16 +1,16 @@
 //! Finding and listing memories, each as its current revision has it.
 
-use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use keepwell_model::{
-    Body, Importance, Key, Memory, MemoryId, Note, Origin, ProjectId, Revision, Standing, Time,
-    Version,
+Body, Key, Memory, MemoryId, Note, ProjectId, Revision, Time, Version
 };
 use rusqlite::{Row, params};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::checksums::intact;
 use crate::macros::{read_view, row_number};
+use crate::memory_filter::OVERRIDDEN;
 use crate::revisions::{REVISION, read_json, read_revision};
 use crate::{Error, MemoryFilter, Result};
 
@@ -24,19 +24,12 @@ read_view! {
     Memories, memories
 }
 
-/// The little that it takes to choose among memories.
-#[derive(Debug, Clone)]
-pub struct MemorySummary {
-    /// Its number.
-    pub num: MemoryNum,
-    /// What decides its weight.
-    pub standing: Standing,
-    /// Whose words it is.
-    pub origin: Origin,
-    /// The part of the project that it concerns.
-    pub subsystem: Option<String>,
-    /// Whether it is a task that is done, or a decision that was superseded.
-    pub is_closed: bool,
+/// A filter that knows the memories that others override.
+#[derive(Debug, Default)]
+pub struct ResolvedFilter {
+    pub(crate) overridden: HashSet<MemoryNum>,
+    /// All its other conditions.
+    pub(crate) rest: MemoryFilter,
 }
 
 /// The same place as `?1` (project), `?2` (scope) and `?3` (agent), and a task only if `?4` is.
@@ -52,9 +45,21 @@ impl Memories<'_> {
         self.0.row(&self.select("m.id = ?"), [id], read)
     }
 
+    /// A filter for many lookups. Which memories it leaves out as overridden is asked only once.
+    pub fn resolve(&self, filter: &MemoryFilter) -> Result<ResolvedFilter> {
+        let overridden = filter.overriding_project().map(|here| self.0.column(&OVERRIDDEN, [here]));
+        Ok(ResolvedFilter {
+            overridden: overridden.transpose()?.into_iter().flatten().collect(),
+            rest: MemoryFilter { overridden: true, ..filter.clone() },
+        })
+    }
+
     /// The memory with this number, if it passes a filter.
-    pub fn by_num(&self, num: MemoryNum, filter: &MemoryFilter) -> Result<Option<Memory>> {
-        let condition = filter.condition().and("m.num = ?", Some(num));
+    pub fn by_num(&self, num: MemoryNum, filter: &ResolvedFilter) -> Result<Option<Memory>> {
+        if filter.overridden.contains(&num) {
+            return Ok(None);
+        }
+        let condition = filter.rest.condition().and("m.num = ?", Some(num));
         self.0.row(&self.select(&condition.sql), condition.params(), read)
     }
 
@@ -154,44 +159,9 @@ impl Memories<'_> {
         Ok(self.0.value(&sql, condition.params())?.unwrap_or(0))
     }
 
-    /// The memories that pass a filter and weigh most now, heaviest and then newest first.
-    pub fn weightiest(&self, filter: &MemoryFilter, limit: usize) -> Result<Vec<Memory>> {
-        self.0.read(|| {
-            self.summaries(filter)?
-                .iter()
-                .take(limit)
-                .filter_map(|it| self.of_summary(it).transpose())
-                .collect()
-        })
-    }
-
-    /// A summary of every memory that passes a filter, heaviest and then newest first.
-    pub fn summaries(&self, filter: &MemoryFilter) -> Result<Vec<MemorySummary>> {
-        let (now, condition) = (Time::now(), filter.condition());
-        let sql = format!(
-            "SELECT num, kind, pinned, importance, repeats, updated, origin, subsystem,
-                    status IS 'done' OR status IS 'superseded'
-             FROM {} m WHERE {}",
-            self.table(),
-            condition.sql
-        );
-        let mut summaries = self.0.rows(&sql, condition.params(), |row| {
-            let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed) =
-                row.try_into()?;
-            let importance = Importance::nearest(<u8>::into(points));
-            let standing = Standing { kind, pinned, importance, repeats, updated };
-            Ok(MemorySummary { num, standing, origin, subsystem, is_closed })
-        })?;
-        // A weight is never negative, so its bits sort as it does.
-        summaries.sort_by_cached_key(|it| {
-            Reverse((it.standing.weight(now).to_bits(), it.standing.updated, it.num))
-        });
-        Ok(summaries)
-    }
-
-    /// The whole of a memory whose summary was read in the same transaction, unless it is damaged.
-    pub fn of_summary(&self, summary: &MemorySummary) -> Result<Option<Memory>> {
-        self.0.row(&self.select("m.num = ?"), [summary.num], read)
+    /// The memory with a number that was read in the same transaction, unless it is damaged.
+    pub(crate) fn whole(&self, num: MemoryNum) -> Result<Option<Memory>> {
+        self.0.row(&self.select("m.num = ?"), [num], read)
     }
 
     /// How many of the memories that pass a filter each subsystem has, largest first.
@@ -238,7 +208,7 @@ impl Memories<'_> {
         })
     }
 
-    fn table(&self) -> String {
+    pub(crate) fn table(&self) -> String {
         self.1.records("", "memories")
     }
 

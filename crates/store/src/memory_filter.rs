@@ -16,7 +16,7 @@ pub(crate) const IS_RULE: &str =
 /// A narrower audience wins under one key, and a project's memory wins over a global one that has
 /// its key or that it contradicts. Only the user's word overrides a standing rule. A link that
 /// someone merely stated does not count, since any agent can state one.
-static OVERRIDDEN: LazyLock<String> = LazyLock::new(|| {
+pub(crate) static OVERRIDDEN: LazyLock<String> = LazyLock::new(|| {
     let automatic = "l.label IN ('contradicts', 'overrides') AND l.state = 'current'
         AND (SELECT body ->> 'automatic' FROM revisions WHERE num = l.revision)";
     let links =
@@ -86,6 +86,12 @@ pub struct MemoryFilter {
 }
 
 impl MemoryFilter {
+    /// The project in which overridden memories are left out, if they are. It is empty for all.
+    pub(crate) fn overriding_project(&self) -> Option<&str> {
+        let here = self.project.as_ref().map_or("", ProjectId::as_str);
+        (!self.history && !self.forgotten && !self.overridden).then_some(here)
+    }
+
     /// It tests only what is set, since a briefing runs it on every memory of a project.
     pub(crate) fn condition(&self) -> Condition<'_> {
         let state = match self {
@@ -105,10 +111,8 @@ impl MemoryFilter {
                 json_list(&[project].into_iter().chain(&self.outer).collect::<Vec<_>>()),
             ),
         };
-        let here = self.project.as_ref().map_or("", ProjectId::as_str);
-        let here = (now.is_some() && !self.overridden).then_some(here);
         condition
-            .and(&format!("m.num NOT IN ({})", *OVERRIDDEN), here)
+            .and(&format!("m.num NOT IN ({})", *OVERRIDDEN), self.overriding_project())
             .and("m.entity = ?", self.entity.as_ref().map(Name::key))
             .and("m.expires IS NULL OR m.expires > ?", now)
             .and("m.scope != 'agent' OR m.agent = ?", self.agent.as_ref())

@@ -158,8 +158,9 @@ impl Messages<'_> {
     /// The turns of a session that were rewound or read again, in order.
     pub fn retired(&self, session: SessionNum) -> Result<Vec<(u32, Retired)>> {
         let sql = format!(
-            "SELECT turn, retired FROM {} WHERE session = ? AND retired IS NOT NULL ORDER BY turn",
-            self.table()
+            "SELECT turn, retired FROM messages INDEXED BY messages_retired
+             WHERE session = (SELECT num FROM {} WHERE num = ?) AND retired IS NOT NULL ORDER BY turn",
+            self.1.sessions("")
         );
         self.0.rows(&sql, [session], |row| Ok(row.try_into()?))
     }

@@ -44,9 +44,18 @@ impl Repeats<'_> {
 
     /// The sessions of the families that are unswept.
     pub fn unswept(&self) -> Result<Vec<SessionId>> {
+        self.unswept_among("seen_secrets")
+    }
+
+    /// The same, less the families whose sweep was cut short. It does not look at every family.
+    pub fn with_news(&self) -> Result<Vec<SessionId>> {
+        self.unswept_among("(SELECT source FROM seen_secrets WHERE NOT swept)")
+    }
+
+    fn unswept_among(&self, seen: &str) -> Result<Vec<SessionId>> {
         let sql = format!(
             "WITH heads AS MATERIALIZED (
-                 SELECT DISTINCT coalesce(s.parent, s.id) AS head FROM seen_secrets h
+                 SELECT DISTINCT coalesce(s.parent, s.id) AS head FROM {seen} h
                  CROSS JOIN sources k ON k.num = h.source CROSS JOIN sessions s ON s.num = k.session)
              SELECT s.id FROM heads CROSS JOIN sessions s ON {IN_FAMILY} WHERE EXISTS (
                  SELECT 1 FROM sessions s CROSS JOIN sources k ON k.session = s.num

@@ -241,11 +241,15 @@ impl Sessions<'_> {
         )
     }
 
-    /// The folders that sessions began in.
+    /// The folders that sessions began in. It steps from each to the next, past their sessions.
     pub fn folders(&self) -> Result<Vec<String>> {
         self.0.column(
             &format!(
-                "SELECT DISTINCT cwd FROM {} WHERE cwd IS NOT NULL AND copy = 'original'",
+                "WITH RECURSIVE folders (path) AS (
+                     SELECT '' UNION ALL
+                     SELECT (SELECT min(cwd) FROM {} WHERE cwd > path AND copy = 'original')
+                     FROM folders WHERE path IS NOT NULL)
+                 SELECT path FROM folders WHERE path != ''",
                 self.table()
             ),
             [],

@@ -227,7 +227,9 @@ fn each_filter_narrows() {
         assert_eq!(a.texts(&filter), texts, "{filter:?}");
     }
     let memories = a.store.memories(Access::ALL);
-    assert_eq!(memories.weightiest(&all(), 1).unwrap()[0].note.text, "full");
+    let here = MemoryFilter { project: note("").project, ..all() };
+    let weightiest = memories.of_summary(&memories.summaries(&here, 1).unwrap()[0]);
+    assert_eq!(weightiest.unwrap().unwrap().note.text, "full");
     assert_eq!(memories.subsystems(&all()).unwrap(), [(None, 1), (Some("pay".into()), 1)]);
     assert_eq!(memories.repeated_by(&note(" Plain.")).unwrap().len(), 1);
 }

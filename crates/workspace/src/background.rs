@@ -16,6 +16,9 @@ pub const WORKER_LOCK: &str = "worker.lock";
 /// The file that is there while work is wanted.
 pub const WORKER_MARK: &str = "worker.wanted";
 
+/// The file that is there while that work is to include a look through every editor's folders.
+pub const INGEST_MARK: &str = "ingest.wanted";
+
 impl Home {
     /// Has a round of background work done soon, by running `binary worker` if need be.
     pub fn wake_worker(&self, binary: &Path) -> Result<()> {
@@ -31,7 +34,16 @@ impl Home {
 
     /// Has a running worker, or the next, do another round.
     pub fn want_work(&self) -> Result<()> {
+        self.mark(WORKER_MARK)
+    }
+
+    /// Has the worker's next round look through every editor's folders.
+    pub fn want_ingest(&self) -> Result<()> {
+        self.mark(INGEST_MARK)
+    }
+
+    fn mark(&self, name: &str) -> Result<()> {
         self.create()?;
-        Ok(private::open(&self.join(WORKER_MARK)).map(drop)?)
+        Ok(private::open(&self.join(name)).map(drop)?)
     }
 }

@@ -36,7 +36,7 @@ mod usage_log;
 mod workspace;
 mod worktrees;
 
-pub use background::{WORKER_LOCK, WORKER_MARK};
+pub use background::{INGEST_MARK, WORKER_LOCK, WORKER_MARK};
 pub use backups::{BackupFolder, BackupKind, Rotation, TOMBSTONES};
 pub use check::{Check, Verdict};
 pub use config::{

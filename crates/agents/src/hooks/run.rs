@@ -148,6 +148,7 @@ impl Call {
                         }
                     }
                 }
+                self.home.want_ingest()?;
                 self.wake_worker()
             }
             Event::SubagentStart | Event::Prompt if self.is_second_route(input, &listener) => {

@@ -95,7 +95,9 @@ impl Ingest<'_> {
         let (reread, revised) = self.reread_outdated(progress)?;
         self.store.archive().fold_old_saves()?;
         let mut ingested = Ingested { reread, revised, ..Default::default() };
-        let mut stamps = self.stamps()?;
+        // A change of the exclusions has all files looked at again.
+        Projects::new(self.workspace).apply_exclusions()?;
+        let mut stamps = self.store.files().stamps()?;
         if options.full {
             stamps.clear();
         }
@@ -120,7 +122,7 @@ impl Ingest<'_> {
         let mut attached = self.archive_attachments(&machine, options.full)?;
         attached.grown.retain(|session| !ingested.grown.contains(session));
         ingested.add(Ingested { grown_sessions: attached.grown.len(), ..attached });
-        self.home.attempt("redaction of repeats", self.sweep_repeats())?;
+        self.home.attempt("redaction of repeats", self.sweep_repeats(self.store.repeats().unswept()?))?;
         ingested.problems = Problem::merged(ingested.problems);
         Projects::new(self.workspace).refile(&ingested.grown)?;
         let Ingested { files, turns, epochs, reread, .. } = ingested;
@@ -156,7 +158,16 @@ impl Ingest<'_> {
         }
         let machine = self.readers_machine()?;
         let surveys = Vec::from_iter(self.survey_transcript(editor, transcript, &machine)?);
-        let changed = changed(&surveys, &mut self.stamps()?);
+        if surveys.is_empty() {
+            self.home.want_ingest()?;
+        }
+        Projects::new(self.workspace).apply_exclusions()?;
+        let mut stamps = HashMap::new();
+        for source in surveys.iter().flat_map(|survey| &survey.scan.sources) {
+            let path = source.path().to_string_lossy().into_owned();
+            stamps.extend(self.store.files().stamp(&path, "")?.map(|stamp| (path, stamp)));
+        }
+        let changed = changed(&surveys, &mut stamps);
         let fits = changed.iter().map(|it| it.bytes).sum::<u64>() <= most;
         if fits && !changed.is_empty() {
             let ingested = Run::new(self.workspace, &machine, false)?.read(changed, &|_| {})?;
@@ -165,15 +176,15 @@ impl Ingest<'_> {
         Ok(fits)
     }
 
+    /// Does for the transcripts that hooks have archived what a hook has no time for.
+    pub fn follow_hooks(&self, _alone: &Lock) -> Result<()> {
+        self.archive_attachments(self.workspace.machine(), false)?;
+        self.sweep_repeats(self.store.repeats().with_news()?)
+    }
+
     /// When every editor was last looked through.
     pub fn last_ingest(&self) -> Option<Time> {
         std::fs::read_to_string(self.home.join("ingested")).ok()?.parse().ok()
-    }
-
-    /// How files looked when last read. A change of the exclusions has all looked at again.
-    fn stamps(&self) -> Result<HashMap<String, u64>> {
-        Projects::new(self.workspace).apply_exclusions()?;
-        Ok(self.store.files().stamps()?)
     }
 
     /// What could not be read of the files that are still there.

@@ -28,13 +28,16 @@ pub(super) struct Changed<'a> {
 }
 
 impl Run<'_> {
-    /// Reads the sources, the fullest kind first so that thinner copies find their sessions there.
+    /// Reads the sources, the fullest kind first so that thinner copies find their sessions there,
+    /// and then the latest days first, since those are searched for first.
     pub(super) fn read(
         self,
         mut changed: Vec<Changed<'_>>,
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Ingested> {
-        changed.sort_by_key(|it| (Reverse(it.source.fidelity()), Reverse(it.bytes)));
+        changed.sort_by_cached_key(|it| {
+            (Reverse(it.source.fidelity()), age_in_days(it.source), Reverse(it.bytes))
+        });
         let (done, total) = (AtomicU64::new(0), changed.iter().map(|it| it.bytes).sum());
         let threads = thread::available_parallelism().map_or(1, usize::from);
         let pool = rayon::ThreadPoolBuilder::new()
@@ -50,7 +53,9 @@ impl Run<'_> {
                 })
             })?;
         }
-        self.store().aliases().link_subagents()?;
+        if self.has_new_sessions() {
+            self.store().aliases().link_subagents()?;
+        }
         self.store().membership().file_subagents()?;
 
         Ok(Ingested { files: changed.len(), bytes: total, ..self.finish() })
@@ -76,4 +81,9 @@ impl Run<'_> {
             None => Ok(self.store().files().set_stamp(&name, "", stamp)?),
         }
     }
+}
+
+fn age_in_days(source: &Source) -> u64 {
+    let changed = source.path().metadata().and_then(|file| file.modified()).ok();
+    changed.and_then(|time| time.elapsed().ok()).unwrap_or_default().as_secs() / 86_400
 }

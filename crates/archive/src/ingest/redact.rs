@@ -54,10 +54,10 @@ impl Ingest<'_> {
         Ok(redacting.end_recovery()?)
     }
 
-    /// Cuts each secret that has become known from all of its session's family.
-    pub(super) fn sweep_repeats(&self) -> Result<()> {
+    /// Cuts from some sessions each secret that has become known in their families.
+    pub(super) fn sweep_repeats(&self, sessions: Vec<SessionId>) -> Result<()> {
         let (admission, mut packer) = (self.workspace.admission(), Packer::default());
-        for session in self.store.repeats().unswept()? {
+        for session in sessions {
             unless_unreadable(self.store.redacting().sweep(&session, admission, &mut packer))?;
         }
         Ok(())

@@ -82,6 +82,11 @@ impl<'a> Run<'a> {
         }
     }
 
+    pub(super) fn has_new_sessions(&self) -> bool {
+        let (tally, _) = &*lock(&self.tally);
+        tally.new_sessions + tally.new_subagents > 0
+    }
+
     /// What the pass came to.
     pub(super) fn finish(self) -> Ingested {
         let (tally, grown) = self.tally.into_inner().unwrap_or_else(PoisonError::into_inner);

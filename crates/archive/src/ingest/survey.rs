@@ -95,7 +95,8 @@ impl Ingest<'_> {
         roots.extend(transcript.ancestors().skip(1).take(DEEPEST).map(Path::to_owned));
         let beside = transcript.with_extension("");
         Ok(roots.into_iter().find_map(|root| {
-            let mut survey = Survey::of(editor, &[root], machine);
+            let mut survey = Survey { editor, scan: Scan::towards(transcript, machine) };
+            editor.scan(&root, &mut survey.scan);
             let belongs = |path: &Path| path == transcript || path.starts_with(&beside);
             survey.scan.sources.retain(|source| source.paths().any(belongs));
             (!survey.scan.sources.is_empty()).then_some(survey)

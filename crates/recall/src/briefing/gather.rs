@@ -15,6 +15,12 @@ const HANDOFF_LASTS: Duration = Duration::from_secs(7 * 86_400);
 /// How many of the open tasks are read to find the most urgent.
 const TASKS_COMPARED: usize = 100;
 
+/// No item costs less.
+const MIN_ITEM_TOKENS: usize = 20;
+
+/// How many more memories of each class are read than could fit, since some repeat others.
+const SPARE: usize = 400;
+
 /// Something that could go into a briefing.
 pub(super) enum Candidate {
     Memory(MemorySummary),
@@ -39,10 +45,10 @@ pub(super) struct Gathered {
 }
 
 impl Recall<'_> {
-    pub(super) fn gather(&self, listener: &Listener) -> Result<Gathered> {
+    pub(super) fn gather(&self, listener: &Listener, budget: usize) -> Result<Gathered> {
         let last = self.last_session(listener)?;
         let (mut gathered, mut tasks, mut handoffs) = (Gathered::default(), Vec::new(), Vec::new());
-        for memory in self.store.memories(self.access).summaries(&listener.memories())? {
+        for memory in self.store.memories(self.access).summaries(&listener.memories(), SPARE + budget / MIN_ITEM_TOKENS)? {
             match section(&memory) {
                 Section::Tasks if memory.is_closed => {}
                 Section::Tasks => tasks.push(memory),

@@ -1,6 +1,6 @@
 //! The briefing: what an agent is told as a session starts, in a fixed budget however large the store.
 //!
-//! One pass over the project's memories sorts them into sections, best first. Each section fills its
+//! The project's weightiest memories are sorted into sections, best first. Each section fills its
 //! own share of the budget, and then they take what is left in turn. Only what goes in is read whole.
 
 mod builder;
@@ -8,7 +8,8 @@ mod gather;
 mod history;
 mod rules_files;
 
-use keepwell_model::{Kind, named_enum};
+use keepwell_model::{Kind, TaskStatus, named_enum};
+use keepwell_store::MemoryFilter;
 use keepwell_workspace::UsageLog;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -76,7 +77,7 @@ pub struct Briefed {
     pub items: Vec<Injection>,
     /// How many memories were left out because they repeat one that is in, or a rules file.
     pub repeats: usize,
-    /// How many did not fit.
+    /// How many did not fit. Of hundreds that differ only in age, the oldest are not counted.
     pub left_out: usize,
 }
 
@@ -97,16 +98,17 @@ pub struct StatusLine {
 impl Recall<'_> {
     /// The numbers for a status line.
     pub fn status_line(&self, listener: &Listener) -> Result<StatusLine> {
-        let summaries = self.store.memories(self.access).summaries(&listener.memories())?;
-        let (tasks, memories): (Vec<_>, Vec<_>) =
-            summaries.iter().partition(|it| it.standing.kind == Kind::Task);
+        let (memories, all) = (self.store.memories(self.access), listener.memories());
+        let open = TaskStatus::ALL.iter().filter(|status| **status != TaskStatus::Done);
+        let statuses = open.map(|status| status.as_str()).collect();
+        let tasks = MemoryFilter { kind: Some(Kind::Task), statuses, ..all.clone() };
         let deliveries = listener
             .session
             .iter()
             .flat_map(|id| Journals::new(self.home).injected(&listener.place, Some(id)));
         Ok(StatusLine {
-            memories: memories.len(),
-            open_tasks: tasks.iter().filter(|task| !task.is_closed).count(),
+            memories: memories.count(&MemoryFilter { tasks: false, ..all })?,
+            open_tasks: memories.count(&tasks)?,
             injected: deliveries.map(|delivery| delivery.items.len()).sum(),
             failures: self.home.failures().len(),
         })
@@ -125,7 +127,7 @@ impl Recall<'_> {
             return Ok(Briefing { budget, ..Briefing::default() });
         }
         self.store
-            .read(|| Builder::new(self.workspace, listener, self.gather(listener)?)?.fill(budget))
+            .read(|| Builder::new(self.workspace, listener, self.gather(listener, budget)?)?.fill(budget))
     }
 
     /// The rules and corrections alone, for a subagent that starts.
@@ -137,7 +139,7 @@ impl Recall<'_> {
             return Ok(Briefing::default());
         }
         let briefing = self.store.read(|| {
-            let mut gathered = self.gather(listener)?;
+            let mut gathered = self.gather(listener, budget)?;
             gathered
                 .sections
                 .retain(|section, _| matches!(section, Section::Rules | Section::Corrections));
