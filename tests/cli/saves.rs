@@ -34,8 +34,11 @@ fn exported(sandbox: &Sandbox) -> String {
     sandbox.run(&["export", "--archive"])
 }
 
-/// Every turn with its number and its epochs, and what was used.
-fn history(sandbox: &Sandbox) -> (Vec<(u32, u32, Option<u32>, i64)>, Value) {
+/// A turn's number, its first epoch, the first without it, and the digest of its text.
+type Turn = (u32, u32, Option<u32>, i64);
+
+/// Every turn, and the tokens that were used.
+fn history(sandbox: &Sandbox) -> (Vec<Turn>, Value) {
     let store = rusqlite::Connection::open(sandbox.home.join(".keepwell/keepwell.db")).unwrap();
     let sql = "SELECT turn, epoch, replaced_in, digest FROM messages ORDER BY turn";
     let mut turns = store.prepare(sql).unwrap();
