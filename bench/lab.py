@@ -46,6 +46,20 @@ class Cache:
     def large_corpus(self) -> Path:
         return self.corpus(LARGE)
 
+    def real_sessions(self) -> Path:
+        """Those of the sample data, which is not in the repository."""
+        home = self.folder / "real"
+        if not (home / "truth.json").exists():
+            if not (shared := os.environ.get("KEEPWELL_SHARED")):
+                sys.exit("the real sessions need KEEPWELL_SHARED, the folder of the sample data")
+            data = Path(shared, "eval/real-sessions")
+            home.mkdir(exist_ok=True)
+            prepare("tar", "--extract", "--file", data / "home.tar.zst", "--directory", home)
+            lines = (data / "questions.jsonl").read_text().splitlines()
+            questions = [json.loads(line)["question"] for line in lines]
+            (home / "truth.json").write_text(json.dumps({"questions": questions}))
+        return home
+
     def agentsview(self) -> Path:
         prefix = self.folder / f"agentsview-{AGENTSVIEW}"
         if not (prefix / "bin/agentsview").exists():
@@ -95,7 +109,8 @@ class Home:
         self.is_alone = True
         self.truth: dict[str, Any] = {}
         if corpus:
-            shutil.copytree(corpus / ".claude", self.path / ".claude", copy_function=os.link)
+            for editor in corpus.glob(".*"):
+                shutil.copytree(editor, self.path / editor.name, copy_function=os.link)
             self.truth = json.loads((corpus / "truth.json").read_text())
             self.run(["rg", "--count", "--include-zero", "^.", self.transcripts])  # Warms them.
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from crowd import load
 from dashboard import page_times
+from growth import turn_times
 from lab import LARGE, MB, SMALL, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
 from servers import Meter, install_servers, server
@@ -101,7 +102,7 @@ def ingest(lab: Lab) -> Iterator[Row]:
     theirs = peer.run([lab.cache.agentsview(), "sync"])
     home, ours = lab.ingested()
     yield ratio("First ingest, CPU", ours.cpu, "`agentsview sync`", theirs.cpu, 1 / 4)
-    yield Row("First ingest, elapsed", duration(ours.wall), f"agentsview {duration(theirs.wall)}")
+    yield ratio("First ingest, elapsed", ours.wall, "`agentsview sync`", theirs.wall, 0.15)
     yield sized("Peak memory", ours.peak, 300)
     source = home.truth["bytes"]
     share, peer_share = home.size(".keepwell") / source, peer.size(".agentsview") / source
@@ -121,7 +122,7 @@ def models(lab: Lab) -> Iterator[Row]:
     yield sized("Peak memory", run.peak, 300)
     share = home.size(".keepwell") / home.truth["bytes"]
     yield Row("Store with vectors, of the source", f"{share:.1%}", "", "55%", share <= 0.55)
-    yield from searches(home, "", 1)
+    yield from searches(home, "", 0.7)
     deep = (home.keepwell("search", query, "--all-projects", "--deep") for query in phrases(10)[:6])
     yield timed("`search --deep`", median(deep), 1.5)
 
@@ -131,7 +132,7 @@ def large(lab: Lab) -> Iterator[Row]:
         home, run = lab.ingested(LARGE, with_models)
         yield Row(f"First ingest, CPU{label}", duration(run.cpu))
         yield sized(f"Peak memory{label}", run.peak, 400)
-        yield from searches(home, label, 1 / 5)
+        yield from searches(home, label, 0.15)
 
 
 def stats(lab: Lab) -> Iterator[Row]:
@@ -208,9 +209,9 @@ def hooks(lab: Lab) -> Iterator[Row]:
     ]
     for label, cwd in (("with the memories", shop), ("with most sessions", archived)):
         for event, name, fields, limit in (
-            ("session-start", "SessionStart", starts, 0.020),
-            ("pre-tool", "PreToolUse", commands, 0.020),
-            ("prompt", "UserPromptSubmit", prompts, 0.040),
+            ("session-start", "SessionStart", starts, 0.015),
+            ("pre-tool", "PreToolUse", commands, 0.012),
+            ("prompt", "UserPromptSubmit", prompts, 0.035),
         ):
             seconds = hook(home, event, cwd, name, fields)
             yield timed(f"`{event}`, in the project {label}", seconds, limit)
@@ -218,6 +219,35 @@ def hooks(lab: Lab) -> Iterator[Row]:
     yield sized("Idle MCP server after a `recall`, resident", idle_server(home), 40)
     ended = all_ended()
     yield Row("Processes left behind", "none" if ended else "some", "", "none", ended)
+
+
+def turns(lab: Lab) -> Iterator[Row]:
+    (hook, whole), (large_hook, large_whole) = turn_times(lab, (2_000, 20_000), RUNS)
+    yield timed("Archiving a turn, with 2,000 sessions", hook, 0.050)
+    yield ratio("The same with 20,000", large_hook, "with 2,000", hook, 1.3)
+    yield ratio("The same until the worker has ended", large_whole, "with 2,000", whole, 1.3)
+
+
+def briefing(lab: Lab) -> Iterator[Row]:
+    times = []
+    for count in (10_000, 100_000):
+        home = Home(lab)
+        load_memories(home, count)
+        starts: list[dict[str, object]] = [{"source": "startup"}] * RUNS
+        times.append(hook(home, "session-start", str(home.repository), "SessionStart", starts))
+    yield ratio("A briefing, with 100,000 memories", times[1], "with 10,000", times[0], 2)
+
+
+def real(lab: Lab) -> Iterator[Row]:
+    peer, home = Home(lab, lab.cache.real_sessions()), Home(lab, lab.cache.real_sessions(), True)
+    peer.env["AGENTSVIEW_NO_DAEMON"] = "1"
+    theirs, ours = peer.run([lab.cache.agentsview(), "sync"]), home.keepwell("ingest")
+    yield ratio("First ingest, CPU", ours.cpu, "`agentsview sync`", theirs.cpu, 1 / 4)
+    yield ratio("First ingest, elapsed", ours.wall, "`agentsview sync`", theirs.wall, 0.15)
+    questions, folders = home.truth["questions"][:RUNS], [home.transcripts, home.path / ".codex"]
+    searched = median(home.keepwell("search", it, "--all-projects") for it in questions)
+    scanned = median(home.run(["rg", "-lF", it, *folders]) for it in questions)
+    yield Row("Search for a question", duration(searched), f"`rg -lF` {duration(scanned)}")
 
 
 def idle_server(home: Home) -> int:
@@ -333,6 +363,13 @@ SECTIONS = {
     "search": Section("Keyword search of 300 MB", search, [Cache.corpus]),
     "models": Section("300 MB with models", models, [Cache.corpus, Cache.fetch_models]),
     "stats": Section("Usage over 300 MB", stats, [Cache.corpus, Cache.ccusage]),
+    "real": Section(
+        "Real sessions, with models",
+        real,
+        [Cache.real_sessions, Cache.agentsview, Cache.fetch_models],
+    ),
+    "turns": Section("One more turn", turns, []),
+    "briefing": Section("Briefings", briefing, []),
     "watcher": Section("Watching 300 MB", watcher, [Cache.corpus]),
     "memories": Section("100,000 memories", memories, [Cache.fetch_models]),
     "hooks": Section(
