@@ -10,7 +10,7 @@ use anstream::AutoStream;
 use anyhow::{Context as _, Result, bail};
 use keepwell_agents::install::Setup;
 use keepwell_core::model::Origin;
-use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Machine, Place, Worker};
+use keepwell_core::{Asker, BUSY_TIMEOUT, Caller, Home, Keepwell, Machine, Place, Updater, Worker};
 use serde::Serialize;
 
 use crate::output::{Styled, WARN, pager};
@@ -55,6 +55,11 @@ impl Context {
         let called = called.filter(|path| dunce::canonicalize(path).is_ok_and(|path| path == real));
         let (machine, home) = (self.home.machine().clone(), self.home.path());
         Ok(Setup::new(machine, &called.unwrap_or(real), home)?.binary().into())
+    }
+
+    /// The same for what is started later, when the cache that this program is in may be gone.
+    pub(crate) fn lasting_binary(&self) -> Result<PathBuf> {
+        Updater::new(&self.home).keep_copy()?.map_or_else(|| self.binary(), Ok)
     }
 
     /// This installation, as clients are to be wired to it.

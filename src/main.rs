@@ -1,6 +1,5 @@
 //! The `keepwell` command: it parses, calls one operation of the library and renders the result.
 
-mod bench;
 mod commands;
 mod completion;
 mod context;
@@ -16,6 +15,7 @@ use std::process::ExitCode;
 use std::sync::atomic::Ordering;
 
 use clap::{CommandFactory, Parser};
+use keepwell_core::Updater;
 
 use crate::commands::{Cli, Command, hook};
 use crate::context::Context;
@@ -42,6 +42,9 @@ fn run(Cli { command, json, home, verbose }: Cli) -> ExitCode {
     let printed = context.as_ref().ok().map(|context| context.printed.clone());
     match context.and_then(|context| {
         logging::start(&context.home, verbose, unwatched)?;
+        if !unwatched {
+            context.home.attempt("update", Updater::new(&context.home).refresh_copy())?;
+        }
         command.run(&context)
     }) {
         Ok(()) => ExitCode::SUCCESS,

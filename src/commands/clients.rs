@@ -63,6 +63,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let (plans, consent) = match args.command.unwrap_or(Command::List) {
         Command::List => return list(&setup, context),
         Command::Snippet => {
+            context.lasting_binary()?;
             let snippet = setup.snippet();
             return context.print(&snippet, |out| Ok(writeln!(out, "{snippet:#}")?));
         }
@@ -128,6 +129,9 @@ impl<'a> ClientChanges<'a> {
 
     /// Makes the changes, with `--yes` or once the user has seen them and agreed.
     pub(super) fn confirm_and_apply(mut self, consent: Consent, context: &Context) -> Result<Self> {
+        if !consent.dry_run && !self.is_removal {
+            context.lasting_binary()?;
+        }
         if consent.dry_run || !self.is_pending() {
             return Ok(self);
         }

@@ -3,7 +3,6 @@
 mod agents;
 mod assist;
 mod backup;
-mod bench;
 mod blame;
 mod capture;
 mod capture_offer;
@@ -209,7 +208,6 @@ commands! {
     Assist: assist,
     Events: events,
     Webhooks: webhooks,
-    Bench: bench,
     Config: config,
     Demo: demo,
     Completions: completions,

@@ -39,7 +39,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             if serve {
                 super::serve::check_can_serve(context)?;
             }
-            Some(Watching::new(&context.home).plan_service(&context.binary()?, serve)?)
+            Some(Watching::new(&context.home).plan_service(&context.lasting_binary()?, serve)?)
         }
         Action::Uninstall => Watching::new(&context.home).plan_service_removal(),
     };

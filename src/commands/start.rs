@@ -18,7 +18,7 @@ pub(crate) fn run(Args { serve }: Args, context: &Context) -> Result<()> {
     if serve {
         super::serve::check_can_serve(context)?;
     }
-    let watcher = Watching::new(&context.home).start(&context.binary()?, serve)?;
+    let watcher = Watching::new(&context.home).start(&context.lasting_binary()?, serve)?;
     if serve && watcher.url.is_none() {
         let service = Watching::new(&context.home)
             .service_file()

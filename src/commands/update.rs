@@ -1,7 +1,7 @@
 //! `keepwell update`
 
 use anyhow::Result;
-use keepwell_core::{Release, Updater, refuse_built_binary};
+use keepwell_core::{Release, Updater};
 use serde_json::json;
 
 use crate::context::Context;
@@ -9,7 +9,7 @@ use crate::output::{Styled, with_progress};
 
 /// Replace this binary by the newest release
 ///
-/// Releases come from the address in the setting update.url. The download is verified, and the
+/// Releases come from the address in the setting update.url. The download must be signed by update.key, and the
 /// store is backed up before the new version opens it.
 #[derive(clap::Args)]
 #[command(after_help = "Example: keepwell update --check")]
@@ -24,7 +24,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     if !args.check {
-        refuse_built_binary()?;
+        Updater::new(&context.home).refuse_managed_binary()?;
     }
     let release = Updater::new(&context.home).newest_release(args.channel.as_deref())?;
     let install =

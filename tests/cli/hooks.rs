@@ -148,6 +148,20 @@ fn stop_archives_the_transcript_and_says_nothing() {
 }
 
 #[test]
+fn a_turn_archives_its_own_transcript_and_the_end_of_the_session_every_other() {
+    let shop = Shop::new();
+    shop.run(&["ingest"]);
+    shop.0.write(".claude/projects/other/o.jsonl", prompt("/elsewhere", "the quokka plan"));
+    shop.0
+        .write(".claude/projects/p/s/subagents/agent-a.jsonl", prompt("/work", "a zeppelin part"));
+    let own = shop.0.write(".claude/projects/p/s.jsonl", prompt("/work", "the zeppelin plan"));
+    shop.hook("stop", json!({"transcript_path": own}));
+    assert_eq!((shop.0.found("zeppelin").len(), shop.0.found("quokka").len()), (2, 0));
+    shop.hook("session-end", json!({"transcript_path": own}));
+    assert_eq!(shop.0.found("quokka"), ["claude-code:o"]);
+}
+
+#[test]
 fn session_start_has_every_editor_archived_in_the_background() {
     let shop = Shop::new();
     shop.0.transcript("old", prompt("/elsewhere", "hello"));

@@ -1,11 +1,17 @@
-//! `keepwell bench`, and the floors that it holds the ranking to.
+//! `keepwell-eval`, and the floors that it holds the ranking to.
 
 use std::fs;
 
+use clap::Parser;
 use serde_json::{Value, json};
 
 use crate::models::fetched;
 use crate::sandbox::{Sandbox, needs, succeeds};
+
+fn evaluate(args: &[&str]) -> anyhow::Result<Value> {
+    let args = keepwell_eval::Args::parse_from([&["keepwell-eval"], args].concat());
+    Ok(json!(keepwell_eval::run(args)?))
+}
 
 #[test]
 fn a_published_set_is_ingested_searched_and_logged() {
@@ -21,30 +27,29 @@ fn a_published_set_is_ingested_searched_and_logged() {
     sandbox.write("sets/coding-agent-life/sessions.json", format!("\u{feff}{sessions:#}\r\n"));
     let file = sandbox.write("sets/coding-agent-life/queries.json", questions.to_string());
 
-    let row = &sandbox.json(&["bench", "sets", "--log", "log"])["results"][0];
+    let [sets, log] = ["sets", "log"].map(|name| sandbox.home.join(name).display().to_string());
+    let row = &evaluate(&[&sets, "--log", &log]).unwrap()[0];
     assert_eq!((&row["mode"], &row["recall_5"]), (&json!("keywords"), &json!(0.5)));
-    let log = fs::read_to_string(sandbox.home.join("log")).unwrap();
+    let log = fs::read_to_string(&log).unwrap();
     let ranked =
         log.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["ranked"].take());
     assert_eq!(ranked.collect::<Vec<_>>(), [json!(["a"]), json!(["b"])]);
-    assert_eq!(sandbox.found("ledger"), [""; 0], "the user's own store is left alone");
 
     fs::write(file, "[{").unwrap();
-    assert!(sandbox.error(&["bench", "sets"]).contains("queries.json"));
-    assert!(sandbox.error(&["bench", "elsewhere"]).contains("no known set"));
+    let error = |folder| format!("{:#}", evaluate(&[folder]).unwrap_err());
+    assert!(error(&sets).contains("queries.json"));
+    assert!(error(&log).contains("no known set"));
 }
 
 /// A set, a mode, and the least R@5 and NDCG@10 that it may give.
 type Floor = (&'static str, &'static str, f64, f64);
 
-/// Runs `bench --deep` with the real models. The floors lie a little under what it last measured.
+/// Measures with the real models. The floors lie a little under what it last measured.
 fn holds(args: &[&str], floors: &[Floor]) {
-    let args = [&["bench", "--deep", "--json"], args].concat();
-    let sandbox = Sandbox::new();
-    let printed = succeeds(sandbox.command("", &args).env("KEEPWELL_MODELS", fetched().folder()));
-    let report: Value = serde_json::from_str(&printed).unwrap();
+    let models = fetched().folder().display().to_string();
+    let report = evaluate(&[&["--deep", "--models", &models], args].concat()).unwrap();
     for &(set, mode, recall, ndcg) in floors {
-        let mut rows = report["results"].as_array().unwrap().iter();
+        let mut rows = report.as_array().unwrap().iter();
         let row = rows.find(|row| row["set"] == set && row["mode"] == mode).unwrap();
         let mark = |name: &str| row[name].as_f64().unwrap();
         assert!(mark("recall_5") >= recall && mark("ndcg_10") >= ndcg, "{row}");

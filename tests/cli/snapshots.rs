@@ -261,7 +261,6 @@ snapshots! {
         capture --backfill --dry-run
         capture enable claude
         capture disable
-        bench missing
     "
     events: "
         given remember 'Use pnpm, never npm' => <pnpm>

@@ -3,9 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use base64::prelude::*;
 use keepwell_providers::mock::{Mock, Reply};
 use keepwell_providers::releases::Releases;
 use keepwell_providers::sha256;
+use ring::signature::{Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
 
 use crate::sandbox::{Sandbox, succeeds};
@@ -50,18 +52,36 @@ fn doctor_mends_permissions_and_the_index() {
     );
 }
 
+/// The public key that `seed` gives, and its signature of `text`, as minisign writes them.
+fn signed_by(seed: u8, text: &str) -> (String, String) {
+    let pair = Ed25519KeyPair::from_seed_unchecked(&[seed; 32]).unwrap();
+    let spelled = |bytes: &[u8]| BASE64_STANDARD.encode([b"Ed12345678", bytes].concat());
+    let signature = pair.sign(text.as_bytes());
+    let comment = BASE64_STANDARD.encode(pair.sign(&[signature.as_ref(), b"v9"].concat()));
+    let signature = spelled(signature.as_ref());
+    let file = format!("untrusted comment: -\n{signature}\ntrusted comment: v9\n{comment}\n");
+    (spelled(pair.public_key().as_ref()), file)
+}
+
+const PUBLISHER: u8 = 1;
+
+fn releases(binary: &'static str, listed: &str) -> Mock {
+    releases_by(PUBLISHER, binary, listed)
+}
+
 /// A server with the version 9.0.0 on the channel stable, and an old one on beta.
-fn releases(binary: &'static str, signed: &str) -> Mock {
+fn releases_by(signer: u8, binary: &'static str, listed: &str) -> Mock {
     let sums = format!(
         "{}  other\r\n{} *{}\r\n",
         sha256(b""),
-        sha256(signed.as_bytes()),
+        sha256(listed.as_bytes()),
         Releases::binary_name()
     );
     Mock::new(move |request| match request.path.as_str() {
         "/stable/VERSION" => Reply::bytes("9.0.0\n"),
         "/beta/VERSION" => Reply::bytes("0.0.1"),
         "/v9.0.0/SHA256SUMS" => Reply::bytes(sums.clone()),
+        "/v9.0.0/SHA256SUMS.minisig" => Reply::bytes(signed_by(signer, &sums).1),
         path if path == format!("/v9.0.0/{}", Releases::binary_name()) => Reply::bytes(binary),
         _ => Reply::bytes("").status(404),
     })
@@ -69,7 +89,11 @@ fn releases(binary: &'static str, signed: &str) -> Mock {
 
 /// A copy of the binary, as if it had been downloaded.
 fn downloaded(sandbox: &Sandbox) -> PathBuf {
-    let binary = sandbox.home.join("my tools/bin/keepwell");
+    installed(sandbox, "my tools/bin")
+}
+
+fn installed(sandbox: &Sandbox, folder: &str) -> PathBuf {
+    let binary = sandbox.home.join(folder).join("keepwell");
     fs::create_dir_all(binary.parent().unwrap()).unwrap();
     // Were this process to write it, a child of another test could hold it open, and it would not run.
     succeeds(sandbox.program("cp", "").arg(env!("CARGO_BIN_EXE_keepwell")).arg(&binary));
@@ -80,6 +104,7 @@ fn update(sandbox: &Sandbox, binary: &Path, url: &str, args: &[&str]) -> Result<
     let mut command = sandbox.program(binary, "");
     let output = command
         .env("KEEPWELL_UPDATE_URL", url)
+        .env("KEEPWELL_UPDATE_KEY", signed_by(PUBLISHER, "").0)
         .args(["update", "--json"])
         .args(args)
         .output()
@@ -119,6 +144,7 @@ fn a_bad_update_changes_nothing() {
     let size = binary.metadata().unwrap().len();
     for (url, expected) in [
         (releases(NEWER, "another").url(), "does not match its checksum"),
+        (releases_by(PUBLISHER + 1, NEWER, NEWER).url(), "is not signed by update.key"),
         (releases("no program", "no program").url(), "does not run here"),
         (releases(MISLABELLED, MISLABELLED).url(), "8.0.0\", not 9.0.0"),
         (Mock::answering([Reply::bytes("<html>")]).url(), "holds no version"),
@@ -140,6 +166,33 @@ fn a_bad_update_changes_nothing() {
     sandbox
         .write("my tools/CACHEDIR.TAG", "# This file is a cache directory tag created by cargo.");
     assert!(update(&sandbox, &binary, "", &[]).unwrap_err().contains("git pull"));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
+fn a_package_in_a_cache_is_wired_by_a_copy_that_follows_its_upgrades() {
+    let sandbox = Sandbox::new();
+    let binary = installed(&sandbox, ".npm/_npx/1f/node_modules/keepwell-linux-x64");
+    let run = |args: &[&str]| succeeds(sandbox.program(&binary, "").args(args));
+    let (copy, init) = (
+        sandbox.home.join(".keepwell/bin/keepwell"),
+        ["init", "--no-models", "--client", "claude-code"],
+    );
+    run(&[&init[..], &["--dry-run"]].concat());
+    assert!(!copy.exists());
+    run(&[&init[..], &["--yes"]].concat());
+    let settings = fs::read_to_string(sandbox.home.join(".claude/settings.json")).unwrap();
+    assert!(settings.contains(copy.to_str().unwrap()) && !settings.contains("_npx"), "{settings}");
+    assert!(update(&sandbox, &binary, "", &[]).unwrap_err().contains("npm install"));
+    assert!(update(&sandbox, &copy, "", &[]).unwrap_err().contains("update that package"));
+
+    for (version, is_replaced) in [("99.0.0", false), ("0.0.1", true)] {
+        fs::remove_file(&copy).unwrap();
+        sandbox.write(".keepwell/bin/keepwell", version);
+        sandbox.write(".keepwell/bin/VERSION", version);
+        run(&["status"]);
+        assert_eq!(fs::read(&copy).unwrap() != version.as_bytes(), is_replaced);
+    }
 }
 
 #[test]

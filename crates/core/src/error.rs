@@ -42,6 +42,8 @@ keepwell_workspace::room_errors! {
         "{instead}, after `keepwell backup`";
     NoUpdateUrl = "no_update_url", Invalid,
         "no release address is set; `keepwell config set update.url URL` sets one";
+    NoUpdateKey = "no_update_key", Invalid,
+        "no key is known to check a release by; `keepwell config set update.key KEY` sets its publisher's";
     UnsafeUpdateUrl = "unsafe_update_url", Invalid,
         "update.url must be an https:// address, or on loopback";
     UpdateFailed { failure: String, why: String } = "update_failed", Invalid, "{failure}: {why}";

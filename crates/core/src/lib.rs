@@ -74,6 +74,7 @@ mod error;
 mod events;
 mod handoff;
 mod indexed;
+mod installer;
 mod keepwell;
 mod launch;
 mod overlap;
@@ -155,7 +156,7 @@ pub use removal::Loss;
 pub use restore::Restored;
 pub use rooms::{EventLog, Installation, Purger, Reader, Updater, Watching, Webhooks, Worker};
 pub use status::Status;
-pub use update::{Release, Updated, refuse_built_binary};
+pub use update::{Release, Updated};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
 pub use welcome::{RepeatedCorrection, Welcome};
 

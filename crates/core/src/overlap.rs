@@ -19,7 +19,8 @@ impl Keepwell {
     pub(crate) fn indexing_meanwhile<T>(&self, archive: impl FnOnce() -> T) -> T {
         let (reopen, (archiving, done)) = (self.reopener(), mpsc::channel::<()>());
         let follow = move || {
-            let is_archiving = || done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout);
+            let is_archiving =
+                || done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout);
             let Some(keepwell) = is_archiving().then(reopen).transpose()? else { return Ok(()) };
             while is_archiving() {
                 keepwell.index().catch_up_words_beyond(MANY_TURNS)?;
@@ -54,6 +55,10 @@ impl Keepwell {
     fn reopener(&self) -> impl FnOnce() -> Result<Self> + Send + use<> {
         let (home, config) = (self.home().clone(), self.config().clone());
         let asker = self.workspace.asker().clone();
-        move || Ok(Self { workspace: Workspace::open_with(home, config, asker, BUSY_TIMEOUT)?.for_bulk()? })
+        move || {
+            Ok(Self {
+                workspace: Workspace::open_with(home, config, asker, BUSY_TIMEOUT)?.for_bulk()?,
+            })
+        }
     }
 }

@@ -36,7 +36,8 @@ impl Keepwell {
     /// Archives a session and queues it for capture, or leaves that to the worker. The caller
     /// should wake the worker in either case, since it also does the indexing.
     pub fn note_pause(&self, paused: &Paused) -> Result<()> {
-        if paused.pause != Pause::Turn || !paused.transcript.as_ref().is_some_and(|it| it.exists()) {
+        if paused.pause != Pause::Turn || !paused.transcript.as_ref().is_some_and(|it| it.exists())
+        {
             self.home().want_ingest()?;
         }
         let at_once =

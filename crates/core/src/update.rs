@@ -1,8 +1,8 @@
 //! Replacing the running binary by a newer release. Nothing here runs unasked.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::{env, fs};
 
 use keepwell_model::text::one_line;
 use keepwell_providers::releases::{Releases, Version};
@@ -10,6 +10,7 @@ use keepwell_workspace::UpdateConfig;
 use serde::Serialize;
 use url::{Host, Url};
 
+use crate::installer::{own_version, running_binary};
 use crate::{Error, Keepwell, Progress, Result, Stage, Updater, Watching};
 
 /// How this binary stands to the newest release of a channel.
@@ -48,7 +49,7 @@ impl Updater<'_> {
             return Err(Error::BadChannel { channel: channel.to_string() });
         }
         let latest = releases(&config)?.newest(&channel)?;
-        let current: Version = env!("CARGO_PKG_VERSION").parse().expect("cargo has checked it");
+        let current = own_version();
         Ok(Release { newer: latest > current, current, latest, channel })
     }
 
@@ -56,19 +57,13 @@ impl Updater<'_> {
     /// binary migrate it. Until the download is verified and has been seen to run, nothing changes.
     pub fn update(&self, release: &Release, progress: &dyn Fn(Progress)) -> Result<Updated> {
         let binary = running_binary()?;
-        refuse_built_binary()?;
+        self.refuse_managed_binary()?;
         let folder = binary.parent().unwrap_or(&binary);
-        let new = releases(&self.home.config()?.update)?.download(
-            &release.latest,
-            folder,
-            &|done, total| {
-                progress(Progress {
-                    stage: Stage::Downloading,
-                    done,
-                    total: total.unwrap_or(done),
-                });
-            },
-        )?;
+        let config = self.home.config()?.update;
+        let key = config.key.as_deref().ok_or(Error::NoUpdateKey)?;
+        let new = releases(&config)?.download(&release.latest, key, folder, &|done, total| {
+            progress(Progress { stage: Stage::Downloading, done, total: total.unwrap_or(done) });
+        })?;
         let permissions = binary.metadata().map_err(Error::on(&binary))?.permissions();
         fs::set_permissions(&new, permissions).map_err(Error::on(&new))?;
         let said =
@@ -104,30 +99,11 @@ impl Updater<'_> {
     }
 }
 
-/// Fails, with the command to use instead, if cargo built the running binary.
-pub fn refuse_built_binary() -> Result<()> {
-    let binary = running_binary()?;
-    let above = |name| binary.ancestors().skip(2).take(2).map(move |folder| folder.join(name));
-    let says = |words| move |path| fs::read_to_string(path).is_ok_and(|it| it.contains(words));
-    let instead = if above(".crates.toml").take(1).any(says("\"keepwell ")) {
-        "cargo installed this binary; run that `cargo install --locked` command again"
-    } else if above("CACHEDIR.TAG").any(says("created by cargo")) {
-        "this binary was built from source; run `git pull`, then `cargo build --release`"
-    } else {
-        return Ok(());
-    };
-    Err(Error::BuiltBinary { instead: instead.to_string() })
-}
-
-fn running_binary() -> Result<PathBuf> {
-    env::current_exe().and_then(dunce::canonicalize).map_err(Error::on(Path::new("keepwell")))
-}
-
 fn releases(config: &UpdateConfig) -> Result<Releases> {
     let Some(url) = &config.url else {
         return Err(Error::NoUpdateUrl);
     };
-    // The checksum comes by the same road as the binary, so the road must be safe.
+    // Which version is the newest is not signed, so the road must be safe too.
     let is_safe = Url::parse(url).is_ok_and(|url| match (url.scheme(), url.host()) {
         ("https", _) | ("http", Some(Host::Domain("localhost"))) => true,
         ("http", Some(Host::Ipv4(address))) => address.is_loopback(),

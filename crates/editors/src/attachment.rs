@@ -60,7 +60,8 @@ impl Attachment {
     pub fn saved_results_in(text: &str) -> impl Iterator<Item = &str> {
         let marks = SAVED_RESULT_MARKS.iter().flat_map(|mark| text.match_indices(mark));
         let is_of_path = |c: char| c.is_alphanumeric() || "/\\-_.".contains(c);
-        let path_at = move |at| Some(text[at..].split(|c| !is_of_path(c)).next()?.trim_end_matches('.'));
+        let path_at =
+            move |at| Some(text[at..].split(|c| !is_of_path(c)).next()?.trim_end_matches('.'));
         // Kimi's are all called alike, so each goes by its folder.
         let tasks = text.match_indices("tasks").filter_map(move |(at, _)| {
             let [_, task, "output.log"] = last_names(path_at(at)?)? else { return None };

@@ -110,6 +110,10 @@ pub fn editor(id: &str) -> Option<&'static dyn Editor> {
 /// The format with this name, to reread what was kept in it.
 pub fn format(name: &str) -> Option<Format> {
     let formats = EDITORS.iter().flat_map(|editor| editor.formats());
-    let shared = [Format::of::<imported::Imported>(), Format::of::<attachment::File>(), Format::of::<earlier::Earlier>()];
+    let shared = [
+        Format::of::<imported::Imported>(),
+        Format::of::<attachment::File>(),
+        Format::of::<earlier::Earlier>(),
+    ];
     formats.chain(shared).find(|format| format.name == name)
 }

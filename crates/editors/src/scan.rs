@@ -88,11 +88,14 @@ impl<'a> Scan<'a> {
     ) -> Vec<PathBuf> {
         self.folders.push((folder.to_owned(), depth));
         let mut found = Vec::new();
-        let focus = self.focus.clone().map(|transcript| (transcript.with_extension(""), transcript));
+        let focus =
+            self.focus.clone().map(|transcript| (transcript.with_extension(""), transcript));
         let is_on_the_way = |entry: &DirEntry| {
-            focus.as_ref().filter(|_| entry.file_type().is_dir()).is_none_or(|(beside, transcript)| {
-                transcript.starts_with(entry.path()) || entry.path().starts_with(beside)
-            })
+            focus.as_ref().filter(|_| entry.file_type().is_dir()).is_none_or(
+                |(beside, transcript)| {
+                    transcript.starts_with(entry.path()) || entry.path().starts_with(beside)
+                },
+            )
         };
         let entries = WalkDir::new(folder).min_depth(1).max_depth(depth).follow_links(true);
         for entry in entries.into_iter().filter_entry(is_on_the_way) {

@@ -27,7 +27,7 @@ impl Backlog {
 }
 
 /// A moment in the history of a store. Each commit holds the one that it has reached.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Position {
     version: u32,
     generation: String,

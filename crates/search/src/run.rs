@@ -205,7 +205,8 @@ impl Run<'_> {
         candidates.truncate(CONFIRMED_ELSEWHERE);
         let anywhere = self.request.memories.filter(|_| !candidates.is_empty());
         let anywhere = anywhere.map(|here| MemoryFilter { project: None, ..here.clone() });
-        let confirmed = self.best(&candidates, &self.resolve(anywhere.as_ref())?, usize::MAX, false)?;
+        let confirmed =
+            self.best(&candidates, &self.resolve(anywhere.as_ref())?, usize::MAX, false)?;
         let refuted = candidates.len() - owners(&confirmed);
         // If none of the likeliest has the phrase, the others hardly will.
         Ok(if self.query.has_quotes() && refuted == candidates.len() { 0 } else { count - refuted })

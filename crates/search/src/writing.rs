@@ -120,3 +120,31 @@ pub(crate) fn writer(index: &Index, dir: &Path) -> Result<IndexWriter> {
     writer.set_merge_policy(Box::new(policy));
     Ok(writer)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    /// `add_segment` is hidden from tantivy's documentation, so any release of it may change this.
+    #[test]
+    fn segments_that_are_handed_over_are_committed_and_merged() {
+        const DRAFTS: u32 = 20;
+        let folder = tempfile::tempdir().unwrap();
+        let index = Index::create_in_dir(&folder, entry::schema()).unwrap();
+        let (sender, drafts) = mpsc::channel();
+        for turn in 0..DRAFTS {
+            let mut draft = SegmentBuilder::default();
+            draft.add(Entry::from_columns([0, turn, 0, 0]), "kestrel");
+            sender.send((draft, Position::default())).unwrap();
+        }
+        drop(sender);
+        commit_each(writer(&index, folder.path()).unwrap(), drafts).unwrap();
+
+        let found = Index::open_in_dir(&folder).unwrap().reader().unwrap().searcher();
+        let term = Term::from_field_text(TEXT, "kestrel");
+        assert_eq!(found.doc_freq(&term).unwrap(), u64::from(DRAFTS));
+        assert!(found.segment_readers().len() < DRAFTS as usize);
+    }
+}

@@ -42,14 +42,16 @@ impl Archive<'_> {
     fn fold_into(&self, old: &StoredSource, new: &StoredSource, packer: &mut Packer) -> Result<()> {
         let (from, to) = (&old.provenance, &new.provenance);
         // A save that is merely shorter leaves the old one as the fullest, which a restore puts back.
-        let succeeds = (&from.strand, &from.format) == (&to.strand, &to.format) && new.turn >= old.turn;
+        let succeeds =
+            (&from.strand, &from.format) == (&to.strand, &to.format) && new.turn >= old.turn;
         if !succeeds || from.format == EarlierSave::FORMAT {
             return Ok(());
         }
         let (Some(before), Some(after)) = (self.read_save(old)?, self.read_save(new)?) else {
             return Ok(());
         };
-        let Some(earlier) = EarlierSave::between((&before.0, before.1), (&after.0, &after.1)) else {
+        let Some(earlier) = EarlierSave::between((&before.0, before.1), (&after.0, &after.1))
+        else {
             return Ok(());
         };
         let text = earlier.to_text();
@@ -59,7 +61,8 @@ impl Archive<'_> {
         let (chunk, reader) = (packer.chunk(&text)?, EarlierSave::reader());
         let state = reader.state().map_err(Error::Reader)?;
         self.0.write(|| {
-            let sql = "UPDATE sources SET format = ?2, version = ?3, seed = ?4, state = ?4 WHERE num = ?1
+            let sql =
+                "UPDATE sources SET format = ?2, version = ?3, seed = ?4, state = ?4 WHERE num = ?1
                        RETURNING session";
             let values = (old.num, EarlierSave::FORMAT, reader.format().version, &state);
             let Some(session) = self.0.value::<SessionNum>(sql, values)? else { return Ok(()) };

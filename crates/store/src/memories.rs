@@ -2,9 +2,7 @@
 
 use std::collections::HashSet;
 
-use keepwell_model::{
-Body, Key, Memory, MemoryId, Note, ProjectId, Revision, Time, Version
-};
+use keepwell_model::{Body, Key, Memory, MemoryId, Note, ProjectId, Revision, Time, Version};
 use rusqlite::{Row, params};
 use xxhash_rust::xxh3::xxh3_64;
 

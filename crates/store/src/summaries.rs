@@ -11,7 +11,8 @@ use rusqlite::Row;
 use crate::{Memories, MemoryFilter, MemoryNum, Result};
 
 /// A memory's class, as the index `memories_by_class` spells it.
-const CLASS: &str = "kind || pinned || origin || importance || '+' || min(repeats, 3) || coalesce(status, '')";
+const CLASS: &str =
+    "kind || pinned || origin || importance || '+' || min(repeats, 3) || coalesce(status, '')";
 
 /// The little that it takes to choose among memories.
 #[derive(Debug, Clone)]
@@ -39,7 +40,9 @@ impl Memories<'_> {
         for project in projects {
             for class in self.classes(project)? {
                 let condition = resolved.rest.condition();
-                let condition = condition.and("m.project IS ?", Some(project)).and(&format!("{CLASS} = ?"), Some(class));
+                let condition = condition
+                    .and("m.project IS ?", Some(project))
+                    .and(&format!("{CLASS} = ?"), Some(class));
                 let sql = format!(
                     "SELECT num, kind, pinned, importance, repeats, updated, origin, subsystem,
                             status IS 'done' OR status IS 'superseded'
@@ -56,7 +59,9 @@ impl Memories<'_> {
         }
         // A weight is never negative, so its bits sort as it does.
         let now = Time::now();
-        summaries.sort_by_cached_key(|it| Reverse((it.standing.weight(now).to_bits(), it.standing.updated, it.num)));
+        summaries.sort_by_cached_key(|it| {
+            Reverse((it.standing.weight(now).to_bits(), it.standing.updated, it.num))
+        });
         Ok(summaries)
     }
 
@@ -80,7 +85,8 @@ impl Memories<'_> {
 }
 
 fn read(row: &Row<'_>) -> Result<MemorySummary> {
-    let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed) = row.try_into()?;
+    let (num, kind, pinned, points, repeats, updated, origin, subsystem, is_closed) =
+        row.try_into()?;
     let importance = Importance::nearest(<u8>::into(points));
     let standing = Standing { kind, pinned, importance, repeats, updated };
     Ok(MemorySummary { num, standing, origin, subsystem, is_closed, has_more: false })

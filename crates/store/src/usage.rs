@@ -323,7 +323,9 @@ impl Usage<'_> {
         const MOVE: &str = "UPDATE usage SET source = ?1 WHERE session = ?2 AND source = ?3";
         self.0.execute(MOVE, (to, session, from))?;
         let move_back = format!("{MOVE} AND id = ?4");
-        kept.iter().try_for_each(|it| self.0.execute(&move_back, (from, session, to, request_id(id, it))).map(drop))
+        kept.iter().try_for_each(|it| {
+            self.0.execute(&move_back, (from, session, to, request_id(id, it))).map(drop)
+        })
     }
 
     /// Stops counting what another tool reported of a session, now that the editor's own is known.

@@ -63,7 +63,9 @@ impl Source {
     /// What it says, given its text, as far as this release can read it.
     pub(crate) fn read(&self, parts: &[String]) -> Transcript {
         let mut transcript = Transcript::default();
-        if let Some(Ok(mut reader)) = keepwell_editors::format(&self.format).map(|it| it.reader(&self.seed)) {
+        if let Some(Ok(mut reader)) =
+            keepwell_editors::format(&self.format).map(|it| it.reader(&self.seed))
+        {
             parts.iter().for_each(|part| reader.parse(part, &mut transcript));
         }
         transcript

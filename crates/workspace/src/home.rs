@@ -27,7 +27,7 @@ pub const CONTENTS: &[&str] = &[
     "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
     "keepwell-postgres.env", "keepwell-clickhouse.env",
     // Agents
-    "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured", BRIEFS,
+    "bin", "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured", BRIEFS,
     // Work in the background
     "keepwell.log", "keepwell.old.log",
     "failures", "paused", "worker.wanted", "worker.lock", "capture.lock", "deliveries.lock",

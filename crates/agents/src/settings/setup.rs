@@ -3,7 +3,7 @@
 use std::path::{self, Path, PathBuf};
 use std::{env, io};
 
-use keepwell_core::{Home, Machine, Os};
+use keepwell_core::{Home, Machine, Os, Updater};
 use serde_json::{Value, json};
 
 use super::{SERVER, Shell, Skill};
@@ -30,7 +30,9 @@ impl Setup {
     pub fn new(machine: Machine, binary: &Path, home: &Path) -> io::Result<Self> {
         // A package manager's link outlives an upgrade; the versioned file behind it does not.
         let real = binary.canonicalize().ok();
-        let link = machine.programs("keepwell").find(|link| link.canonicalize().ok() == real);
+        let link = machine
+            .programs("keepwell")
+            .find(|link| real.is_some() && link.canonicalize().ok() == real);
         Ok(Self {
             project: None,
             skills: &[],
@@ -49,7 +51,8 @@ impl Setup {
 
     /// The running binary, with its store in `home` and the skills that it carries.
     pub fn current(home: &Home, skills: &'static [Skill]) -> io::Result<Self> {
-        let mut setup = Self::new(home.machine().clone(), &env::current_exe()?, home.path())?;
+        let binary = Updater::new(home).lasting_copy().map_or_else(env::current_exe, Ok)?;
+        let mut setup = Self::new(home.machine().clone(), &binary, home.path())?;
         setup.skills = skills;
         // Settings that do not load are reported by whatever opens the store.
         let roots = home.config().ok().and_then(|mut config| config.roots.remove("claude-code"));

@@ -268,7 +268,11 @@ impl<'a> Intake<'a> {
         }
         let position = |state| Position { bytes, hash, lines: 0, state };
         let ready = self.ready(&mut strand, text, 0, Vec::new(), position)?;
-        self.store(&mut strand, lead.as_ref().map_or(Start::Fresh, Start::Succeeding), vec![ready])?;
+        self.store(
+            &mut strand,
+            lead.as_ref().map_or(Start::Fresh, Start::Succeeding),
+            vec![ready],
+        )?;
         Ok(lead.map_or(Ok(()), |old| self.run.store().archive().fold(&old, self.packer))?)
     }
 

@@ -122,7 +122,8 @@ impl Ingest<'_> {
         let mut attached = self.archive_attachments(&machine, options.full)?;
         attached.grown.retain(|session| !ingested.grown.contains(session));
         ingested.add(Ingested { grown_sessions: attached.grown.len(), ..attached });
-        self.home.attempt("redaction of repeats", self.sweep_repeats(self.store.repeats().unswept()?))?;
+        self.home
+            .attempt("redaction of repeats", self.sweep_repeats(self.store.repeats().unswept()?))?;
         ingested.problems = Problem::merged(ingested.problems);
         Projects::new(self.workspace).refile(&ingested.grown)?;
         let Ingested { files, turns, epochs, reread, .. } = ingested;

@@ -45,7 +45,8 @@ impl Editor for Codex {
 
     fn scan(&self, root: &Path, scan: &mut Scan<'_>) {
         // A revert is read beside the thread's earlier files, which lie under other days.
-        scan.focus.take_if(|path| ids(file::name(path)).is_some_and(|(_, strand)| !strand.is_empty()));
+        scan.focus
+            .take_if(|path| ids(file::name(path)).is_some_and(|(_, strand)| !strand.is_empty()));
         let mut threads: BTreeMap<String, BTreeMap<String, PathBuf>> = BTreeMap::new();
         for folder in ["sessions", "archived_sessions"] {
             for path in scan.files(&root.join(folder), 4) {

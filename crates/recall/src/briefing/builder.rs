@@ -230,7 +230,8 @@ impl<'a> Builder<'a> {
         for Part { waiting, briefed, .. } in
             self.parts.iter().filter(|part| !part.waiting.is_empty())
         {
-            let has_more = waiting.iter().any(|it| matches!(it, Candidate::Memory(it) if it.has_more));
+            let has_more =
+                waiting.iter().any(|it| matches!(it, Candidate::Memory(it) if it.has_more));
             let at_least = if has_more { "at least " } else { "" };
             counts.push(format!("{at_least}{}", briefed.section.count(waiting.len())));
             for candidate in waiting {

@@ -48,7 +48,11 @@ impl Recall<'_> {
     pub(super) fn gather(&self, listener: &Listener, budget: usize) -> Result<Gathered> {
         let last = self.last_session(listener)?;
         let (mut gathered, mut tasks, mut handoffs) = (Gathered::default(), Vec::new(), Vec::new());
-        for memory in self.store.memories(self.access).summaries(&listener.memories(), SPARE + budget / MIN_ITEM_TOKENS)? {
+        for memory in self
+            .store
+            .memories(self.access)
+            .summaries(&listener.memories(), SPARE + budget / MIN_ITEM_TOKENS)?
+        {
             match section(&memory) {
                 Section::Tasks if memory.is_closed => {}
                 Section::Tasks => tasks.push(memory),

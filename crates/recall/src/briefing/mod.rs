@@ -126,8 +126,9 @@ impl Recall<'_> {
         if budget == 0 || listener.place.excluded {
             return Ok(Briefing { budget, ..Briefing::default() });
         }
-        self.store
-            .read(|| Builder::new(self.workspace, listener, self.gather(listener, budget)?)?.fill(budget))
+        self.store.read(|| {
+            Builder::new(self.workspace, listener, self.gather(listener, budget)?)?.fill(budget)
+        })
     }
 
     /// The rules and corrections alone, for a subagent that starts.

@@ -16,7 +16,11 @@ pub(super) type Exported = (Source, Vec<String>);
 
 impl Import<'_> {
     /// Archives a source after the earlier saves that lead up to it, or has it wait among those.
-    pub(super) fn exported_source(&mut self, new: Exported, waiting: &mut Vec<Exported>) -> Result<()> {
+    pub(super) fn exported_source(
+        &mut self,
+        new: Exported,
+        waiting: &mut Vec<Exported>,
+    ) -> Result<()> {
         let (source, parts) = &new;
         if source.format == EarlierSave::FORMAT && !source.aside {
             waiting.push(new);
@@ -40,7 +44,11 @@ impl Import<'_> {
         saves.into_iter().try_for_each(|save| self.filed_source(save, None))
     }
 
-    fn filed_source(&mut self, (source, parts): Exported, beginning: Option<Beginning>) -> Result<()> {
+    fn filed_source(
+        &mut self,
+        (source, parts): Exported,
+        beginning: Option<Beginning>,
+    ) -> Result<()> {
         let placed = match &source.project {
             Some(project) => self.project(project)?,
             None => self.filed(Default::default())?,

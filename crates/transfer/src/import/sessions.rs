@@ -86,7 +86,8 @@ impl Import<'_> {
                 let number = (!self.options.preview).then(|| self.number()).transpose()?;
                 let is_admitted = number.map_or(Ok(true), |number| {
                     store.write(|| {
-                        let is_admitted = self.archive(source, &filing, reader, parts, beginning)?;
+                        let is_admitted =
+                            self.archive(source, &filing, reader, parts, beginning)?;
                         if is_new {
                             store.imports().made(number, &id)?;
                         }
@@ -175,13 +176,16 @@ impl Import<'_> {
         let Ok(mut gate) = admission.session(store, &source.session)? else { return Ok(false) };
         let lead = store.sources(Access::ALL).lead(&source.session, &source.strand)?;
         let is_stray = source.format == EarlierSave::FORMAT && beginning.is_none();
-        let aside = source.aside || is_stray || lead.as_ref().map_or(Ok(false), |it| self.is_better(it, &source))?;
+        let aside = source.aside
+            || is_stray
+            || lead.as_ref().map_or(Ok(false), |it| self.is_better(it, &source))?;
         let Source { strand, fidelity, path, bytes, hash, lines, .. } = source;
         let (provenance, mut reader) = gate.source(reader, strand, fidelity, path)?;
         let (mut packer, mut stretches) = (Packer::default(), Vec::new());
         let mut start = Start::Fresh;
         if let Some(Beginning { known, turns }) = beginning.filter(|_| !aside) {
-            let stretch = gate.stretch(&mut reader, &EarlierSave::text_of(turns), true, &mut packer)?;
+            let stretch =
+                gate.stretch(&mut reader, &EarlierSave::text_of(turns), true, &mut packer)?;
             stretches.push((stretch.without_text(), Position::default()));
             start = Start::After(known);
         }
@@ -221,7 +225,8 @@ impl Import<'_> {
 
     /// Whether a kept copy is fuller, or as full and read from this machine's files.
     fn is_better(&self, kept: &StoredSource, source: &Source) -> Result<bool> {
-        let (files, Provenance { fidelity, path, .. }) = (self.workspace.store().files(), &kept.provenance);
+        let (files, Provenance { fidelity, path, .. }) =
+            (self.workspace.store().files(), &kept.provenance);
         Ok(*fidelity > source.fidelity
             || (*fidelity == source.fidelity && files.stamp(path, "")?.is_some()))
     }

@@ -156,13 +156,18 @@ pub struct ImportConfig {
 pub struct UpdateConfig {
     /// The address under which releases are published.
     pub url: Option<String>,
+    /// The minisign public key that they are signed with.
+    pub key: Option<String>,
     /// The line of releases to follow.
     pub channel: String,
 }
 
 impl Default for UpdateConfig {
     fn default() -> Self {
-        Self { url: None, channel: "stable".into() }
+        // The release workflow sets these, so a released binary knows where it came from.
+        let [url, key] =
+            [option_env!("RELEASES_URL"), option_env!("RELEASES_KEY")].map(|it| it.map(Into::into));
+        Self { url, key, channel: "stable".into() }
     }
 }
 

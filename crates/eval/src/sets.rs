@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conversation, Haystack, Note, Question, Utterance};
+use crate::haystack::{Conversation, Haystack, Note, Question, Utterance};
 
 /// A set of labelled questions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]

@@ -1,4 +1,12 @@
-//! `keepwell bench`
+//! Measuring search on labelled questions, through nothing but the library's public operations.
+//!
+//! Each haystack becomes a store of its own (`trial`). Only texts and times go into it: labels and
+//! ids stay on this side, to be compared with the results (`metrics`).
+
+mod haystack;
+mod metrics;
+mod sets;
+mod trial;
 
 use std::fs::File;
 use std::io::Write;
@@ -7,28 +15,28 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result, ensure};
 use clap::ValueEnum;
 use indicatif::ProgressBar;
-use keepwell_core::ModelState;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::bench::{Answer, Metrics, Mode, Set, Trial};
-use crate::context::Context;
-use crate::output::Table;
+use crate::metrics::Metrics;
+use crate::sets::Set;
+use crate::trial::{Answer, Mode, Trial};
 
 /// Measure how well search ranks, on labelled questions
 ///
-/// Each set is ingested into a temporary store and searched with the default settings. Of yours,
-/// only the local models are used.
-#[derive(clap::Args)]
-#[command(after_help = "Example: keepwell bench eval --set locomo --deep --log answers.jsonl")]
-pub(crate) struct Args {
+/// Each set is ingested into a temporary store and searched with the default settings. The marks
+/// are printed as JSON.
+#[derive(clap::Parser)]
+pub struct Args {
     /// A folder of published sets, laid out as docs/search.md says [default: the built-in set]
     folder: Option<PathBuf>,
     /// Only this set; may be repeated
     #[arg(long, value_delimiter = ',', requires = "folder")]
     set: Vec<Set>,
+    /// Search by meaning too, with the models in this folder, such as ~/.keepwell/models
+    #[arg(long, value_name = "FOLDER")]
+    models: Option<PathBuf>,
     /// Measure `search --deep` too, which takes up to a second for each question
-    #[arg(long)]
+    #[arg(long, requires = "models")]
     deep: bool,
     /// Ask only one question in so many
     #[arg(long, value_name = "N", default_value = "1")]
@@ -41,7 +49,7 @@ pub(crate) struct Args {
 
 /// The mean marks of one set in one mode.
 #[derive(Serialize)]
-struct Row {
+pub struct Row {
     set: Set,
     mode: Mode,
     questions: usize,
@@ -49,17 +57,15 @@ struct Row {
     metrics: Metrics,
 }
 
-pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let sets = sets(&args)?;
-    let models = context.open()?.models().status();
-    let mut modes = vec![Mode::Keywords];
-    if matches!(models.embeddings, ModelState::Missing) {
-        context.warn("measuring keywords only; `keepwell models fetch` adds search by meaning");
-    } else {
-        modes.push(Mode::Default);
-    }
+/// Asks every question of the chosen sets, and gives the marks.
+pub fn run(args: Args) -> Result<Vec<Row>> {
+    let (sets, mut modes) = (sets(&args)?, vec![Mode::Keywords]);
+    modes.extend(args.models.is_some().then_some(Mode::Default));
     modes.extend(args.deep.then_some(Mode::Deep));
-    let trial = Trial { models: &std::path::absolute(models.folder)?, modes: &modes };
+    let existing =
+        |path| std::fs::canonicalize(path).with_context(|| format!("cannot read {path:?}"));
+    let models = args.models.as_ref().map(existing).transpose()?;
+    let trial = Trial { models: models.as_deref(), modes: &modes };
     let create = |path| File::create(path).with_context(|| format!("cannot write {path:?}"));
     let mut log = args.log.as_ref().map(create).transpose()?;
 
@@ -77,7 +83,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         rows.extend(modes.iter().map(|&mode| row(set, mode, &answers)));
     }
-    context.print(&json!({"results": rows}), |out| Ok(table(&rows).write(out)?))
+    Ok(rows)
 }
 
 /// The sets that are named, or else those that are there.
@@ -95,19 +101,4 @@ fn sets(args: &Args) -> Result<Vec<Set>> {
 fn row(set: Set, mode: Mode, answers: &[Answer]) -> Row {
     let all: Vec<_> = answers.iter().filter(|it| it.mode == mode).map(|it| it.metrics).collect();
     Row { set, mode, questions: all.len(), metrics: Metrics::mean(&all) }
-}
-
-fn table(rows: &[Row]) -> Table {
-    let mut headings =
-        vec!["set", "search", "questions", "R@5", "R@10", "NDCG@10", "any@5", "all@5", "MRR"];
-    headings.extend(rows.iter().any(|row| row.metrics.wins.is_some()).then_some("wins"));
-    let mut table = Table::headed(&headings).numbers(2..headings.len());
-    for Row { set, mode, questions, metrics } in rows {
-        let Metrics { recall_5, recall_10, ndcg_10, any_5, all_5, mrr, wins } = *metrics;
-        let marks = [recall_5, recall_10, ndcg_10, any_5, all_5, mrr].into_iter().chain(wins);
-        let names = [json!(set), json!(mode)].map(|name| name.as_str().map(String::from));
-        let cells = names.into_iter().flatten().chain([questions.to_string()]);
-        table.row(cells.chain(marks.map(|mark| format!("{mark:.3}"))));
-    }
-    table
 }

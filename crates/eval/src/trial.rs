@@ -9,13 +9,24 @@ use keepwell_core::{Caller, Draft, Hit, Home, Item, Keepwell, Machine, Query, Sc
 use serde::Serialize;
 use serde_json::json;
 
-use super::metrics::DEPTH;
-use super::{Conversation, Haystack, Metrics, Mode, Question, Set};
+use crate::haystack::{Conversation, Haystack, Question};
+use crate::metrics::{DEPTH, Metrics};
+use crate::sets::Set;
+
+/// How a search is made.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Mode {
+    /// As without models.
+    Keywords,
+    Default,
+    Deep,
+}
 
 /// What is done with each haystack.
 pub(crate) struct Trial<'a> {
     /// The folder of the local models. All other settings are the defaults.
-    pub(crate) models: &'a Path,
+    pub(crate) models: Option<&'a Path>,
     pub(crate) modes: &'a [Mode],
 }
 
@@ -38,7 +49,7 @@ impl Trial<'_> {
     pub(crate) fn run(&self, set: Set, haystack: &Haystack) -> Result<Vec<Answer>> {
         let folder = tempfile::tempdir()?;
         let machine = Machine::at(folder.path())
-            .with_var("KEEPWELL_MODELS", self.models)
+            .with_var("KEEPWELL_MODELS", self.models.unwrap_or(folder.path()))
             .with_var("KEEPWELL_SYSTEM_CONFIG", folder.path().join("none.toml"))
             .with_var("KEEPWELL_TIMEZONE", "UTC");
         let with_models = Keepwell::open(Home::of(machine.clone()))?;

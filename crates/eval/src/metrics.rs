@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::Question;
+use crate::haystack::Question;
 
 /// How many results of each search are judged.
-pub(super) const DEPTH: usize = 10;
+pub(crate) const DEPTH: usize = 10;
 
 /// The marks of one ranking, or the mean of many. Each lies between 0 and 1.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
@@ -26,7 +26,7 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(super) fn of(question: &Question, ranked: &[String]) -> Self {
+    pub(crate) fn of(question: &Question, ranked: &[String]) -> Self {
         let Question { evidence, rivals, .. } = question;
         let gains: Vec<_> =
             ranked.iter().take(DEPTH).map(|label| *evidence.get(label).unwrap_or(&0.0)).collect();
