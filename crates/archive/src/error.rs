@@ -7,6 +7,14 @@ keepwell_workspace::room_errors! {
     }
     CannotReread { session: keepwell_model::SessionId, cause: keepwell_editors::Error } = "cannot_reread", Failed, "cannot reread {session}: {cause}";
     NotAFile { path: String } = "not_a_file", Invalid, "{path} is a folder, not a file";
+    NoLines { path: String, why: &'static str } = "no_lines", Invalid,
+        "{path} is {why}, so its lines are not traced";
+    NoSuchLine { path: String, count: usize, line: usize } = "no_such_line", Invalid,
+        "line {line} is past the end of {path}, whose last line is {count}";
+    OutsideCheckout { path: String } = "outside_checkout", Forbidden,
+        "{path} is outside the project's checkout, or git ignores it";
+    UnknownRevision { name: String, cause: &'static str } = "unknown_revision", NotFound,
+        "unknown revision {name:?}: {cause}, and no archived session made it";
     NoThreads(String) = "no_threads", Invalid, "{0}";
     BadPrice(String) = "bad_price", Invalid, "{0}";
     IncompletePrice { model: String } = "incomplete_price", Invalid,

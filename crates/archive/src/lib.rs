@@ -16,7 +16,10 @@ mod stats;
 #[cfg(test)]
 mod tests;
 
-pub use blame::{BlameStep, Blamed};
+pub use blame::{
+    Authorship, BlameStep, Blamed, ChangeBlame, GitCommit, LineBlame, LineRange, LineRun,
+    MadeCommit, OpenedPullRequest, Revision, Shipped, SourceFile,
+};
 pub use discover::{Discovered, Root};
 pub use error::{Error, Result};
 pub use ingest::survey::Survey;

@@ -38,6 +38,10 @@ impl Keepwell {
             self.findings().rebuild()?;
         }
         self.index_and_derive(ingested.turns, progress)?;
+        if options.full {
+            self.workspace.store().clues().clear()?;
+        }
+        self.archive().update_clues()?;
         Ok(ingested)
     }
 
@@ -52,7 +56,7 @@ impl Keepwell {
                 self.index().rebuild(progress)?
             }
             Ok(found) if self.index().catch_up(&found.meta, progress)? => {}
-            found => return Ok(found?),
+            found => return self.with_commit_first(query, found?),
         }
         self.search(query)
     }
@@ -85,6 +89,7 @@ impl Keepwell {
             self.flag_conflicts_since(before)?;
             self.index().update(progress)?;
             self.findings().update()?;
+            self.archive().update_clues()?;
         }
         Ok(imported)
     }

@@ -85,7 +85,7 @@ impl Keepwell {
 
     /// Finds the sessions, memories and tasks that match a query best. It writes nothing.
     pub fn search(&self, query: &Query) -> Result<SearchResults> {
-        Ok(self.memories().search(query)?)
+        self.with_commit_first(query, self.memories().search(query)?)
     }
 
     /// The briefing for an agent, in at most `tokens` or else what the settings allow.

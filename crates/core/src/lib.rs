@@ -73,6 +73,7 @@ mod document;
 mod error;
 mod events;
 mod handoff;
+mod hashes;
 mod indexed;
 mod installer;
 mod keepwell;
@@ -107,6 +108,10 @@ pub use keepwell_archive::{
     TranscriptState, Unpriced, Window,
 };
 pub use keepwell_archive::{OpenWindow, PeriodBefore, PlanUse, SubagentCost, UsageWindow};
+pub use keepwell_archive::{
+    Authorship, ChangeBlame, GitCommit, LineBlame, LineRange, LineRun, MadeCommit,
+    OpenedPullRequest, Revision, Shipped, SourceFile,
+};
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_memory::{
     Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,

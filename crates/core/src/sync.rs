@@ -113,6 +113,7 @@ impl Keepwell {
             self.purger().sweep(progress)?;
         } else if synced.received.revisions + synced.fetched > 0 {
             self.index().update(progress)?;
+            self.archive().update_clues()?;
         }
         Ok(synced)
     }

@@ -1,6 +1,8 @@
 //! What a search answers, in the shape that scripts and agents read.
 
+use keepwell_model::text::one_line;
 use keepwell_model::{Cautions, Citation, Coded, Memory, ProjectId, Role, SessionId, Time};
+use keepwell_store::Session;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -106,6 +108,33 @@ impl SessionHit {
 }
 
 impl Hit {
+    /// A tool call that is known to be what was asked for, with the reason as its snippet.
+    pub fn of_call(session: Session, cite: Citation, at: Option<Time>, reason: &str) -> Self {
+        let Session { id, parent, title, project, branch, teammate, updated, .. } = session;
+        let (role, at) = (Role::ToolCall, at.or(updated));
+        let (answer, rewound, tool) = (None, false, None);
+        Self {
+            item: Item::Session(Box::new(SessionHit {
+                id,
+                parent,
+                cite,
+                answer,
+                title,
+                project,
+                branch,
+                teammate,
+                role,
+                rewound,
+                tool,
+                at,
+            })),
+            snippet: Snippet { text: one_line(reason, 300), highlights: Vec::new() },
+            weak: false,
+            cautions: Cautions::default(),
+            score: Score { exact: 1, ..Score::default() },
+        }
+    }
+
     /// The memory or task, if this is one.
     pub fn memory(&self) -> Option<&Memory> {
         match &self.item {

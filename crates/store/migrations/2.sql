@@ -168,6 +168,31 @@ CREATE TABLE dismissed_findings (
     PRIMARY KEY (id, session)
 ) STRICT, WITHOUT ROWID;
 
+-- Hashes of what each tool call wrote, committed or opened, by which blame finds the call. They are
+-- derived from the turns, and can be deleted together with `scans`.
+CREATE TABLE clues (
+    session INTEGER NOT NULL REFERENCES scans ON DELETE CASCADE,
+    turn    INTEGER NOT NULL,
+    clue    INTEGER NOT NULL,
+    PRIMARY KEY (session, turn, clue)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX clues_by_clue ON clues (clue);
+
+-- How far each session has been scanned for clues.
+CREATE TABLE scans (
+    session   INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    version   INTEGER NOT NULL,             -- of the session
+    resume_at INTEGER NOT NULL
+) STRICT;
+
+-- No clue outlives a turn that is cut or withheld.
+CREATE TRIGGER clues_follow_changed_turns AFTER UPDATE OF digest, withheld ON messages BEGIN
+    DELETE FROM scans WHERE session = old.session;
+END;
+CREATE TRIGGER clues_follow_deleted_turns AFTER DELETE ON messages BEGIN
+    DELETE FROM scans WHERE session = old.session;
+END;
+
 -- Ids that are not unique by themselves have a tag. See `aliases.rs`.
 
 -- The session that each such id stood for in a file of this machine. It outlives a purge.

@@ -3,6 +3,7 @@
 use keepwell_model::{Time, Touch};
 
 use crate::macros::read_view;
+use crate::tool_calls::PROMPT;
 use crate::{Result, SessionNum};
 
 read_view! {
@@ -55,12 +56,7 @@ impl Touches<'_> {
     pub fn ending_in(&self, name: &str) -> Result<Vec<Touched>> {
         let sql = format!(
             "
-            SELECT t.session, t.turn, m.at, t.path, t.changed,
-                   (SELECT p.turn FROM messages p
-                    WHERE p.session = t.session AND p.turn < t.turn
-                      AND (p.role = 'user' OR (p.turn = 1 AND s.parent IS NOT NULL))
-                      AND (p.replaced_in IS NULL OR p.replaced_in > m.epoch)
-                    ORDER BY p.turn DESC LIMIT 1)
+            SELECT t.session, t.turn, m.at, t.path, t.changed, {PROMPT}
             FROM touches t CROSS JOIN {} s ON s.num = t.session
             CROSS JOIN messages m ON m.session = t.session AND m.turn = t.turn
             LEFT JOIN tool_calls c ON c.session = t.session AND c.turn = t.turn

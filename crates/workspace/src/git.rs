@@ -41,6 +41,15 @@ impl<'a> Repository<'a> {
         output.status.success().then(|| text.trim_end().to_owned())
     }
 
+    /// What a git command prints when it is given `input`.
+    pub fn ask_about(&self, arguments: &[&str], input: &str) -> Option<String> {
+        converse(&mut self.git(arguments), input, |output| {
+            let mut bytes = Vec::new();
+            output.read_to_end(&mut bytes).ok()?;
+            Some(String::from_utf8_lossy(&bytes).into_owned())
+        })
+    }
+
     fn git(&self, arguments: &[&str]) -> Command {
         let mut git = keepwell_system::command("git");
         git.args(arguments)

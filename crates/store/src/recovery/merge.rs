@@ -17,7 +17,7 @@ use crate::{Result, SessionNum, SourceNum};
 const NOT_COPIED: &[&str] = &[
     "meta", "stamps", "problems", "excluded_sessions", "ledger", "events", "followers", "captures",
     "imported_sessions", "usage_sums", "tool_sums", "entities", "relations", "derivations", "messages",
-    "sources",
+    "sources", "scans", "clues",
 ];
 
 /// What a copy added.

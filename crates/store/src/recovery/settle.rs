@@ -183,6 +183,7 @@ impl Recovery<'_> {
             "DELETE FROM derivations; DELETE FROM stamps; DELETE FROM ledger; DELETE FROM meta WHERE key = 'exclusions';
              DELETE FROM usage_sums; INSERT INTO usage_changes SELECT rowid, 1 FROM usage;
              DELETE FROM tool_sums; INSERT INTO tool_sums SELECT * FROM summed_tool_calls;
+             DELETE FROM clues; DELETE FROM scans;
              DELETE FROM memories; DELETE FROM entities; DELETE FROM relations",
         )?;
         // The next ingest reads the kept sources again, which fills in lost turns and requests.
