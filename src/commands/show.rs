@@ -128,6 +128,7 @@ pub(super) fn transcript(
         session.partial.then(|| "only its prompts were recovered".into()),
     ];
     writeln!(out, "{}", facts.into_iter().flatten().collect::<Vec<_>>().join(" · ").styled(DIM))?;
+    super::blame::write_shipped(out, &keepwell.archive().shipped(session)?)?;
 
     for turn in &excerpt.turns {
         let message = &turn.message;

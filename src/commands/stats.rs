@@ -32,6 +32,8 @@ pub(crate) struct Args {
     #[arg(long, value_name = "WHAT")]
     by: Option<By>,
     #[command(flatten)]
+    change: super::blame::ChangeArgs,
+    #[command(flatten)]
     project: ProjectArgs,
     #[command(flatten)]
     sessions: SessionArgs,
@@ -69,6 +71,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         let session = keepwell.find_session(id)?;
         let outline = keepwell.costs().outline(&session, session.epoch)?;
         return context.print(&outline, |out| session_tables(out, &outline));
+    }
+    if let Some(revision) = args.change.revision() {
+        ensure!(
+            args.by.is_none() && !args.csv && !args.remote,
+            "--commit and --pr give one total, without --by, --csv or --remote"
+        );
+        let filter = args.sessions.filter(&keepwell, args.project.named(&keepwell)?)?;
+        return super::blame::report_cost(context, &keepwell, revision, &filter);
     }
     let zone = match &args.timezone {
         Some(name) => TimeZone::get(name)

@@ -6,6 +6,7 @@
 
 mod archive;
 mod assets;
+mod file;
 mod kit;
 mod layout;
 mod link;
@@ -36,6 +37,7 @@ pub(crate) fn router() -> Router<App> {
         .route("/sessions/{id}/download", page(transcript::download))
         .route("/projects", page(projects::list))
         .route("/projects/{id}", page(projects::show))
+        .route("/projects/{id}/file", page(file::show))
         .route("/costs", page(costs::show))
         .route("/compare", page(compare::show))
         .route("/memories", page(list::show))

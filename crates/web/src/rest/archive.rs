@@ -1,10 +1,8 @@
 //! Sessions, what they cost, and the store as a whole.
 
-use std::path::PathBuf;
-
 use keepwell_core::model::{Citation, Time};
 use keepwell_core::{
-    Blamed, By, Event, EventFilter, Group, Ingested, Keepwell, Outline, Paging, PlanUse,
+    By, Event, EventFilter, Group, Ingested, Keepwell, Outline, Paging, PlanUse,
     ProjectSummary, Purge, QueryLimits, Resumption, Rows, Session, SessionFilter, Stats,
     StatsQuery, Status, ToolUsage, Turn, Window,
 };
@@ -24,7 +22,6 @@ pub(super) fn add(api: &mut Api) {
     api.add(GET, "/v1/sessions/{id}/cost", cost, "What it cost, by subagent and by prompt");
     api.add(GET, "/v1/sessions/{id}/resume", resume, "The command that reopens it");
     api.add(GET, "/v1/projects", projects, "List projects");
-    api.add(GET, "/v1/blame", blame, "List the sessions that touched a file of the server's");
     api.add(GET, "/v1/stats", stats, "Tokens and their cost, in all");
     api.add(GET, "/v1/stats/groups", stats_by, "Tokens and their cost, in groups");
     api.add(GET, "/v1/stats/tools", tools, "How often each tool was called, and failed");
@@ -102,28 +99,6 @@ fn resume(keepwell: &Keepwell, Id(id): Id) -> Result<Resumption> {
 
 fn projects(keepwell: &Keepwell, paging: Paging) -> Result<Page<ProjectSummary>> {
     Ok(Page::within(keepwell.projects().list()?, paging))
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Touching {
-    /// The file's path.
-    file: PathBuf,
-    /// Only sessions that changed it.
-    #[serde(default)]
-    changes: bool,
-}
-
-fn blame(
-    keepwell: &Keepwell,
-    (Query(it), Query(within), paging): (Query<Touching>, Query<Within>, Paging),
-) -> Result<Page<Blamed>> {
-    if it.file.as_os_str().is_empty() {
-        return Err(Problem::invalid("file is empty"));
-    }
-    Ok(Page::of(
-        keepwell.archive().blame(&it.file, it.changes, &within.filter(keepwell)?, paging)?,
-        paging,
-    ))
 }
 
 fn stats(keepwell: &Keepwell, Query(within): Query<Within>) -> Result<Stats> {

@@ -5,6 +5,7 @@
 
 mod api;
 mod archive;
+mod blame;
 mod graph;
 mod input;
 mod memories;
@@ -25,7 +26,15 @@ use crate::problem::{Code, Problem, Result};
 
 fn api() -> Api {
     let mut api = Api::new();
-    for add in [search::add, memories::add, tidying::add, graph::add, archive::add, probes::add] {
+    for add in [
+        search::add,
+        memories::add,
+        tidying::add,
+        graph::add,
+        archive::add,
+        blame::add,
+        probes::add,
+    ] {
         add(&mut api);
     }
     api

@@ -74,7 +74,8 @@ impl<T: Serialize> Page<T> {
         Self::counted(part.collect(), total, paging)
     }
 
-    fn counted(results: Vec<T>, total: usize, Paging { offset, .. }: Paging) -> Self {
+    /// The page that holds `results`, of a list of `total`.
+    pub(super) fn counted(results: Vec<T>, total: usize, Paging { offset, .. }: Paging) -> Self {
         let more = offset.saturating_add(results.len()) < total;
         let mut page = Self::new(results, more, |given| offset + given.len());
         page.meta.total = Some(total);

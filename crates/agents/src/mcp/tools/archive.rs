@@ -40,35 +40,6 @@ impl Tool for Sql {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Blame {
-    path: String,
-    /// Leave out sessions that only read it
-    #[serde(default)]
-    changes_only: bool,
-    #[serde(default)]
-    cursor: usize,
-}
-
-impl Tool for Blame {
-    const NAME: &str = "blame";
-    const ABOUT: &str = "The sessions that read or changed a file, newest first, with the prompt that led to each change.";
-
-    fn call(self, call: &Call<'_>) -> Result<String> {
-        let (file, paging) =
-            (call.listener.place.folder.join(self.path), Paging { offset: self.cursor, limit: 20 });
-        let page = call.keepwell.archive().blame(
-            &file,
-            self.changes_only,
-            &SessionFilter::default(),
-            paging,
-        )?;
-        let items = page.results.iter().map(|blamed| format!("{}\n", json!(blamed.steps)));
-        call.list("blame", (self.cursor..).zip(items).map(Ok), page.meta.next)
-    }
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
 pub(super) struct Stats {
     by: Option<By>,
     #[serde(default)]

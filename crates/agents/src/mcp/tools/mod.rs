@@ -2,6 +2,7 @@
 
 mod admin;
 mod archive;
+mod blame;
 mod graph;
 mod reading;
 mod tidying;
@@ -29,6 +30,7 @@ pub(super) const ALL: &[(Profile, &[Entry])] = &[
             Entry::of::<writing::Forget>(),
             Entry::of::<reading::Context>(),
             Entry::of::<writing::Task>(),
+            Entry::of::<blame::Blame>(),
         ],
     ),
     (
@@ -45,7 +47,6 @@ pub(super) const ALL: &[(Profile, &[Entry])] = &[
         Profile::Archive,
         &[
             Entry::of::<archive::Sql>(),
-            Entry::of::<archive::Blame>(),
             Entry::of::<archive::Stats>(),
             Entry::of::<archive::Sessions>(),
             Entry::of::<archive::Timeline>(),
