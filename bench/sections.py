@@ -5,6 +5,7 @@ import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+import blamed
 from crowd import load
 from dashboard import page_times
 from growth import turn_times
@@ -350,6 +351,28 @@ def sync(lab: Lab) -> Iterator[Row]:
         yield from sync_with(lab, kind, SMALL, 100_000)
 
 
+def blame(lab: Lab, megabytes: int = LARGE) -> Iterator[Row]:
+    home, _ = lab.ingested(megabytes)
+    it = blamed.build(home)
+    lines = random.Random(0).choices(it.lines, k=RUNS)
+    runs = [home.keepwell("blame", f"{it.file}:{n}", "--json", cwd=it.checkout) for n in lines]
+    if not all(json.loads(run.output)["results"] for run in runs):
+        raise Failure("a line that a session wrote was not traced")
+    ours = median(iter(runs))
+    gits = (home.run(["git", "blame", f"-L{n},{n}", it.file], cwd=it.checkout) for n in lines)
+    theirs = median(gits)
+    yield Row(
+        f"A line of the most edited file: {it.edits:,} edits, {len(it.lines)} commits",
+        duration(ours),
+        f"`git blame -L` {duration(theirs)}",
+        "twice that and 100 ms",
+        ours <= 2 * theirs + 0.1,
+    )
+    for name, args in (("That whole file", [it.file]), ("A commit", ["--commit", "HEAD"])):
+        times = (home.keepwell("blame", *args, cwd=it.checkout) for _ in range(6))
+        yield Row(name, duration(median(times)))
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -376,6 +399,7 @@ SECTIONS = {
         "Hooks and MCP: 300 MB, 10,000 memories, models", hooks, [Cache.corpus, Cache.fetch_models]
     ),
     "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, [Cache.large_corpus]),
+    "blame": Section("Blame: 3 GB", blame, [Cache.large_corpus]),
     "server": Section(
         "32 clients for 30 s: 3 GB, models", crowd, [Cache.large_corpus, Cache.fetch_models]
     ),

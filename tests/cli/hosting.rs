@@ -280,6 +280,10 @@ fn a_members_key_reaches_nothing_of_anyone_elses() {
     let file = host.write("shop/map.txt", "X marks the spot");
     ben.fails("POST /v1/ingest", "", 403);
     ben.fails(&format!("GET /v1/blame?file={}", file.display()), "", 403);
+    ben.fails("GET /v1/blame/lines?project=shop&file=map.txt", "", 403);
+    ben.fails("GET /v1/blame/change?project=shop&commit=HEAD", "", 403);
+    assert_eq!(ben.send("GET /projects/shop/file?path=map.txt", &[], "").0, 403);
+    assert!(ben.tool("/mcp", "blame", json!({"path": "map.txt:1"})).contains("server's owner"));
     ben.fails(&format!("GET /v1/sessions?project={}", host.home.join("shop").display()), "", 404);
 }
 

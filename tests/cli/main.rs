@@ -8,6 +8,8 @@ mod archive;
 mod attachments;
 mod backups;
 mod blame;
+mod blame_accuracy;
+mod blame_lines;
 mod borrowed_hooks;
 mod briefing;
 mod capture;

@@ -97,12 +97,12 @@ fn it_survives_discovery_and_exits_when_its_client_does() {
 }
 
 #[test]
-fn the_default_profile_is_six_small_tools_and_others_add_to_it() {
+fn the_default_profile_is_seven_small_tools_and_others_add_to_it() {
     let sandbox = Sandbox::new();
     let listed = Server::start(&sandbox, "", &[]).ask("tools/list", json!({}));
     assert_eq!(
         strings(&listed["tools"], "name"),
-        ["recall", "read", "remember", "forget", "context", "task"]
+        ["recall", "read", "remember", "forget", "context", "task", "blame"]
     );
     assert!(listed.to_string().len() <= 3_900, "{} bytes: {listed}", listed.to_string().len());
     assert_eq!(

@@ -83,6 +83,8 @@ snapshots! {
         show 'claude-code:retry#2' --context 1
         show claude-code:missing
         blame cart.py
+        blame cart.py:1
+        blame --commit nothing
         resume claude-code:retry
         resume --in codex
         resume --in vim
