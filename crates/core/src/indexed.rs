@@ -36,11 +36,9 @@ impl Keepwell {
         }
         if options.full {
             self.findings().rebuild()?;
-        }
-        self.index_and_derive(ingested.turns, progress)?;
-        if options.full {
             self.workspace.store().clues().clear()?;
         }
+        self.index_and_derive(ingested.turns, progress)?;
         self.archive().update_clues()?;
         Ok(ingested)
     }

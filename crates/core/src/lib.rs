@@ -107,11 +107,11 @@ pub use keepwell_archive::{
     Quote, Rates, Resumption, Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage,
     TranscriptState, Unpriced, Window,
 };
-pub use keepwell_archive::{OpenWindow, PeriodBefore, PlanUse, SubagentCost, UsageWindow};
 pub use keepwell_archive::{
     Authorship, ChangeBlame, GitCommit, LineBlame, LineRange, LineRun, MadeCommit,
     OpenedPullRequest, Revision, Shipped, SourceFile,
 };
+pub use keepwell_archive::{OpenWindow, PeriodBefore, PlanUse, SubagentCost, UsageWindow};
 pub use keepwell_editors::{Machine, Os};
 pub use keepwell_memory::{
     Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,

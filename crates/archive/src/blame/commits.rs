@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use keepwell_model::figures::count;
-use keepwell_model::{ProjectId, Time};
+use keepwell_model::{ProjectId, SessionId, Time};
 use keepwell_store::{Session, SessionFilter, SessionNum};
 use keepwell_workspace::{Meta, Paging, Place, Projects};
 use serde::Serialize;
@@ -90,15 +90,11 @@ impl Archive<'_> {
             Revision::Commit(name) => inquiry.named_commit(name.trim())?,
             Revision::PullRequest(number) => inquiry.pull_request(number)?,
         }
-        let (parts, mut spend) = (inquiry.ranked(filter)?, Spend::default());
-        for part in &parts {
-            // What a subagent spent counts for the turn that started it.
-            if !parts.iter().any(|it| {
-                part.session.parent.as_ref() == Some(&it.session.id) && !it.shipped.is_empty()
-            }) {
-                spend += self.spend_on(part)?;
-            }
-        }
+        let parts = inquiry.ranked(filter)?;
+        let spent = parts.iter().map(|it| self.spend_on(it)).collect::<Result<Vec<_>>>()?;
+        let is_counted = |id| spent.iter().any(|(_, subagents)| subagents.contains(id));
+        let apart = parts.iter().zip(&spent).filter(|(part, _)| !is_counted(&part.session.id));
+        let spend = apart.map(|(_, (spend, _))| *spend).sum();
         let page = paging.of(parts);
         let results = page.results.iter().map(|it| self.part_in(it)).collect::<Result<_>>()?;
         let Inquiry { commits, notes, .. } = inquiry;
@@ -142,8 +138,9 @@ impl Archive<'_> {
     }
 
     /// The cost of all that led up to each commit since the session's one before, and of the
-    /// prompts in answer to which it wrote lines that someone else committed.
-    fn spend_on(&self, Part { session, wrote, shipped }: &Part) -> Result<Spend> {
+    /// prompts in answer to which it wrote lines that someone else committed. It includes
+    /// the subagents that come with it.
+    fn spend_on(&self, Part { session, wrote, shipped }: &Part) -> Result<(Spend, Vec<SessionId>)> {
         let outline = Costs::new(self.workspace).outline(session, session.epoch)?;
         let all = self.shipped(session)?;
         let commits = all.commits.iter().map(|it| it.cite.turn);
@@ -160,11 +157,10 @@ impl Archive<'_> {
             let end = ends.range(turn..).next().map_or(last, |&end| end.min(last));
             spans.push(first.max(start(turn))..=end);
         }
-        let mut spend = Spend::default();
-        for span in spans {
-            outline.costs.range(span).for_each(|(_, cost)| spend += *cost);
-        }
-        Ok(spend)
+        let is_within = |turn| spans.iter().any(|span| span.contains(&turn));
+        let subagents = outline.subagents.iter().filter(|it| it.turn.is_some_and(is_within));
+        let spend = spans.iter().map(|span| outline.between(span.clone())).sum();
+        Ok((spend, subagents.map(|it| it.id.clone()).collect()))
     }
 }
 

@@ -30,8 +30,6 @@ const FILE_FIELDS: &[&str] = &["content", "contents", "filetext", "codecontent",
 /// or a diff.
 const DIFF_FIELDS: &[&str] = &["diff", "patch"];
 
-const PATCH_START: &str = "*** Begin Patch";
-
 const INTERPRETERS: &[&str] = &["python", "python3", "node", "bun", "ruby", "perl"];
 
 /// How many of the files that a script names it is taken to write.
@@ -80,8 +78,8 @@ impl Edit {
         if let Some(script) = command_line(&arguments) {
             let documents = script.contains("<<").then(|| Script::parse(&script).documents);
             edits.extend(documents.iter().flatten().flat_map(Self::of_document));
-        } else if let Some(patch) = patch_in(call) {
-            edits = Self::of_patch(&patch, "");
+        } else if let patches @ [_, ..] = &call.patches()[..] {
+            edits.extend(patches.iter().flat_map(|patch| Self::of_patch(patch, "")));
         } else if let Value::Object(fields) = &arguments {
             match call.touches().first() {
                 Some(touch) if !touch.changed => {}
@@ -191,17 +189,6 @@ impl Edit {
         edits.iter_mut().for_each(|edit| edit.path = within(folder, &edit.path));
         edits
     }
-}
-
-/// The patch that a call applies, which may stand in a string literal of a script.
-fn patch_in(call: &Message) -> Option<String> {
-    let text = call.text.contains(PATCH_START).then(|| call.readable())?;
-    let start = text.find(PATCH_START)?;
-    if !text[start + PATCH_START.len()..].starts_with(r"\n") {
-        return Some(text[start..].to_owned());
-    }
-    let literal = &text[text[..start].rfind('"')?..];
-    serde_json::Deserializer::from_str(literal).into_iter().next()?.ok()
 }
 
 fn is_one_of(field: &str, names: &[&str]) -> bool {

@@ -2,9 +2,9 @@
 
 use keepwell_core::model::{Citation, Time};
 use keepwell_core::{
-    By, Event, EventFilter, Group, Ingested, Keepwell, Outline, Paging, PlanUse,
-    ProjectSummary, Purge, QueryLimits, Resumption, Rows, Session, SessionFilter, Stats,
-    StatsQuery, Status, ToolUsage, Turn, Window,
+    By, Event, EventFilter, Group, Ingested, Keepwell, Outline, Paging, PlanUse, ProjectSummary,
+    Purge, QueryLimits, Resumption, Rows, Session, SessionFilter, Stats, StatsQuery, Status,
+    ToolUsage, Turn, Window,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
