@@ -83,7 +83,22 @@ impl Keepwell {
     ) -> Result<Imported> {
         let before = self.cleanup().last_change()?;
         let imported = self.transfer().import(sources, options)?;
-        if !options.preview && imported.has_changes() {
+        if options.preview { Ok(imported) } else { self.follow_import(before, imported, progress) }
+    }
+
+    /// The same for the memory files that `import --follow` watches.
+    pub fn import_followed(&self) -> Result<Imported> {
+        let before = self.cleanup().last_change()?;
+        self.follow_import(before, self.transfer().follow()?, &|_| {})
+    }
+
+    fn follow_import(
+        &self,
+        before: u64,
+        imported: Imported,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Imported> {
+        if imported.has_changes() {
             self.flag_conflicts_since(before)?;
             self.index().update(progress)?;
             self.findings().update()?;

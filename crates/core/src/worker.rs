@@ -28,7 +28,7 @@ const JOBS: &[(&str, Job)] = &[
     ("ingest", ingest),
     ("archiving", crate::paused::work),
     ("journals", |keepwell| Ok(Journals::new(keepwell.home()).sweep()?)),
-    ("import", |keepwell| Ok(keepwell.transfer().follow().map(drop)?)),
+    ("import", |keepwell| keepwell.import_followed().map(drop)),
     ("models", |keepwell| {
         keepwell.models().fetch_if_wanted()?;
         Ok(keepwell.index().update(&|_| {})?)
