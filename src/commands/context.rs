@@ -36,6 +36,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let Caller { agent, session, .. } = Caller::of(context.home.machine(), args.agent.as_deref());
     let listener = Listener { place, agent, session, subagent: None };
     let briefing = keepwell.briefing(&listener, args.tokens)?;
+    briefing.skipped.iter().for_each(|file| context.warn(file));
     context.print(&briefing, |out| {
         match (briefing.text.is_empty(), listener.place.excluded) {
             (true, true) => context.note("This project is excluded, so agents are told nothing."),

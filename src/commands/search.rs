@@ -5,7 +5,7 @@ use std::io::Write;
 use anstyle::Style;
 use anyhow::Result;
 use keepwell_core::model::text::one_line;
-use keepwell_core::model::{Kind, ProjectId, Role};
+use keepwell_core::model::{Kind, Origin, ProjectId, Role};
 use keepwell_core::{Hit, Item, Keepwell, Layer, Query, Score, SearchResults, Snippet};
 
 use super::{picking, show};
@@ -208,8 +208,9 @@ fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
             (it.id.short(), Some(it.revision.at), project, it.note.kind.to_string(), "")
         }
     };
-    let teammate = match &hit.item {
+    let source = match &hit.item {
         Item::Session(it) => it.teammate.clone(),
+        Item::Memory(it) if it.note.origin == Origin::Repository => it.note.source.clone(),
         Item::Memory(it) | Item::Task(it) => {
             it.revision.teammate.then(|| it.revision.author.clone())
         }
@@ -218,7 +219,7 @@ fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
         Some(when(at, &keepwell.zone())),
         project,
         Some(what),
-        teammate,
+        source,
         hit.weak.then(|| "weak".into()),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(" · ");

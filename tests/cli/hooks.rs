@@ -65,7 +65,7 @@ impl Shop {
             .into()
     }
 
-    fn banner(&self, event: &str, fields: Value) -> String {
+    pub(crate) fn banner(&self, event: &str, fields: Value) -> String {
         self.hook(event, fields)["systemMessage"].as_str().unwrap_or_default().into()
     }
 

@@ -139,6 +139,7 @@ snapshots! {
         memory replace <deploys> <releases>
         memory promote <releases>
         memory review --list
+        memory publish <releases>
     "
     tidying: "
         given remember 'The staging database is reset every night'

@@ -117,7 +117,8 @@ pub use keepwell_memory::{
     Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,
     Cleanup, Concern, ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph,
     Happening, LanguageModel, Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome,
-    Pause, Proposal, Pruning, Reflection, Review, Rivals, Saved, Step, Subject, Suggestion, Tier,
+    Pause, Proposal, Pruning, Publication, Reflection, Review, Rivals, Saved, Step, Subject,
+    Suggestion, Tier,
 };
 pub use keepwell_model::{self as model, Brief, Cautions, Class, Coded, FileChange, StaleFile};
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
@@ -147,8 +148,8 @@ pub use keepwell_transfer::{
 pub use keepwell_workspace::{
     Asker, BUSY_TIMEOUT, BackupFolder, Check, Config, Database, EmbeddingProvider, Endpoint,
     Exclusion, Failure, Home, Hosts, LlmBackend, Meta, Page, Paging, Period, Place, Progress,
-    ProjectSummary, Projects, Reads, Served, ServerConfig, Stage, Target, UsageLog, Verdict,
-    Workspace, csv, editor_name, printable, put_in_place,
+    ProjectSummary, Projects, Published, Reads, Served, ServerConfig, Stage, Target, UsageLog,
+    Verdict, Workspace, csv, editor_name, printable, put_in_place,
 };
 pub use launch::Launch;
 pub use paused::Paused;

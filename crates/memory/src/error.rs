@@ -35,6 +35,11 @@ keepwell_workspace::room_errors! {
         "{id} is at revision {now}, not {expected}, so nothing was changed; read it again first";
     EntityElsewhere { name: String, elsewhere: String } = "entity_elsewhere", Invalid,
         "{name} {elsewhere}";
+    Unpublishable(String) = "unpublishable", Invalid, "that memory cannot be published: {0}";
+    NoRepository = "no_repository", Invalid, "that memory's project has no git repository on this machine",
+        "run this in a clone of it";
+    AlreadyPublished(std::path::PathBuf) = "already_published", Conflict,
+        "{0} exists, and says something else", "edit or delete the file";
     SameEnds = "same_ends", Invalid, "a relation needs two different ends";
     RelatesExpired = "relates_expired", Invalid, "a memory that has expired cannot be related";
     SameMemory = "same_memory", Invalid, "that is one memory, not two";

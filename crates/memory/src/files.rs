@@ -126,7 +126,7 @@ impl Memories<'_> {
     }
 
     /// The top of a working tree of `project`: the caller's own, else any on this machine.
-    fn checkout(
+    pub(crate) fn checkout(
         &self,
         project: Option<&ProjectId>,
         place: Option<&Place>,

@@ -4,7 +4,7 @@ use keepwell_model::{
     Body, Brief, DecisionStatus, Kind, Memory, MemoryId, Note, RecordId, State, Time,
 };
 use keepwell_store::{Access, MemoryFilter};
-use keepwell_workspace::{Page, Paging};
+use keepwell_workspace::{Page, Paging, Place};
 
 use crate::{Error, Memories, Result};
 
@@ -16,6 +16,22 @@ impl Memories<'_> {
             let results = memories.list(&filter, paging.offset, paging.limit)?;
             Ok(paging.page(results, memories.count(&filter)?))
         })
+    }
+
+    /// The same, after those that are published in the working tree at `place`.
+    pub fn list_at(
+        &self,
+        place: &Place,
+        filter: &MemoryFilter,
+        paging: Paging,
+    ) -> Result<Page<Memory>> {
+        let mut published = self.workspace.published(place).memories;
+        published.retain(|memory| filter.passes(memory));
+        let Page { mut results, meta, .. } = paging.of(published);
+        let offset = paging.offset.saturating_sub(meta.total);
+        let stored = self.list(filter, Paging { offset, limit: paging.limit - results.len() })?;
+        results.extend(stored.results);
+        Ok(paging.page(results, meta.total + stored.meta.total))
     }
 
     /// The tasks that pass a filter: open ones first, then the most urgent, then the oldest.

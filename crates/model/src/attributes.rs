@@ -75,7 +75,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Whose words a memory is. Only the user's are briefed as standing rules.
+    /// Whose words a memory is. Only the user's and the repository's are briefed as standing rules.
     #[derive(Default)]
     pub enum Origin as "origin" {
         /// The user typed it, or accepted it.
@@ -89,6 +89,8 @@ named_enum! {
         Imported = "imported",
         /// A teammate typed it, and the user has not accepted it.
         Teammate = "teammate",
+        /// It is a file under `.keepwell/memory/`, which is read as it is and never stored.
+        Repository = "repository",
     }
 }
 

@@ -70,7 +70,7 @@ pub struct Note {
     /// The words of that turn which bear it out.
     #[serde(skip_serializing_if = "is_default")]
     pub quote: Option<String>,
-    /// The tool that it was imported from.
+    /// The tool that it was imported from, or the repository's file that it is.
     #[serde(skip_serializing_if = "is_default")]
     pub source: Option<String>,
     /// For a decision, why it was made and whether it stands.
@@ -87,8 +87,13 @@ pub struct Note {
 impl Note {
     /// Whether it is a standing rule: one that the user typed or accepted.
     pub fn is_rule(&self) -> bool {
+        self.binds() && self.origin == Origin::User
+    }
+
+    /// Whether it says what to do, and so is a rule if its author may lay one down.
+    pub fn binds(&self) -> bool {
         let binds = self.pinned || matches!(self.kind, Kind::Convention | Kind::Preference);
-        binds && self.origin == Origin::User && !matches!(self.kind, Kind::Task | Kind::Handoff)
+        binds && !matches!(self.kind, Kind::Task | Kind::Handoff)
     }
 
     /// The status of a task or a decision, by name.

@@ -7,6 +7,7 @@ use crate::index::Index;
 use crate::query::opening;
 use crate::request::Request;
 use crate::results::{KEYWORDS_ONLY, SHALLOW, or_warn};
+use crate::unstored::Unstored;
 use crate::{Error, Hit, Layer, Models, Query, Result, Search, SearchMeta, SearchResults};
 
 impl Search<'_> {
@@ -29,7 +30,11 @@ impl Search<'_> {
             tasks: true,
             ..MemoryFilter::default()
         };
-        let (models, mut warnings) = (Models::new(self.workspace), Vec::new());
+        let place = query.place.as_ref().filter(|_| layer != Some(Layer::Sessions));
+        let published = place.map(|place| self.workspace.published(place)).unwrap_or_default();
+        let (mut unstored, mut warnings) = (published.memories, published.skipped);
+        unstored.retain(|memory| memories.passes(memory));
+        let models = Models::new(self.workspace);
         let embedder = if query.literal { Ok(None) } else { models.embedder(query.no_wait) };
         let embedder = or_warn(embedder, KEYWORDS_ONLY, &mut warnings).flatten();
         let reranker =
@@ -40,6 +45,7 @@ impl Search<'_> {
             access: self.access,
             sessions: (layer != Some(Layer::Memories)).then_some(&query.filter),
             memories: (layer != Some(Layer::Sessions)).then_some(&memories),
+            unstored: Unstored::new(&unstored, self.store)?,
             partial: query.no_wait,
             zone: Some(self.workspace.zone()),
             embedder: embedder.as_deref(),
@@ -65,6 +71,7 @@ impl Search<'_> {
             access: self.access,
             sessions: None,
             memories: Some(filter),
+            unstored: Unstored::default(),
             partial: false,
             zone: None,
             embedder: None,

@@ -43,6 +43,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod unstored;
 mod upkeep;
 mod vectors;
 mod when;

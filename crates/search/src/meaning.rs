@@ -13,6 +13,7 @@ use crate::request::Request;
 use crate::scope::{Place, Scope};
 use crate::snapshot::{LONGEST_TAIL, Snapshot};
 use crate::terms::term;
+use crate::unstored::Unstored;
 use crate::vectors::Vectors;
 use crate::words::{Pieces, Shape, Words, fold};
 
@@ -71,6 +72,7 @@ pub(crate) struct Probe<'a> {
     sense: String,
     embedder: &'a dyn Embedder,
     vectors: Vectors,
+    unstored: Unstored<'a>,
 }
 
 impl<'a> Probe<'a> {
@@ -85,7 +87,7 @@ impl<'a> Probe<'a> {
         let Some(embedder) = request.embedder else { return Ok(None) };
         let Some(sense) = sense(request.text, query, embedder, snapshot)? else { return Ok(None) };
         let vectors = Vectors::open(index, store, embedder, LONGEST_TAIL)?;
-        Ok(Some(Self { sense, embedder, vectors }))
+        Ok(Some(Self { sense, embedder, vectors, unstored: request.unstored }))
     }
 
     /// How many turns and changes to memories have no vector.
@@ -110,6 +112,14 @@ impl<'a> Probe<'a> {
                     similarity: query.similarity(row),
                 });
             }
+        }
+        // A table is quick enough to embed them for each search, and sends them nowhere.
+        if let Some(table) = self.embedder.table() {
+            near.extend(self.unstored.entries().map(|(entry, text)| Near {
+                source: entry.source,
+                turn: entry.turn,
+                similarity: query.similarity(table.embed(&text).as_bytes()),
+            }));
         }
         let sum: f64 = near.iter().map(|near| f64::from(near.similarity)).sum();
         let mean = sum as f32 / (near.len() as f32 + PRIOR_TEXTS);

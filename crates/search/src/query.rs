@@ -34,7 +34,8 @@ pub struct Query {
     pub agent: Option<String>,
     /// Whether memories that were replaced or have expired are found too.
     pub history: bool,
-    /// Where the caller is, and so which working tree says whether a memory is stale.
+    /// Where the caller is, and so which working tree has published memories, and says whether
+    /// a memory is stale.
     pub place: Option<keepwell_workspace::Place>,
     /// The most results to give.
     pub limit: usize,

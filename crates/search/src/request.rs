@@ -5,6 +5,7 @@ use keepwell_inference::{Embedder, Reranker};
 use keepwell_store::{Access, MemoryFilter, SessionFilter};
 
 use crate::Query;
+use crate::unstored::Unstored;
 
 /// A query, with what the workspace adds to it.
 pub(crate) struct Request<'a> {
@@ -16,6 +17,7 @@ pub(crate) struct Request<'a> {
     pub(crate) sessions: Option<&'a SessionFilter>,
     /// The memories to search, if any.
     pub(crate) memories: Option<&'a MemoryFilter>,
+    pub(crate) unstored: Unstored<'a>,
     /// Whether to read only the newest of what is not yet indexed, however much that leaves out.
     pub(crate) partial: bool,
     /// Where to read "last week" and the like. Without it they are mere words.

@@ -68,7 +68,8 @@ impl Index {
             // The table, the vectors and the postings are megabytes each, so two are read at a time.
             let (related, opened) =
                 beside(table.map(|table| || meaning::relate(&query, table)), || {
-                    let snapshot = Snapshot::open(self, store, request.partial)?;
+                    let snapshot =
+                        Snapshot::open(self, store, request.partial)?.with(request.unstored)?;
                     let scope = Scope::of(request, mention.map(|it| it.days), store)?;
                     let probe = Probe::of(request, &query, &snapshot, self, store)?;
                     Ok::<_, Error>((snapshot, scope, probe))
@@ -386,7 +387,9 @@ impl Run<'_> {
     /// What the store has of a turn or memory, unless it is gone or filtered out.
     fn read(&self, source: Source, turn: u32, filter: &ResolvedFilter) -> Result<Option<Stored>> {
         let owner = source.owner();
-        Ok(if owner.is_memory() {
+        Ok(if let Some(memory) = self.request.unstored.get(owner).filter(|_| owner.is_memory()) {
+            Some(Stored::Memory(memory.clone().into()))
+        } else if owner.is_memory() {
             let memory =
                 self.store.memories(self.request.access).by_num(MemoryNum(owner.num()), filter)?;
             memory.map(|memory| Stored::Memory(memory.into()))

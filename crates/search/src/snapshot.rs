@@ -13,6 +13,7 @@ use crate::entry::{COLUMNS, Entry, Owner, Source, TEXT};
 use crate::index::Index;
 use crate::position::{Position, until};
 use crate::segment::SegmentBuilder;
+use crate::unstored::Unstored;
 use crate::{Error, Result, entry};
 
 /// How many turns, and how many memories, a search reads of those not yet indexed.
@@ -62,6 +63,18 @@ impl Snapshot {
             snapshot.push(reader, Arc::default())?;
         }
         Ok(snapshot)
+    }
+
+    /// Adds a segment for the memories that no other can have.
+    pub(crate) fn with(mut self, unstored: Unstored<'_>) -> Result<Self> {
+        let mut entries = unstored.entries().peekable();
+        if entries.peek().is_some() {
+            let mut draft = SegmentBuilder::default();
+            entries.for_each(|(entry, text)| draft.add(entry, &text));
+            let segment = draft.write(&tantivy::Index::create_in_ram(entry::schema()))?;
+            self.push(SegmentReader::open(&segment)?, Arc::default())?;
+        }
+        Ok(self)
     }
 
     fn push(&mut self, reader: SegmentReader, outdated: Arc<HashSet<Owner>>) -> Result<()> {

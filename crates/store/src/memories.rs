@@ -186,6 +186,12 @@ impl Memories<'_> {
         Ok(self.0.revisions(self.1).history(id)?.into_iter().filter_map(of_memory).collect())
     }
 
+    /// The highest number that a memory has ever had.
+    pub fn last(&self) -> Result<MemoryNum> {
+        let sql = "SELECT seq FROM sqlite_sequence WHERE name = 'memories'";
+        Ok(self.0.value(sql, [])?.unwrap_or_default())
+    }
+
     /// The number of the last change to any memory.
     pub fn last_change(&self) -> Result<u64> {
         Ok(self

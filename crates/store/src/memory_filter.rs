@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use keepwell_model::{Kind, Name, Origin, ProjectId, Scope, Time};
+use keepwell_model::{Kind, Memory, Name, Origin, ProjectId, Scope, Time};
 use rusqlite::{Params, ToSql, params_from_iter};
 use serde::Serialize;
 
@@ -90,6 +90,29 @@ impl MemoryFilter {
     pub(crate) fn overriding_project(&self) -> Option<&str> {
         let here = self.project.as_ref().map_or("", ProjectId::as_str);
         (!self.history && !self.forgotten && !self.overridden).then_some(here)
+    }
+
+    /// Whether it passes a project's current memory that is not in the store.
+    pub fn passes(&self, Memory { note, revision, .. }: &Memory) -> bool {
+        fn fits<T>(wanted: &Option<T>, test: impl FnOnce(&T) -> bool) -> bool {
+            wanted.as_ref().is_none_or(test)
+        }
+        let is_among =
+            |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        !self.forgotten
+            && (note.pinned || !self.pinned)
+            && (self.statuses.is_empty()
+                || note.status().is_some_and(|it| self.statuses.contains(&it)))
+            && fits(&self.project, |project| note.project.as_ref() == Some(project))
+            && fits(&self.kind, |kind| note.kind == *kind)
+            && fits(&self.scope, |scope| note.scope == *scope)
+            && fits(&self.origin, |origin| note.origin == *origin)
+            && fits(&self.since, |since| revision.at >= *since)
+            && fits(&self.until, |until| revision.at < *until)
+            && fits(&self.tag, |tag| is_among(&note.tags, tag))
+            && fits(&self.subsystem, |name| is_among(note.subsystem.as_slice(), name))
+            && fits(&self.entity, |name| note.entity.as_ref().map(Name::key) == Some(name.key()))
+            && fits(&self.file, |file| note.files.contains(file))
     }
 
     /// It tests only what is set, since a briefing runs it on every memory of a project.

@@ -45,6 +45,12 @@ keepwell_model::errors! {
     BadEndpoint { section: String } = "bad_endpoint", Invalid, "{section}.model is not set";
     ModelNotSet { name: String } = "model_not_set", Invalid, "the variable {name} holds no key";
     KeyMissing(String) = "key_missing", Invalid, "{0}";
+    RepositoryIsHome(PathBuf) = "repository_is_home", Invalid,
+        "{0} is Keepwell's own home, so this repository can keep no memories there";
+    PublishedLink(PathBuf) = "published_link", Invalid,
+        "{0} is a link, and a repository's memories are never reached through one";
+    IsPublished(String) = "is_published", Invalid, "that memory is the repository's file {0}",
+        "edit or delete the file";
     NotASession { id: String } = "not_a_session", Invalid, "{id} is not a session";
     TeammatesHost { teammate: String } = "teammates_host", Invalid,
         "only {teammate} can rename that machine";

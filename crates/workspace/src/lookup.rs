@@ -4,7 +4,7 @@ use keepwell_model::{Citation, Memory};
 use keepwell_store::{Access, Refusal, Session, SessionFilter};
 
 use crate::editors::editor;
-use crate::{Error, Result, Workspace};
+use crate::{Error, Place, Projects, Result, Workspace};
 
 /// How many of the things that a prefix fits are named in the error.
 const CANDIDATES: usize = 5;
@@ -24,6 +24,14 @@ impl Workspace {
         self.only(id, "session or memory", |access| self.targets(id, access))
     }
 
+    /// The same, among the memories that are published in the working tree at `place` too.
+    pub fn find_at(&self, place: &Place, id: &str) -> Result<Target> {
+        let published = self.published_starting(place, id);
+        self.only(id, "session or memory", |access| {
+            Ok([self.targets(id, access)?, published.clone()].concat())
+        })
+    }
+
     /// Fails if a filter names an editor that there is not.
     pub fn check_editors(&self, filter: &SessionFilter) -> Result<()> {
         filter.editors.iter().try_for_each(|id| editor(id).map(drop))
@@ -31,7 +39,17 @@ impl Workspace {
 
     /// The memory or task that has this id, or the only id that begins so, in whatever state.
     pub fn find_memory(&self, id: &str) -> Result<Memory> {
-        let memories = |access: &Access| self.memories_starting(id.trim(), access);
+        self.only_memory(id, &[])
+    }
+
+    /// The same, among those that are published in the working tree at `place` too.
+    pub fn find_memory_at(&self, place: &Place, id: &str) -> Result<Memory> {
+        self.only_memory(id, &self.published_starting(place, id))
+    }
+
+    fn only_memory(&self, id: &str, published: &[Target]) -> Result<Memory> {
+        let memories =
+            |access: &Access| Ok([&self.memories_starting(id.trim(), access)?, published].concat());
         match self.only(id, "memory", memories)? {
             Target::Memory(memory) => Ok(*memory),
             Target::Session(..) => Err(Error::not_found("memory", id, [])),
@@ -54,11 +72,28 @@ impl Workspace {
             Err(many) if !many.is_empty() => {
                 Err(Error::ambiguous(Citation::split(id.trim()).0, many.iter().map(Target::id)))
             }
-            Err(_) if find(&self.access().ignoring_exclusions())?.is_empty() => {
-                Err(Error::not_found(what, id, []))
-            }
+            Err(_) if find(&self.access().ignoring_exclusions())?.is_empty() => Err(self
+                .published_file(id)
+                .map_or_else(|| Error::not_found(what, id, []), Error::IsPublished)),
             Err(_) => Err(Refusal::Excluded(format!("the project of {}", id.trim())).into()),
         }
+    }
+
+    fn published_starting(&self, place: &Place, id: &str) -> Vec<Target> {
+        let prefix = id.trim().to_lowercase();
+        let fits = |it: &Memory| !prefix.is_empty() && it.id.to_string().starts_with(&prefix);
+        let found = self.published(place).memories.into_iter().filter(fits).take(CANDIDATES);
+        found.map(|memory| Target::Memory(memory.into())).collect()
+    }
+
+    /// The file that an id means where the user is, for a command that cannot change one.
+    fn published_file(&self, id: &str) -> Option<String> {
+        let mut places =
+            self.machine().workdirs.iter().flat_map(|it| Projects::new(self).place(it));
+        places.find_map(|place| match self.published_starting(&place, id).pop()? {
+            Target::Memory(memory) => memory.note.source,
+            Target::Session(..) => None,
+        })
     }
 
     fn targets(&self, id: &str, access: &Access) -> Result<Vec<Target>> {

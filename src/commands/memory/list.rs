@@ -10,7 +10,7 @@ use crate::filters::{PageArgs, ProjectArgs};
 use crate::output::tsv::{self, ListFormat};
 use crate::output::{DIM, ID, Styled, Table, more, when};
 
-/// List current memories, most recently changed first
+/// List current memories: the repository's, then the most recently changed
 #[derive(clap::Args)]
 #[group(skip)]
 pub(super) struct Args {
@@ -34,7 +34,7 @@ pub(super) struct Args {
     /// Only those about this file, named from the top of the project
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
-    /// Only those from the user, an agent, or captured or imported ones
+    /// Only those from the user, an agent or the repository, or captured or imported ones
     #[arg(long)]
     origin: Option<Origin>,
     /// Only decisions with this status
@@ -66,8 +66,9 @@ pub(super) fn run(
     context: &Context,
 ) -> Result<()> {
     let (zone, now) = (keepwell.zone(), Time::now());
+    let here = context.here(keepwell)?;
     let filter = MemoryFilter {
-        project: args.project.or_here(context, keepwell)?,
+        project: args.project.or_at(&here, keepwell)?,
         agent: caller.agent.clone(),
         kind: args.kind,
         scope: args.scope,
@@ -88,7 +89,8 @@ pub(super) fn run(
         forgotten: args.forgotten,
         ..MemoryFilter::default()
     };
-    let page = keepwell.memories().list(&filter, args.page.paging())?;
+    keepwell.workspace().published(&here).skipped.iter().for_each(|file| context.warn(file));
+    let page = keepwell.memories().list_at(&here, &filter, args.page.paging())?;
     context.print(&page, |out| {
         let is_tsv = args.format == Some(ListFormat::Tsv);
         if page.meta.total == 0 && !is_tsv {
@@ -111,6 +113,7 @@ pub(super) fn run(
                 State::Current if memory.revision.teammate => {
                     format!(" ({})", memory.revision.author)
                 }
+                State::Current if note.origin == Origin::Repository => " (repository)".into(),
                 State::Current if note.pinned => " (pinned)".into(),
                 State::Current => String::new(),
                 state => format!(" ({state})"),

@@ -4,6 +4,7 @@ pub(super) mod batch;
 pub(super) mod fields;
 mod history;
 mod list;
+mod publish;
 pub(super) mod render;
 mod review;
 
@@ -77,6 +78,7 @@ enum Action {
         #[arg(long)]
         theirs: bool,
     },
+    Publish(publish::Args),
     Review(review::Args),
     History(history::Args),
     /// Take back the last change to a memory, such as a forget
@@ -100,7 +102,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let same = Draft::default();
     match args.action {
         Action::List(args) => list::run(&args, &caller, &keepwell, context),
-        Action::Show { id } => render::show(keepwell.memories().find(&id)?, &keepwell, context),
+        Action::Show { id } => {
+            render::show(keepwell.workspace().find_memory_at(&here()?, &id)?, &keepwell, context)
+        }
         Action::Edit { id, text, expect, clear, fields } => {
             let text = text.map(read_text).transpose()?.unwrap_or_default();
             edit(&id, expect.as_deref(), Draft { text, clear, ..fields.draft(&keepwell)? })
@@ -122,6 +126,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Confirm { id, .. } => {
             done("Confirmed", keepwell.memories().confirm(&here()?, &caller, &id)?)
         }
+        Action::Publish(args) => publish::run(&args, &caller, &keepwell, context),
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {

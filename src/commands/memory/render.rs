@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 use keepwell_core::model::text::one_line;
-use keepwell_core::model::{Memory, MemoryId};
+use keepwell_core::model::{Memory, MemoryId, Origin};
 use keepwell_core::{Keepwell, MemoryDetails, Outcome, Saved};
 
 use crate::context::Context;
@@ -105,7 +105,10 @@ fn facts(account: &MemoryDetails, keepwell: &Keepwell) -> Result<Vec<(&'static s
         ("files", list(&note.files)),
         ("branch", note.branch.clone()),
         ("origin", Some(note.origin.to_string())),
-        ("imported from", note.source.clone()),
+        (
+            if note.origin == Origin::Repository { "file" } else { "imported from" },
+            note.source.clone(),
+        ),
         ("agent", note.agent.clone()),
         ("session", note.session.as_ref().map(ToString::to_string)),
         ("saved", Some(when(Some(*created), &zone))),

@@ -133,6 +133,10 @@ impl Call {
                     let briefing = keepwell.recall().brief_session(&listener, &self.route)?;
                     let banner = loaded(&briefing);
                     say(briefing.text, banner);
+                    if let Some(first) = briefing.skipped.first().filter(|_| shows_banner) {
+                        let warning = format!("Keepwell: {}.", first.replace(char::is_control, ""));
+                        append(&mut reply.banner, " ", &warning);
+                    }
                     // If the store is busy, the next session hears of them.
                     if let (true, Ok(captured @ 1..)) =
                         (shows_banner, keepwell.capture().take_captured_count())

@@ -43,6 +43,10 @@ pub(super) fn find(uri: &str) -> Option<impl FnOnce(&Call<'_>) -> Result<String>
 }
 
 fn memories(call: &Call<'_>, filter: MemoryFilter, cursor: usize) -> Result<String> {
-    let page = call.keepwell.memories().list(&filter, Paging { offset: cursor, limit: 100 })?;
+    let page = call.keepwell.memories().list_at(
+        &call.listener.place,
+        &filter,
+        Paging { offset: cursor, limit: 100 },
+    )?;
     super::tools::memory_list(call, "memories", &page, cursor)
 }

@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use keepwell_findings::Statements;
 use keepwell_memory::{Memories, contradicts};
 use keepwell_model::text::one_line;
-use keepwell_model::{Memory, Time};
+use keepwell_model::{Memory, Origin, Time};
 use keepwell_workspace::{Place, Projects, Workspace};
 
 use super::gather::{Candidate, Gathered};
@@ -25,6 +25,7 @@ impl Section {
     fn heading(self) -> &'static str {
         match self {
             Self::Rules => "\nStanding rules, from the user:\n",
+            Self::Repository => "\nStanding rules, from the repository's .keepwell/memory:\n",
             Self::Corrections => "\nWhat the user corrected in earlier sessions:\n",
             Self::Handoff => "\nWhere work stopped:\n",
             Self::Tasks => "\nOpen tasks:\n",
@@ -37,7 +38,7 @@ impl Section {
     fn share(self) -> usize {
         match self {
             Self::Rules => 40,
-            Self::Handoff => 20,
+            Self::Repository | Self::Handoff => 20,
             Self::Corrections | Self::Tasks | Self::Decisions | Self::Notes => 10,
         }
     }
@@ -45,7 +46,7 @@ impl Section {
     /// How many bytes of a memory it gives. Half a rule could mean the opposite of the whole.
     fn longest(self) -> usize {
         match self {
-            Self::Rules | Self::Corrections => usize::MAX,
+            Self::Rules | Self::Repository | Self::Corrections => usize::MAX,
             Self::Handoff => 800,
             Self::Tasks => 160,
             Self::Decisions | Self::Notes => 320,
@@ -125,7 +126,7 @@ impl<'a> Builder<'a> {
         let mut texts = (0..=subsystems).rev().map(|named| self.text(named));
         let text = texts.find(|text| tokens(text) <= budget).unwrap_or_else(|| self.text(0));
         let sections = self.parts.into_iter().map(|part| part.briefed).collect();
-        Ok(Briefing { tokens: tokens(&text), text, budget, sections })
+        Ok(Briefing { tokens: tokens(&text), text, budget, sections, ..Briefing::default() })
     }
 
     /// Moves the best candidates that fit in `room` into a part, and says what they cost.
@@ -175,46 +176,52 @@ impl<'a> Builder<'a> {
         candidate: &Candidate,
         section: Section,
     ) -> Result<Option<(String, Injection, String)>> {
-        let (id, why, line, clipped, gist) = match candidate {
+        Ok(match candidate {
             Candidate::Memory(summary) => {
                 let memory =
                     self.workspace.store().memories(self.workspace.access()).of_summary(summary)?;
-                let Some(memory) = memory else { return Ok(None) };
-                let (text, limit) = (&memory.note.text, section.longest());
-                let cautions = Memories::new(self.workspace).cautions_within(
-                    &[&memory],
-                    Some(self.place),
-                    true,
-                )?;
-                let mut line = memory_item(&memory, limit, &self.zone);
-                let reason = memory.note.decision.as_ref().and_then(|it| it.rationale.as_deref());
-                let reason = reason.filter(|reason| !text.contains(reason));
-                line.extend(reason.map(|reason| format!("  Because: {}\n", one_line(reason, 200))));
-                line.extend(cautions.iter().map(caution_lines));
-                line.extend(
-                    self.contradicted_by(text)
-                        .map(|file| format!("  Caution: {file} says otherwise.\n")),
-                );
-                (memory.id.to_string(), why(&memory, section), line, text.len() > limit, gist(text))
+                memory.map(|memory| self.word_memory(&memory, section)).transpose()?
             }
+            Candidate::Published(memory) => Some(self.word_memory(memory, section)?),
             Candidate::Finding { finding, text, why } => {
                 let line = turn_item(&finding.cite, finding.at, text, &self.zone);
                 // A correction is whole, and an outcome may come again in full when it applies.
                 let said = finding.correction().map(|correction| &correction.said.text);
                 let item = Injection::of_finding(finding, why.clone(), cost(&line), said.is_none());
-                return Ok(Some((
-                    line,
-                    item,
-                    said.map_or_else(|| finding.id.clone(), |said| gist(said)),
-                )));
+                Some((line, item, said.map_or_else(|| finding.id.clone(), |said| gist(said))))
             }
             Candidate::Ending { cite, at, text } => {
                 let line = turn_item(cite, *at, text, &self.zone);
-                (cite.to_string(), "the last session here".into(), line, true, gist(text))
+                let (id, why, tokens) =
+                    (cite.to_string(), "the last session here".into(), cost(&line));
+                Some((
+                    line,
+                    Injection { id, why, tokens, clipped: true, finding: None },
+                    gist(text),
+                ))
             }
-        };
-        let tokens = cost(&line);
-        Ok(Some((line, Injection { id, why, tokens, clipped, finding: None }, gist)))
+        })
+    }
+
+    fn word_memory(
+        &self,
+        memory: &Memory,
+        section: Section,
+    ) -> Result<(String, Injection, String)> {
+        let (text, limit) = (&memory.note.text, section.longest());
+        let cautions =
+            Memories::new(self.workspace).cautions_within(&[memory], Some(self.place), true)?;
+        let mut line = memory_item(memory, limit, &self.zone);
+        let reason = memory.note.decision.as_ref().and_then(|it| it.rationale.as_deref());
+        let reason = reason.filter(|reason| !text.contains(reason));
+        line.extend(reason.map(|reason| format!("  Because: {}\n", one_line(reason, 200))));
+        line.extend(cautions.iter().map(caution_lines));
+        line.extend(
+            self.contradicted_by(text).map(|file| format!("  Caution: {file} says otherwise.\n")),
+        );
+        let (id, why, tokens) = (memory.id.to_string(), why(memory, section), cost(&line));
+        let item = Injection { id, why, tokens, clipped: text.len() > limit, finding: None };
+        Ok((line, item, gist(text)))
     }
 
     fn text(&self, subsystems: usize) -> String {
@@ -270,6 +277,7 @@ fn why(memory: &Memory, section: Section) -> String {
         (Section::Tasks, Some(task)) => {
             return format!("{}, {} priority", task.status, task.priority);
         }
+        _ if note.origin == Origin::Repository => return note.source.clone().unwrap_or_default(),
         (Section::Rules, _) => format!("the user's own {}", note.kind),
         _ => format!("{} {}", note.origin, note.kind),
     };

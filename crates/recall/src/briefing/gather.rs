@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use keepwell_model::{Citation, Kind, Origin, TaskStatus, Time};
+use keepwell_model::{Citation, Kind, Memory, Origin, TaskStatus, Time};
 use keepwell_store::{MemorySummary, StoredFinding};
+use keepwell_workspace::Published;
 
 use super::Section;
 use crate::{Listener, Recall, Result};
@@ -24,6 +25,8 @@ const SPARE: usize = 400;
 /// Something that could go into a briefing.
 pub(super) enum Candidate {
     Memory(MemorySummary),
+    /// A memory from the repository's files.
+    Published(Box<Memory>),
     /// A finding, in these words.
     Finding {
         finding: Box<StoredFinding>,
@@ -42,12 +45,14 @@ pub(super) enum Candidate {
 #[derive(Default)]
 pub(super) struct Gathered {
     pub(super) sections: BTreeMap<Section, VecDeque<Candidate>>,
+    pub(super) skipped: Vec<String>,
 }
 
 impl Recall<'_> {
     pub(super) fn gather(&self, listener: &Listener, budget: usize) -> Result<Gathered> {
         let last = self.last_session(listener)?;
         let (mut gathered, mut tasks, mut handoffs) = (Gathered::default(), Vec::new(), Vec::new());
+        gathered.add_published(self.workspace.published(&listener.place));
         for memory in self
             .store
             .memories(self.access)
@@ -93,6 +98,20 @@ impl Recall<'_> {
 }
 
 impl Gathered {
+    /// They have been reviewed, so they lead their sections. A file's time says nothing of its worth.
+    fn add_published(&mut self, Published { mut memories, skipped, .. }: Published) {
+        memories.sort_by_key(|it| std::cmp::Reverse((it.note.pinned, it.note.importance)));
+        for memory in memories {
+            let section = match memory.note.kind {
+                _ if memory.note.binds() => Section::Repository,
+                Kind::Decision => Section::Decisions,
+                _ => Section::Notes,
+            };
+            self.add(section, [Candidate::Published(memory.into())]);
+        }
+        self.skipped = skipped;
+    }
+
     fn add(&mut self, section: Section, candidates: impl IntoIterator<Item = Candidate>) {
         self.sections.entry(section).or_default().extend(candidates);
     }

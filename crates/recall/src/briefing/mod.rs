@@ -32,6 +32,8 @@ named_enum! {
     pub enum Section as "section" {
         /// What the user has laid down.
         Rules = "rules",
+        /// The rules that the repository has published.
+        Repository = "repository",
         /// What the user has corrected in earlier sessions.
 Corrections = "corrections",
 /// The last handoff, or the end of the last session.
@@ -48,7 +50,7 @@ Corrections = "corrections",
 impl Section {
     /// A number of its items in words, such as `1 rule`.
     pub fn count(self, number: usize) -> String {
-        let name = self.as_str();
+        let name = if self == Self::Repository { "repository rules" } else { self.as_str() };
         format!("{number} {}", if number == 1 { name.trim_end_matches('s') } else { name })
     }
 }
@@ -65,6 +67,9 @@ pub struct Briefing {
     pub budget: usize,
     /// What is in it and what is not, for each section that had anything to offer.
     pub sections: Vec<Briefed>,
+    /// The repository's files that could not be read as memories, and why.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
 }
 
 /// One section of a briefing.
@@ -127,7 +132,12 @@ impl Recall<'_> {
             return Ok(Briefing { budget, ..Briefing::default() });
         }
         self.store.read(|| {
-            Builder::new(self.workspace, listener, self.gather(listener, budget)?)?.fill(budget)
+            let mut gathered = self.gather(listener, budget)?;
+            let skipped = std::mem::take(&mut gathered.skipped);
+            Ok(Briefing {
+                skipped,
+                ..Builder::new(self.workspace, listener, gathered)?.fill(budget)?
+            })
         })
     }
 
@@ -141,9 +151,9 @@ impl Recall<'_> {
         }
         let briefing = self.store.read(|| {
             let mut gathered = self.gather(listener, budget)?;
-            gathered
-                .sections
-                .retain(|section, _| matches!(section, Section::Rules | Section::Corrections));
+            gathered.sections.retain(|section, _| {
+                matches!(section, Section::Rules | Section::Repository | Section::Corrections)
+            });
             Builder::new(self.workspace, listener, gathered)?.fill(budget)
         })?;
         if !briefing.text.is_empty() {

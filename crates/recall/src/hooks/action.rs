@@ -110,14 +110,19 @@ impl Recall<'_> {
         Ok(relevant)
     }
 
-    /// Proposals that say how things are rather than what happened: the user's first, then traps.
+    /// Proposals that say how things are rather than what happened: the user's first, then the
+    /// repository's, then traps.
     fn lasting_memories(&self, listener: &Listener, words: &str) -> Result<Vec<Memory>> {
         let mut memories = self.proposed_memories(listener.query(words))?;
         memories.retain(|memory| {
             !matches!(memory.note.kind, Kind::Handoff | Kind::History | Kind::Task)
         });
         memories.sort_by_key(|Memory { note, .. }| {
-            (note.origin != Origin::User, note.kind != Kind::Gotcha)
+            (
+                note.origin != Origin::User,
+                note.origin != Origin::Repository,
+                note.kind != Kind::Gotcha,
+            )
         });
         Ok(memories)
     }

@@ -57,11 +57,14 @@ impl Recall<'_> {
             Ok(self.store.findings(self.access).list(filter, 1)?.pop().map(Box::new))
         };
         Ok(match pick {
-            Pick::Memory { id, why } => self
-                .store
-                .memories(self.access)
-                .get(id)?
-                .map(|memory| Relevant::memory(memory, why)),
+            Pick::Memory { id, why } => {
+                let published = || {
+                    let memories = self.workspace.published(&listener.place).memories;
+                    memories.into_iter().find(|memory| memory.id == id)
+                };
+                let memory = self.store.memories(self.access).get(id)?.or_else(published);
+                memory.map(|memory| Relevant::memory(memory, why))
+            }
             Pick::Finding { id, earlier, why } => {
                 let earlier = earlier.as_deref().map(find).transpose()?.flatten();
                 find(&id)?

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use keepwell_findings::Keys;
-use keepwell_model::{Body, ProjectId, RecordId, Redactor, SessionId, Time, Version};
+use keepwell_model::{Body, Origin, ProjectId, RecordId, Redactor, SessionId, Time, Version};
 
 use super::{Admitted, ExcludedCalls, Exclusions, OwnText, Refusal, SessionGate, Verdict};
 use crate::{Filing, Heading, Problem, Result, SessionNum, Store};
@@ -176,6 +176,12 @@ impl<'a> Admission<'a> {
     }
 
     fn body(&self, store: &Store, mut body: Body) -> Result<Verdict<Body>> {
+        // Only a file in the working tree speaks for the repository.
+        if let Body::Memory(note) = &mut body
+            && note.origin == Origin::Repository
+        {
+            note.origin = Origin::Imported;
+        }
         let redactor = self.redactor(store)?;
         Ok(self.project(store, body.project())?.and_then(|()| {
             let checked = body.redact(&redactor).and_then(|()| body.checked_json());

@@ -41,6 +41,7 @@ impl Tool for Recall {
             &Query {
                 filter: super::sessions(call, self.all_projects, self.since.as_deref())?,
                 agent: call.memories().agent,
+                place: Some(call.listener.place.clone()),
                 limit: end,
                 deep: self.deep,
                 ..Query::new(&self.query)
@@ -111,7 +112,7 @@ impl Tool for Read {
     const ABOUT: &str = "Read a result of recall whole: a memory with its evidence, a session, or a turn with those around it.";
 
     fn call(self, call: &Call<'_>) -> Result<String> {
-        match call.keepwell.workspace().find(&self.id)? {
+        match call.keepwell.workspace().find_at(&call.listener.place, &self.id)? {
             Target::Memory(memory) => {
                 Ok(call.page("memory", &describe_memory(call, *memory)?, self.cursor))
             }
@@ -145,6 +146,7 @@ fn describe_memory(call: &Call<'_>, memory: Memory) -> Result<String> {
         }
     };
     line("State", account.memory.revision.state.as_str());
+    line("Source", note.source.as_deref().unwrap_or_default());
     line("Files", &note.files.join(", "));
     if let Some(decision) = &note.decision {
         line("Because", decision.rationale.as_deref().unwrap_or_default());
