@@ -12,6 +12,7 @@ from growth import turn_times
 from lab import LARGE, MB, SMALL, Cache, Failure, Home, Lab, all_ended, idle, median
 from make_corpus import START, TOPIC_WORDS, Text
 from servers import Meter, install_servers, server
+from turns import turn_cost
 
 RUNS = 21
 
@@ -373,6 +374,12 @@ def blame(lab: Lab, megabytes: int = LARGE) -> Iterator[Row]:
         yield Row(name, duration(median(times)))
 
 
+def sync_turn(lab: Lab) -> Iterator[Row]:
+    small, big = turn_cost(lab, MB // 20), turn_cost(lab, 50 * MB)
+    yield ratio("Sending a turn of a 50 MB session", big.sending, "of 50 KB", small.sending, 1.5)
+    yield ratio("Fetching it on another machine", big.fetching, "of 50 KB", small.fetching, 1.5)
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -404,5 +411,6 @@ SECTIONS = {
         "32 clients for 30 s: 3 GB, models", crowd, [Cache.large_corpus, Cache.fetch_models]
     ),
     "sync": Section("Sync of 300 MB and 100,000 memories", sync, [Cache.corpus, install_servers]),
+    "sync-turn": Section("Sync of one turn, through a SQLite file", sync_turn, []),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }

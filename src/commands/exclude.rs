@@ -1,10 +1,10 @@
 //! `keepwell exclude`
 
 use anyhow::Result;
-use keepwell_core::{Exclusion, Keepwell, Projects};
+use keepwell_core::{Exclusion, Keepwell, Projects, Purge};
 use serde_json::json;
 
-use super::purge::describe;
+use super::purge::{describe, warn_if_unheard};
 use crate::context::Context;
 use crate::output::{Styled, count, with_progress};
 
@@ -40,14 +40,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             Projects::include(keepwell.workspace_mut(), &args.project)?
         )
     } else {
-        if args.purge || context.is_interactive() {
-            // Once it is excluded, nothing of it is let in.
-            super::purge::hear_from_other_machines(context, &keepwell);
-        }
-        let project = Projects::exclude(keepwell.workspace_mut(), &args.project)?;
+        let (project, plan) = if args.purge || context.is_interactive() {
+            with_progress(|progress| keepwell.exclude_and_plan_purge(&args.project, progress))?
+        } else {
+            let project = Projects::exclude(keepwell.workspace_mut(), &args.project)?;
+            let plan = keepwell.purger().plan_exclusion_purge(&project)?;
+            (project, plan)
+        };
+        warn_if_unheard(context, &plan);
         format!(
             "{project} is excluded.\n{}",
-            offer_purge(context, &keepwell, &project, args.purge)?
+            offer_purge(context, &keepwell, &project, &plan, args.purge)?
         )
     };
     context.print(&json!({ "excluded": keepwell.config().exclude }), |out| {
@@ -60,9 +63,9 @@ fn offer_purge(
     context: &Context,
     keepwell: &Keepwell,
     exclusion: &Exclusion,
+    plan: &Purge,
     yes: bool,
 ) -> Result<String> {
-    let plan = keepwell.purger().plan_exclusion_purge(exclusion)?;
     let stored = format!(
         "{} and {}",
         count(plan.sessions.len(), "session"),
@@ -79,8 +82,8 @@ fn offer_purge(
         let named = shlex::try_quote(&exclusion.to_string())?.into_owned();
         return Ok(format!("Its {stored} are hidden. `keepwell {command} {named}` erases them."));
     }
-    with_progress(|progress| keepwell.purger().purge(&plan, progress))?;
+    with_progress(|progress| keepwell.purger().purge(plan, progress))?;
     let mut said = Vec::new();
-    describe(&mut said, &plan, "Erased")?;
+    describe(&mut said, plan, "Erased")?;
     Ok(String::from_utf8(said)?)
 }

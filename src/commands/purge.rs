@@ -38,25 +38,30 @@ pub(super) struct Consent {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    if args.project.is_some() {
-        hear_from_other_machines(context, &keepwell);
-    }
-    let plan = match args.project {
-        Some(name) => keepwell
-            .purger()
-            .plan_project_purge(&keepwell.projects().find_now(&name)?.id, args.guessed),
+    let plan = match &args.project {
+        Some(name) if args.consent.dry_run => {
+            if keepwell.config().remote.is_some() {
+                context.note(
+                    "A dry run leaves out what your other machines have sent since the last sync.",
+                );
+            }
+            keepwell
+                .purger()
+                .plan_project_purge(&keepwell.projects().find_now(name)?.id, args.guessed)
+        }
+        Some(name) => {
+            with_progress(|progress| keepwell.plan_project_purge(name, args.guessed, progress))
+        }
         None => keepwell.purger().plan(&args.id.unwrap_or_default()),
-    };
-    confirm_and_apply(context, &keepwell, &plan?, &args.consent)
+    }?;
+    warn_if_unheard(context, &plan);
+    confirm_and_apply(context, &keepwell, &plan, &args.consent)
 }
 
-/// A project's purge is a list of ids, which must include what the other machines have sent.
-pub(super) fn hear_from_other_machines(context: &Context, keepwell: &Keepwell) {
-    if keepwell.config().remote.is_some()
-        && let Err(error) = with_progress(|progress| keepwell.remote().receive(progress))
-    {
+pub(super) fn warn_if_unheard(context: &Context, plan: &Purge) {
+    if let Some(why) = &plan.unheard {
         context.warn(format!(
-            "what your other machines have sent since the last sync is not covered: {error}"
+            "what your other machines have sent since the last sync is not covered: {why}"
         ));
     }
 }

@@ -63,7 +63,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let json = context.json || args.format == Some(Format::Json);
     let context = &Context { json, ..context.clone() };
-    match keepwell.workspace().find(&args.id)? {
+    match keepwell.workspace().find_at(&keepwell.place(&context.folder)?, &args.id)? {
         Target::Memory(memory) if args.format.is_some() && !json => {
             let account = keepwell.memories().details(*memory, None)?;
             context.print(&account, |out| export(out, &Document::of_memory(&account), args.format))
@@ -161,6 +161,14 @@ pub(super) fn transcript(
         }
     }
 
+    if !excerpt.unfetched.is_empty() {
+        let outputs = count(excerpt.unfetched.len(), "tool output");
+        writeln!(
+            out,
+            "\n{}",
+            format!("Left out: {outputs}, not fetched from the remote").styled(DIM)
+        )?;
+    }
     for subagent in &excerpt.subagents {
         let title = one_line(&subagent.title, 60);
         write!(out, "\nSubagent {} {}", short_id(&subagent.id).styled(ID), title.safe())?;

@@ -21,7 +21,7 @@ const NAMED: usize = 10;
 pub(crate) struct Args {
     /// Another remote, for this once [default: the one in use]
     url: Option<String>,
-    /// Fetch all your own sessions whole, as for a new laptop
+    /// Fetch all your own sessions whole, with tools' output and the editors' files
     #[arg(long)]
     archive: bool,
     #[command(flatten)]
@@ -49,7 +49,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     context.print(&synced, |out| {
         writeln!(out, "Sent {}. Received {}.", traffic(synced.sent), traffic(synced.received))?;
         if synced.fetched > 0 {
-            writeln!(out, "Fetched {} whole.", count(synced.fetched, "session"))?;
+            writeln!(out, "Fetched {}.", count(synced.fetched, "session"))?;
         }
         for change in &synced.settings {
             writeln!(out, "From another machine: {change}.")?;

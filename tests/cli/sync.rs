@@ -26,7 +26,7 @@ impl File {
         Self { folder, url }
     }
 
-    fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder.path().join("remote.db")
     }
 
@@ -34,7 +34,7 @@ impl File {
         memchr::memmem::find(&fs::read(self.path()).unwrap(), text.as_bytes()).is_some()
     }
 
-    fn execute(&self, sql: &str) {
+    pub(crate) fn execute(&self, sql: &str) {
         rusqlite::Connection::open(self.path()).unwrap().execute_batch(sql).unwrap();
     }
 }
@@ -104,9 +104,8 @@ fn story(url: &str) {
     let desktop = joined("ana", url);
     sync(&[&desktop]);
     assert_eq!(notes(&desktop).len(), 3);
-    for command in [&["search", "heron"][..], &["stats"]] {
-        assert!(desktop.run(command).contains("3 sessions from other machines left out: --remote"));
-    }
+    assert_eq!(desktop.found("heron"), ["claude-code:one"]);
+    assert_eq!(desktop.json(&["stats"]), laptop.json(&["stats"]));
 
     laptop.run_in("shop", &["memory", "edit", &edited, "orders run on Postgres 16"]);
     laptop.run(&["forget", &forgotten]);
@@ -116,6 +115,11 @@ fn story(url: &str) {
     laptop.run(&["ingest"]);
     sync(&[&desktop, &laptop]);
     assert_eq!(laptop.files_holding("quokka").len() + laptop.files_holding("zebrafish").len(), 0);
+
+    sync(&[&desktop]);
+    assert_eq!(desktop.found("osprey"), [""; 0]);
+    assert_eq!(desktop.turns("long"), laptop.turns("long"));
+    assert_eq!(desktop.json(&["stats"]), laptop.json(&["stats"]));
 
     let new = joined("ana", url);
     let found = |query: &str| {
@@ -191,7 +195,7 @@ fn the_same_holds_on_clickhouse() {
 }
 
 #[test]
-fn a_session_is_fetched_when_it_is_first_read_and_then_kept_current() {
+fn a_fetched_session_is_kept_current() {
     let remote = File::new();
     let (laptop, desktop) = (joined("ana", &remote.url), joined("ana", &remote.url));
     let shop = laptop.home.join("shop");
@@ -199,8 +203,6 @@ fn a_session_is_fetched_when_it_is_first_read_and_then_kept_current() {
     laptop.run(&["ingest"]);
     sync(&[&laptop, &desktop]);
     assert_eq!(sessions(&desktop), ["claude-code:one"]);
-    assert_eq!(desktop.files_holding("PIN-7731").len(), 0);
-    assert_eq!(desktop.json(&["stats"])["sessions"], 0);
     assert_eq!(desktop.turns("one"), ["a title", "code PIN-7731"]);
 
     append(&file, prompt(&shop, "the egret follows"));
@@ -509,13 +511,22 @@ fn a_move_to_a_team_takes_only_the_projects_that_are_picked() {
 }
 
 #[test]
-fn a_changed_git_email_stops_the_sync_until_the_user_says_who_they_are() {
+fn a_changed_git_email_changes_nothing_on_the_remote() {
     let remote = File::new();
     let ana = joined("ana", &remote.url);
-    save(&ana, &["orders run on Postgres 16"]);
+    let desktop = joined("ana", &remote.url);
+    let old = save(&ana, &["the quokka vault opens at nine", "--audience", "personal"]);
     sync(&[&ana]);
     ana.write(".gitconfig", "[user]\nemail = ana@example.org\n");
+    ana.run_in("shop", &["use", &remote.url, "--yes"]);
+    assert_eq!(strings(&ana.json(&["search", "--remote", "quokka"])["results"], "id"), [&*old]);
+    save(&ana, &["I like short answers", "--kind", "preference"]);
+    assert_eq!(ana.json(&["sync"])["sent"]["revisions"], 1);
+    ana.run(&["purge", &old, "--yes"]);
+    sync(&[&ana, &desktop]);
+    assert_eq!(notes(&desktop), ["I like short answers"]);
+    assert!(!remote.holds("quokka"));
+
+    ana.run(&["config", "set", "author", "ben@example.com"]);
     assert!(ana.error(&["sync"]).contains("config set author ana@example.com"));
-    ana.run(&["config", "set", "author", "ana@example.com"]);
-    assert_eq!(ana.json(&["sync"])["sent"]["revisions"], 0);
 }

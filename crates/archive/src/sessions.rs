@@ -1,10 +1,10 @@
 //! Listing sessions, and reading their turns within a budget.
 
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 use keepwell_model::SessionId;
 use keepwell_model::text::clip;
-use keepwell_store::{Session, SessionFilter, Turn};
+use keepwell_store::{Holding, Session, SessionFilter, Turn};
 use keepwell_workspace::{Page, Paging};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -51,6 +51,12 @@ impl Window {
         let turns = (context as usize).saturating_mul(2).saturating_add(1);
         Self { from: turn, before: context, turns, cited: true, ..Self::default() }
     }
+
+    /// The numbers of its turns, in a session that has one epoch.
+    pub fn span(&self) -> Range<u32> {
+        let first = self.from.saturating_sub(self.before).max(1);
+        first..first.saturating_add(self.turns.try_into().unwrap_or(u32::MAX))
+    }
 }
 
 /// Some turns of a session.
@@ -69,6 +75,9 @@ pub struct Excerpt {
     pub next: Option<u32>,
     /// How many turns follow them.
     pub remaining: usize,
+    /// The numbers of the tools' outputs among them that are only on the remote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unfetched: Vec<u32>,
     /// The sessions that it started.
     pub subagents: Vec<Session>,
     /// Where its work came from and went.
@@ -166,7 +175,14 @@ impl Archive<'_> {
             turns.push(turn);
             ControlFlow::Continue(())
         })?;
+        let unfetched = match session.holding {
+            Holding::Conversation => {
+                messages.missing(num, first..next.unwrap_or(session.turns.saturating_add(1)))?
+            }
+            _ => Vec::new(),
+        };
         Ok(Excerpt {
+            unfetched,
             remaining: next.map_or(Ok(0), |next| messages.count(num, epoch, next))?,
             subagents: self.store.sessions(self.access).subagents(&session.id)?,
             handoffs: self.handoffs(session)?,

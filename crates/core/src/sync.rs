@@ -1,13 +1,11 @@
 //! The operations that take a remote and another room.
 
-use std::slice;
-
 use keepwell_remotes::{Remote, RemoteUrl};
 
 use crate::{
-    Database, Excerpt, Keepwell, Memories, Moved, Progress, Query, RemotePlan, Result, Resumption,
-    SavedRemotes, Search, SearchResults, Session, SessionFilter, Stats, StatsQuery, SyncOptions,
-    Synced, Syncer, Traffic, Window,
+    Database, Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query,
+    RemotePlan, Result, Resumption, SavedRemotes, Search, SearchResults, Session, SessionFilter,
+    Stats, StatsQuery, SyncOptions, Synced, Syncer, Traffic, Window,
 };
 
 /// What the failures to sync a server's own store go by.
@@ -22,11 +20,7 @@ impl Keepwell {
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
         let before = self.cleanup().last_change()?;
-        let synced = self.follow_up(self.remote().sync(url, archive, progress)?, progress)?;
-        if synced.received.revisions > 0 {
-            self.flag_conflicts_since(before)?;
-        }
-        Ok(synced)
+        self.follow_up(before, self.remote().sync(url, archive, progress)?, progress)
     }
 
     /// Merges both ways with any remote. The store knows it again by its `name`.
@@ -37,7 +31,51 @@ impl Keepwell {
         options: &SyncOptions,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
-        self.follow_up(self.remote().sync_with(remote, name, options, progress)?, progress)
+        let before = self.cleanup().last_change()?;
+        self.follow_up(before, self.remote().sync_with(remote, name, options, progress)?, progress)
+    }
+
+    /// Takes in what the user's other machines have sent, so that a purge can list it. Gives the
+    /// reason if that fails: a purge does not wait for a remote.
+    fn hear_from_other_machines(&self, progress: &dyn Fn(Progress)) -> Result<Option<String>> {
+        if self.config().remote.is_none() {
+            return Ok(None);
+        }
+        let before = self.cleanup().last_change()?;
+        match self.remote().receive(progress) {
+            Ok(synced) => self.follow_up(before, synced, progress).map(|_| None),
+            Err(error) => Ok(Some(error.to_string())),
+        }
+    }
+
+    /// What purging the project called `name` would do, with what other machines have sent of it.
+    ///
+    /// [`Purger::plan_project_purge`](crate::Purger::plan_project_purge) asks no remote.
+    pub fn plan_project_purge(
+        &self,
+        name: &str,
+        guessed: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Purge> {
+        let unheard = self.hear_from_other_machines(progress)?;
+        let mut plan =
+            self.purger().plan_project_purge(&self.projects().find_now(name)?.id, guessed)?;
+        plan.unheard = unheard;
+        Ok(plan)
+    }
+
+    /// Excludes a project or a folder, and says what purging it would do, likewise.
+    pub fn exclude_and_plan_purge(
+        &mut self,
+        name: &str,
+        progress: &dyn Fn(Progress),
+    ) -> Result<(Exclusion, Purge)> {
+        // Once it is excluded, nothing of it is let in.
+        let unheard = self.hear_from_other_machines(progress)?;
+        let exclusion = Projects::exclude(&mut self.workspace, name)?;
+        let mut plan = self.purger().plan_exclusion_purge(&exclusion)?;
+        plan.unheard = unheard;
+        Ok((exclusion, plan))
     }
 
     /// Syncs a store that a server keeps with its database, and says whether it did.
@@ -51,13 +89,14 @@ impl Keepwell {
             Some(membership.connected(|it, name| self.sync_with(it, name, &options, &|_| {}))?)
         } else {
             let limits = SavedRemotes::new(self.home()).limits(database.url())?;
+            let before = self.cleanup().last_change()?;
             let sync = |it: &mut dyn Remote| {
                 let synced = self.remote().try_sync_with(
                     it,
                     &database.name(),
                     &SyncOptions { limits, ..options },
                 )?;
-                synced.map(|synced| self.follow_up(synced, &|_| {})).transpose()
+                synced.map(|synced| self.follow_up(before, synced, &|_| {})).transpose()
             };
             self.home().attempt(HOSTING, database.acting_as(None, sync))?.flatten()
         };
@@ -76,10 +115,11 @@ impl Keepwell {
         Ok(moved)
     }
 
-    /// Reads turns of a session. One from another machine is fetched first, if it has not been.
+    /// Reads turns of a session. What is missing of them is fetched first.
+    ///
+    /// Where that fails a conversation is still read, and the excerpt says how many outputs it lacks.
     pub fn excerpt(&self, session: &Session, window: Window) -> Result<Excerpt> {
-        self.remote().fetch_bodies(slice::from_ref(session))?;
-        Ok(self.archive().excerpt(session, window)?)
+        self.reader().excerpt(session, window, window.span())
     }
 
     /// How to reopen a session, which is fetched likewise. With `restore`, its deleted files are put back.
@@ -106,14 +146,24 @@ impl Keepwell {
         self.remote().connected(|remote, _| Ok(self.costs().stats_on(remote, query)?))
     }
 
-    /// Finishes the purges that a sync brought, or else indexes what it did.
-    fn follow_up(&self, synced: Synced, progress: &dyn Fn(Progress)) -> Result<Synced> {
+    /// Finishes the purges that a sync brought, or else indexes what it did. Then flags the
+    /// conflicts of the memories that have changed since `before`.
+    fn follow_up(
+        &self,
+        before: u64,
+        synced: Synced,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Synced> {
         if self.workspace.store().erasure().is_pending()? {
             let _no_ingest = self.workspace.lock_ingest(progress)?;
             self.purger().sweep(progress)?;
         } else if synced.received.revisions + synced.fetched > 0 {
             self.index().update(progress)?;
             self.archive().update_clues()?;
+            self.findings().update()?;
+        }
+        if synced.received.revisions > 0 {
+            self.flag_conflicts_since(before)?;
         }
         Ok(synced)
     }

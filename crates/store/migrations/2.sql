@@ -222,6 +222,48 @@ CREATE TABLE continuations (
 -- version of that copy if the remote's had more.
 ALTER TABLE ledger ADD COLUMN compared INTEGER;
 ALTER TABLE ledger ADD COLUMN behind INTEGER;
+-- The hash of the row whose body was last fetched.
+ALTER TABLE ledger ADD COLUMN fetched INTEGER;
+
+-- A `copy` may also be a `conversation`. For as long as the remote's has this edition, it only grows.
+ALTER TABLE sessions ADD COLUMN edition INTEGER;
+
+-- How far a remote has each session that has only grown since it was sent; see `frontier.rs`.
+CREATE TABLE frontiers (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    remote  INTEGER NOT NULL REFERENCES remotes ON DELETE CASCADE,
+    header  INTEGER NOT NULL,               -- the hash of the row that was sent
+    turn    INTEGER NOT NULL,
+    request INTEGER,
+    chunk   INTEGER NOT NULL,
+    hashes  TEXT NOT NULL,                  -- JSON
+    PRIMARY KEY (session, remote)
+) STRICT, WITHOUT ROWID;
+CREATE TRIGGER frontiers_follow_changed_turns AFTER UPDATE ON messages BEGIN
+    DELETE FROM frontiers WHERE session = old.session;
+END;
+CREATE TRIGGER frontiers_follow_deleted_turns AFTER DELETE ON messages BEGIN
+    DELETE FROM frontiers WHERE session = old.session;
+END;
+CREATE TRIGGER frontiers_follow_changed_chunks AFTER UPDATE ON source_chunks BEGIN
+    DELETE FROM frontiers WHERE session = (SELECT session FROM sources WHERE num = old.source);
+END;
+CREATE TRIGGER frontiers_follow_deleted_chunks AFTER DELETE ON source_chunks BEGIN
+    DELETE FROM frontiers WHERE session = (SELECT session FROM sources WHERE num = old.source);
+END;
+CREATE TRIGGER frontiers_follow_deleted_sources AFTER DELETE ON sources BEGIN
+    DELETE FROM frontiers WHERE session = old.session;
+END;
+CREATE TRIGGER frontiers_follow_new_requests AFTER INSERT ON usage BEGIN
+    DELETE FROM frontiers WHERE session = new.session AND (new.at IS NULL OR new.at < request);
+END;
+CREATE TRIGGER frontiers_follow_changed_requests AFTER UPDATE ON usage BEGIN
+    DELETE FROM frontiers WHERE session IN (old.session, new.session)
+        AND (new.session != old.session OR new.at IS NOT old.at OR new.at < request);
+END;
+CREATE TRIGGER frontiers_follow_deleted_requests AFTER DELETE ON usage BEGIN
+    DELETE FROM frontiers WHERE session = old.session;
+END;
 
 -- What agents would make of standing rules, until the user decides. Each goes with the revision
 -- that it would follow, so a purge takes it along.

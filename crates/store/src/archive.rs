@@ -521,6 +521,7 @@ impl<'a> Writer<'a> {
 
 /// Makes a session from elsewhere this store's own, now that its editor's file is here too.
 fn take_over(store: &Store, session: &SessionId) -> Result<()> {
+    store.incoming().drop_conversation(session)?;
     store.execute(
             "UPDATE sessions SET copy = 'original', teammate = NULL,
                  host = iif(copy = 'header' OR teammate IS NOT NULL, ?2, host),

@@ -147,7 +147,7 @@ impl<S: std::borrow::Borrow<Store>> Snapshot<S> {
             "(SELECT count(*) FROM messages WHERE session = s.num AND digest = 0)"
         };
         let sql = format!(
-            "SELECT id, max(0, last_turn - {lost}) FROM sessions s WHERE teammate IS NULL AND copy != 'header' AND last_turn > 0
+            "SELECT id, max(0, last_turn - {lost}) FROM sessions s WHERE teammate IS NULL AND copy NOT IN ('header', 'conversation') AND last_turn > 0
              UNION ALL SELECT DISTINCT record, 0 FROM revisions WHERE NOT teammate"
         );
         Ok(rows::<(String, u64)>(&self.store().connection, &sql, [])?.into_iter().collect())

@@ -9,7 +9,7 @@ use crate::checksums::{checked, intact};
 use crate::macros::read_view;
 use crate::messages::checked_message;
 use crate::revisions::read_json;
-use crate::{Error, Result, SessionNum, SourceNum, StoredSource};
+use crate::{Error, Frontier, Result, SessionNum, SourceNum, StoredSource};
 
 read_view! {
     /// The sessions, for sync.
@@ -127,35 +127,37 @@ impl Copies<'_> {
         })
     }
 
-    /// Calls `visit` for every turn of every epoch, in order.
+    /// Calls `visit` for the turns of every epoch that lie beyond a frontier, in order.
     pub fn each_turn<E: From<Error>>(
         &self,
         session: SessionNum,
+        after: Frontier,
         mut visit: impl FnMut(PlacedTurn) -> Result<(), E>,
     ) -> Result<(), E> {
         let sql = format!("SELECT turn, strand, epoch, replaced_in, role, at, model, tool, failed, text, packed, withheld, digest, intact
-             FROM {} WHERE session = ? ORDER BY turn", checked(&self.1.of_sessions("messages"), "messages"));
-        self.0.each(&sql, [session], |row| visit(read_turn(row)?))
+             FROM {} WHERE session = ? AND turn > ? ORDER BY turn", checked(&self.1.of_sessions("messages"), "messages"));
+        self.0.each(&sql, (session, after.turn), |row| visit(read_turn(row)?))
     }
 
-    /// A session's calls of tools.
-    pub fn calls(&self, session: SessionNum) -> Result<Vec<Call>> {
+    /// A session's calls of tools that were made or answered beyond a frontier.
+    pub fn calls(&self, session: SessionNum, after: Frontier) -> Result<Vec<Call>> {
         let sql = format!(
-            "SELECT turn, name, call_id, result_turn, at, failed FROM {} WHERE session = ?",
+            "SELECT turn, name, call_id, result_turn, at, failed FROM {}
+             WHERE session = ?1 AND (turn > ?2 OR result_turn > ?2)",
             self.1.of_sessions("tool_calls")
         );
-        self.0.rows(&sql, [session], |row| {
+        self.0.rows(&sql, (session, after.turn), |row| {
             let (turn, name, call_id, result_turn, at, failed) = row.try_into()?;
             Ok(Call { turn, name, call_id, result_turn, at, failed })
         })
     }
 
-    /// A session's requests.
-    pub fn charges(&self, session: SessionNum) -> Result<Vec<Charge>> {
+    /// A session's requests beyond a frontier.
+    pub fn charges(&self, session: SessionNum, after: Frontier) -> Result<Vec<Charge>> {
         let sql = format!("SELECT lower(hex(id)), claim, at, model, input, output, cache_read, cache_write, cache_write_1h,
                           reasoning, tier, region, web_searches, summed, reported_usd, source, counted
-                   FROM {} WHERE session = ?", self.1.of_sessions("usage"));
-        self.0.rows(&sql, [session], |row| {
+                   FROM {} WHERE session = ?1 AND (?2 IS NULL OR at >= ?2)", self.1.of_sessions("usage"));
+        self.0.rows(&sql, (session, after.request), |row| {
             let request = Request {
                 key: row.get(0)?,
                 claim: row.get(1)?,

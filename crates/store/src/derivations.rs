@@ -35,10 +35,10 @@ pub struct Underived {
 impl Derivations<'_> {
     /// Claims the user's sessions that have changed, or were derived by another `method`.
     pub fn claim(&self, method: &str) -> Result<Vec<Underived>> {
-        // Only an original is sure to grow at its end.
+        // Only these are sure to grow at their end: a conversation comes with the outputs that count.
         let sql = "
             SELECT s.num, s.id, s.cwd, s.version, s.epoch,
-                   iif(d.method = ?1 AND d.epoch = s.epoch AND s.copy = 'original', d.resume_at, 0)
+                   iif(d.method = ?1 AND d.epoch = s.epoch AND s.copy IN ('original', 'conversation'), d.resume_at, 0)
             FROM sessions s LEFT JOIN derivations d ON d.session = s.num
             WHERE s.last_turn > 0 AND s.teammate IS NULL AND s.copy != 'header'
               AND (d.method IS NOT ?1 OR d.version IS NOT s.version)

@@ -8,13 +8,32 @@ use crate::packed::{Chunk, Prepared};
 use crate::placing;
 use crate::usage::identity;
 use crate::{
-    Access, Admitted, Call, Charge, Contents, Heading, Holding, Packer, PlacedTurn, Result,
-    SessionNum, SourceNum, StoredSource,
+    Access, Admitted, Call, Charge, Contents, Frontier, Heading, Holding, Packer, PlacedTurn,
+    Result, SessionNum, SourceNum, StoredSource,
 };
 
 view! {
     /// The sessions of other stores, for writing.
     Incoming, incoming
+}
+
+/// How much of a session some contents are.
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Extent {
+    /// All of it.
+    #[default]
+    Whole,
+    /// Its conversation, or more of that.
+    Conversation(Conversation),
+}
+
+/// What a store has of a conversation before more is fetched.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Conversation {
+    /// What the remote's copy keeps for as long as it only grows, if its sender says.
+    pub edition: Option<i64>,
+    /// Where it ends.
+    pub frontier: Frontier,
 }
 
 impl Incoming<'_> {
@@ -39,7 +58,7 @@ impl Incoming<'_> {
             self.0.execute(
                 "INSERT INTO sessions (id, host, editor, fidelity, teammate, copy)
                  VALUES (?, (SELECT num FROM hosts WHERE id = ?), ?, ?, ?, 'header')
-                 ON CONFLICT DO UPDATE SET copy = iif(copy = 'header', copy, 'stale')",
+                 ON CONFLICT DO UPDATE SET copy = iif(copy IN ('header', 'conversation'), copy, 'stale')",
                 params![
                     heading.id,
                     heading.host,
@@ -63,12 +82,53 @@ impl Incoming<'_> {
         }
     }
 
+    /// What is here of a session that is held as a conversation.
+    pub fn conversation(&self, session: &SessionId) -> Result<Option<Conversation>> {
+        let sql =
+            "SELECT edition, (SELECT coalesce(max(turn), 0) FROM messages WHERE session = s.num),
+                          (SELECT max(at) FROM usage WHERE session = s.num)
+                   FROM sessions s WHERE id = ? AND copy = 'conversation'";
+        self.0.row(sql, [session], |row| {
+            let (edition, turn, request) = row.try_into()?;
+            Ok(Conversation { edition, frontier: Frontier { turn, request, chunk: 0 } })
+        })
+    }
+
+    /// The numbers of the tools' outputs that are here of a session.
+    pub fn outputs(&self, session: &SessionId) -> Result<Vec<u32>> {
+        let sql = "SELECT turn FROM messages
+                   WHERE session = (SELECT num FROM sessions WHERE id = ?) AND role = 'tool-result'";
+        self.0.column(sql, [session])
+    }
+
+    /// Leaves only the header of a conversation, whose gaps no file could be lined up against.
+    pub(crate) fn drop_conversation(&self, session: &SessionId) -> Result<()> {
+        let Some((num, Holding::Conversation, _)) = self.held(session)? else { return Ok(()) };
+        for table in ["messages", "tool_calls", "touches", "usage"] {
+            self.0.execute(&format!("DELETE FROM {table} WHERE session = ?"), [num])?;
+        }
+        let sql =
+            "UPDATE sessions SET copy = 'header', prose_bytes = 0, tool_bytes = 0 WHERE num = ?";
+        self.0.execute(sql, [num])?;
+        self.0.renew_generation()
+    }
+
     /// Stores the body of a session whose heading is here, and says whether it did.
     ///
     /// A session that was archived here is only ever added to: a body that disagrees is refused.
-    pub fn fill(&self, heading: &Admitted<Heading>, contents: Admitted<Contents>) -> Result<bool> {
+    pub fn fill(
+        &self,
+        heading: &Admitted<Heading>,
+        contents: Admitted<Contents>,
+        extent: Extent,
+    ) -> Result<bool> {
         let Contents { turns, calls, charges, sources } = contents.into_inner();
-        let placed = placing::read(&heading.id, &turns, sources.as_deref().unwrap_or_default());
+        let placed = match extent {
+            Extent::Whole => {
+                placing::read(&heading.id, &turns, sources.as_deref().unwrap_or_default())
+            }
+            Extent::Conversation(it) => placing::by_time(&turns, &charges, it.frontier),
+        };
         let mut packer = Packer::default();
         let mut prepared = Vec::new();
         for mut turn in turns {
@@ -78,6 +138,12 @@ impl Incoming<'_> {
         self.0.write(|| {
             let held = self.held(&heading.id)?.filter(|(.., holder)| *holder == heading.teammate);
             let Some((session, holding, _)) = held else { return Ok(false) };
+            let (copy, Conversation { edition, frontier: after }) = match (extent, holding) {
+                (Extent::Whole, Holding::Original) => (holding, Conversation::default()),
+                (Extent::Whole, _) => (Holding::Whole, Conversation::default()),
+                (Extent::Conversation(it), Holding::Header | Holding::Conversation) => (Holding::Conversation, it),
+                (Extent::Conversation(_), _) => return Ok(false),
+            };
             for (turn, new) in &prepared {
                 let sql = "SELECT 1 FROM messages WHERE session = ? AND turn = ? AND digest != ?";
                 if self.0.value::<bool>(sql, (session, turn.turn, new.digest))?.is_some() {
@@ -85,7 +151,8 @@ impl Incoming<'_> {
                         return Ok(false);
                     }
                     // Words were purged from it, or another machine's copy has taken its place.
-                    self.0.execute("DELETE FROM touches WHERE session = ?", [session])?;
+                    let sql = "DELETE FROM touches WHERE session = ? AND turn > ?";
+                    self.0.execute(sql, (session, after.turn))?;
                     self.0.renew_generation()?;
                     break;
                 }
@@ -94,7 +161,8 @@ impl Incoming<'_> {
             calls.into_iter().try_for_each(|call| self.put_call(session, call))?;
             let sources = sources.map(|it| self.put_sources(session, it)).transpose()?;
             self.describe(heading)?;
-            self.0.execute("DELETE FROM usage WHERE session = ?", [session])?;
+            let sql = "DELETE FROM usage WHERE session = ?1 AND (?2 IS NULL OR at >= ?2)";
+            self.0.execute(sql, (session, after.request))?;
             for charge in &charges {
                 let source = sources.iter().flatten().find(|(theirs, _)| *theirs == charge.source);
                 self.put_charge(session, source.map(|it| it.1).unwrap_or_default(), charge)?;
@@ -103,14 +171,16 @@ impl Incoming<'_> {
             self.0.usage(Access::ALL).sum_tool_calls(session)?;
             let bytes = |prose: bool| -> usize {
                 let is_prose = |role| matches!(role, Role::User | Role::Assistant | Role::Summary);
-                let messages = prepared.iter().map(|(_, new)| &new.message);
+                let beyond = prepared.iter().filter(|(place, _)| place.turn > after.turn);
+                let messages = beyond.map(|(_, new)| &new.message);
                 messages.filter(|it| is_prose(it.role) == prose).map(|it| it.text.len()).sum()
             };
             self.0.execute(
-                "UPDATE sessions SET prose_bytes = ?, tool_bytes = ?, copy = iif(copy = 'original', copy, 'whole'),
+                "UPDATE sessions SET prose_bytes = iif(?1, prose_bytes, 0) + ?2, tool_bytes = iif(?1, tool_bytes, 0) + ?3,
+                     copy = ?4, edition = ?5,
                      last_turn = max(last_turn, (SELECT coalesce(max(turn), 0) FROM messages WHERE session = sessions.num))
-                 WHERE num = ?",
-                params![bytes(true), bytes(false), session],
+                 WHERE num = ?6",
+                params![after.turn > 0, bytes(true), bytes(false), copy, edition, session],
             )?;
             Ok(true)
         })

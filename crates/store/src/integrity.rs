@@ -12,7 +12,7 @@ use crate::connection::upgrade;
 use crate::macros::view;
 use crate::messages::checked_text;
 use crate::schema::{Table, rows};
-use crate::{Access, Error, Result, SessionNum, SourceNum, checksums};
+use crate::{Access, Error, Frontier, Result, SessionNum, SourceNum, checksums};
 
 view! {
     /// The checks of what is stored.
@@ -90,7 +90,17 @@ impl Integrity<'_> {
 
     /// What is damaged or missing of a session's turns, calls, requests and sources.
     pub fn of_session(&self, session: SessionNum, id: &SessionId) -> Result<Vec<Damage>> {
-        let parts = self.0.read(|| self.parts(session));
+        self.of_session_after(session, id, Frontier::default())
+    }
+
+    /// The same for what lies beyond a frontier.
+    pub fn of_session_after(
+        &self,
+        session: SessionNum,
+        id: &SessionId,
+        after: Frontier,
+    ) -> Result<Vec<Damage>> {
+        let parts = self.0.read(|| self.parts(session, after));
         let parts = contained(parts, |error| vec![cause(error)])?;
         Ok(parts.into_iter().map(|part| Damage::new(id, part)).collect())
     }
@@ -115,14 +125,20 @@ impl Integrity<'_> {
 
     /// Whether all of a source's text is there, and can be read.
     pub fn is_readable(&self, source: SourceNum) -> Result<bool> {
-        let read = self.0.sources(Access::ALL).text(source, |_| Ok::<_, Error>(()));
+        self.is_readable_after(source, Frontier::default())
+    }
+
+    fn is_readable_after(&self, source: SourceNum, after: Frontier) -> Result<bool> {
+        let read = self.0.sources(Access::ALL).text_after(source, after, |_| Ok::<_, Error>(()));
         contained(read.map(|()| true), |_| false)
     }
 
-    fn parts(&self, session: SessionNum) -> Result<Vec<String>> {
-        let (mut parts, mut turns) = (Vec::new(), 0);
-        let sql = "SELECT turn, role, digest, text, packed, intact FROM checked_messages WHERE session = ?";
-        self.0.each(sql, [session], |row| {
+    fn parts(&self, session: SessionNum, after: Frontier) -> Result<Vec<String>> {
+        let (mut parts, mut turns) = (Vec::new(), i64::from(after.turn));
+        let sql = "SELECT turn, role, digest, text, packed, intact FROM checked_messages WHERE session = ? AND turn > ?";
+        // A damaged row may have any number.
+        let last = if after.turn == 0 { i64::MIN } else { turns };
+        self.0.each(sql, (session, last), |row| {
             turns += 1;
             if checked_text(row).is_none() {
                 parts.push(format!("turn {}", row.get(0).unwrap_or(turns)));
@@ -134,14 +150,15 @@ impl Integrity<'_> {
         parts.extend((missing > 0).then(|| format!("{missing} of its turns are missing")));
         let sql = "SELECT num, intact FROM checked_sources WHERE session = ?";
         for (source, intact) in rows::<(SourceNum, bool)>(&self.0.connection, sql, [session])? {
-            if !intact || !self.is_readable(source)? {
+            if !intact || !self.is_readable_after(source, after)? {
                 parts.push("its kept source".into());
             }
         }
-        for (table, part) in [("tool_calls", "a tool call"), ("usage", "a model request")] {
-            let sql = format!("SELECT 1 FROM checked_{table} WHERE session = ? AND NOT intact");
-            parts.extend(self.0.value::<bool>(&sql, [session])?.map(|_| part.into()));
-        }
+        let sql = "SELECT 1 FROM checked_tool_calls WHERE session = ?1 AND (turn > ?2 OR result_turn > ?2) AND NOT intact";
+        parts.extend(self.0.value::<bool>(sql, (session, last))?.map(|_| "a tool call".into()));
+        let sql = "SELECT 1 FROM checked_usage WHERE session = ?1 AND (?2 IS NULL OR at >= ?2) AND NOT intact";
+        let request = self.0.value::<bool>(sql, (session, after.request))?;
+        parts.extend(request.map(|_| "a model request".into()));
         Ok(parts)
     }
 

@@ -127,6 +127,11 @@ impl Store {
         self.execute(sql, (name, identity)).map(drop)
     }
 
+    /// Who the user was on each remote, the newest remote first.
+    pub fn identities(&self) -> Result<Vec<String>> {
+        self.column("SELECT identity FROM remotes ORDER BY num DESC", [])
+    }
+
     /// Every machine that is known, by name.
     pub fn hosts(&self) -> Result<Vec<Host>> {
         self.rows(
@@ -239,6 +244,22 @@ impl Ledger<'_> {
         self.store.execute(sql, (version, self.num, table, &line.id, &line.author)).map(drop)
     }
 
+    /// Notes that the body under a session's header was fetched, and whether it was `stored`.
+    ///
+    /// A session that was archived here, and has so caught up with the remote's, is not sent back.
+    pub fn note_fetched(&self, header: &Line, stored: bool) -> Result<()> {
+        const LINE: &str =
+            "l.remote = ?1 AND l.source = 'sessions' AND l.id = ?2 AND l.author = ?3";
+        let values = params![self.num, header.id, header.author, header.hash];
+        self.store.execute(&format!("UPDATE ledger AS l SET fetched = ?4 WHERE {LINE}"), values)?;
+        let level = format!(
+            "UPDATE ledger AS l SET (settled, compared, behind) = (s.version, l.hash, NULL) FROM sessions s
+             WHERE {LINE} AND l.hash = ?4 AND l.behind IS NOT NULL AND s.id = l.subject
+               AND s.last_turn = l.turns AND s.censored <= coalesce(l.settled, 0)"
+        );
+        stored.then(|| self.store.execute(&level, values)).transpose().map(drop)
+    }
+
     /// Who the user was there at the last sync.
     pub fn identity(&self) -> Result<Option<String>> {
         self.store.value("SELECT identity FROM remotes WHERE num = ?", [self.num])
@@ -332,17 +353,34 @@ impl Ledger<'_> {
         )
     }
 
-    /// The sessions whose bodies are to be fetched, with their turns: those that were fetched
-    /// before and have changed, and with `archive` all of the user's of which the remote has more.
+    /// The sessions that are to be fetched whole, with their turns, newest first.
+    ///
+    /// They are those that were whole and have changed, those that were archived here and went on
+    /// elsewhere, and with `archive` all of the user's of which the remote has more.
     pub fn unfetched_sessions(&self, archive: bool) -> Result<Vec<(SessionId, u32)>> {
         self.store.rows(
             "SELECT s.id, max(l.turns) FROM sessions s CROSS JOIN ledger l INDEXED BY ledger_by_subject
                  ON l.subject = s.id AND l.remote = ?1 AND l.source = 'sessions' AND NOT l.passed
-             WHERE s.copy = 'stale' OR (?2 AND l.mine AND (s.copy = 'header' OR l.turns > s.last_turn))
-             GROUP BY s.num",
+             WHERE s.copy = 'stale' OR (l.mine AND iif(?2,
+                 s.copy IN ('header', 'conversation') OR l.turns > s.last_turn,
+                 l.behind IS NOT NULL AND l.turns > s.last_turn AND l.fetched IS NOT l.hash))
+             GROUP BY s.num ORDER BY s.updated DESC",
             (self.num, archive),
             |row| Ok(row.try_into()?),
         )
+    }
+
+    /// The user's sessions whose conversations are missing here or out of date, likewise.
+    pub fn unfetched_conversations(&self, access: &Access) -> Result<Vec<(SessionId, u32)>> {
+        let sql = format!(
+            "SELECT s.id, l.turns FROM {} s CROSS JOIN ledger l INDEXED BY ledger_by_subject
+                 ON l.subject = s.id AND l.remote = ? AND l.source = 'sessions' AND l.mine AND NOT l.passed
+             WHERE s.copy IN ('header', 'conversation') AND s.teammate IS NULL
+               AND (s.copy = 'header' OR l.fetched IS NOT l.hash)
+             ORDER BY s.updated DESC",
+            access.sessions("")
+        );
+        self.store.rows(&sql, [self.num], |row| Ok(row.try_into()?))
     }
 }
 

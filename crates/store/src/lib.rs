@@ -42,6 +42,7 @@ mod evidence;
 mod files;
 mod findings;
 mod folding;
+mod frontier;
 mod graph;
 mod imports;
 mod incoming;
@@ -103,9 +104,10 @@ pub use files::Files;
 pub use findings::{
     FindingFilter, FindingNum, Findings, KeyedFinding, StandingCorrection, StoredFinding,
 };
+pub use frontier::Frontier;
 pub use graph::{Graph, Stored};
 pub use imports::{ImportNum, Imports, Undone};
-pub use incoming::Incoming;
+pub use incoming::{Conversation, Extent, Incoming};
 pub use integrity::{Damage, Integrity};
 pub use ledger::{Host, Ledger, Line, Unsent, UnsentSession};
 pub use membership::{Members, Membership, Remapping};

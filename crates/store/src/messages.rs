@@ -149,6 +149,14 @@ impl Messages<'_> {
         Ok(self.0.value(&sql, params![session, epoch, from])?.unwrap_or(0))
     }
 
+    /// The numbers in a span that no turn has here.
+    pub fn missing(&self, session: SessionNum, turns: Range<u32>) -> Result<Vec<u32>> {
+        let sql =
+            "SELECT turn FROM messages WHERE session = ? AND turn >= ? AND turn < ? ORDER BY turn";
+        let held: Vec<u32> = self.0.column(sql, params![session, turns.start, turns.end])?;
+        Ok(turns.filter(|turn| *turn > 0 && held.binary_search(turn).is_err()).collect())
+    }
+
     /// The last current turn of this role, up to the number `turn`.
     pub fn last_by(&self, session: SessionNum, role: Role, turn: u32) -> Result<Option<Turn>> {
         let sql = self.select("WHERE session = ? AND role = ? AND turn <= ? AND replaced_in IS NULL ORDER BY turn DESC LIMIT 1");

@@ -10,7 +10,7 @@ use crate::admission::OwnText;
 use crate::archive::TITLE_BYTES;
 use crate::erasure::CENSORED;
 use crate::sources::is_json;
-use crate::{Access, Erasure, Error, Packer, Result, SessionNum};
+use crate::{Access, Erasure, Error, Frontier, Packer, Result, SessionNum};
 
 /// The key in `meta` of the last session that is still to be looked at.
 const PENDING: &str = "own-copies";
@@ -57,7 +57,7 @@ impl Erasure<'_> {
         }
 
         let mut turns = Vec::new();
-        copies.each_turn(session, |turn| {
+        copies.each_turn(session, Frontier::default(), |turn| {
             turns.push(turn);
             Ok::<_, Error>(())
         })?;
@@ -65,7 +65,7 @@ impl Erasure<'_> {
         let prompt = turns.iter().position(|it| it.message.role == Role::User);
         let openers = [0].into_iter().chain(prompt).filter(|at| *at < turns.len());
         let openers: Vec<_> = openers.map(|at| (at, opening(&turns[at].message))).collect();
-        for at in own_text.placed_turns(&mut turns, &copies.calls(session)?) {
+        for at in own_text.placed_turns(&mut turns, &copies.calls(session, Frontier::default())?) {
             has_copies = true;
             let Some(packer) = &mut packer else { break };
             let (turn, message) = (turns[at].turn, &turns[at].message);

@@ -26,6 +26,8 @@ named_enum! {
         Original = "original",
         /// Only its header; the rest is on the remote.
         Header = "header",
+        /// All but the bulky output of tools and the editor's files, which are on the remote.
+        Conversation = "conversation",
         /// It was fetched, and has changed since.
         Stale = "stale",
         /// It was fetched.
@@ -232,10 +234,10 @@ impl Sessions<'_> {
         filter.bind(|params| self.0.rows(&sql, params, read))
     }
 
-    /// Every session of the user's that is here, even one with nothing to show yet, oldest first.
+    /// Every session of the user's that is here whole, even one with nothing to show yet, oldest first.
     pub fn all(&self) -> Result<Vec<Session>> {
         self.0.rows(
-            &self.select("WHERE s.teammate IS NULL AND s.copy != 'header' ORDER BY s.num"),
+            &self.select("WHERE s.teammate IS NULL AND s.copy NOT IN ('header', 'conversation') ORDER BY s.num"),
             [],
             read,
         )

@@ -9,7 +9,7 @@ use rusqlite::{Row, params};
 use crate::checksums::intact;
 use crate::macros::{read_view, row_number};
 use crate::packed::{Chunk, primer, unpack, unpack_after};
-use crate::{Access, Error, Packer, Result, SessionNum};
+use crate::{Access, Error, Frontier, Packer, Result, SessionNum};
 
 row_number! {
     /// A kept source's number in this store.
@@ -153,6 +153,16 @@ impl Sources<'_> {
     pub fn text<E: From<Error>>(
         &self,
         source: SourceNum,
+        visit: impl FnMut(SourceText) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.text_after(source, Frontier::default(), visit)
+    }
+
+    /// The same for the stretches beyond a frontier.
+    pub(crate) fn text_after<E: From<Error>>(
+        &self,
+        source: SourceNum,
+        after: Frontier,
         mut visit: impl FnMut(SourceText) -> Result<(), E>,
     ) -> Result<(), E> {
         let chunks = format!(
@@ -165,7 +175,7 @@ impl Sources<'_> {
         if listed.first().is_some_and(|(_, expected)| *expected != chunks.len() as i64) {
             return Err(Error::damaged("a source has lost a part").into());
         }
-        for chunk in chunks {
+        for chunk in chunks.into_iter().filter(|chunk| *chunk > after.chunk) {
             visit(SourceText(self.0.read(|| self.chunk(chunk))?))?;
         }
         Ok(())

@@ -12,8 +12,8 @@ use crate::erasure::CENSORED;
 use crate::macros::view;
 use crate::schema::rows;
 use crate::{
-    Access, Admission, EXCLUDED, Error, MessageNum, Packer, Provenance, Result, SessionNum,
-    StoredSource,
+    Access, Admission, EXCLUDED, Error, Frontier, MessageNum, Packer, Provenance, Result,
+    SessionNum, StoredSource,
 };
 
 view! {
@@ -116,16 +116,22 @@ impl Withholding<'_> {
         }
     }
 
-    /// The same, each as a zstd frame that stands alone.
+    /// The same for those beyond a frontier, each as a zstd frame that stands alone.
     pub fn frames<E: From<Error>>(
         &self,
         source: &StoredSource,
+        after: Frontier,
         access: &Access,
         admission: Admission<'_>,
         mut visit: impl FnMut(Vec<u8>) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut packer = Packer::default();
-        self.text(source, access, admission, |text| visit(packer.chunk(&text)?.frame))
+        let mut pack = |text: String| visit(packer.chunk(&text)?.frame);
+        if after == Frontier::default() {
+            return self.text(source, access, admission, pack);
+        }
+        // A session that has a frontier withholds nothing.
+        self.0.sources(access).text_after(source.num, after, |text| pack(text.into()))
     }
 
     fn scrubbed<E: From<Error>>(

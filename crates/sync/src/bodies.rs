@@ -1,4 +1,7 @@
 //! Sending sessions: only the rows that the remote lacks, a batch at a time, then their headers.
+//!
+//! Which those are is found by making every row and comparing hashes. For a session that has only
+//! grown since it was sent, it is known without: they lie beyond its [`Frontier`].
 
 use std::collections::HashMap;
 
@@ -9,11 +12,13 @@ use keepwell_remotes::rows::{
 };
 use keepwell_remotes::{BATCH_BYTES, Filter, PART_BYTES, Remote, Row, Table, Typed};
 use keepwell_store::{
-    Access, Call, Charge, Heading, Line, PlacedTurn, SessionNum, StoredSource, UnsentSession,
+    Access, Call, Charge, Frontier, Heading, Ledger, Line, PlacedTurn, SessionNum, StoredSource,
+    UnsentSession,
 };
 use keepwell_workspace::{Stage, Workspace};
+use serde::{Deserialize, Serialize};
 
-use crate::link::{Link, PAGE, TURNS_AT_ONCE, about, row_id, runs};
+use crate::link::{Link, PAGE, TURNS_AT_ONCE, about, body_prefix, row_id, runs};
 use crate::{Error, Result, shapes};
 
 /// The most text in one row. Every backend's text index takes this much whole.
@@ -33,24 +38,30 @@ impl Link<'_> {
         Ok(())
     }
 
-    /// Those that may take the place of the remote's copies. The others are named.
-    fn undamaged(&mut self, sessions: &[UnsentSession]) -> Result<Vec<UnsentSession>> {
-        let (integrity, mut sound) = (self.workspace.store().integrity(), Vec::new());
-        for session in sessions {
-            let Head { author, id, .. } = self.head(session.id.as_str(), None);
-            // The remote's copy may have what is lost here, unless it has just been erased.
-            let is_poorer = !session.censored
-                && integrity.has_losses(session.num)?
-                && self.ledger.has(Table::Sessions.as_str(), &author, &id)?;
-            if is_poorer || !integrity.of_session(session.num, &session.id)?.is_empty() {
-                self.report
-                    .skipped
-                    .push(format!("{}: it is damaged; run `keepwell doctor`", session.id));
-            } else {
-                sound.push(session.clone());
-            }
+    /// Whether a session may take the place of the remote's copy. If not, it is named.
+    fn is_sound(&mut self, session: &UnsentSession, after: Frontier) -> Result<bool> {
+        let integrity = self.workspace.store().integrity();
+        let Head { author, id, .. } = self.head(session.id.as_str(), None);
+        // The remote's copy may have what is lost here, unless it has just been erased.
+        let is_poorer = !session.censored
+            && integrity.has_losses(session.num)?
+            && self.ledger.has(Table::Sessions.as_str(), &author, &id)?;
+        if is_poorer || !integrity.of_session_after(session.num, &session.id, after)?.is_empty() {
+            let problem = format!("{}: it is damaged; run `keepwell doctor`", session.id);
+            self.report.skipped.push(problem);
+            return Ok(false);
         }
-        Ok(sound)
+        Ok(true)
+    }
+
+    /// Whether the remote's kept sources are still those that were sent. A push that was cut off,
+    /// here or on another machine, may have changed them and left the header.
+    fn still_has(&mut self, session: &SessionId, sent: &Sent) -> Result<bool> {
+        let filter = self.me.own().any("session", self.on_remote([session])?);
+        let digests = self.remote.digests(&[Table::Sources, Table::Chunks], &filter)?;
+        let sources =
+            sent.hashes.sources.iter().flat_map(|it| [it.stretches_sum, it.state, it.row]);
+        Ok(sum(digests.iter().map(|digest| digest.sum)) == sum(sources))
     }
 
     fn push_run(&mut self, sessions: &[UnsentSession]) -> Result<()> {
@@ -62,41 +73,168 @@ impl Link<'_> {
             self.erase_sessions(&censored)?;
         }
 
-        let sessions = &self.undamaged(sessions)?;
-        if sessions.is_empty() {
-            return Ok(());
-        }
-        let (head, zone) = (self.head("", None), workspace.zone());
-        let theirs =
-            self.me.own().any("session", self.on_remote(sessions.iter().map(|it| &it.id))?);
-        let mut outbox = Outbox::open(self.remote, theirs)?;
-        let (mut headers, mut versions) = (Vec::new(), Vec::new());
+        let (access, own) = (self.access.clone(), self.head("", None));
+        let sender = Sender { workspace, access: &access, ledger: self.ledger, own };
+        let mut sound = Vec::new();
         for session in sessions {
-            store.read(|| {
-                let Some((heading, version)) = store.copies(&self.access).heading(session.num)?
-                else {
-                    return Ok(());
-                };
-                let mut body = Body::of(workspace, &self.access, &heading, &head, &mut outbox)?;
-                body.write(workspace, session.num, &zone)?;
-                let line = Line { turns: heading.turns, ..about(&heading.id) };
-                let Body { head, within, fingerprint, .. } = body;
-                let row = shapes::session_row(head, within, heading.clone(), fingerprint);
-                headers.push((row.into_row(), line));
-                versions.push(version);
-                Ok::<_, Error>(())
-            })?;
+            let sent = match sender.sent(session.num)? {
+                Some(sent) if !session.censored && self.still_has(&session.id, &sent)? => {
+                    Some(sent)
+                }
+                _ => None,
+            };
+            if self.is_sound(session, sent.as_ref().map(|it| it.frontier).unwrap_or_default())? {
+                sound.push((session, sent));
+            }
+        }
+
+        let compared = sound.iter().filter(|(_, sent)| sent.is_none()).map(|(it, _)| &it.id);
+        let compared = self.on_remote(compared)?;
+        let theirs = (!compared.is_empty()).then(|| self.me.own().any("session", compared));
+        let mut outbox = Outbox::open(self.remote, theirs)?;
+        let (mut headers, mut notes) = (Vec::new(), Vec::new());
+        for (session, sent) in sound {
+            if let Some(written) = store.read(|| sender.write(session.num, sent, &mut outbox))? {
+                headers.push(written.header);
+                notes.push((session.num, written.version, written.hashes));
+            }
         }
         outbox.finish()?;
 
         let lines = self.send(Table::Sessions, headers)?;
         self.report.sent.sessions += lines.len();
-        let mark = |(line, version)| self.ledger.mark_sent(Table::Sessions.as_str(), line, version);
-        Ok(store.write(|| lines.iter().zip(versions).try_for_each(mark))?)
+        store.write(|| {
+            for (line, (session, version, hashes)) in lines.iter().zip(notes) {
+                self.ledger.mark_sent(Table::Sessions.as_str(), line, version)?;
+                if let Some(hashes) = hashes {
+                    let hashes = serde_json::json!(hashes).to_string();
+                    self.ledger.note_frontier(session, version, line, &hashes)?;
+                }
+            }
+            Ok(())
+        })
     }
 }
 
-/// Makes some rows of a remote equal to those that it is given.
+/// What a remote has of a session that has only grown since.
+#[derive(Clone, Default, PartialEq)]
+struct Sent {
+    frontier: Frontier,
+    hashes: Hashes,
+}
+
+/// What it takes to go on from a frontier without reading what lies behind it.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Hashes {
+    /// Of the columns that all its rows share. If they change, so does every row.
+    shared: i64,
+    edition: Option<i64>,
+    sources: Vec<SourceHashes>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct SourceHashes {
+    stretches: u32,
+    stretches_sum: i64,
+    /// Of the parser's state.
+    state: i64,
+    /// Of the source's own row.
+    row: i64,
+}
+
+fn sum(hashes: impl Iterator<Item = i64>) -> i64 {
+    hashes.fold(0, i64::wrapping_add)
+}
+
+/// Makes the rows of the user's sessions.
+struct Sender<'a> {
+    workspace: &'a Workspace,
+    access: &'a Access,
+    ledger: Ledger<'a>,
+    own: Head,
+}
+
+/// A session whose body is in the outbox.
+struct Written {
+    header: (Row, Line),
+    version: i64,
+    /// Nothing if the next push cannot go on from here.
+    hashes: Option<Hashes>,
+}
+
+impl Sender<'_> {
+    fn sent(&self, session: SessionNum) -> Result<Option<Sent>> {
+        let Some((frontier, hashes)) = self.ledger.frontier(session)? else { return Ok(None) };
+        let heading = self.workspace.store().copies(self.access).heading(session)?;
+        let shared = heading.map(|(heading, _)| self.columns(&heading)).transpose()?.map(hash_of);
+        let hashes = serde_json::from_str(&hashes).ok();
+        let hashes = hashes.filter(|it: &Hashes| Some(it.shared) == shared);
+        Ok(hashes.map(|hashes| Sent { frontier, hashes }))
+    }
+
+    /// Puts a session into the outbox, less what was `sent`.
+    ///
+    /// One that an ingest has rewritten meanwhile waits for the next sync.
+    fn write(
+        &self,
+        session: SessionNum,
+        sent: Option<Sent>,
+        outbox: &mut Outbox<'_>,
+    ) -> Result<Option<Written>> {
+        let heading = self.workspace.store().copies(self.access).heading(session)?;
+        let Some((heading, version)) = heading else { return Ok(None) };
+        if sent.is_some() && sent != self.sent(session)? {
+            return Ok(None);
+        }
+        let (head, within) = self.columns(&heading)?;
+        let (sent, access) = (sent.unwrap_or_default(), self.access);
+        let mut body = Body {
+            outbox,
+            access,
+            heading: &heading,
+            head,
+            within,
+            sent,
+            sum: 0,
+            is_resumable: true,
+        };
+        let sources = body.write(self.workspace, session, &self.workspace.zone())?;
+
+        let Body { head, within, sent, sum: all, is_resumable, .. } = body;
+        let edition = sent.hashes.edition.unwrap_or(all);
+        // A session cannot grow but by its sources.
+        let fingerprint = shapes::fingerprint(edition, sum(sources.iter().map(|it| it.row)));
+        let shared = hash_of((head.clone(), within.clone()));
+        let hashes = is_resumable.then_some(Hashes { shared, edition: Some(edition), sources });
+        let line = Line { turns: heading.turns, ..about(&heading.id) };
+        let header = shapes::session_row(head, within, heading, fingerprint).into_row();
+        Ok(Some(Written { header: (header, line), version, hashes }))
+    }
+
+    /// The columns that a session's header opens with.
+    fn columns(&self, heading: &Heading) -> Result<(Head, Within)> {
+        let name = self.workspace.store().aliases().on_remotes(&heading.id)?;
+        let head = Head {
+            id: row_id(&self.own.person, name.as_str()),
+            project: heading.project.as_ref().map(ProjectId::to_string),
+            host: heading.host.to_string(),
+            at: heading.started,
+            ..self.own.clone()
+        };
+        let within = Within {
+            session: name.to_string(),
+            root: root(self.workspace, heading)?.origin().to_string(),
+            editor: heading.id.editor().into(),
+        };
+        Ok((head, within))
+    }
+}
+
+fn hash_of((head, within): (Head, Within)) -> i64 {
+    MessageRow { head, within, ..MessageRow::default() }.into_row().entry().hash
+}
+
+/// Sends the rows that it is given, and makes those that pass a filter equal to them.
 struct Outbox<'a> {
     remote: &'a mut dyn Remote,
     filter: Filter,
@@ -112,8 +250,9 @@ struct Tray {
 }
 
 impl<'a> Outbox<'a> {
-    fn open(remote: &'a mut dyn Remote, filter: Filter) -> Result<Self> {
+    fn open(remote: &'a mut dyn Remote, filter: Option<Filter>) -> Result<Self> {
         let mut trays = HashMap::new();
+        let Some(filter) = filter else { return Ok(Self { remote, filter: Filter::all(), trays }) };
         for &table in Table::BODIES {
             let entries = remote.list(table, &filter)?.into_iter();
             let unmatched = entries.map(|entry| (entry.id, entry.hash)).collect();
@@ -123,10 +262,12 @@ impl<'a> Outbox<'a> {
     }
 
     /// Sends a row in due course, unless the remote has it, and gives its hash.
-    fn add<R: Typed>(&mut self, row: R) -> Result<i64> {
+    ///
+    /// `known` is its hash there, if that needs no listing.
+    fn add<R: Typed>(&mut self, row: R, known: Option<i64>) -> Result<i64> {
         let (row, tray) = (row.into_row(), self.trays.entry(R::TABLE).or_default());
         let hash = row.entry().hash;
-        if tray.unmatched.remove(row.id()) != Some(hash) {
+        if tray.unmatched.remove(row.id()).or(known) != Some(hash) {
             tray.bytes += row.size();
             tray.rows.push(row);
         }
@@ -160,56 +301,44 @@ struct Body<'a, 'r> {
     /// That of its header, whose id opens those of the rest.
     head: Head,
     within: Within,
+    sent: Sent,
     /// The sum of the hashes so far.
-    fingerprint: i64,
+    sum: i64,
+    /// Not if a parser's state takes several rows, of which the next may leave some behind.
+    is_resumable: bool,
 }
 
-impl<'a, 'r> Body<'a, 'r> {
-    fn of(
+impl Body<'_, '_> {
+    fn write(
+        &mut self,
         workspace: &Workspace,
-        access: &'a Access,
-        heading: &'a Heading,
-        own: &Head,
-        outbox: &'a mut Outbox<'r>,
-    ) -> Result<Self> {
-        let name = workspace.store().aliases().on_remotes(&heading.id)?;
-        let head = Head {
-            id: row_id(&own.person, name.as_str()),
-            project: heading.project.as_ref().map(ProjectId::to_string),
-            host: heading.host.to_string(),
-            at: heading.started,
-            ..own.clone()
-        };
-        let within = Within {
-            session: name.to_string(),
-            root: root(workspace, heading)?.origin().to_string(),
-            editor: heading.id.editor().into(),
-        };
-        Ok(Self { outbox, access, heading, head, within, fingerprint: 0 })
-    }
-
-    fn write(&mut self, workspace: &Workspace, session: SessionNum, zone: &TimeZone) -> Result<()> {
-        let (copies, sources) =
-            (workspace.store().copies(self.access), workspace.store().sources(self.access));
-        copies.each_turn(session, |turn| self.turn(turn))?;
-        copies.calls(session)?.into_iter().try_for_each(|call| self.call(call))?;
-        let sources = sources.of(&self.heading.id)?;
-        for charge in copies.charges(session)? {
+        session: SessionNum,
+        zone: &TimeZone,
+    ) -> Result<Vec<SourceHashes>> {
+        let (copies, after) = (workspace.store().copies(self.access), self.sent.frontier);
+        copies.each_turn(session, after, |turn| self.turn(turn))?;
+        copies.calls(session, after)?.into_iter().try_for_each(|call| self.call(call))?;
+        let sources = workspace.store().sources(self.access).of(&self.heading.id)?;
+        for charge in copies.charges(session, after)? {
             let source = (0..).zip(&sources).find(|(_, kept)| kept.num == charge.source);
             self.charge(charge, source.map_or(0, |(place, _)| place), zone)?;
         }
-        (0..).zip(sources).try_for_each(|(place, kept)| self.source(workspace, place, kept))
+        (0..).zip(sources).map(|(place, kept)| self.source(workspace, place, kept)).collect()
     }
 
     /// The columns that a row opens with. It has the session's time unless it has its own.
     fn place(&self, name: String, at: Option<Time>) -> (Head, Within) {
-        let id = format!("{}-{name}", &self.head.id[..20]);
+        let id = format!("{}-{name}", body_prefix(&self.head.id));
         (Head { id, at: at.or(self.head.at), ..self.head.clone() }, self.within.clone())
     }
 
     fn add(&mut self, row: impl Typed) -> Result<i64> {
-        let hash = self.outbox.add(row)?;
-        self.fingerprint = self.fingerprint.wrapping_add(hash);
+        self.add_unless(row, None)
+    }
+
+    fn add_unless(&mut self, row: impl Typed, known: Option<i64>) -> Result<i64> {
+        let hash = self.outbox.add(row, known)?;
+        self.sum = self.sum.wrapping_add(hash);
         Ok(hash)
     }
 
@@ -272,21 +401,37 @@ impl<'a, 'r> Body<'a, 'r> {
         self.add(row).map(drop)
     }
 
-    fn source(&mut self, workspace: &Workspace, source: u32, kept: StoredSource) -> Result<()> {
-        let (access, StoredSource { provenance, position, turn, aside, .. }) =
-            (self.access, kept.clone());
-        let (mut chunk, mut seal) = (0, 0_i64);
-        let mut add = |data: Vec<u8>| {
-            for (part, data) in (0..).zip(data.chunks(PART_BYTES)) {
-                let (head, within) = self.place(format!("{source}-{chunk}-{part}"), None);
-                let row = ChunkRow { head, within, source, chunk, part, data: data.into() };
-                seal = seal.wrapping_add(self.add(row)?);
-            }
-            chunk += 1;
+    /// Adds one chunk of a source, and gives the sum of its parts' hashes.
+    fn chunk(&mut self, source: u32, chunk: u32, data: &[u8], known: Option<i64>) -> Result<i64> {
+        let mut sum = 0_i64;
+        for (part, data) in (0..).zip(data.chunks(PART_BYTES)) {
+            let (head, within) = self.place(format!("{source}-{chunk}-{part}"), None);
+            let row = ChunkRow { head, within, source, chunk, part, data: data.into() };
+            sum = sum.wrapping_add(self.add_unless(row, known)?);
+        }
+        Ok(sum)
+    }
+
+    fn source(
+        &mut self,
+        workspace: &Workspace,
+        source: u32,
+        kept: StoredSource,
+    ) -> Result<SourceHashes> {
+        let StoredSource { provenance, position, turn, aside, .. } = kept.clone();
+        let (access, after) = (self.access, self.sent.frontier);
+        let before = self.sent.hashes.sources.get(source as usize).copied();
+        let mut hashes = before.unwrap_or_default();
+        let state = serde_json::json!([provenance.seed, position.state]).to_string();
+        self.is_resumable &= state.len() <= PART_BYTES;
+        hashes.state = self.chunk(source, 0, state.as_bytes(), before.map(|it| it.state))?;
+        let add = |frame: Vec<u8>| {
+            hashes.stretches += 1;
+            let hash = self.chunk(source, hashes.stretches, &frame, None)?;
+            hashes.stretches_sum = hashes.stretches_sum.wrapping_add(hash);
             Ok::<_, Error>(())
         };
-        add(serde_json::json!([provenance.seed, position.state]).to_string().into())?;
-        workspace.store().withholding().frames(&kept, access, workspace.admission(), add)?;
+        workspace.store().withholding().frames(&kept, after, access, workspace.admission(), add)?;
 
         let (head, within) = self.place(source.to_string(), None);
         let row = SourceRow {
@@ -303,9 +448,9 @@ impl<'a, 'r> Body<'a, 'r> {
             lines: position.lines.cast_signed(),
             turn,
             aside,
-            seal,
+            seal: hashes.state.wrapping_add(hashes.stretches_sum),
         };
-        self.add(row).map(drop)
+        Ok(SourceHashes { row: self.add_unless(row, before.map(|it| it.row))?, ..hashes })
     }
 }
 

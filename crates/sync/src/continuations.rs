@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use keepwell_model::{Fidelity, Message, Redactor, Role};
 use keepwell_remotes::rows::{MessageRow, SessionRow};
 use keepwell_remotes::{Filter, Table, Typed};
-use keepwell_store::{Access, EXCLUDED, Heading, Line, PlacedTurn, Standing, Uncompared};
+use keepwell_store::{Access, EXCLUDED, Frontier, Heading, Line, PlacedTurn, Standing, Uncompared};
 
 use crate::fetch::joined;
 use crate::link::{Link, PAGE, TURNS_AT_ONCE, runs};
@@ -80,7 +80,7 @@ impl Link<'_> {
             let their_turns: Vec<_> =
                 rows.chunk_by(|a, b| a.turn == b.turn).flat_map(joined).collect();
             let mut our_turns = Vec::new();
-            store.copies(Access::ALL).each_turn(session.num, |turn| {
+            store.copies(Access::ALL).each_turn(session.num, Frontier::default(), |turn| {
                 our_turns.push(turn);
                 Ok::<_, Error>(())
             })?;

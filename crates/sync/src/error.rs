@@ -25,7 +25,7 @@ keepwell_workspace::room_errors! {
         "the keychain did not give the password of {url}",
         "unlock it, or give the password again with `keepwell use URL`";
     AuthorChanged { person: String, now: String } = "author_changed", Invalid,
-        "you are {person} on this remote, but your git email is now {now}; stay who you were with `keepwell config set author {person}`, or start anew with `keepwell use`";
+        "you are {person} on this remote, but the setting `author` says {now}; stay who you were with `keepwell config set author {person}`, or start anew with `keepwell use`";
     SameRemote { old: String } = "same_remote", Invalid, "{old} is the remote in use already";
     PickProjectsFirst { url: String } = "pick_projects_first", Invalid,
         "{url} has other members; first pick what they may get, with `keepwell use --project NAME`";

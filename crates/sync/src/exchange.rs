@@ -14,7 +14,7 @@ const LOCK: &str = "sync.lock";
 pub struct SyncOptions {
     /// What may be sent.
     pub limits: Limits,
-    /// Whether to fetch the bodies of all the user's own sessions.
+    /// Whether to fetch all the user's own sessions whole, and not only their conversations.
     pub archive: bool,
     /// Whether every project is sent, whatever the limits and members: for a store that is itself
     /// a part of the remote's server.
@@ -70,16 +70,14 @@ impl Syncer<'_> {
         alone.map(|_alone| self.exchange(remote, name, options, &|_| {})).transpose()
     }
 
-    /// Takes in the records and the sessions' headings that the remote in use has, and sends nothing.
-    pub fn receive(&self, progress: &dyn Fn(Progress)) -> Result<()> {
+    /// Does the first half of a sync with the remote in use: it takes in settings, purges, records
+    /// and the sessions' headings, and sends no session, record or purge.
+    pub fn receive(&self, progress: &dyn Fn(Progress)) -> Result<Synced> {
         let _alone = self.lock_sync(progress)?;
         let limits = SavedRemotes::new(self.home).saved(&self.url()?)?.limits;
+        let options = SyncOptions { limits, ..SyncOptions::default() };
         self.connected(|remote, name| {
-            let mut link = Link::open(self.workspace, remote, name, progress)?;
-            let digests = link.digests(&limits)?;
-            link.pull_tombstones(&digests)?;
-            link.pull_records(&digests)?;
-            if limits.memories_only { Ok(()) } else { link.pull_headers(&digests) }
+            self.pull_then(remote, name, &options, progress, |_, link| Ok(link.report))
         })
     }
 
@@ -90,12 +88,25 @@ impl Syncer<'_> {
         options: &SyncOptions,
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
+        self.pull_then(remote, name, options, progress, |syncer, link| syncer.merge(link, options))
+    }
+
+    /// Agrees on the settings, takes in what is new, and leaves the `rest` to a syncer that has
+    /// those settings.
+    fn pull_then(
+        &self,
+        remote: &mut dyn Remote,
+        name: &str,
+        options: &SyncOptions,
+        progress: &dyn Fn(Progress),
+        rest: impl FnOnce(&Syncer<'_>, Link<'_>) -> Result<Synced>,
+    ) -> Result<Synced> {
         self.store.erasure().replace_own_copies()?;
         self.store.records().withdraw_narrowed()?;
         let mut link = Link::open(self.workspace, remote, name, progress)?;
         // A server's store for a member has the server's settings, which are not that member's.
         let changed = if options.every_project { None } else { link.merge_privacy(name)? };
-        let Some(config) = changed else { return self.merge(link, options) };
+        let Some(config) = changed else { return rest(self, link.pull_all(&options.limits)?) };
 
         // What another machine excludes or redacts counts from this very sync.
         let (home, asker) = (self.home.clone(), self.workspace.asker().clone());
@@ -105,7 +116,7 @@ impl Syncer<'_> {
         drop(ingest);
         let report = link.report;
         let link = Link::open(&workspace, remote, name, progress)?.reporting(report);
-        Syncer::new(&workspace).merge(link, options)
+        rest(&Syncer::new(&workspace), link.pull_all(&options.limits)?)
     }
 
     fn merge(
@@ -113,14 +124,7 @@ impl Syncer<'_> {
         mut link: Link<'_>,
         SyncOptions { limits, archive, every_project }: &SyncOptions,
     ) -> Result<Synced> {
-        let digests = link.digests(limits)?;
-
-        link.pull_tombstones(&digests)?;
         link.push_tombstones()?;
-        link.pull_records(&digests)?;
-        if !limits.memories_only {
-            link.pull_headers(&digests)?;
-        }
         link.erase_purged()?;
         if !limits.memories_only {
             link.compare_sessions()?;
@@ -137,6 +141,10 @@ impl Syncer<'_> {
         link.push_revisions(&due.revisions)?;
         link.push_sessions(&due.sessions)?;
         link.erase_superseded()?;
+        // Last, since a new machine has much to fetch, and the others wait for what it sends.
+        if !limits.memories_only {
+            link.fetch_conversations()?;
+        }
 
         let synced = Synced { held_back: Vec::from_iter(due.held_back), ..link.report };
         tracing::info!(sent = ?synced.sent, received = ?synced.received, fetched = synced.fetched, "synced");

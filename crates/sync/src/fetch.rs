@@ -1,4 +1,4 @@
-//! Fetching the bodies of sessions, of which a sync brings only the headers.
+//! Fetching sessions whole, and storing what was fetched.
 
 use std::collections::HashMap;
 
@@ -9,8 +9,8 @@ use keepwell_remotes::rows::{
 };
 use keepwell_remotes::{Filter, Table, Typed};
 use keepwell_store::{
-    Call, Charge, Contents, Heading, Holding, PlacedTurn, Position, Provenance, Session, SourceNum,
-    StoredSource,
+    Call, Charge, Contents, Extent, Heading, Holding, Line, PlacedTurn, Position, Provenance,
+    Session, SourceNum, StoredSource,
 };
 use keepwell_workspace::Stage;
 
@@ -26,16 +26,19 @@ const MAX_TOKENS: i64 = 1 << 40;
 pub(crate) struct Rows {
     pub(crate) header: Option<SessionRow>,
     pub(crate) messages: Vec<MessageRow>,
-    calls: Vec<ToolCallRow>,
-    usage: Vec<UsageRow>,
+    pub(crate) calls: Vec<ToolCallRow>,
+    pub(crate) usage: Vec<UsageRow>,
     sources: Vec<SourceRow>,
     chunks: Vec<ChunkRow>,
+    pub(crate) extent: Extent,
 }
 
 impl Syncer<'_> {
-    /// Fetches those of some sessions of which only the header is here.
+    /// Fetches whole those of some sessions of which only the header or the conversation is here.
     pub fn fetch_bodies(&self, sessions: &[Session]) -> Result<()> {
-        let absent = sessions.iter().filter(|session| session.holding == Holding::Header);
+        let absent = sessions
+            .iter()
+            .filter(|it| matches!(it.holding, Holding::Header | Holding::Conversation));
         let ids: Vec<_> = absent.map(|session| session.id.clone()).collect();
         let Some(first) = ids.first() else { return Ok(()) };
         let unfetched = |why: &dyn std::fmt::Display| Error::NotFetched {
@@ -54,10 +57,10 @@ impl Syncer<'_> {
 }
 
 impl Link<'_> {
-    /// Keeps current what was fetched before, and with `archive` fetches all of the user's own.
+    /// Keeps current what is here whole, and with `archive` fetches all of the user's own.
     pub(crate) fn fetch_due(&mut self, archive: bool) -> Result<()> {
         let due = self.ledger.unfetched_sessions(archive)?;
-        let _no_ingest = (archive && !due.is_empty()).then(|| self.pause_ingest()).transpose()?;
+        let _no_ingest = (!due.is_empty()).then(|| self.pause_ingest()).transpose()?;
         let mut done = 0;
         for run in runs(&due, TURNS_AT_ONCE, |(_, turns)| *turns as usize) {
             self.advance(Stage::Fetching, done, due.len());
@@ -104,7 +107,15 @@ impl Link<'_> {
     /// All the rows that pass a filter, a page at a time. Those that cannot be read are named.
     pub(crate) fn read<R: Typed>(&mut self, filter: &Filter) -> Result<Vec<R>> {
         let listed = self.remote.list(R::TABLE, filter)?;
-        let mut ids: Vec<_> = listed.iter().map(|entry| &*entry.id).collect();
+        self.read_ids(filter, listed.iter().map(|entry| &*entry.id).collect())
+    }
+
+    /// The same for those of them that have these ids.
+    pub(crate) fn read_ids<R: Typed>(
+        &mut self,
+        filter: &Filter,
+        mut ids: Vec<&str>,
+    ) -> Result<Vec<R>> {
         ids.sort_unstable();
         ids.dedup();
         let mut rows = Vec::with_capacity(ids.len());
@@ -128,6 +139,8 @@ impl Link<'_> {
         let Some(header) = rows.header.take().filter(|it| !self.me.overlooks(&it.head)) else {
             return Ok(());
         };
+        let Head { author, id, hash, .. } = header.head.clone();
+        let line = Line { author, id, hash, ..Line::default() };
         let (name, teammate) = (header.within.session.clone(), self.me.teammate(&header.head));
         let Some(heading) = self.unless_malformed(&name, shapes::heading(header, teammate)) else {
             return Ok(());
@@ -153,11 +166,10 @@ impl Link<'_> {
         };
 
         let has_leak = heading.teammate.is_none() && gate.finds_erased(&contents);
-        if store.incoming().fill(&heading, gate.contents(contents)?)? {
-            self.report.fetched += 1;
-            has_leak.then(|| store.incoming().resend(&heading.id)).transpose()?;
-        }
-        Ok(())
+        let stored = store.incoming().fill(&heading, gate.contents(contents)?, rows.extent)?;
+        (stored && has_leak).then(|| store.incoming().resend(&heading.id)).transpose()?;
+        self.report.fetched += usize::from(stored);
+        Ok(self.ledger.note_fetched(&line, stored)?)
     }
 }
 

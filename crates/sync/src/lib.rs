@@ -4,9 +4,12 @@
 //! both say which buckets have changed, and only those are listed (`pull`). What the store has and
 //! the ledger lacks is then sent (`push`). No clock or cursor takes part, and every step is noted
 //! only once it is done, so a sync may be cut off anywhere and the next one finishes it.
+//!
+//! A session that has only grown is sent and fetched from where it ended (`bodies`, `conversations`).
 
 mod bodies;
 mod continuations;
+mod conversations;
 mod deploy;
 mod due;
 mod error;

@@ -24,14 +24,22 @@ pub(crate) const PAGE: usize = 500;
 pub(crate) struct Identity {
     /// The login, which the remote vouches for.
     pub(crate) member: String,
-    /// The git email, which tells apart those who share the login; or the login, if none can.
+    /// The first git email, which tells apart those who share the login; or the login, if none can.
     pub(crate) person: String,
 }
 
 impl Identity {
-    pub(crate) fn new(workspace: &Workspace, remote: &dyn Remote, member: String) -> Self {
-        let person = if remote.is_personal() { &member } else { workspace.author() };
-        Self { person: person.trim().to_lowercase(), member }
+    pub(crate) fn new(
+        workspace: &Workspace,
+        remote: &dyn Remote,
+        name: &str,
+        member: String,
+    ) -> Result<Self> {
+        let person = match remote.is_personal() {
+            true => member.trim().to_lowercase(),
+            false => person(workspace, name)?,
+        };
+        Ok(Self { person, member })
     }
 
     /// What a ledger knows its user by.
@@ -67,9 +75,31 @@ impl Identity {
     }
 }
 
+/// Whose the user's rows are on the remote called `name`, where people may share a login.
+///
+/// Unless the setting `author` says, that is who they have been there or on any remote before, so
+/// that a changed git email neither orphans their rows nor parts them from their other machines.
+pub(crate) fn person(workspace: &Workspace, name: &str) -> Result<String> {
+    let (store, fold) = (workspace.store(), |name: &str| name.trim().to_lowercase());
+    if let Some(author) = &workspace.config().author {
+        return Ok(fold(author));
+    }
+    let (there, anywhere) = (store.ledger(name)?.identity()?, store.identities()?);
+    let there = there.as_deref().and_then(|key| key.split_once('\n'));
+    let mut anywhere = anywhere.iter().filter_map(|key| key.split_once('\n'));
+    // Where a login stood for the person, it says nothing of who they are elsewhere.
+    let before = there.or_else(|| anywhere.find(|(member, person)| fold(member) != *person));
+    Ok(before.map_or_else(|| fold(workspace.author()), |(_, person)| person.into()))
+}
+
 /// The id of a person's row about something. Those who share a login never overwrite each other.
 pub(crate) fn row_id(person: &str, subject: &str) -> String {
     format!("{:032x}", xxh3_128(format!("{person}\n{subject}").as_bytes()))
+}
+
+/// What opens the ids of the rows of a session's body, given that of its header.
+pub(crate) fn body_prefix(header: &str) -> &str {
+    header.get(..20).unwrap_or(header)
 }
 
 /// What the steps of a sync share.
@@ -96,7 +126,7 @@ impl<'a> Link<'a> {
     ) -> Result<Self> {
         let greeting = remote.greet()?;
         greeting.schema.check()?;
-        let me = Identity::new(workspace, remote, greeting.member);
+        let me = Identity::new(workspace, remote, name, greeting.member)?;
         // Under a new name the user would send everything again, and could purge none of the old.
         if let Some(before) = workspace.store().ledger(name)?.identity()?
             && let Some((member, person)) = before.split_once('\n')

@@ -21,14 +21,25 @@ const BUCKETS: usize = 32;
 pub(crate) type Take<'a, R> = fn(&mut Link<'a>, R) -> Result<Line>;
 
 impl<'a> Link<'a> {
-    pub(crate) fn digests(&mut self, limits: &Limits) -> Result<Vec<Digest>> {
+    /// Takes in all that is new but the bodies of sessions, purges first.
+    pub(crate) fn pull_all(mut self, limits: &Limits) -> Result<Self> {
+        let digests = self.digests(limits)?;
+        self.pull_tombstones(&digests)?;
+        self.pull_records(&digests)?;
+        if !limits.memories_only {
+            self.pull_headers(&digests)?;
+        }
+        Ok(self)
+    }
+
+    fn digests(&mut self, limits: &Limits) -> Result<Vec<Digest>> {
         let mut tables = Table::COMPARED.to_vec();
         tables.retain(|table| *table != Table::Sessions || !limits.memories_only);
         Ok(self.remote.digests(&tables, &self.me.addressed())?)
     }
 
     /// Purges here what the user has purged elsewhere, and drops what teammates have.
-    pub(crate) fn pull_tombstones(&mut self, digests: &[Digest]) -> Result<()> {
+    fn pull_tombstones(&mut self, digests: &[Digest]) -> Result<()> {
         self.pull(digests, Self::take_tombstone)?;
         let unheeded = self.ledger.unheeded_tombstones()?;
         if !unheeded.is_empty() {
@@ -39,13 +50,13 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
-    pub(crate) fn pull_records(&mut self, digests: &[Digest]) -> Result<()> {
+    fn pull_records(&mut self, digests: &[Digest]) -> Result<()> {
         self.pull(digests, Self::take_host)?;
         self.pull(digests, Self::take_project)?;
         self.pull(digests, Self::take_revision)
     }
 
-    pub(crate) fn pull_headers(&mut self, digests: &[Digest]) -> Result<()> {
+    fn pull_headers(&mut self, digests: &[Digest]) -> Result<()> {
         self.pull(digests, Self::take_header)
     }
 

@@ -24,7 +24,7 @@ pub struct Synced {
     pub sent: Traffic,
     /// What came from it.
     pub received: Traffic,
-    /// How many sessions were fetched whole.
+    /// How many sessions were fetched, whole or as conversations.
     pub fetched: usize,
     /// The projects that have something to send, but are not among those picked.
     pub held_back: Vec<ProjectId>,

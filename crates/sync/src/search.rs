@@ -10,7 +10,7 @@ use keepwell_search::{Layer, Models, Query};
 use keepwell_workspace::{BUSY_TIMEOUT, EmbeddingProvider, Home, Workspace, narrowed};
 
 use crate::fetch::copy_of;
-use crate::link::{Link, PAGE};
+use crate::link::{Link, PAGE, person};
 use crate::{Error, Result, Syncer};
 
 /// How many candidates each result is chosen from, within the bounds below.
@@ -61,7 +61,8 @@ impl Syncer<'_> {
             // Teammates' words are not the user's to send to a provider.
             config.embeddings.provider = EmbeddingProvider::Local;
         }
-        config.author = Some(self.workspace.author().into());
+        let remote = self.url().map(|url| url.to_string()).unwrap_or_default();
+        config.author = Some(person(self.workspace, &remote)?);
         // It knows no checkouts, from which the rest of what is excluded follows.
         config.exclude.extend(self.access.hidden_projects().iter().map(ToString::to_string));
         Ok(Workspace::open_with(home, config, self.workspace.asker().clone(), BUSY_TIMEOUT)?

@@ -59,7 +59,7 @@ impl Syncer<'_> {
         let mut remote = self.connect(&url)?;
         let greeting = remote.greet()?;
         let (me, creates) = (
-            Identity::new(self.workspace, &*remote, greeting.member),
+            Identity::new(self.workspace, &*remote, &url.to_string(), greeting.member)?,
             greeting.schema == Schema::Empty,
         );
         let (others, sent) = if creates {

@@ -89,6 +89,17 @@ pub(crate) fn session_row(head: Head, within: Within, of: Heading, fingerprint: 
     }
 }
 
+/// A header's fingerprint. Its upper half is the `edition`, which stays while the session only grows.
+///
+/// It is negative, as the plain sums that the first release sent never are.
+pub(crate) fn fingerprint(edition: i64, rest: i64) -> i64 {
+    i64::MIN | edition << 32 | rest & 0xffff_ffff
+}
+
+pub(crate) fn edition(header: &SessionRow) -> Option<i64> {
+    (header.fingerprint < 0).then_some(header.fingerprint >> 32)
+}
+
 pub(crate) fn heading(row: SessionRow, teammate: Option<String>) -> Result<Heading> {
     Ok(Heading {
         id: parse(&row.within.session)?,

@@ -33,6 +33,9 @@ pub struct Purge {
     pub censored_records: Vec<RecordId>,
     /// What will still hold the text.
     pub still_held: Holders,
+    /// Why what other machines have sent since the last sync is not covered, if they were asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unheard: Option<String>,
     #[serde(skip)]
     words: Words,
     /// The exclusion whose files are taken out of other sessions.

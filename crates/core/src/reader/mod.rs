@@ -4,16 +4,18 @@ mod page;
 mod steps;
 mod summary;
 
-use std::slice;
+use std::ops::Range;
 
 use keepwell_archive::{Archive, Excerpt, Window};
-use keepwell_store::Session;
+use keepwell_store::{Holding, Session};
 use keepwell_sync::Syncer;
 use serde::Serialize;
 
 pub use self::page::{Entry, Matches, Position, ShownTurn, Transcript, TranscriptQuery};
 pub use self::summary::{ChangedFile, Summary};
 use crate::{Reader, Result};
+
+const ALL_TURNS: Range<u32> = 1..u32::MAX;
 
 /// A session with every turn of it and of its subagents.
 #[derive(Debug, Clone, Serialize)]
@@ -36,17 +38,26 @@ impl From<Excerpt> for WholeSession {
 impl Reader<'_> {
     /// An epoch of a session, by default the newest, with its subagents. What is elsewhere is fetched.
     pub fn whole(&self, session: &Session, epoch: Option<u32>) -> Result<WholeSession> {
-        let excerpt = self.excerpt(session, Window { epoch, ..Window::default() })?;
+        let excerpt = self.excerpt(session, Window { epoch, ..Window::default() }, ALL_TURNS)?;
         let subagents = self.subagents(&excerpt.session)?;
-        Syncer::new(self.workspace).fetch_bodies(&subagents)?;
-        let read = |subagent| Archive::new(self.workspace).excerpt(subagent, Window::default());
+        let read = |subagent| self.excerpt(subagent, Window::default(), ALL_TURNS);
         let subagent_transcripts = subagents.iter().map(read).collect::<Result<_, _>>()?;
         Ok(WholeSession { excerpt, subagent_transcripts })
     }
 
-    fn excerpt(&self, session: &Session, window: Window) -> Result<Excerpt> {
-        Syncer::new(self.workspace).fetch_bodies(slice::from_ref(session))?;
-        Ok(Archive::new(self.workspace).excerpt(session, window)?)
+    /// Reads a window once the turns that are `needed` have been fetched, or could not be.
+    pub(crate) fn excerpt(
+        &self,
+        session: &Session,
+        window: Window,
+        needed: Range<u32>,
+    ) -> Result<Excerpt> {
+        let fetched = Syncer::new(self.workspace).fetch_turns(session, needed);
+        let excerpt = Archive::new(self.workspace).excerpt(session, window);
+        if session.holding != Holding::Conversation || excerpt.is_err() {
+            fetched?;
+        }
+        Ok(excerpt?)
     }
 
     /// The subagents of a session, each followed by its own.

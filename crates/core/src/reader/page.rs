@@ -176,7 +176,8 @@ impl Reader<'_> {
             Position::Cited(turn) => Window::around(turn, 0),
             _ => Window { turns: 0, ..Window::default() },
         };
-        let mut heading = self.excerpt(session, Window { epoch: query.epoch, ..window })?;
+        let mut heading =
+            self.excerpt(session, Window { epoch: query.epoch, ..window }, super::ALL_TURNS)?;
         if query.epoch.is_none() && heading.turns.iter().any(|cited| cited.rewound) {
             heading.epoch = heading.session.epoch;
         }

@@ -129,7 +129,7 @@ columns! {
         epoch: u32,
         /// How much of the session was recovered.
         fidelity: String,
-        /// Changes whenever the body does.
+        /// Changes whenever the body does. If it is negative, its upper half stays while the body only grows.
         fingerprint: i64,
     }
 }

@@ -17,7 +17,7 @@ use crate::{Result, SessionNum, SourceNum};
 const NOT_COPIED: &[&str] = &[
     "meta", "stamps", "problems", "excluded_sessions", "ledger", "events", "followers", "captures",
     "imported_sessions", "usage_sums", "tool_sums", "entities", "relations", "derivations", "messages",
-    "sources", "scans", "clues",
+    "sources", "scans", "clues", "frontiers",
 ];
 
 /// What a copy added.
@@ -62,7 +62,7 @@ impl Recovery<'_> {
             }
             let mut merged = Merged { records: records.len(), ..Merged::default() };
             let sql =
-                "SELECT num, id FROM donor.sessions WHERE teammate IS NULL AND copy != 'header'";
+                "SELECT num, id FROM donor.sessions WHERE teammate IS NULL AND copy NOT IN ('header', 'conversation')";
             for (num, id) in rows::<(SessionNum, SessionId)>(&self.0.connection, sql, [])? {
                 match self.merge_session(&tables, num, &id, salvaged, &mut merged.continuations)? {
                     Some(added) => merged.sessions += usize::from(added),
@@ -135,7 +135,7 @@ impl Recovery<'_> {
     ) -> Result<Option<bool>> {
         self.run("DELETE FROM copied_sources")?;
         let sql = "SELECT s.num, s.last_turn < d.last_turn,
-                          s.copy = 'header' OR s.teammate IS NOT NULL
+                          s.copy IN ('header', 'conversation') OR s.teammate IS NOT NULL
                               OR (s.fidelity IN ('annotation', 'partial') AND d.fidelity IN ('secondary', 'full'))
                    FROM main.sessions s, donor.sessions d WHERE s.id = ? AND d.num = ?";
         let found: Option<(SessionNum, bool, bool)> =

@@ -13,7 +13,7 @@ impl Recovery<'_> {
     /// The user's sessions of which something is missing, or was given up before.
     pub fn incomplete(&self) -> Result<Vec<SessionId>> {
         let (integrity, mut found) = (self.0.integrity(), Vec::new());
-        let sql = "SELECT num, id FROM sessions WHERE teammate IS NULL AND copy != 'header'";
+        let sql = "SELECT num, id FROM sessions WHERE teammate IS NULL AND copy NOT IN ('header', 'conversation')";
         for (num, id) in rows::<(SessionNum, SessionId)>(&self.0.connection, sql, [])? {
             if integrity.has_losses(num)? || !integrity.of_session(num, &id)?.is_empty() {
                 found.push(id);
@@ -48,6 +48,7 @@ impl Recovery<'_> {
             self.name_orphans(salvaged, host)?;
             // Theirs are fetched again.
             self.run("UPDATE sessions SET copy = 'stale' WHERE teammate IS NOT NULL AND copy = 'whole'")?;
+            self.run("UPDATE sessions SET edition = NULL WHERE edition IS NOT NULL")?;
             self.run(
                 "UPDATE sessions SET (last_turn, epoch) = (SELECT max(turn), max(sessions.epoch, max(epoch)) FROM messages WHERE session = sessions.num)
                  WHERE last_turn < (SELECT max(turn) FROM messages WHERE session = sessions.num)",
@@ -181,7 +182,7 @@ impl Recovery<'_> {
     fn derive(&self) -> Result<()> {
         self.run(
             "DELETE FROM derivations; DELETE FROM stamps; DELETE FROM ledger; DELETE FROM meta WHERE key = 'exclusions';
-             DELETE FROM usage_sums; INSERT INTO usage_changes SELECT rowid, 1 FROM usage;
+             DELETE FROM frontiers; DELETE FROM usage_sums; INSERT INTO usage_changes SELECT rowid, 1 FROM usage;
              DELETE FROM tool_sums; INSERT INTO tool_sums SELECT * FROM summed_tool_calls;
              DELETE FROM clues; DELETE FROM scans;
              DELETE FROM memories; DELETE FROM entities; DELETE FROM relations",
