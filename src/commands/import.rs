@@ -7,7 +7,7 @@ use anyhow::Result;
 use keepwell_core::{ImportOptions, Importable, Imported, Keepwell, Tally};
 
 use crate::context::Context;
-use crate::output::{BOLD, DIM, Styled, count, problems, with_progress};
+use crate::output::{BOLD, DIM, Styled, count, problems, with_progress, with_subagents};
 
 /// Bring in another tool's memories and sessions, or an export of Keepwell
 #[derive(clap::Args)]
@@ -151,6 +151,7 @@ fn summary(out: &mut dyn Write, imported: &Imported) -> Result<()> {
     for (project, number) in &imported.projects {
         writeln!(out, "{number:>7}  {}", project.safe())?;
     }
+    with_subagents(out, sessions)?;
 
     let others = [
         (imported.history, "of these no longer current, and kept as history"),

@@ -6,7 +6,7 @@ use anyhow::Result;
 use keepwell_core::{Caller, Keepwell, Purge};
 
 use crate::context::Context;
-use crate::output::{Styled, count, with_progress};
+use crate::output::{Styled, count, with_progress, with_subagents};
 
 /// Erase a memory, a session or a project for good
 #[derive(clap::Args)]
@@ -101,9 +101,7 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
         [] => writeln!(out, "There is nothing to erase.")?,
         _ => writeln!(out, "{verb} {}.", parts.join(", "))?,
     }
-    if plan.sessions.len() > 1 {
-        writeln!(out, "Subagents are counted as sessions.")?;
-    }
+    with_subagents(out, plan.sessions.len())?;
     if plan.erases_value() {
         writeln!(
             out,

@@ -60,7 +60,9 @@ pub(super) fn lines(restored: &Restored) -> Vec<String> {
     if let Some(added) = &restored.added {
         let (sessions, records) =
             (count(added.sessions, "session"), count(added.records, "record"));
-        lines.push(format!("Brought back all or part of {sessions} and {records}."));
+        lines.push(format!(
+            "Brought back all or part of {sessions}, subagents included, and {records}."
+        ));
         let beside = |id| format!("A session went another way in the backup. That is now {id}.");
         lines.extend(added.continuations.iter().map(beside));
         let differs = |id| format!("{id} went another way in the backup, and stays as it is.");

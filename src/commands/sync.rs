@@ -8,7 +8,7 @@ use keepwell_core::remotes::RemoteUrl;
 use keepwell_core::{Keepwell, SessionFilter, SyncStatus, Traffic};
 
 use crate::context::Context;
-use crate::output::{DIM, Styled, count, when, with_progress};
+use crate::output::{DIM, Styled, count, when, with_progress, with_subagents};
 
 /// How many projects, or skipped rows, are named. The rest are counted.
 const NAMED: usize = 10;
@@ -51,6 +51,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         if synced.fetched > 0 {
             writeln!(out, "Fetched {}.", count(synced.fetched, "session"))?;
         }
+        with_subagents(out, synced.sent.sessions.max(synced.received.sessions))?;
         for change in &synced.settings {
             writeln!(out, "From another machine: {change}.")?;
         }

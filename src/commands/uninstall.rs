@@ -88,10 +88,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
 fn warning(loss: &Result<Loss>) -> String {
     match loss {
         Ok(Loss { sessions, only_here: 0, memories, .. }) => {
-            format!("That is {} and {}.", count(*memories, "memory"), count(*sessions, "session"))
+            format!(
+                "That is {} and {}, subagents aside.",
+                count(*memories, "memory"),
+                count(*sessions, "session")
+            )
         }
         Ok(Loss { sessions, only_here, memories, .. }) => format!(
-            "That is {} and {}. At least {} no longer in any editor's files: this may be the only copy.",
+            "That is {} and {}, subagents aside. At least {} no longer in any editor's files: this may be the only copy.",
             count(*memories, "memory"),
             count(*sessions, "session"),
             count(*only_here, "session") + if *only_here == 1 { " is" } else { " are" },

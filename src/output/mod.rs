@@ -65,6 +65,14 @@ pub(crate) fn short_id(id: &SessionId) -> &str {
     id.as_str().get(..id.editor().len() + 1 + kept).unwrap_or(id.as_str())
 }
 
+/// Says that a count of sessions includes subagents, where it is large enough to have any.
+pub(crate) fn with_subagents(out: &mut dyn Write, sessions: usize) -> io::Result<()> {
+    if sessions > 1 {
+        writeln!(out, "{}", "Subagents are counted as sessions.".styled(DIM))?;
+    }
+    Ok(())
+}
+
 /// Says how to get the rest of a list, if there is any.
 pub(crate) fn more(out: &mut dyn Write, meta: Meta) -> io::Result<()> {
     let Some(next) = meta.next else { return Ok(()) };
