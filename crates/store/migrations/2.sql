@@ -274,8 +274,40 @@ CREATE TABLE proposals (
     body     TEXT NOT NULL,                 -- JSON
     agent    TEXT,
     at       INTEGER NOT NULL,
+    decided  INTEGER NOT NULL DEFAULT 0,    -- it is kept, so that the decision can be undone
     UNIQUE (revision, state, body)
 ) STRICT;
+
+-- What a batch changed besides records, by id; see `effects.rs`. Every save is a batch.
+CREATE TABLE batch_effects (
+    batch   INTEGER NOT NULL REFERENCES batches ON DELETE CASCADE,
+    kind    TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    project TEXT
+) STRICT;
+CREATE INDEX batch_effects_by_batch ON batch_effects (batch);
+CREATE INDEX batches_by_label ON batches (label);
+
+-- The ids of the memories and findings that agents are not told unasked in a project.
+CREATE TABLE muted (
+    item    TEXT NOT NULL,
+    project TEXT NOT NULL,
+    PRIMARY KEY (item, project)
+) STRICT, WITHOUT ROWID;
+
+-- The revisions of memories whose files the worker has found changed.
+CREATE TABLE stale_revisions (
+    revision INTEGER PRIMARY KEY REFERENCES revisions ON DELETE CASCADE
+) STRICT;
+
+-- These find what waits in review; see `doubts.rs`.
+CREATE INDEX relations_flagged ON relations (revision, project, label, source, target)
+WHERE state = 'current' AND label IN ('contradicts', 'duplicates');
+CREATE INDEX memories_concurrent ON memories (id) WHERE concurrent;
+CREATE INDEX memories_shadowed ON memories (replaced_by) WHERE shadowed;
+CREATE INDEX memories_to_revisit ON memories (id) WHERE status = 'revisit';
+CREATE INDEX memories_with_files ON memories (change, project)
+WHERE state = 'current' AND (files != '[]' OR (origin = 'imported' AND instr(text, '/')));
 
 -- Memories that differ only in age lie together here, so a briefing reads only the newest of each
 -- class. It covers their summaries; see `summaries.rs`.

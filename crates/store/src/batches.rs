@@ -1,10 +1,11 @@
 //! Revisions that were written together, and can be undone together.
 
 use keepwell_model::{ProjectId, RecordId, State, Time, Version};
+use rusqlite::Row;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::macros::view;
+use crate::macros::{row_number, view};
 use crate::{Access, Admission, Error, Result};
 
 view! {
@@ -12,14 +13,33 @@ view! {
     Batches, batches
 }
 
+row_number! {
+    /// A batch's number in this store.
+    BatchNum
+}
+
 /// The revisions that one command wrote.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RevisionBatch {
     /// When.
     pub at: Time,
-    num: i64,
+    /// Its number.
+    pub num: BatchNum,
+    /// What it was filed under.
+    pub label: String,
+    /// Whether it has been undone.
+    pub is_undone: bool,
     first: i64,
     last: i64,
+}
+
+/// What a batch made of one record.
+#[derive(Debug, Clone)]
+pub struct Revised {
+    /// The version that counted before, unless the batch made the record.
+    pub before: Option<Version>,
+    /// The one that counted afterwards.
+    pub after: Version,
 }
 
 /// What undoing a batch did.
@@ -40,6 +60,16 @@ impl Batches<'_> {
         project: Option<&ProjectId>,
         work: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
+        Ok(self.record_numbered(label, project, work)?.0)
+    }
+
+    /// The same, and gives the batch if there is one.
+    pub fn record_numbered<T, E: From<Error>>(
+        &self,
+        label: &str,
+        project: Option<&ProjectId>,
+        work: impl FnOnce() -> Result<T, E>,
+    ) -> Result<(T, Option<BatchNum>), E> {
         let newest = || {
             self.0.value::<i64>("SELECT max(num) FROM revisions", []).map(|num| num.unwrap_or(0))
         };
@@ -48,12 +78,11 @@ impl Batches<'_> {
             let before = newest()?;
             let result = work()?;
             let last = newest()?;
-            if last > before {
-                let sql =
-                    "INSERT INTO batches (label, project, at, first, last) VALUES (?, ?, ?, ?, ?)";
-                self.0.execute(sql, (label, project, Time::now(), before + 1, last))?;
+            if last <= before {
+                return Ok((result, None));
             }
-            Ok(result)
+            let sql = "INSERT INTO batches (label, project, at, first, last) VALUES (?, ?, ?, ?, ?) RETURNING num";
+            Ok((result, self.0.value(sql, (label, project, Time::now(), before + 1, last))?))
         })
     }
 
@@ -64,16 +93,48 @@ impl Batches<'_> {
         project: Option<&ProjectId>,
     ) -> Result<Option<RevisionBatch>> {
         self.0.row(
-            "SELECT at, num, first, last FROM batches
+            "SELECT at, num, label, reverted, first, last FROM batches
              WHERE label = ?1 AND NOT reverted
                AND (?2 IS NULL OR project IN (SELECT id FROM projects WHERE ?2 IN (id, merged_into)))
              ORDER BY num DESC",
             (label, project),
-            |row| {
-                let (at, num, first, last) = row.try_into()?;
-                Ok(RevisionBatch { at, num, first, last })
-            },
+            read,
         )
+    }
+
+    /// The batch with this number.
+    pub fn get(&self, num: BatchNum) -> Result<Option<RevisionBatch>> {
+        let sql = "SELECT at, num, label, reverted, first, last FROM batches WHERE num = ?";
+        self.0.row(sql, [num], read)
+    }
+
+    /// The records that a batch revised, perhaps of one type only; the last that it wrote first.
+    pub fn records(
+        &self,
+        batch: &RevisionBatch,
+        access: &Access,
+        of_type: Option<&str>,
+    ) -> Result<Vec<RecordId>> {
+        let sql = format!(
+            "SELECT record FROM {} WHERE num BETWEEN ?1 AND ?2 AND type = coalesce(?3, type)
+             GROUP BY +record ORDER BY max(num) DESC",
+            access.revisions()
+        );
+        self.0.column(&sql, (batch.first, batch.last, of_type))
+    }
+
+    /// What it made of one of those.
+    pub fn revised(
+        &self,
+        batch: &RevisionBatch,
+        record: RecordId,
+        access: &Access,
+    ) -> Result<Option<Revised>> {
+        let current_before = |num| -> Result<_> {
+            Ok(Version::current(&self.0.revisions(access).history_before(record, num)?).cloned())
+        };
+        let before = current_before(batch.first)?;
+        Ok(current_before(batch.last + 1)?.map(|after| Revised { before, after }))
     }
 
     /// Undoes a batch, by new revisions that say what the earlier ones did.
@@ -94,24 +155,34 @@ impl Batches<'_> {
         };
         self.0.write(|| {
             let (mut outcome, mut is_whole) = (Reverted::default(), true);
-            let sql = "SELECT record FROM revisions WHERE num BETWEEN ? AND ? GROUP BY record ORDER BY max(num) DESC";
-            for record in self.0.column::<RecordId>(sql, (batch.first, batch.last))? {
+            for record in self.records(batch, Access::ALL, None)? {
                 if self.0.revisions(access).history(record)?.is_empty() {
-is_whole = false;
-continue;
-}
-let after = said_before(record, batch.last + 1)?;
+                    is_whole = false;
+                    continue;
+                }
+                let after = said_before(record, batch.last + 1)?;
                 let now = said_before(record, i64::MAX)?;
                 let Some((body, _)) = now.filter(|now| Some(now) == after.as_ref()) else {
                     outcome.changed_since.push(record);
                     continue;
                 };
-                let (body, state) = said_before(record, batch.first)?.unwrap_or((body, State::Forgotten));
-                self.0.records().append(admission.revision(self.0, record, body)??, state, author)?;
+                let (body, state) =
+                    said_before(record, batch.first)?.unwrap_or((body, State::Forgotten));
+                self.0.records().append(
+                    admission.revision(self.0, record, body)??,
+                    state,
+                    author,
+                )?;
                 outcome.reverted.push(record);
             }
-            self.0.execute("UPDATE batches SET reverted = ? WHERE num = ?", (is_whole, batch.num))?;
+            self.0
+                .execute("UPDATE batches SET reverted = ? WHERE num = ?", (is_whole, batch.num))?;
             Ok(outcome)
         })
     }
+}
+
+fn read(row: &Row<'_>) -> Result<RevisionBatch> {
+    let (at, num, label, is_undone, first, last) = row.try_into()?;
+    Ok(RevisionBatch { at, num, label, is_undone, first, last })
 }

@@ -56,6 +56,45 @@ impl Graph<'_> {
         self.0.rows(&sql, (project, label), read_relation)
     }
 
+    /// Those that have an entity at either end, oldest first.
+    pub fn of_entities(&self, project: Option<&ProjectId>) -> Result<Vec<Stored<Relation>>> {
+        let rest = "AND g.id IN (SELECT id FROM relations WHERE source > 'entity:' AND source < 'entity;'
+                           UNION SELECT id FROM relations WHERE target > 'entity:' AND target < 'entity;')
+                    ORDER BY r.num";
+        self.0.rows(&self.select("relations", rest), [project], read_relation)
+    }
+
+    /// Some of those whose ends both hold, the latest first; perhaps only the `automatic` or the others.
+    pub fn latest(
+        &self,
+        project: Option<&ProjectId>,
+        automatic: Option<bool>,
+        offset: usize,
+        limit: usize,
+    ) -> Result<Vec<Stored<Relation>>> {
+        let [offset, limit] = [offset, limit].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        let (memories, relations) =
+            (self.1.records("", "memories"), self.1.records("", "relations"));
+        let holds = |end: &str| {
+            format!(
+                "({end} GLOB 'entity:*' OR EXISTS (SELECT 1 FROM {memories} m WHERE m.id = {end} AND {HOLDS}))"
+            )
+        };
+        let rest = format!(
+            "AND g.id IN (
+                 SELECT l.id FROM {relations} l
+                 WHERE l.state = 'current' AND (?1 IS NULL OR l.project IS NULL OR l.project = ?1)
+                   AND (?3 IS NULL OR ?3 = coalesce((SELECT body ->> 'automatic' FROM revisions WHERE num = l.revision), 0))
+                   AND {} AND {}
+                 ORDER BY l.revision DESC LIMIT ?4 OFFSET ?5)
+             ORDER BY r.num DESC",
+            holds("l.source"),
+            holds("l.target")
+        );
+        let values = (project, Time::now(), automatic, limit, offset);
+        self.0.rows(&self.select("relations", &rest), values, read_relation)
+    }
+
     /// The relations that start or end at a node, oldest first.
     pub fn touching(
         &self,

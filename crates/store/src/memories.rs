@@ -61,6 +61,28 @@ impl Memories<'_> {
         self.0.row(&self.select(&condition.sql), condition.params(), read)
     }
 
+    /// The memory with this number, if it is current.
+    pub fn numbered(&self, num: MemoryNum) -> Result<Option<Memory>> {
+        self.0.row(&self.select("m.num = ? AND m.state = 'current'"), [num], read)
+    }
+
+    /// The memories that pass a filter and are a project's own, or else global; the latest first.
+    ///
+    /// Each comes as its number and that of its last change.
+    pub fn numbers_in(
+        &self,
+        project: Option<&ProjectId>,
+        filter: &MemoryFilter,
+    ) -> Result<Vec<(MemoryNum, u64)>> {
+        let condition = filter.condition().and("m.project IS ?", Some(project));
+        let sql = format!(
+            "SELECT m.num, m.change FROM {} m WHERE {} ORDER BY m.updated DESC, m.num DESC",
+            self.table(),
+            condition.sql
+        );
+        self.0.rows(&sql, condition.params(), |row| Ok(row.try_into()?))
+    }
+
     /// Some ids that begin with `prefix`.
     pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<MemoryId>> {
         let sql = format!(

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use keepwell_model::{Kind, Memory, Name, Origin, ProjectId, Scope, Time};
+use keepwell_model::{Audience, Kind, Memory, Name, Origin, ProjectId, Scope, Time};
 use rusqlite::{Params, ToSql, params_from_iter};
 use serde::Serialize;
 
@@ -73,6 +73,10 @@ pub struct MemoryFilter {
     pub statuses: Vec<&'static str>,
     /// Only those with this origin.
     pub origin: Option<Origin>,
+    /// Only those for this audience.
+    pub audience: Option<Audience>,
+    /// Only those whose text has these characters, in any case if they are ASCII.
+    pub containing: Option<String>,
     /// Only those with this tag.
     pub tag: Option<String>,
     /// Only those about this entity.
@@ -107,6 +111,10 @@ impl MemoryFilter {
             && fits(&self.kind, |kind| note.kind == *kind)
             && fits(&self.scope, |scope| note.scope == *scope)
             && fits(&self.origin, |origin| note.origin == *origin)
+            && fits(&self.audience, |audience| note.audience == *audience)
+            && fits(&self.containing, |part| {
+                note.text.to_ascii_lowercase().contains(&part.to_ascii_lowercase())
+            })
             && fits(&self.since, |since| revision.at >= *since)
             && fits(&self.until, |until| revision.at < *until)
             && fits(&self.tag, |tag| is_among(&note.tags, tag))
@@ -146,6 +154,8 @@ impl MemoryFilter {
             .and("m.updated < ?", self.until)
             .and("m.status IN (SELECT value FROM json_each(?))", json_list(&self.statuses))
             .and("m.origin = ?", self.origin)
+            .and("m.audience = ?", self.audience)
+            .and("instr(lower(m.text), lower(?))", self.containing.as_ref())
             .and(
                 "EXISTS (SELECT 1 FROM json_each(m.tags) WHERE value = ? COLLATE NOCASE)",
                 self.tag.as_ref(),

@@ -72,8 +72,9 @@ impl Proposals<'_> {
     ) -> Result<()> {
         let NewRevision { record, body } = revision.into_inner();
         self.0.execute(
-            "INSERT OR IGNORE INTO proposals (revision, state, body, agent, at)
-             SELECT revision, ?, ?, ?, ? FROM memories WHERE id = ?",
+            "INSERT INTO proposals (revision, state, body, agent, at)
+             SELECT revision, ?, ?, ?, ? FROM memories WHERE id = ?
+             ON CONFLICT DO UPDATE SET decided = 0",
             params![state, body.checked_json()?, agent.map(|it| it.as_str()), Time::now(), record],
         )?;
         Ok(())
@@ -84,8 +85,9 @@ impl Proposals<'_> {
         let sql = "SELECT p.num, m.id, p.state, p.agent, p.at, p.body
                    FROM proposals p JOIN revisions was ON was.num = p.revision
                    JOIN memories m ON m.id = was.record JOIN revisions now ON now.num = m.revision
-                   WHERE was.state = now.state AND json_remove(was.body, '$.repeats', '$.sketches')
-                                                 = json_remove(now.body, '$.repeats', '$.sketches')
+                   WHERE NOT p.decided AND was.state = now.state
+                     AND json_remove(was.body, '$.repeats', '$.sketches')
+                       = json_remove(now.body, '$.repeats', '$.sketches')
                    ORDER BY p.num";
         let found = self.0.rows(sql, [], |row| {
             let (num, id, state, agent, at): (_, MemoryId, _, _, _) = row.try_into()?;
@@ -95,8 +97,13 @@ impl Proposals<'_> {
         Ok(found.into_iter().flatten().collect())
     }
 
-    /// Drops one that has been decided.
+    /// Takes one that has been decided out of review.
     pub fn remove(&self, num: u64) -> Result<()> {
-        self.0.execute("DELETE FROM proposals WHERE num = ?", [num]).map(drop)
+        self.0.execute("UPDATE proposals SET decided = 1 WHERE num = ?", [num]).map(drop)
+    }
+
+    /// Puts it back.
+    pub(crate) fn reopen(&self, num: &str) -> Result<()> {
+        self.0.execute("UPDATE proposals SET decided = 0 WHERE num = ?", [num]).map(drop)
     }
 }
