@@ -1,12 +1,12 @@
 //! Where a memory came from, and whether it still holds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use keepwell_archive::Archive;
 use keepwell_model::text::clip;
 use keepwell_model::{
-    Brief, Cautions, Citation, Memory, MemoryId, Origin, Role, Scope, SessionId, StaleFile, State,
-    Time,
+    Brief, Cautions, Citation, Memory, MemoryId, Note, Origin, Role, Scope, SessionId, StaleFile,
+    State, Time,
 };
 use keepwell_workspace::Place;
 use schemars::JsonSchema;
@@ -16,6 +16,9 @@ use crate::{Memories, Result};
 
 /// How much of a cited turn is quoted, in bytes.
 const QUOTED_BYTES: usize = 800;
+
+/// About how many memories of a chain are given.
+const MAX_CHAIN: usize = 50;
 
 /// A memory with all that is known about it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -154,6 +157,40 @@ impl Memories<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Has `note`, which rewords `old`, cite what that did, unless it cites something itself.
+    pub(crate) fn keep_evidence(&self, old: &Memory, note: &mut Note) -> Result<()> {
+        if note.evidence.is_none() && note.session.is_none() {
+            // A turn that was found by the time of the save would be lost with new words.
+            note.evidence = match &old.note.evidence {
+                Some(cite) => Some(cite.clone()),
+                None => self.prompt_behind(old, old.note.session.as_ref())?,
+            };
+            note.session.clone_from(&old.note.session);
+            note.quote = note.quote.take().or_else(|| old.note.quote.clone());
+        }
+        Ok(())
+    }
+
+    /// A memory with all that it replaced and all that replaced it, oldest first.
+    pub fn chain(&self, memory: &Memory) -> Result<Vec<Memory>> {
+        let (memories, mut last) = (self.store.memories(self.access), memory.clone());
+        // Two machines can each replace the other's, which makes a ring.
+        let mut seen = HashSet::from([memory.id]);
+        while let Some(next) = last.note.replaced_by.filter(|&id| seen.insert(id)) {
+            let Some(next) = memories.get(next)? else { break };
+            last = next;
+        }
+        let (mut chain, mut at) = (vec![last], 0);
+        while let Some(id) = chain.get(at).map(|it| it.id).filter(|_| chain.len() < MAX_CHAIN) {
+            let mut earlier = memories.replaced_by(id)?;
+            earlier.retain(|old| chain.iter().all(|it| it.id != old.id));
+            chain.extend(earlier.into_iter().rev());
+            at += 1;
+        }
+        chain.reverse();
+        Ok(chain)
     }
 
     /// The turn that a memory cites, else the prompt that was being answered when it was saved.

@@ -5,7 +5,7 @@ use keepwell_workspace::{Place, Projects};
 
 use crate::links::only_overrides;
 use crate::rules::stands;
-use crate::{Caller, Draft, Error, Memories, Outcome, Result, Saved};
+use crate::{Caller, Draft, Error, Memories, Operation, Outcome, Result, Saved};
 
 impl Memories<'_> {
     /// Changes the fields that `draft` gives.
@@ -30,13 +30,16 @@ impl Memories<'_> {
         } else {
             self.resembling(&self.changed(&change, before.note.clone())?)?
         };
-        self.workspace.write(|| {
+        self.saving(Operation::Edit, || {
             let old = self.find_current(id)?;
             expected.map_or(Ok(()), |expected| refuse_changed(&old, expected))?;
             if keeps_text {
                 change.text.clone_from(&old.note.text);
             }
-            let note = self.changed(&change, old.note.clone())?;
+            let mut note = self.changed(&change, old.note.clone())?;
+            if caller.is_user() && note.text != old.note.text {
+                self.keep_evidence(&old, &mut note)?;
+            }
             self.register(place, &note)?;
             self.refuse_taken_key(old.id, &note)?;
             let reworded = note.text != old.note.text;
@@ -53,6 +56,7 @@ impl Memories<'_> {
                 outcome: Outcome::Updated,
                 conflicts: self.link(&memory, &similar, reworded)?,
                 replaced: None,
+                action: None,
                 memory,
             })
         })

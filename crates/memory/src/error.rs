@@ -18,6 +18,12 @@ keepwell_workspace::room_errors! {
         "nothing was changed: {id} has changed meanwhile";
     NothingToUndo { name: String } = "nothing_to_undo", Invalid,
         "there is no `{name}` to undo here";
+    AlreadyUndone = "already_undone", Conflict, "that has been undone already";
+    ChangedSince { id: String } = "changed_since", Conflict,
+        "nothing was undone: {id} has been changed again since",
+        "its history has every version, and each can be gone back to";
+    PlanChanged = "plan_changed", Conflict,
+        "nothing was changed: the memories are no longer as they were in the preview";
     GlobalHasProject = "global_has_project", Invalid, "a global memory has no project";
     AgentUnnamed = "agent_unnamed", Invalid,
         "the agent scope needs a name: --agent or KEEPWELL_AGENT";

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use keepwell_model::{
     Audience, Body, Class, Coded, Entity, Key, Memory, Name, Node, ProjectId, RecordId, Relation,
-    State,
+    State, named_enum,
 };
 use keepwell_store::{MemoryFilter, Stored};
 use keepwell_workspace::{Page, Paging, Place, Projects};
@@ -18,6 +18,33 @@ use crate::{Error, Graph, Memories, Result};
 
 /// The fewest digits that are taken for the start of a memory's id, rather than for a name.
 const MIN_ID: usize = 6;
+
+/// How many of the best known entities fill up the first page of the whole graph.
+const HUBS: usize = 3;
+
+named_enum! {
+    /// What a relation rests on.
+    pub enum Basis as "basis" {
+        /// Someone said so.
+        Stated = "stated",
+        /// A rule or a model inferred it from the words of two memories.
+        Guessed = "guessed",
+    }
+}
+
+/// A page of the graph.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Explored {
+    /// The node that it is around, if any.
+    pub centre: Option<End>,
+    /// What is known of that, if it is an entity.
+    pub entity: Option<Subject>,
+    /// The relations: the nearest first, or else the latest.
+    pub results: Vec<Edge>,
+    /// Whether there is a next page.
+    pub more: bool,
+}
 
 /// An entity, with what is known of it.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -74,6 +101,13 @@ pub struct Neighbours {
     pub more: bool,
 }
 
+impl Edge {
+    /// What it rests on.
+    pub fn basis(&self) -> Basis {
+        if self.automatic { Basis::Guessed } else { Basis::Stated }
+    }
+}
+
 impl Subject {
     fn named(name: Name) -> Self {
         Self { name, kind: None, description: None, memories: 0, relations: 0 }
@@ -92,7 +126,39 @@ impl Graph<'_> {
     ) -> Result<Page<Subject>> {
         let mut subjects: Vec<_> = self.subjects(project, agent)?.into_values().collect();
         subjects.sort_by_key(|it| std::cmp::Reverse(it.memories + it.relations));
-        Ok(paging.of(subjects))
+        let mut page = paging.of(subjects);
+        page.results.iter_mut().try_for_each(|it| self.spell(it, project, agent))?;
+        Ok(page)
+    }
+
+    /// A page of the relations within two steps of a node, or of all, perhaps of one basis only.
+    pub fn explore(
+        &self,
+        project: Option<&ProjectId>,
+        node: Option<&Node>,
+        basis: Option<Basis>,
+        Paging { offset, limit }: Paging,
+    ) -> Result<Explored> {
+        if let Some(node) = node {
+            let Neighbours { centre, entity, mut results, more } =
+                self.around(project, node, basis, 2, offset.saturating_add(limit))?;
+            results.drain(..offset.min(results.len()));
+            return Ok(Explored { centre: Some(centre), entity, results, more });
+        }
+        let (graph, automatic) =
+            (self.store.graph(self.access), basis.map(|it| it == Basis::Guessed));
+        let mut results =
+            self.edges(graph.latest(project, automatic, offset, limit.saturating_add(1))?)?;
+        let more = results.len() > limit;
+        results.truncate(limit);
+        // What a memory is about is no stored relation, and a young graph has little else.
+        if offset == 0 && automatic != Some(true) {
+            let each = (limit - results.len()) / HUBS;
+            for hub in self.entities(project, None, Paging::first(HUBS))?.results {
+                results.extend(self.arrows_at(project, &Node::Entity(hub.name), each)?);
+            }
+        }
+        Ok(Explored { centre: None, entity: None, results, more })
     }
 
     /// The relations of a project and the global ones, or of all projects, newest first.
@@ -124,6 +190,17 @@ impl Graph<'_> {
         depth: usize,
         limit: usize,
     ) -> Result<Neighbours> {
+        self.around(project, node, None, depth, limit)
+    }
+
+    fn around(
+        &self,
+        project: Option<&ProjectId>,
+        node: &Node,
+        basis: Option<Basis>,
+        depth: usize,
+        limit: usize,
+    ) -> Result<Neighbours> {
         let (entity, text) = match node {
             Node::Memory(id) => {
                 (None, Memories::new(self.workspace).find(&id.to_string())?.note.text)
@@ -141,7 +218,12 @@ impl Graph<'_> {
                 if results.len() > limit {
                     break;
                 }
-                for edge in self.edges_at(project, &node, limit.saturating_add(1))? {
+                let mut edges =
+                    self.edges(self.store.graph(self.access).touching(&node, project)?)?;
+                edges.extend(self.arrows_at(project, &node, limit.saturating_add(1))?);
+                for edge in
+                    edges.into_iter().filter(|it| basis.is_none_or(|only| it.basis() == only))
+                {
                     let ends = [&edge.from.node, &edge.to.node];
                     ring.extend(
                         ends.into_iter().filter(|end| reached.insert(end.address())).cloned(),
@@ -320,9 +402,31 @@ impl Graph<'_> {
     fn subject(&self, project: Option<&ProjectId>, name: &Name) -> Result<Subject> {
         let mut subjects = self.subjects(project, None)?;
         let found = subjects.remove(name.key());
-        found.ok_or_else(|| {
+        let mut subject = found.ok_or_else(|| {
             Error::not_found("entity", name.as_str(), subjects.values().map(|it| it.name.as_str()))
-        })
+        })?;
+        self.spell(&mut subject, project, None)?;
+        Ok(subject)
+    }
+
+    /// Names an entity that only memories know as the newest of them does, and not by its key.
+    fn spell(
+        &self,
+        subject: &mut Subject,
+        project: Option<&ProjectId>,
+        agent: Option<&str>,
+    ) -> Result<()> {
+        if subject.relations == 0
+            && self.store.graph(self.access).named(&subject.name, project)?.is_empty()
+        {
+            let agent = agent.map(Into::into);
+            let filter = MemoryFilter { agent, ..about(project, Some(&subject.name)) };
+            let newest = self.store.memories(self.access).list(&filter, 0, 1)?.pop();
+            if let Some(name) = newest.and_then(|memory| memory.note.entity) {
+                subject.name = name;
+            }
+        }
+        Ok(())
     }
 
     fn subjects(
@@ -338,7 +442,7 @@ impl Graph<'_> {
             subjects
                 .insert(name.key().clone(), Subject { kind, description, ..Subject::named(name) });
         }
-        for Stored { body, .. } in graph.relations(project, None)? {
+        for Stored { body, .. } in graph.of_entities(project)? {
             for end in [body.from, body.to] {
                 if let Node::Entity(name) = end {
                     subjects
@@ -351,19 +455,19 @@ impl Graph<'_> {
         let filter = MemoryFilter { agent: agent.map(Into::into), ..about(project, None) };
         for (key, count) in self.store.memories(self.access).entities(&filter)? {
             let Some(key) = key else { continue };
-            let mut name: Name = key.as_str().parse()?;
-            if !subjects.contains_key(&key) {
-                let filter = MemoryFilter { entity: Some(name.clone()), ..filter.clone() };
-                let newest = self.store.memories(self.access).list(&filter, 0, 1)?.pop();
-                name = newest.and_then(|memory| memory.note.entity).unwrap_or(name);
-            }
+            let name: Name = key.as_str().parse()?;
             subjects.entry(key).or_insert_with(|| Subject::named(name)).memories = count;
         }
         Ok(subjects)
     }
 
-    /// The relations at a node, and up to `most` arrows from memories to what they are about.
-    fn edges_at(&self, project: Option<&ProjectId>, node: &Node, most: usize) -> Result<Vec<Edge>> {
+    /// Up to `most` of the arrows at a node that run from memories to what they are about.
+    fn arrows_at(
+        &self,
+        project: Option<&ProjectId>,
+        node: &Node,
+        most: usize,
+    ) -> Result<Vec<Edge>> {
         let memories = match node {
             Node::Memory(id) => Memories::new(self.workspace).holding(*id)?.into_iter().collect(),
             Node::Entity(name) => {
@@ -382,9 +486,7 @@ impl Graph<'_> {
                 automatic: false,
             })
         };
-        let mut edges = self.edges(self.store.graph(self.access).touching(node, project)?)?;
-        edges.extend(memories.into_iter().filter_map(arrow));
-        Ok(edges)
+        Ok(memories.into_iter().filter_map(arrow).collect())
     }
 
     /// Those of some relations whose ends both still hold, and may be shown.

@@ -116,6 +116,38 @@ impl Memories<'_> {
         Ok(conflicts)
     }
 
+    /// Takes back the flags on a memory that a change to it has left without a ground.
+    ///
+    /// Those that only the model raised hold until it is `reworded`.
+    pub(crate) fn drop_outdated_flags(&self, memory: &Memory, reworded: bool) -> Result<()> {
+        let memories = self.store.memories(self.access);
+        for link in self.store.graph(self.access).touching(&Node::Memory(memory.id), None)? {
+            let Relation {
+                from: Node::Memory(new), to: Node::Memory(old), automatic: true, ..
+            } = link.body
+            else {
+                continue;
+            };
+            let flagged = match &link.body.label {
+                label if *label == Relation::contradicts() => Likeness::Conflict,
+                label if *label == Relation::duplicates() => Likeness::Duplicate,
+                _ => continue,
+            };
+            let Some((new, old)) = memories.get(new)?.zip(memories.get(old)?) else { continue };
+            let (new, old) = (&new.note, &old.note);
+            let of_texts =
+                match reworded.then(|| Claim::of(&new.text).against(&Claim::of(&old.text))) {
+                    Some(Likeness::Same | Likeness::Covers) => Likeness::Duplicate,
+                    found => found.unwrap_or(flagged),
+                };
+            let meet = new.project.as_ref().zip(old.project.as_ref()).is_none_or(|(a, b)| a == b);
+            if !meet || likeness(new, old, of_texts) != flagged {
+                self.put(link.id, Body::Relation(link.body), State::Forgotten)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Has `new` take the place of `old` only where it applies itself.
     pub(crate) fn override_with(&self, old: &Memory, new: &Memory) -> Result<()> {
         self.drop_verdicts(old, new)?;

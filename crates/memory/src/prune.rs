@@ -7,9 +7,7 @@ use keepwell_store::Reverted;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Caller, Cleanup, Memories, Result};
-
-const BATCH: &str = "prune";
+use crate::{ActionId, Caller, Cleanup, Error, Memories, Operation, Result, batch};
 
 /// What pruning would forget.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -21,6 +19,18 @@ pub struct Pruning {
     pub results: Vec<Memory>,
     /// How many are as old, but stay.
     pub spared: usize,
+}
+
+impl Pruning {
+    /// What tells it from any plan that would do otherwise.
+    pub fn fingerprint(&self) -> String {
+        batch::fingerprint("", &self.results)
+    }
+
+    /// Fails unless it is the plan that was previewed.
+    pub fn require(&self, fingerprint: &str) -> Result<&Self> {
+        (self.fingerprint() == fingerprint).then_some(self).ok_or(Error::PlanChanged)
+    }
 }
 
 impl Cleanup<'_> {
@@ -36,7 +46,8 @@ impl Cleanup<'_> {
     ) -> Result<Pruning> {
         let mut plan = Pruning { project: project.cloned(), results: Vec::new(), spared: 0 };
         let mut seen: HashMap<_, usize> = HashMap::new();
-        for memory in self.own_memories(project, None)? {
+        for (num, _) in self.own_memories(project, None)? {
+            let Some(memory) = self.store.memories(self.access).numbered(num)? else { continue };
             let note = &memory.note;
             let place =
                 seen.entry(note.entity.as_ref().map(|name| name.key().clone())).or_default();
@@ -54,8 +65,8 @@ impl Cleanup<'_> {
     }
 
     /// Carries out a plan, whole or not at all. It fails if one of its memories has changed since.
-    pub fn prune(&self, plan: &Pruning) -> Result<()> {
-        self.in_batch(BATCH, plan.project.as_ref(), &plan.results, || {
+    pub fn prune(&self, plan: &Pruning) -> Result<Option<ActionId>> {
+        self.in_batch(Operation::Prune, plan.project.as_ref(), &plan.results, || {
             plan.results.iter().try_for_each(|memory| {
                 Memories::new(self.workspace)
                     .forget(&Caller::upkeep(), &memory.id.to_string())
@@ -66,6 +77,6 @@ impl Cleanup<'_> {
 
     /// Takes back the last pruning of a project, or of the global memories.
     pub fn undo_pruning(&self, project: Option<&ProjectId>) -> Result<Reverted> {
-        self.undo_batch(BATCH, project)
+        self.undo_batch(Operation::Prune, project)
     }
 }

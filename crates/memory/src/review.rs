@@ -1,108 +1,65 @@
-//! The concerns about memories that only a person can settle, and the ways to settle each.
+//! The inbox of concerns, and settling them. Its cost follows the concerns, not the memories.
 
-use std::collections::{HashMap, HashSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::time::Duration;
 
-use keepwell_model::{DecisionStatus, Memory, Node, ProjectId, Relation, StaleFile, named_enum};
-use keepwell_store::{MemoryFilter, Proposed};
+use keepwell_model::{DecisionStatus, Memory, MemoryId, ProjectId, Relation, Time, named_enum};
+use keepwell_store::{Effect, EffectKind};
 use keepwell_workspace::{Page, Paging, Place};
-use schemars::JsonSchema;
-use serde::Serialize;
 
-use crate::{Caller, Draft, Error, Memories, Result, Review, Suggestion};
+use crate::{
+    ActionId, Caller, Choice, Concern, ConcernKind, Draft, Error, Memories, Operation, Result,
+    Review, Rivals,
+};
+
+/// For how many memories review looks at the files itself: this many of the latest, and as many
+/// of those that the worker has found stale.
+const MAX_LOOKED_AT: usize = 100;
+
+/// For how many the worker does in one round, and how long it then rests.
+const MAX_SWEPT: usize = 500;
+const SWEEP_PAUSE: Duration = Duration::from_secs(600);
+
+/// The keys under which the store has when the worker last looked, and the change that it got to.
+const SWEPT_AT: &str = "stale-swept-at";
+const SWEPT_TO: &str = "stale-swept-to";
 
 named_enum! {
-    /// A way to settle a concern.
-    pub enum Choice as "choice" {
-        /// The newer memory takes the place of the older.
-        Newer = "newer",
-        /// The older memory takes the place of the newer.
-        Older = "older",
-        /// Both stand, and are not flagged against each other again.
-        Both = "both",
-        /// It is right as it stands.
-        Keep = "keep",
-        /// It is not wanted.
-        Forget = "forget",
-        /// The proposed change is made.
-        Accept = "accept",
-        /// The proposed change is dropped.
-        Reject = "reject",
+    /// A part of the inbox, in the order they are listed.
+    pub enum Tray as "part of review" {
+        /// Changes that others propose.
+        Proposals = "proposals",
+        /// Memories that seem to contradict each other.
+        Conflicts = "conflicts",
+        /// Memories that seem to say the same.
+        Duplicates = "duplicates",
+        /// Single memories that may no longer be true.
+        Doubts = "doubts",
+        /// Suggested rules.
+        Suggestions = "suggestions",
     }
 }
 
-/// Something to look at.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+/// What waits for a person.
+#[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct Concern {
-    /// Names it for as long as it lasts.
-    pub id: String,
-    /// What it is.
-    #[serde(flatten)]
-    pub kind: ConcernKind,
-    /// The ways to settle it.
-    pub choices: &'static [Choice],
+pub struct Inbox {
+    /// Some of the concerns.
+    pub page: Page<Concern>,
+    /// How many each tray has, if any.
+    pub counts: BTreeMap<Tray, usize>,
 }
 
-/// What a concern is.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-#[serde(tag = "type", rename_all = "lowercase")]
-pub enum ConcernKind {
-    /// A change by which an agent would make or alter a standing rule.
-    Proposal(Box<Proposed>),
-    /// Two memories that seem to contradict each other.
-    Conflict(Box<Rivals>),
-    /// Two memories that seem to say the same.
-    Duplicate(Box<Rivals>),
-    /// A memory whose files are no longer what it saw.
-    Stale {
-        /// The memory.
-        memory: Box<Memory>,
-        /// The files.
-        files: Vec<StaleFile>,
-    },
-    /// A memory that was changed in two places at once.
-    Concurrent {
-        /// The memory, as the change that counts has it.
-        memory: Box<Memory>,
-    },
-    /// A decision that was marked to be looked at again.
-    Revisit {
-        /// The decision.
-        memory: Box<Memory>,
-    },
-    /// Something the user typed that reads like a rule, and is no memory yet.
-    Suggestion {
-        /// The words, and where they were typed.
-        suggestion: Suggestion,
-    },
+/// A concern in the list. Pairs can be many, so their memories are read only when they are shown.
+enum Entry {
+    Pair { newer: MemoryId, older: MemoryId },
+    Whole(Box<Concern>),
 }
 
-/// Two memories, of which one may be enough.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Rivals {
-    /// The one that was said last.
-    pub newer: Memory,
-    /// The other.
-    pub older: Memory,
-}
-
-impl From<ConcernKind> for Concern {
+impl From<ConcernKind> for Entry {
     fn from(kind: ConcernKind) -> Self {
-        use Choice::{Accept, Both, Forget, Keep, Newer, Older, Reject};
-        let (id, choices): (_, &[_]) = match &kind {
-            ConcernKind::Proposal(it) => {
-                (format!("{}-{}", it.memory.id.short(), it.num), &[Accept, Reject])
-            }
-            ConcernKind::Conflict(it) | ConcernKind::Duplicate(it) => {
-                (format!("{}-{}", it.older.id.short(), it.newer.id.short()), &[Newer, Older, Both])
-            }
-            ConcernKind::Stale { memory, .. }
-            | ConcernKind::Concurrent { memory }
-            | ConcernKind::Revisit { memory } => (memory.id.short(), &[Keep, Forget]),
-            ConcernKind::Suggestion { suggestion } => (suggestion.id.clone(), &[Keep, Forget]),
-        };
-        Self { id, kind, choices }
+        Self::Whole(Box::new(kind.into()))
     }
 }
 
@@ -116,32 +73,23 @@ impl Review<'_> {
         place: Option<&Place>,
         paging: Paging,
     ) -> Result<Page<Concern>> {
-        let filter =
-            MemoryFilter { project: project.cloned(), overridden: true, ..MemoryFilter::default() };
-        let memories = Memories::new(self.workspace).all_memories(&filter)?;
-        let mut proposals = self.store.proposals(self.access).waiting()?;
-        proposals
-            .retain(|it| it.memory.note.project.as_ref().zip(project).is_none_or(|(a, b)| a == b));
-        let mut kinds: Vec<_> =
-            proposals.into_iter().map(Box::new).map(ConcernKind::Proposal).collect();
-        kinds.extend(self.rivalries(project, &memories)?);
-        let stale = Memories::new(self.workspace).stale_files(
-            &memories.iter().collect::<Vec<_>>(),
-            place,
-            false,
-        )?;
-        for (memory, files) in memories.into_iter().map(Box::new).zip(stale) {
-            if memory.concurrent {
-                kinds.push(ConcernKind::Concurrent { memory });
-            } else if !files.is_empty() {
-                kinds.push(ConcernKind::Stale { memory, files });
-            } else if is_to_revisit(&memory) {
-                kinds.push(ConcernKind::Revisit { memory });
-            }
-        }
-        let suggestions = self.suggestions(project)?.into_iter();
-        kinds.extend(suggestions.map(|suggestion| ConcernKind::Suggestion { suggestion }));
-        Ok(paging.of(kinds.into_iter().map(Concern::from).collect()))
+        Ok(self.inbox(project, place, None, paging)?.page)
+    }
+
+    /// The same, perhaps of one tray only, with how many there are of each.
+    pub fn inbox(
+        &self,
+        project: Option<&ProjectId>,
+        place: Option<&Place>,
+        only: Option<Tray>,
+        paging: Paging,
+    ) -> Result<Inbox> {
+        let (mut entries, mut counts) = (self.entries(project, place)?, BTreeMap::new());
+        entries.iter().for_each(|(tray, _)| *counts.entry(*tray).or_default() += 1);
+        entries.retain(|(tray, _)| only.is_none_or(|only| only == *tray));
+        let Page { results, meta, .. } = paging.of(entries);
+        let concerns = results.into_iter().filter_map(|entry| self.read(entry).transpose());
+        Ok(Inbox { page: paging.page(concerns.collect::<Result<_>>()?, meta.total), counts })
     }
 
     /// The concern with this id, among those that [`concerns`](Self::concerns) gives.
@@ -151,99 +99,164 @@ impl Review<'_> {
         place: Option<&Place>,
         id: &str,
     ) -> Result<Concern> {
-        let mut concerns = self.concerns(project, place, Paging::ALL)?.results.into_iter();
-        concerns.find(|it| it.id == id.trim()).ok_or_else(|| Error::not_found("concern", id, []))
+        let found = self.entries(project, place)?.into_iter().find(|(_, entry)| match entry {
+            Entry::Pair { newer, older } => Rivals::id(*newer, *older) == id.trim(),
+            Entry::Whole(concern) => concern.id == id.trim(),
+        });
+        let concern = found.map(|entry| self.read(entry)).transpose()?.flatten();
+        concern.ok_or_else(|| Error::not_found("concern", id, []))
     }
 
-    /// Settles a concern. Each memory that this changes can be put back with [`undo`](Self::undo).
+    /// Settles a concern, as an action that can be undone.
     pub fn resolve(
         &self,
         place: &Place,
         caller: &Caller,
         concern: &Concern,
         choice: Choice,
-    ) -> Result<()> {
-        use ConcernKind::{Concurrent, Conflict, Duplicate, Revisit, Stale};
-        let id = |memory: &Memory| memory.id.to_string();
-        match (&concern.kind, choice) {
-            (ConcernKind::Proposal(it), Choice::Accept | Choice::Reject) => {
-                Memories::new(self.workspace).decide(caller, it, choice == Choice::Accept)?
-            }
-            (Conflict(it), Choice::Newer) => drop(Memories::new(self.workspace).replace(
-                caller,
-                &id(&it.older),
-                &id(&it.newer),
-            )?),
-            (Conflict(it), Choice::Older) => drop(Memories::new(self.workspace).replace(
-                caller,
-                &id(&it.newer),
-                &id(&it.older),
-            )?),
-            (Duplicate(it), Choice::Newer) => {
-                Memories::new(self.workspace).merge(caller, it.older.id, it.newer.id)?
-            }
-            (Duplicate(it), Choice::Older) => {
-                Memories::new(self.workspace).merge(caller, it.newer.id, it.older.id)?
+    ) -> Result<Option<ActionId>> {
+        use ConcernKind::{Concurrent, Conflict, Duplicate, Proposal, Revisit, Stale, Suggestion};
+        if !concern.choices.contains(&choice) {
+            let choices: Vec<_> = concern.choices.iter().map(|it| it.as_str()).collect();
+            return Err(Error::BadChoice { id: concern.id.clone(), choices: choices.join(", ") });
+        }
+        if let (Suggestion { suggestion }, Choice::Keep) = (&concern.kind, choice) {
+            return Ok(self.accept_suggestion(place, caller, suggestion)?.action);
+        }
+        let (memories, id) = (Memories::new(self.workspace), |it: &Memory| it.id.to_string());
+        let settle = |effects: &mut Vec<Effect>| match (&concern.kind, choice) {
+            (Proposal(it), _) => {
+                effects.push(Effect::new(EffectKind::Decided, it.num, None));
+                memories.decide(caller, it, choice == Choice::Accept)
             }
             (Conflict(it) | Duplicate(it), Choice::Both) => {
-                Memories::new(self.workspace).keep_both(&id(&it.newer), &id(&it.older))?
+                memories.keep_both(&id(&it.newer), &id(&it.older))
             }
-            (Revisit { memory }, Choice::Keep) => {
-                let active =
-                    Draft { status: Some(DecisionStatus::Active.to_string()), ..Draft::default() };
-                Memories::new(self.workspace).edit(place, caller, &id(memory), None, active)?;
+            (Conflict(it), Choice::Newer) => {
+                memories.replace(caller, &id(&it.older), &id(&it.newer)).map(drop)
             }
-            (Stale { memory, .. } | Concurrent { memory }, Choice::Keep) => {
-                drop(Memories::new(self.workspace).confirm(place, caller, &id(memory))?)
-            }
+            (Conflict(it), _) => memories.replace(caller, &id(&it.newer), &id(&it.older)).map(drop),
+            (Duplicate(it), Choice::Newer) => memories.merge(caller, it.older.id, it.newer.id),
+            (Duplicate(it), _) => memories.merge(caller, it.newer.id, it.older.id),
             (Stale { memory, .. } | Concurrent { memory } | Revisit { memory }, Choice::Forget) => {
-                drop(Memories::new(self.workspace).forget(caller, &id(memory))?)
+                memories.forget(caller, &id(memory)).map(drop)
             }
-            (ConcernKind::Suggestion { suggestion }, Choice::Keep) => {
-                drop(self.accept_suggestion(place, caller, suggestion)?);
+            (Stale { memory, .. } | Concurrent { memory }, _) => {
+                memories.confirm(place, caller, &id(memory)).map(drop)
             }
-            (ConcernKind::Suggestion { suggestion }, Choice::Forget) => {
-                self.dismiss_suggestion(suggestion)?
+            (Revisit { memory }, _) => {
+                let status = Some(DecisionStatus::Active.to_string());
+                let active = Draft { status, ..Draft::default() };
+                memories.edit(place, caller, &id(memory), None, active).map(drop)
             }
-            _ => {
-                let choices: Vec<_> = concern.choices.iter().map(|it| it.as_str()).collect();
-                return Err(Error::BadChoice {
-                    id: concern.id.to_string(),
-                    choices: choices.join(", ").to_string(),
-                });
+            (Suggestion { suggestion }, _) => {
+                effects.extend(self.dismiss_suggestion(suggestion)?);
+                Ok(())
             }
-        }
-        Ok(())
+        };
+        Ok(memories.as_action(Operation::Review, settle)?.1)
     }
 
-    /// The conflicts and then the likely duplicates among `memories`, the latest first.
-    fn rivalries(
+    /// Looks at the files of some of the memories that review does not reach by itself, and goes
+    /// on from there the next time. It is the worker's job.
+    pub fn sweep_for_stale(&self) -> Result<()> {
+        let meta = |key| Ok::<_, Error>(self.store.meta::<String>(key)?.unwrap_or_default());
+        let last = meta(SWEPT_AT)?.parse().ok().and_then(Time::from_millis);
+        if last.is_some_and(|at| at <= Time::now() && Time::now().since(at) < SWEEP_PAUSE) {
+            return Ok(());
+        }
+        let (doubts, from) = (self.store.doubts(self.access), meta(SWEPT_TO)?.parse().ok());
+        let due = doubts.with_files(None, from, MAX_SWEPT)?;
+        if from.is_none() && due.len() <= MAX_LOOKED_AT {
+            return Ok(());
+        }
+        let memories = self.whole(due.iter().map(|(id, _)| *id))?;
+        let listed = Vec::from_iter(&memories);
+        let stale = Memories::new(self.workspace).stale_files(&listed, None, false)?;
+        let next = due.get(MAX_SWEPT - 1).map(|(_, change)| change.to_string());
+        Ok(self.store.write(|| {
+            for (memory, files) in memories.iter().zip(stale) {
+                doubts.note_stale(memory.id, !files.is_empty())?;
+            }
+            self.store.set_meta(SWEPT_TO, &next.unwrap_or_default())?;
+            self.store.set_meta(SWEPT_AT, &Time::now().millis().to_string())
+        })?)
+    }
+
+    fn entries(
         &self,
         project: Option<&ProjectId>,
-        memories: &[Memory],
-    ) -> Result<Vec<ConcernKind>> {
-        let by_id: HashMap<_, _> = memories.iter().map(|it| (it.id, it)).collect();
-        let (mut kinds, mut seen) = (Vec::new(), HashSet::new());
-        let sorts = [
-            (Relation::contradicts(), ConcernKind::Conflict as fn(_) -> _),
-            (Relation::duplicates(), ConcernKind::Duplicate),
-        ];
-        for (label, kind) in sorts {
-            for link in
-                self.store.graph(self.access).relations(project, Some(&label))?.into_iter().rev()
-            {
-                if let (Node::Memory(from), Node::Memory(to)) = (link.body.from, link.body.to)
-                    && let Some((&newer, &older)) = by_id.get(&from).zip(by_id.get(&to))
-                    && seen.insert((from.min(to), from.max(to)))
-                {
-                    kinds.push(kind(Box::new(Rivals {
-                        newer: newer.clone(),
-                        older: older.clone(),
-                    })));
-                }
+        place: Option<&Place>,
+    ) -> Result<Vec<(Tray, Entry)>> {
+        let mut entries: Vec<(Tray, Entry)> = Vec::new();
+        for it in self.store.proposals(self.access).waiting()? {
+            if it.memory.note.project.as_ref().zip(project).is_none_or(|(a, b)| a == b) {
+                entries.push((Tray::Proposals, ConcernKind::Proposal(it.into()).into()));
             }
         }
-        Ok(kinds)
+        let mut rivals = self.store.doubts(self.access).rivals(project)?;
+        let (mut seen, conflict) = (HashSet::new(), Relation::contradicts());
+        rivals.sort_by_key(|(label, ..)| *label != conflict);
+        for (label, newer, older) in rivals {
+            if seen.insert((newer.min(older), newer.max(older))) {
+                let tray = if label == conflict { Tray::Conflicts } else { Tray::Duplicates };
+                entries.push((tray, Entry::Pair { newer, older }));
+            }
+        }
+        entries
+            .extend(self.doubts(project, place)?.into_iter().map(|it| (Tray::Doubts, it.into())));
+        for suggestion in self.suggestions(project)? {
+            entries.push((Tray::Suggestions, ConcernKind::Suggestion { suggestion }.into()));
+        }
+        Ok(entries)
+    }
+
+    /// The concerns about single memories, the latest first.
+    fn doubts(
+        &self,
+        project: Option<&ProjectId>,
+        place: Option<&Place>,
+    ) -> Result<Vec<ConcernKind>> {
+        let doubts = self.store.doubts(self.access);
+        let mut ids = doubts.unsettled(project)?;
+        ids.extend(doubts.with_files(project, None, MAX_LOOKED_AT)?.into_iter().map(|it| it.0));
+        ids.extend(doubts.noted_stale(project, MAX_LOOKED_AT)?);
+        ids.sort_unstable();
+        ids.dedup();
+        let mut memories = self.whole(ids)?;
+        memories.sort_by_key(|memory| Reverse(memory.revision.at));
+        let listed = Vec::from_iter(&memories);
+        let stale = Memories::new(self.workspace).stale_files(&listed, place, false)?;
+        let concern = |(memory, files): (Box<Memory>, Vec<_>)| {
+            if memory.concurrent {
+                Some(ConcernKind::Concurrent { memory })
+            } else if !files.is_empty() {
+                Some(ConcernKind::Stale { memory, files })
+            } else {
+                is_to_revisit(&memory).then_some(ConcernKind::Revisit { memory })
+            }
+        };
+        Ok(memories.into_iter().map(Box::new).zip(stale).filter_map(concern).collect())
+    }
+
+    /// The concern of an entry, unless one of its memories is damaged.
+    fn read(&self, (tray, entry): (Tray, Entry)) -> Result<Option<Concern>> {
+        let pair = match entry {
+            Entry::Whole(concern) => return Ok(Some(*concern)),
+            Entry::Pair { newer, older } => self.whole([newer, older])?,
+        };
+        let Ok([newer, older]) = <[Memory; 2]>::try_from(pair) else { return Ok(None) };
+        let rivals = Box::new(Rivals { newer, older });
+        Ok(Some(match tray {
+            Tray::Conflicts => ConcernKind::Conflict(rivals).into(),
+            _ => ConcernKind::Duplicate(rivals).into(),
+        }))
+    }
+
+    fn whole(&self, ids: impl IntoIterator<Item = MemoryId>) -> Result<Vec<Memory>> {
+        let memories = self.store.memories(self.access);
+        let found = ids.into_iter().filter_map(|id| memories.get(id).transpose());
+        Ok(found.collect::<keepwell_store::Result<_>>()?)
     }
 }
 

@@ -62,7 +62,9 @@ impl Memories<'_> {
         if !caller.is_user() && stands(old) && old.concurrent {
             return Ok(Some(old.clone()));
         }
-        self.revise(old.id, note, state).map(Some)
+        let new = self.revise(old.id, note, state)?;
+        self.drop_outdated_flags(&new, note.text != old.note.text)?;
+        Ok(Some(new))
     }
 
     /// Runs a change to the memory `id` as one transaction, which is kept even if all that came of

@@ -12,7 +12,9 @@ use serde::Serialize;
 use crate::compare::Likeness;
 use crate::files::Seen;
 use crate::links::{Similar, only_overrides};
-use crate::{Caller, Draft, Memories, Result, compare, files, rules, subsystem};
+use crate::{
+    ActionId, Caller, Draft, Memories, Operation, Result, compare, files, rules, subsystem,
+};
 
 named_enum! {
     /// What a save came to.
@@ -44,6 +46,9 @@ pub struct Saved {
     pub conflicts: Vec<Brief>,
     /// The memory whose place it took.
     pub replaced: Option<Brief>,
+    /// The action to undo it by, unless nothing changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionId>,
     /// The memory, as it is stored.
     pub memory: Memory,
 }
@@ -52,7 +57,7 @@ impl Saved {
     /// The result of a change that waits in review, while `memory` stays as it is.
     pub(crate) fn proposed(memory: Memory) -> Self {
         let (outcome, conflicts) = (Outcome::Proposed, Vec::new());
-        Self { id: memory.id, outcome, conflicts, replaced: None, memory }
+        Self { id: memory.id, outcome, conflicts, replaced: None, action: None, memory }
     }
 }
 
@@ -66,6 +71,18 @@ pub(crate) struct Change<'a> {
     here: &'a ProjectId,
     branch: Option<String>,
     seen: Seen,
+}
+
+impl<'a> Change<'a> {
+    /// A change that leaves the text of `note` as it is, and so has nothing to look at.
+    pub(crate) fn of_fields(
+        draft: &'a Draft,
+        caller: &'a Caller,
+        note: &Note,
+        here: &'a ProjectId,
+    ) -> Self {
+        Self { draft, caller, text: note.text.clone(), here, branch: None, seen: Seen::default() }
+    }
 }
 
 impl Memories<'_> {
@@ -84,7 +101,7 @@ impl Memories<'_> {
         let change = self.prepare(place, caller, &draft, draft.project.as_ref())?;
         let fresh = self.changed(&change, Note::default())?;
         let similar = self.resembling(&fresh)?;
-        self.workspace.write(|| {
+        self.saving(Operation::Save, || {
             let replaced = draft.replaces.as_deref().map(|id| self.find(id)).transpose()?;
             let existing = self.existing(&draft, &fresh, &similar)?;
             let (outcome, mut note) = match (&existing, &replaced) {
@@ -143,9 +160,26 @@ impl Memories<'_> {
                 outcome,
                 conflicts,
                 replaced: replaced.as_ref().map(Brief::from),
+                action: None,
                 memory,
             })
         })
+    }
+
+    /// The audiences that a memory can be given here.
+    pub fn audiences(&self) -> Vec<Audience> {
+        let is_kept = |it: &Audience| *it != Audience::Local || self.home.member().is_none();
+        Audience::ALL.iter().copied().filter(is_kept).collect()
+    }
+
+    /// Runs the write of a save or an edit as an action.
+    pub(crate) fn saving(
+        &self,
+        operation: Operation,
+        write: impl FnOnce() -> Result<Saved>,
+    ) -> Result<Saved> {
+        let (saved, action) = self.as_action(operation, |_| write())?;
+        Ok(Saved { action, ..saved })
     }
 
     /// Checks and redacts a draft's text, and looks at the files and the branch of `project`.

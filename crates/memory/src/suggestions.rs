@@ -1,13 +1,13 @@
 //! Capture with no model: corrections that last or recur, offered for review as rules.
 
 use keepwell_model::{Citation, Kind, Note, Origin, ProjectId};
-use keepwell_store::{FindingFilter, StandingCorrection, StoredFinding};
+use keepwell_store::{Effect, EffectKind, FindingFilter, StandingCorrection, StoredFinding};
 use keepwell_workspace::Place;
 use schemars::JsonSchema;
 use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Caller, Draft, Memories, Result, Review, Saved};
+use crate::{Caller, Draft, Memories, Operation, Result, Review, Saved};
 
 /// Something the user typed that reads like a rule.
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -26,6 +26,14 @@ pub struct Suggestion {
     /// Each saying of it.
     #[serde(skip)]
     findings: Vec<StoredFinding>,
+}
+
+impl Suggestion {
+    /// The other times that it was said, the latest first: where, and in which words.
+    pub fn earlier(&self) -> impl Iterator<Item = (&Citation, &str)> {
+        let earlier = self.findings.iter().filter(|it| it.cite != self.cite);
+        earlier.filter_map(|it| Some((&it.cite, it.correction()?.said.text.as_str())))
+    }
 }
 
 impl Review<'_> {
@@ -88,19 +96,23 @@ impl Review<'_> {
             ..Draft::saying(&suggestion.text)
         };
         let saved = Memories::new(self.workspace).remember(place, caller, draft)?;
-        self.dismiss_suggestion(suggestion)?;
-        Ok(saved)
+        self.store.write(|| {
+            let (label, batch) = (Operation::Review.as_str(), saved.action.map(Into::into));
+            let effects = self.dismiss_suggestion(suggestion)?;
+            let batch = self.store.batches().note_effects(label, batch, &effects)?;
+            Ok(Saved { action: batch.map(Into::into), ..saved })
+        })
     }
 
     /// Keeps a suggestion from being made again, and its corrections from being served.
-    pub fn dismiss_suggestion(&self, suggestion: &Suggestion) -> Result<()> {
-        Ok(self.store.write(|| {
-            self.store.captures().answer(&suggestion.id)?;
-            suggestion
-                .findings
-                .iter()
-                .try_for_each(|it| self.store.findings(self.access).dismiss(it))
-        })?)
+    pub(crate) fn dismiss_suggestion(&self, suggestion: &Suggestion) -> Result<Vec<Effect>> {
+        self.store.captures().answer(&suggestion.id)?;
+        let mut effects = vec![Effect::new(EffectKind::Answered, &suggestion.id, None)];
+        for finding in &suggestion.findings {
+            self.store.findings(self.access).dismiss(finding)?;
+            effects.push(Effect::new(EffectKind::Dismissed, &finding.id, finding.project.as_ref()));
+        }
+        Ok(effects)
     }
 }
 

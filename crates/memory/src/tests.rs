@@ -1,9 +1,11 @@
 //! The memories, over a bare workspace and with no other room.
 
-use keepwell_model::{Coded, Scope};
-use keepwell_workspace::{Asker, BUSY_TIMEOUT, Projects, Workspace};
+use std::collections::BTreeSet;
 
-use crate::{Caller, Draft, Memories, Outcome};
+use keepwell_model::{Coded, MemoryId, Note, Scope, State};
+use keepwell_workspace::{Asker, BUSY_TIMEOUT, Paging, Projects, Workspace};
+
+use crate::{Caller, Cleanup, Concern, ConcernKind, Draft, Memories, Outcome, Review};
 
 #[test]
 fn a_second_save_under_a_key_revises_the_first_and_can_be_undone() {
@@ -37,4 +39,39 @@ fn an_agent_cannot_find_anothers_memory_by_its_id() {
     };
     assert_eq!(find_as("reviewer"), Ok("Review tests first".into()));
     assert_eq!(find_as("coder"), Err("not_found"));
+}
+
+#[test]
+fn what_arrives_is_compared_with_all_that_came_with_it_and_with_the_latest_of_the_rest() {
+    let home = tempfile::tempdir().unwrap();
+    let workspace = Workspace::at(home.path()).unwrap();
+    let (memories, cleanup) = (Memories::new(&workspace), Cleanup::new(&workspace));
+    // As a sync stores them: with no save to compare them.
+    let store = |texts: &[&str]| {
+        for text in texts {
+            let note = Note { text: (*text).into(), scope: Scope::Global, ..Note::default() };
+            memories.revise(MemoryId::random(), &note, State::Current).unwrap();
+        }
+    };
+    store(&["The API listens on port 80", "Orders run on Postgres 14", "Invoices go out monthly"]);
+    let before = cleanup.last_change().unwrap();
+    store(&[
+        "Retry 3 times",
+        "Orders run on Postgres 16",
+        "The API listens on port 90",
+        "Retry 4 times",
+    ]);
+
+    let flagged = |max_compared| {
+        cleanup.flag_conflicts(before, max_compared).unwrap();
+        let concerns = Review::new(&workspace).concerns(None, None, Paging::ALL).unwrap().results;
+        let older = |concern: Concern| match concern.kind {
+            ConcernKind::Conflict(rivals) => rivals.older.note.text,
+            other => panic!("{other:?}"),
+        };
+        BTreeSet::from_iter(concerns.into_iter().map(older))
+    };
+    assert_eq!(Vec::from_iter(flagged(0)), ["Retry 3 times"]);
+    assert_eq!(Vec::from_iter(flagged(2)), ["Orders run on Postgres 14", "Retry 3 times"]);
+    assert_eq!(flagged(3).len(), 3);
 }

@@ -1,15 +1,16 @@
 //! Flagging the conflicts of memories that came by an import or a sync, which no save here saw.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use keepwell_model::{Memory, MemoryId, Note, ProjectId, Relation, Scope, Time};
 use keepwell_workspace::Projects;
 
 use crate::compare::Likeness;
 use crate::judge::Budget;
-use crate::{Cleanup, Error, Memories, Result, pairs};
+use crate::pairs::{Pair, Scan};
+use crate::{Cleanup, Error, Memories, Result};
 
-/// How many of a project's latest memories are compared. Each takes about 20 KB meanwhile.
+/// With how many of a project's latest other memories those that arrive are compared.
 const MAX_COMPARED: usize = 5_000;
 
 /// Few enough that no other writer waits long.
@@ -21,34 +22,72 @@ impl Cleanup<'_> {
         Ok(self.store.memories(self.access).last_change()?)
     }
 
-    /// Flags the conflicts within a project of each memory that has changed since `change`.
+    /// Flags the conflicts within a project of each memory that has changed since `change`, and
+    /// takes back the flags that those changes have ended.
     pub fn flag_conflicts_since(&self, change: u64) -> Result<()> {
-        let mut arrived: HashMap<Option<ProjectId>, HashSet<MemoryId>> = HashMap::new();
+        self.flag_conflicts(change, MAX_COMPARED)
+    }
+
+    pub(crate) fn flag_conflicts(&self, change: u64, max_compared: usize) -> Result<()> {
+        let (mut projects, mut revised) = (BTreeSet::new(), Vec::new());
         self.store.memories(self.access).each_changed(change, |_, memory| {
             if memory.holds(Time::now()) {
-                arrived.entry(memory.note.project).or_default().insert(memory.id);
+                revised.extend((memory.revision.counter > 1).then_some(memory.id));
+                projects.insert(memory.note.project);
             }
             Ok::<_, Error>(())
         })?;
-        for (project, ids) in &arrived {
-            if Projects::new(self.workspace).require_included(project.as_ref()).is_err() {
-                continue;
-            }
-            let mut memories = self.own_memories(project.as_ref(), None)?;
-            memories.truncate(MAX_COMPARED);
-            memories.reverse();
-            let has_arrived = |memory: &Memory| ids.contains(&memory.id);
-            let mut pairs = pairs::among(self.workspace, &memories, has_arrived, Budget::ARRIVALS);
-            pairs.retain(|pair| pair.likeness == Likeness::Conflict);
-            for pairs in pairs.chunks(FLAGS_PER_WRITE) {
-                self.workspace.write(|| {
-                    pairs.iter().try_for_each(|it| {
-                        self.flag_if_new(&memories[it.older], &memories[it.newer])
-                    })
-                })?;
+        for ids in revised.chunks(FLAGS_PER_WRITE) {
+            self.workspace.write(|| ids.iter().try_for_each(|&id| self.recheck_flags(id)))?;
+        }
+        for project in projects.iter().map(Option::as_ref) {
+            if Projects::new(self.workspace).require_included(project).is_ok() {
+                self.flag_conflicts_in(project, change, max_compared)?;
             }
         }
         Ok(())
+    }
+
+    fn flag_conflicts_in(
+        &self,
+        project: Option<&ProjectId>,
+        change: u64,
+        max_compared: usize,
+    ) -> Result<()> {
+        let (mut nums, mut arrived) = (Vec::new(), HashSet::new());
+        for (num, changed) in self.own_memories(project, None)? {
+            // An import keeps its dates, so what has arrived need not be among the latest.
+            if changed > change {
+                arrived.insert(num);
+            } else if nums.len() - arrived.len() == max_compared {
+                continue;
+            }
+            nums.push(num);
+        }
+        nums.reverse();
+        let mut scan = Scan::new(self.workspace, nums);
+        while let Some((_, pairs)) = scan.advance(|num| arrived.contains(&num))? {
+            self.flag_all(&scan, pairs)?;
+        }
+        self.flag_all(&scan, scan.judge(Budget::ARRIVALS))
+    }
+
+    fn flag_all(&self, scan: &Scan<'_>, mut pairs: Vec<Pair>) -> Result<()> {
+        pairs.retain(|pair| pair.likeness == Likeness::Conflict);
+        let flag = |&pair: &Pair| match scan.both(pair)? {
+            Some([older, newer]) => self.flag_if_new(&older, &newer),
+            None => Ok(()),
+        };
+        let mut writes = pairs.chunks(FLAGS_PER_WRITE);
+        writes.try_for_each(|pairs| self.workspace.write(|| pairs.iter().try_for_each(flag)))
+    }
+
+    fn recheck_flags(&self, id: MemoryId) -> Result<()> {
+        let memories = Memories::new(self.workspace);
+        let Some(memory) = memories.holding(id)? else { return Ok(()) };
+        let history = self.store.memories(self.access).history(id)?;
+        let was_reworded = history.iter().any(|(_, note)| note.text != memory.note.text);
+        memories.drop_outdated_flags(&memory, was_reworded)
     }
 
     /// Flags a conflict, unless it is known or settled, or a memory has changed meanwhile.

@@ -3,8 +3,9 @@
 mod arrivals;
 mod noise;
 mod plan;
+mod survey;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use keepwell_model::{
     Body, Brief, Key, Kind, Memory, MemoryId, Node, Note, ProjectId, RecordId, Relation, Scope,
@@ -16,11 +17,11 @@ use serde::Serialize;
 
 use self::plan::Plan;
 use crate::action::Move;
-use crate::judge::Budget;
 use crate::pairs::Pair;
-use crate::{Action, Caller, Cleanup, Error, LanguageModel, Memories, Result, links, pairs};
-
-const BATCH: &str = "reflect";
+use crate::{
+    Action, ActionId, Caller, Cleanup, Error, LanguageModel, Memories, Operation, Result, batch,
+    links,
+};
 
 /// How many of the latest conflicts, and of the latest memories, the model is asked about.
 const MAX_CONFLICTS: usize = 100;
@@ -64,12 +65,28 @@ pub struct Reflection {
     pub changes: Vec<Proposal>,
     /// Memories that seem to apply everywhere. Promoting them is left to the user.
     pub promotions: Vec<Brief>,
+    /// How many more do.
+    pub more_promotions: usize,
+    /// Whether there was so much to do that the newer memories are left to the next reflection.
+    pub partial: bool,
     /// Why it may not be applied.
     pub refusal: Option<String>,
     /// Why it is the offline tier's, though the language model was asked for.
     pub fallback: Option<String>,
     #[serde(skip)]
     seen: Vec<Memory>,
+}
+
+impl Reflection {
+    /// What tells it from any plan that would do otherwise.
+    pub fn fingerprint(&self) -> String {
+        batch::fingerprint(&serde_json::json!(self.changes).to_string(), &self.seen)
+    }
+
+    /// Fails unless it is the plan that was previewed.
+    pub fn require(&self, fingerprint: &str) -> Result<&Self> {
+        (self.fingerprint() == fingerprint).then_some(self).ok_or(Error::PlanChanged)
+    }
 }
 
 /// The pairs that resemble each other and are not settled, by their positions, the lower first.
@@ -85,12 +102,11 @@ impl Cleanup<'_> {
         agent: Option<&str>,
         tier: Tier,
     ) -> Result<Reflection> {
-        let mut memories = self.own_memories(project, agent)?;
-        memories.reverse();
-        let (mut plan, mut open) = (Plan::new(&memories), Open::new());
-        for pair in pairs::among(self.workspace, &memories, |_| true, Budget::REFLECTION) {
-            if !self.is_settled(&memories[pair.older], &memories[pair.newer])? && !plan.merge(pair)
-            {
+        let survey = self.survey(project, agent, (tier == Tier::Llm).then_some(MAX_MEMORIES))?;
+        let memories = &survey.memories;
+        let (mut plan, mut open) = (Plan::new(memories, survey.total), Open::new());
+        for pair in survey.pairs {
+            if !plan.merge(pair) {
                 open.insert((pair.older, pair.newer), pair);
             }
         }
@@ -107,23 +123,26 @@ impl Cleanup<'_> {
             }
         }
 
-        let mut promotions = Vec::new();
-        for memory in plan.left().map(|at| &memories[at]) {
-            promotions.extend(self.applies_everywhere(&memory.note)?.then(|| Brief::from(memory)));
-        }
+        let goes = |it: &&Move| !matches!(it.action, Action::Conflict | Action::Duplicate);
+        let gone: HashSet<_> =
+            plan.moves.iter().filter(goes).map(|it| memories[it.at].id).collect();
+        let mut promotions = survey.promotions;
+        promotions.retain(|it| !gone.contains(&it.id));
         let proposal = |&Move { action, at, other }: &Move| Proposal {
             action,
             memory: Brief::from(&memories[at]),
             other: other.map(|other| Brief::from(&memories[other])),
         };
-        let involved: HashSet<_> =
+        let involved: BTreeSet<_> =
             plan.moves.iter().flat_map(|it| it.other.into_iter().chain([it.at])).collect();
         Ok(Reflection {
             project: project.cloned(),
-            before: memories.len(),
-            after: plan.left().count(),
+            before: survey.total,
+            after: plan.after(),
             changes: plan.moves.iter().map(proposal).collect(),
             promotions,
+            more_promotions: survey.more_promotions,
+            partial: survey.is_partial,
             refusal: plan.refusal(),
             fallback,
             seen: involved.into_iter().map(|at| memories[at].clone()).collect(),
@@ -131,11 +150,11 @@ impl Cleanup<'_> {
     }
 
     /// Carries out a plan, whole or not at all. It fails if one of its memories has changed since.
-    pub fn apply_reflection(&self, plan: &Reflection) -> Result<()> {
+    pub fn apply_reflection(&self, plan: &Reflection) -> Result<Option<ActionId>> {
         if let Some(refusal) = &plan.refusal {
             return Err(Error::ReflectionRefused { refusal: refusal.to_string() });
         }
-        self.in_batch(BATCH, plan.project.as_ref(), &plan.seen, || {
+        self.in_batch(Operation::Reflect, plan.project.as_ref(), &plan.seen, || {
             for Proposal { action, memory, other } in &plan.changes {
                 let (id, other) = (memory.id.to_string(), other.as_ref().map(|other| other.id));
                 match (action, other) {
@@ -164,7 +183,7 @@ impl Cleanup<'_> {
 
     /// Takes back the last reflection on a project, or on the global memories.
     pub fn undo_reflection(&self, project: Option<&ProjectId>) -> Result<Reverted> {
-        self.undo_batch(BATCH, project)
+        self.undo_batch(Operation::Reflect, project)
     }
 
     /// Has the model settle the conflicts that the rules found, then look for what they cannot see.

@@ -18,6 +18,8 @@ const MIN_LEFT: usize = 30;
 #[derive(Clone)]
 pub(super) struct Plan<'a> {
     pub(super) memories: &'a [Memory],
+    /// How many there are, with those that are not at hand since nothing would happen to them.
+    total: usize,
     pub(super) moves: Vec<Move>,
     gone: HashSet<usize>,
     /// Those that others have given way to.
@@ -26,9 +28,9 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// A plan that retires the noise.
-    pub(super) fn new(memories: &'a [Memory]) -> Self {
-        let mut plan =
-            Self { memories, moves: Vec::new(), gone: HashSet::new(), heirs: HashSet::new() };
+    pub(super) fn new(memories: &'a [Memory], total: usize) -> Self {
+        let (moves, gone, heirs) = Default::default();
+        let mut plan = Self { memories, total, moves, gone, heirs };
         for at in (0..memories.len()).filter(|&at| noise::is_noise(&memories[at])) {
             plan.remove(Action::Retire, at, None);
         }
@@ -40,9 +42,14 @@ impl<'a> Plan<'a> {
         (0..self.memories.len()).filter(|at| !self.gone.contains(at))
     }
 
+    /// How many of all stay.
+    pub(super) fn after(&self) -> usize {
+        self.total - self.gone.len()
+    }
+
     /// Why it may not be applied.
     pub(super) fn refusal(&self) -> Option<String> {
-        let (before, after) = (self.memories.len(), self.left().count());
+        let (before, after) = (self.total, self.after());
         if after == 0 && before > 0 {
             Some("it would leave no memory at all".into())
         } else if before >= GUARDED_FROM && after * 100 < before * MIN_LEFT {
@@ -130,6 +137,16 @@ impl<'a> Plan<'a> {
         }
         goes
     }
+}
+
+/// Whether a plan would retire a memory.
+pub(super) fn retires(memory: &Memory) -> bool {
+    noise::is_noise(memory) && may_go(&memory.note)
+}
+
+/// Whether a plan would make one memory of an older and a newer.
+pub(super) fn merges(both: &[Memory; 2], likeness: Likeness) -> bool {
+    Plan::new(both, both.len()).merge(Pair { older: 0, newer: 1, likeness })
 }
 
 /// What someone has vouched for stays.
