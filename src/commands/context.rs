@@ -75,10 +75,7 @@ fn injected(
     session: Option<&str>,
     context: &Context,
 ) -> Result<()> {
-    // A session that has only just begun is not in the archive, and is known by its whole id.
-    let find = |id: &str| {
-        keepwell.find_session(id).map(|it| it.id).or_else(|error| id.parse().map_err(|_| error))
-    };
+    let find = |id| keepwell.recall().session_named(id);
     let deliveries =
         Journals::new(keepwell.home()).injected(place, session.map(find).transpose()?.as_ref());
     context.print(&json!({ "results": deliveries }), |out| {

@@ -49,6 +49,12 @@ pub(crate) fn run(Args { llm, batch }: Args, context: &Context) -> Result<()> {
                 step.styled(DIM)
             )?;
         }
+        if plan.more_promotions > 0 {
+            writeln!(out, "{} more may apply everywhere.\n", plan.more_promotions)?;
+        }
+        if plan.partial {
+            writeln!(out, "There is more to do than one run takes on; run it again afterwards.")?;
+        }
         let before = count(plan.before, "memory");
         match &plan.refusal {
             Some(refusal) => {

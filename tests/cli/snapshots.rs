@@ -135,6 +135,7 @@ snapshots! {
         memory confirm <deploys>
         memory undo <deploys>
         memory history <deploys>
+        memory feedback <deploys> not-useful
         given remember 'Releases are continuous' => <releases>
         memory replace <deploys> <releases>
         memory promote <releases>

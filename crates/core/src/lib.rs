@@ -120,12 +120,17 @@ pub use keepwell_memory::{
     Pause, Proposal, Pruning, Publication, Reflection, Review, Rivals, Saved, Step, Subject,
     Suggestion, Tier,
 };
+pub use keepwell_memory::{
+    ActionId, Alteration, Aspect, Basis, Changed, Difference, Explored, Inbox, Phrase, Receipt,
+    StaleEdit, Tray,
+};
 pub use keepwell_model::{self as model, Brief, Cautions, Class, Coded, FileChange, StaleFile};
 pub use keepwell_providers::decisions::{DecisionProvider, Judgement, Relationship};
 pub use keepwell_recall::{
     Briefed, Briefing, Delivery, FindingKind, Findings, Injection, Journals, ListedFinding,
     Listener, Moment, Recall, Recalled, Section, ServedFindings, StatusLine, quote,
 };
+pub use keepwell_recall::{Feedback, Quotation, Told, ToldSession};
 pub use keepwell_remotes as remotes;
 pub use keepwell_search::{
     Assist, AssistStatus, Encoder, Highlighter, Hit, Item, Layer, ModelState, ModelStatus, Models,

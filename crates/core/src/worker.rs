@@ -35,6 +35,7 @@ const JOBS: &[(&str, Job)] = &[
     }),
     (CAPTURE_TASK, |keepwell| Ok(keepwell.capture().work()?)),
     ("findings", |keepwell| Ok(keepwell.findings().update()?)),
+    ("review", |keepwell| Ok(keepwell.review().sweep_for_stale()?)),
     (SYNC_TASK, sync),
     (crate::events::TASK, |keepwell| keepwell.webhooks().work()),
     ("backups", |keepwell| Ok(keepwell.backups().work()?)),

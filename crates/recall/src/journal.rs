@@ -244,6 +244,11 @@ impl Journals<'_> {
         journals(self.home).into_iter().flat_map(|(_, path)| deliveries(path))
     }
 
+    /// The same for one session.
+    pub(crate) fn of_session(&self, session: &SessionId) -> Vec<Delivery> {
+        deliveries(path(self.home, session))
+    }
+
     /// Whether `what` falls to `by` in a session: it does if `by` was the first to claim it.
     pub fn claim(&self, session: &SessionId, what: &str, by: &str) -> bool {
         Journal::open(self.home, Some(session)).claim(what, by).is_none_or(|first| first == by)
@@ -282,7 +287,7 @@ impl Journals<'_> {
     /// What hooks put before the agent in a session, or in the latest one at `place`.
     pub fn injected(&self, place: &Place, session: Option<&SessionId>) -> Vec<Delivery> {
         match session {
-            Some(session) => deliveries(path(self.home, session)),
+            Some(session) => self.of_session(session),
             None => {
                 let latest_first = BTreeSet::from_iter(journals(self.home)).into_iter().rev();
                 let mut sessions = latest_first.map(|(_, path)| deliveries(path));
@@ -298,9 +303,7 @@ fn deliveries(path: PathBuf) -> Vec<Delivery> {
     // On Windows, a file that a hook has locked cannot be read at all.
     let read = |file: File| file.lock_shared().and_then(|()| io::read_to_string(&file));
     let text = File::open(path).and_then(read).unwrap_or_default();
-    parse(&text)
-        .filter_map(|line| if let Line::Delivery(it) = line { Some(it) } else { None })
-        .collect()
+    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 fn journals(home: &Home) -> Vec<(Time, PathBuf)> {

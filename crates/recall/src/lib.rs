@@ -11,6 +11,7 @@ pub mod quote;
 mod rooms;
 #[cfg(test)]
 mod tests;
+mod told;
 
 pub use briefing::{Briefed, Briefing, Section, StatusLine};
 pub use error::{Error, Result};
@@ -20,3 +21,4 @@ pub use journal::{Delivery, Injection, Moment};
 pub use keepwell_findings::FindingKind;
 pub use listener::Listener;
 pub use rooms::{Findings, Journals, Recall};
+pub use told::{Feedback, Quotation, Told, ToldSession};

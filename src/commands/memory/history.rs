@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use keepwell_core::{FieldChange, Keepwell, Step};
-use serde_json::{Value, json};
+use keepwell_core::{Keepwell, Phrase, Step};
+use serde_json::json;
 use similar::{ChangeTag, TextDiff};
 
 use crate::context::Context;
@@ -21,13 +21,9 @@ pub(super) fn run(args: &Args, keepwell: &Keepwell, context: &Context) -> Result
     let steps = keepwell.memories().history(&args.id)?;
     context.print(&json!({ "results": steps }), |out| {
         let zone = keepwell.zone();
-        for Step { revision, note, changes, .. } in &steps {
-            let facts = format!(
-                "{} · {} · {}",
-                revision.state,
-                when(Some(revision.at), &zone),
-                revision.author
-            );
+        for Step { revision, note, who, phrases, .. } in &steps {
+            let facts =
+                format!("{} · {} · {}", revision.state, when(Some(revision.at), &zone), who.safe());
             writeln!(
                 out,
                 "{} {}",
@@ -37,12 +33,12 @@ pub(super) fn run(args: &Args, keepwell: &Keepwell, context: &Context) -> Result
             if revision.parents.is_empty() {
                 writeln!(out, "  {}", note.text.safe())?;
             }
-            for FieldChange { field, from, to, .. } in changes {
-                match (from, to) {
-                    (Value::String(from), Value::String(to)) if field == "text" => {
-                        writeln!(out, "  {}", diff(from, to))?
-                    }
-                    _ => writeln!(out, "  {}", format!("{field}: {from} → {to}").safe())?,
+            for Phrase { did, rewording, .. } in
+                phrases.iter().filter(|_| !revision.parents.is_empty())
+            {
+                match rewording {
+                    Some([from, to]) => writeln!(out, "  {did}: {}", diff(from, to))?,
+                    None => writeln!(out, "  {}", did.safe())?,
                 }
             }
         }

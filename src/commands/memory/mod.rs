@@ -10,10 +10,12 @@ mod review;
 
 use anyhow::Result;
 use keepwell_core::model::{Audience, Memory, Scope, State};
-use keepwell_core::{Draft, Field};
+use keepwell_core::{Draft, Feedback, Field};
+use serde_json::json;
 
 use self::fields::{CallerArgs, FieldArgs, read_text};
 use crate::context::Context;
+use crate::output::Styled;
 
 /// List, change and review memories
 #[derive(clap::Args)]
@@ -79,6 +81,12 @@ enum Action {
         theirs: bool,
     },
     Publish(publish::Args),
+    /// Say that a memory or a finding which an agent was told here is wrong, or not useful
+    Feedback {
+        id: String,
+        /// wrong forgets or dismisses it; not-useful keeps it out of briefings and hooks here; useful ends that
+        feedback: Feedback,
+    },
     Review(review::Args),
     History(history::Args),
     /// Take back the last change to a memory, such as a forget
@@ -127,6 +135,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             done("Confirmed", keepwell.memories().confirm(&here()?, &caller, &id)?)
         }
         Action::Publish(args) => publish::run(&args, &caller, &keepwell, context),
+        Action::Feedback { id, feedback } => {
+            let action =
+                keepwell.recall().give_feedback(&caller, &here()?.project, &id, feedback)?;
+            let receipt = action.map(|it| keepwell.memories().receipt(it)).transpose()?;
+            let summary = receipt.map_or("Nothing had to change.".into(), |it| it.summary);
+            context.print(&json!({ "id": id, "feedback": feedback, "summary": summary }), |out| {
+                Ok(writeln!(out, "{}", summary.safe())?)
+            })
+        }
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),
         Action::Undo { id, to } => {

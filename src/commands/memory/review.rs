@@ -54,6 +54,9 @@ pub(super) fn run(
         while let Some(concern) = review()?.results.into_iter().find(|it| !passed.contains(&it.id))
         {
             describe(&mut anstream::stderr(), &concern, keepwell)?;
+            for (choice, effect) in &concern.effects {
+                context.note(format!("  {choice}: {effect}"));
+            }
             let Some(answer) =
                 context.prompt(&format!("{}, skip or quit?", choices(&concern, ", ")))?
             else {
@@ -61,7 +64,9 @@ pub(super) fn run(
             };
             let means = |word: &str| !answer.is_empty() && word.starts_with(&answer);
             match concern.choices.iter().find(|choice| means(choice.as_str())) {
-                Some(choice) => keepwell.review().resolve(&here, caller, &concern, *choice)?,
+                Some(choice) => {
+                    keepwell.review().resolve(&here, caller, &concern, *choice)?;
+                }
                 None if means("quit") => break,
                 None => passed.push(concern.id),
             }

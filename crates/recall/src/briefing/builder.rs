@@ -137,6 +137,10 @@ impl<'a> Builder<'a> {
                 part.waiting.remove(missed);
                 continue;
             };
+            if self.workspace.store().muted().has(item.name(), &self.place.project)? {
+                part.waiting.remove(missed);
+                continue;
+            }
             let heading = if part.text.is_empty() { section.heading() } else { "" };
             let cost = tokens(heading) + item.tokens;
             let is_rule_like = !matches!(section, Section::Handoff | Section::Tasks);

@@ -51,9 +51,12 @@ impl Recall<'_> {
         let mut items: Vec<Injection> = Vec::new();
         for Relevant { subject, why } in relevant {
             let findings = items.iter().filter(|item| item.finding.is_some()).count();
+            let is_muted =
+                |name: &str| self.store.muted().has(name, &listener.place.project).unwrap_or(false);
             let is_news = |name: &str, moments| {
                 !journal.has(listener, name, moments)
                     && items.iter().all(|item| item.name() != name)
+                    && !is_muted(name)
             };
             match subject {
                 Subject::Memory(memory) => {
@@ -95,7 +98,7 @@ impl Recall<'_> {
                         body += &line;
                         Some(())
                     };
-                    match earlier {
+                    match earlier.filter(|it| !is_muted(&it.id)) {
                         Some(earlier) => give(&finding, LATER, &why, EARLIER_TOKENS)
                             .and_then(|()| give(&earlier, EARLIER, "the one above changed it", 0)),
                         None => give(&finding, "", &why, 0),
