@@ -15,12 +15,15 @@ const STYLE: &str = concat!(
     include_str!("assets/reader.css"),
     include_str!("assets/figures.css"),
     include_str!("assets/pages.css"),
+    include_str!("assets/memory.css"),
 );
+
+const SCRIPT: &str = concat!(include_str!("assets/script.js"), include_str!("assets/memory.js"));
 
 /// Each file's name, type and text.
 const FILES: [(&str, &str, &str); 3] = [
     ("style.css", "text/css; charset=utf-8", STYLE),
-    ("script.js", "text/javascript; charset=utf-8", include_str!("assets/script.js")),
+    ("script.js", "text/javascript; charset=utf-8", SCRIPT),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 

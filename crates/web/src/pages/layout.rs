@@ -11,7 +11,8 @@ use maud::{DOCTYPE, Markup, html};
 use super::assets::address;
 use super::kit::inline;
 use super::link::Link;
-use super::visit::{Unsaved, Visit};
+use super::unsaved::Unsaved;
+use super::visit::Visit;
 use crate::problem::{Code, Problem};
 use crate::sign_in::Wanted;
 
@@ -43,11 +44,13 @@ const MENU: [(&str, &[Entry]); 3] = [
         &[
             ("Memories", "/memories", "M6 4h12v17l-6-4-6 4z"),
             ("Review", "/review", "M5 21V4h13l-3 4.5 3 4.5H5"),
+            ("Tidy", "/tidy", "M4 6h16M7 12h10M10 18h4"),
             ("Tasks", "/tasks", "M4 4h16v16H4zM8 12l3 3 5-6"),
             ("Decisions", "/decisions", "M12 21v-8L5 5M12 13l7-8M5 10V5h5M19 10V5h-5"),
             ("Graph", "/graph", "M3 4h5v5H3zM16 7h5v5h-5zM8 16h5v5H8zM8 7l8 2M6 9l4 7"),
             ("Timeline", "/timeline", "M3 12a9 9 0 1 0 18 0a9 9 0 1 0-18 0M12 7v5l3 3"),
             ("Briefing", "/briefing", "M6 3h8l5 5v13H6zM10 12h5M10 16h5"),
+            ("Told", "/told", "M4 10v4h4l6 5V5l-6 5zM18 9a4 4 0 0 1 0 6"),
         ],
     ),
 ];
@@ -86,6 +89,7 @@ impl Visit<'_> {
                 }
                 main #content {
                     div.title { h1 { (title) } div.tools { (tools) } }
+                    (self.receipt())
                     (content)
                 }
             },
@@ -104,20 +108,18 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
     };
     let wanted = response.extensions().get().cloned();
     let wanted = wanted.unwrap_or(Wanted { next: next_page, was_refused: false });
-    let (title, content) = match problem.code {
+    let unsaved = response.extensions().get::<Unsaved>().map(|form| form.page(problem));
+    let (title, content) = unsaved.unwrap_or_else(|| match problem.code {
         Code::Unauthorized => ("Sign in", sign_in(wanted, problem)),
         Code::NotFound => ("Not found", refusal(problem)),
         Code::Forbidden => ("Not allowed", refusal(problem)),
         _ => ("That did not work", refusal(problem)),
-    };
+    });
     let page = html! {
         main.alone #content {
             (brand())
             h1 { (title) }
             (content)
-            @if let Some(Unsaved(text)) = response.extensions().get() {
-                label { "What you wrote was not saved" textarea rows="6" readonly { (text) } }
-            }
         }
     };
     *response.body_mut() = Body::from(document(title, page));

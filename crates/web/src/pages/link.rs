@@ -16,13 +16,34 @@ pub(super) struct Fields(Vec<(String, String)>);
 
 impl Fields {
     pub(super) fn parse(encoded: &[u8]) -> Self {
-        let tidy = |value: &str| value.trim().replace("\r\n", "\n");
-        let fields = form_urlencoded::parse(encoded).map(|(name, it)| (name.into(), tidy(&it)));
-        Self(fields.filter(|(_, value)| !value.is_empty()).collect())
+        form_urlencoded::parse(encoded).collect()
     }
 
     pub(super) fn get(&self, name: &str) -> Option<&str> {
-        self.0.iter().find(|field| field.0 == name).map(|field| &*field.1)
+        self.iter().find(|field| field.0 == name).map(|field| field.1)
+    }
+
+    /// Each value of a field that may be given many times.
+    pub(super) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.iter().filter(move |field| field.0 == name).map(|field| field.1)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Sets a field or, without a value, removes it.
+    pub(super) fn set(&mut self, name: &str, value: Option<impl Display>) {
+        self.0.retain(|field| field.0 != name);
+        self.0.extend(value.map(|value| (name.to_owned(), value.to_string())));
+    }
+}
+
+impl<N: Into<String>, V: AsRef<str>> FromIterator<(N, V)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(fields: I) -> Self {
+        let tidy = |value: &str| value.trim().replace("\r\n", "\n");
+        let fields = fields.into_iter().map(|(name, it)| (name.into(), tidy(it.as_ref())));
+        Self(fields.filter(|(_, value)| !value.is_empty()).collect())
     }
 }
 
@@ -64,8 +85,7 @@ impl Link {
 
     /// Sets a field or, without a value, removes it.
     pub(super) fn with_any(mut self, name: &str, value: Option<impl Display>) -> Self {
-        self.query.0.retain(|field| field.0 != name);
-        self.query.0.extend(value.map(|value| (name.to_owned(), value.to_string())));
+        self.query.set(name, value);
         self
     }
 

@@ -16,6 +16,7 @@ mod projects;
 mod search;
 mod sql;
 mod text;
+mod unsaved;
 mod visit;
 
 use axum::Router;
@@ -23,8 +24,10 @@ use axum::routing::get;
 
 use self::archive::{compare, costs, sessions, transcript};
 pub(crate) use self::layout::explain;
-use self::memory::{briefing, decisions, detail, form, graph, list, review, tasks, timeline};
-use self::visit::{action, page};
+use self::memory::{
+    actions, briefing, decisions, detail, form, graph, list, review, tasks, tidy, timeline, told,
+};
+use self::visit::{action, action_or, page};
 use crate::app::App;
 use crate::problem::{Code, Problem};
 
@@ -40,10 +43,20 @@ pub(crate) fn router() -> Router<App> {
         .route("/projects/{id}/file", page(file::show))
         .route("/costs", page(costs::show))
         .route("/compare", page(compare::show))
-        .route("/memories", page(list::show))
-        .route("/memories/new", page(form::blank).merge(action(form::add)))
-        .route("/memories/{id}", page(detail::show).merge(action(detail::change)))
-        .route("/memories/{id}/edit", page(form::filled).merge(action(form::edit)))
+        .route("/memories", page(list::show).merge(action(actions::change)))
+        .route("/memories/new", page(form::blank).merge(action_or(form::add, form::add_refused)))
+        .route("/memories/{id}", page(detail::show).merge(action(actions::change)))
+        .route(
+            "/memories/{id}/edit",
+            page(form::filled).merge(action_or(form::edit, form::edit_refused)),
+        )
+        .route(
+            "/memories/{id}/supersede",
+            page(form::successor).merge(action_or(form::supersede, form::supersede_refused)),
+        )
+        .route("/undo", action(actions::undo))
+        .route("/tidy", page(tidy::show).merge(action_or(tidy::apply, tidy::refused)))
+        .route("/told", page(told::show).merge(action(told::judge)))
         .route("/review", page(review::show).merge(action(review::resolve)))
         .route("/tasks", page(tasks::show))
         .route("/decisions", page(decisions::show))

@@ -3,11 +3,12 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::Path;
 use axum::extract::rejection::PathRejection;
 use axum::http::Uri;
-use axum::response::{IntoResponse, Redirect};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{MethodRouter, get, post};
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
@@ -15,9 +16,10 @@ use keepwell_core::model::{ProjectId, Time};
 use keepwell_core::{Keepwell, Paging, Period, SessionFilter};
 
 use super::link::{Fields, Link};
+use super::unsaved::Unsaved;
 use crate::app::App;
 use crate::caller::Caller;
-use crate::problem::{Problem, Result};
+use crate::problem::{Code, Problem, Result};
 use crate::{body, sign_in};
 
 /// How many items of a list a page has.
@@ -26,9 +28,14 @@ const PAGE: usize = 50;
 /// The one parameter of a route, if it has any.
 type Id = Result<Option<Path<String>>, PathRejection>;
 
-/// What someone wrote in a form that was refused.
-#[derive(Clone)]
-pub(super) struct Unsaved(pub(super) String);
+/// The field of an address that names the action which led there.
+pub(super) const DONE: &str = "done";
+
+/// Does what a form asks, and says where to go next.
+type Act = fn(&Visit<'_>) -> Result<Link>;
+
+/// Shows a form again as it was sent, with why it was refused.
+type Refill = fn(&Visit<'_>, &Problem) -> Result<Html<String>>;
 
 pub(super) struct Visit<'a> {
     pub(super) keepwell: &'a Keepwell,
@@ -38,7 +45,7 @@ pub(super) struct Visit<'a> {
     /// The `{id}` in it.
     pub(super) id: String,
     /// The query of a page, or the form of an action.
-    fields: Fields,
+    pub(super) fields: Fields,
     pub(super) zone: TimeZone,
 }
 
@@ -55,18 +62,52 @@ where
 }
 
 /// Answers POST by running `act`, then goes to the form's field `back`, or else where `act` says.
-pub(super) fn action(act: fn(&Visit<'_>) -> Result<Link>) -> MethodRouter<App> {
-    post(move |caller: Caller, uri: Uri, id: Id, body: Body| async move {
-        let (who, form) = (caller.clone(), Fields::parse(&body::read(body, body::BYTES).await?));
-        let back = form.get("back").filter(|path| sign_in::is_local(path)).map(str::to_owned);
-        let typed = form.get("text").map(|text| Unsaved(text.to_owned()));
-        let done = caller
-            .write(move |keepwell| act(&Visit::new(keepwell, &who, Link::from(&uri), id?, form)));
-        Ok::<_, Problem>(match done.await {
-            Ok(next) => Redirect::to(&back.unwrap_or_else(|| next.to_string())).into_response(),
-            Err(problem) => (typed.map(axum::Extension), problem).into_response(),
-        })
+///
+/// If that fails, whatever was typed is handed back; see [`Unsaved`].
+pub(super) fn action(act: Act) -> MethodRouter<App> {
+    posted(act, None)
+}
+
+/// The same for a form that `refill` can show again, as long as the store can be read.
+pub(super) fn action_or(act: Act, refill: Refill) -> MethodRouter<App> {
+    posted(act, Some(refill))
+}
+
+fn posted(act: Act, refill: Option<Refill>) -> MethodRouter<App> {
+    post(move |caller: Result<Caller>, uri: Uri, id: Id, body: Body| async move {
+        let form = Fields::parse(&body::read(body, body::BYTES).await?);
+        let (link, id) = (Link::from(&uri), id?.map(|id| id.0));
+        let unsaved = Unsaved::of(link.clone(), form.clone()).map(Extension);
+        let answer = async { answer(caller?, (link, id, form), act, refill).await }.await;
+        Ok::<_, Problem>(answer.unwrap_or_else(|problem| (unsaved, problem).into_response()))
     })
+}
+
+async fn answer(
+    caller: Caller,
+    (link, id, form): (Link, Option<String>, Fields),
+    act: Act,
+    refill: Option<Refill>,
+) -> Result<Response> {
+    let back = form.get("back").filter(|path| sign_in::is_local(path));
+    let back = back.and_then(|path| path.parse::<Uri>().ok()).map(|uri| Link::from(&uri));
+    let sent = (caller.clone(), link, id, form);
+    let (who, link, id, form) = sent.clone();
+    let done = caller.write(move |it| act(&Visit::new(it, &who, link, id.map(Path), form))).await;
+    let is_forms_fault = |it: &Problem| matches!(it.code, Code::Invalid | Code::Conflict);
+    match (done, refill) {
+        (Ok(next), _) => {
+            let back = back.map(|back| back.with_any(DONE, next.query.get(DONE)));
+            Ok(Redirect::to(&back.unwrap_or(next).to_string()).into_response())
+        }
+        (Err(problem), Some(refill)) if is_forms_fault(&problem) => {
+            let ((who, link, id, form), why) = (sent, problem.clone());
+            let page = caller
+                .read(move |it| refill(&Visit::new(it, &who, link, id.map(Path), form), &why));
+            page.await.map(|page| (problem.status(), page).into_response()).map_err(|_| problem)
+        }
+        (Err(problem), _) => Err(problem),
+    }
 }
 
 impl<'a> Visit<'a> {
@@ -81,9 +122,9 @@ impl<'a> Visit<'a> {
         Self { keepwell, caller, link, id, fields, zone: keepwell.zone() }
     }
 
-    /// This page's address.
+    /// This page's address, less the action that led to it.
     pub(super) fn here(&self) -> Link {
-        self.link.clone()
+        self.link.clone().without(DONE)
     }
 
     /// Another page, narrowed as this one is.

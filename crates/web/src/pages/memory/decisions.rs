@@ -1,13 +1,15 @@
 //! What was decided, and why.
 
 use keepwell_core::MemoryFilter;
-use keepwell_core::model::{DecisionStatus, Kind, Note};
+use keepwell_core::model::text::one_line;
+use keepwell_core::model::{DecisionStatus, Kind, Memory, Note};
 use maud::{Markup, html};
 
 use super::list;
 use crate::pages::kit::filters::{filtered, named};
 use crate::pages::kit::{empty, facts, plain};
 use crate::pages::layout::Page;
+use crate::pages::link::Link;
 use crate::pages::visit::Visit;
 use crate::problem::Result;
 
@@ -22,7 +24,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let page = visit.keepwell.memories().list(&filter, visit.paging()?)?;
     let rows = html! {
         ol.rows.card { @for memory in &page.results {
-            li { (list::lead(memory)) (reasons(&memory.note)) (list::meta(visit, memory)?) }
+            li { (list::lead(memory)) (reasons(&memory.note)) (succession(visit, memory)?) (list::meta(visit, memory)?) }
         } }
     };
     let nothing = empty(
@@ -35,6 +37,21 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     };
     let tools = list::adder(visit, "decision", Some(Kind::Decision));
     Ok(visit.page("Decisions", tools, filtered(controls, visit.paged(page.meta, nothing, rows)?)))
+}
+
+/// The decisions next to one in its chain.
+fn succession(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
+    let chain = visit.keepwell.memories().chain(memory)?;
+    let links = |is_next: &dyn Fn(&Memory) -> bool| {
+        let next: Vec<_> = chain.iter().filter(|it| is_next(it)).collect();
+        (!next.is_empty()).then(|| html! {
+            @for it in next { div { a href=(Link::memory(it.id)) { (one_line(&it.note.text, 120)) } } }
+        })
+    };
+    Ok(facts([
+        ("Supersedes", links(&|it| it.note.replaced_by == Some(memory.id))),
+        ("Superseded by", links(&|it| memory.note.replaced_by == Some(it.id))),
+    ]))
 }
 
 /// What a decision has besides its text.

@@ -1,141 +1,219 @@
-//! Writing a memory, a task or a decision.
-
-use std::fmt::Display;
+//! Writing a memory, a task or a decision. A form that is refused comes back as it was filled in.
 
 use keepwell_core::model::{
-    Audience, DecisionStatus, Kind, Memory, Note, Priority, Scope, TaskStatus,
+    Audience, DecisionStatus, Kind, Note, Priority, Scope, State, TaskStatus,
 };
-use keepwell_core::{Caller, Draft, Field, Saved};
+use keepwell_core::{Aspect, Caller, Difference, Draft, Field, Place, Saved, StaleEdit};
 use maud::{Markup, html};
 
-use crate::pages::kit::filters::{named, options};
+use super::actions::done;
+use super::editor::{Editor, PROGRESS, STANDING};
+use super::list;
+use crate::pages::kit::{card, inline};
 use crate::pages::layout::Page;
-use crate::pages::link::Link;
+use crate::pages::link::{Fields, Link};
 use crate::pages::visit::Visit;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
 pub(in crate::pages) fn blank(visit: &Visit<'_>) -> Result<Page> {
-    let kind = visit.get("kind")?.unwrap_or_default();
-    let note = Note { kind, project: visit.project()?, ..Note::default() };
-    Ok(visit.page("Add to memory", html! {}, form(visit, &note, None)?))
+    let (kind, project) = (visit.get("kind")?.unwrap_or_default(), visit.project()?);
+    let scope = if project.is_some() { Scope::Project } else { Scope::Global };
+    let mut note = Note { kind, scope, project, ..Note::default() };
+    note.audience = Audience::default_for(&note);
+    let mut values = values(&note);
+    if let Some(id) = visit.text("finding") {
+        let quoted = visit.keepwell.recall().quotation(note.project.as_ref(), id)?;
+        let said = quoted.finding.correction().map(|it| it.said.text.clone());
+        values.set("text", Some(said.unwrap_or(quoted.text)));
+        values.set("evidence", Some(quoted.finding.cite));
+    }
+    Editor::new(&values, Link::to("/memories")).page(visit, "Add to memory", html! {})
+}
+
+pub(in crate::pages) fn add(visit: &Visit<'_>) -> Result<Link> {
+    let draft = Draft {
+        kind: visit.get("kind")?,
+        evidence: visit.get("evidence")?,
+        // What a save leaves at its default, it leaves as it is in a memory that has its key.
+        clear: Vec::new(),
+        ..draft(visit, &Note { scope: Scope::Global, ..Note::default() })?
+    };
+    Ok(shown(&visit.keepwell.remember(&place(visit)?, &Caller::default(), draft)?))
+}
+
+pub(in crate::pages) fn add_refused(visit: &Visit<'_>, problem: &Problem) -> Result<Page> {
+    Editor::again(visit, Link::to("/memories")).page(visit, "Add to memory", refusal(problem))
 }
 
 pub(in crate::pages) fn filled(visit: &Visit<'_>) -> Result<Page> {
     let memory = visit.keepwell.memories().find(&visit.id)?;
-    Ok(visit.page("Edit", html! {}, form(visit, &memory.note, Some(&memory))?))
-}
-
-pub(in crate::pages) fn add(visit: &Visit<'_>) -> Result<Link> {
-    let draft = draft(visit)?;
-    let place = visit.keepwell.projects().place_of(draft.project.as_ref())?;
-    Ok(shown(&visit.keepwell.remember(&place, &Caller::default(), draft)?))
+    let mut values = values(&memory.note);
+    values.set("revision", Some(memory.revision.id));
+    Editor::new(&values, Link::memory(memory.id)).page(visit, "Edit", html! {})
 }
 
 pub(in crate::pages) fn edit(visit: &Visit<'_>) -> Result<Link> {
-    let (keepwell, mut draft) = (visit.keepwell, draft(visit)?);
-    let note = keepwell.memories().find(&visit.id)?.note;
-    let place = keepwell.projects().place_of(draft.project.as_ref())?;
-    // The form has no word for the narrower scopes, which stay unless the memory moves.
-    draft.scope.take_if(|_| draft.project == note.project);
-    draft.status.take_if(|status| note.status() == Some(status.as_str()));
-    draft.clear = vec![Field::Key, Field::Tags, Field::Entity, Field::Blocker];
-    draft.clear.extend([Field::Rationale, Field::Alternatives]);
-    let revision = visit.text("revision");
-    Ok(shown(&keepwell.memories().edit(&place, &Caller::default(), &visit.id, revision, draft)?))
+    let (memories, user) = (visit.keepwell.memories(), Caller::default());
+    let revision = visit.require::<String>("revision")?;
+    let draft = draft(visit, &memories.note_at(&visit.id, &revision)?)?;
+    Ok(shown(&memories.edit(&place(visit)?, &user, &visit.id, Some(&revision), draft)?))
+}
+
+pub(in crate::pages) fn edit_refused(visit: &Visit<'_>, problem: &Problem) -> Result<Page> {
+    let memories = visit.keepwell.memories();
+    let memory = memories.find(&visit.id)?;
+    let compare = || -> Result<_> {
+        let (revision, user) = (visit.require::<String>("revision")?, Caller::default());
+        let draft = draft(visit, &memories.note_at(&visit.id, &revision)?)?;
+        Ok(memories.compare_edit(&place(visit)?, &user, &visit.id, &revision, draft)?)
+    };
+    let editor = Editor::again(visit, Link::memory(memory.id));
+    // An edit that cannot even be compared has another fault, which `problem` names.
+    if let Ok(Some(stale)) = compare() {
+        let mut values = values(&stale.merged);
+        values.set("revision", Some(stale.current.revision.id));
+        return Editor { values: &values, ..editor }.page(visit, "Edit", versions(visit, &stale));
+    }
+    let is_gone = memory.revision.state != State::Current;
+    Editor { as_new: is_gone, ..editor }.page(visit, "Edit", refusal(problem))
+}
+
+pub(in crate::pages) fn successor(visit: &Visit<'_>) -> Result<Page> {
+    let note = handed_down(visit)?;
+    supersession(visit, Editor::new(&values(&note), Link::to("/decisions")), html! {})
+}
+
+pub(in crate::pages) fn supersede(visit: &Visit<'_>) -> Result<Link> {
+    let reason = visit.text("rationale").ok_or_else(|| Problem::invalid("say why it changed"))?;
+    let draft = Draft {
+        replaces: Some(visit.id.clone()),
+        rationale: Some(reason.to_owned()),
+        ..draft(visit, &handed_down(visit)?)?
+    };
+    Ok(shown(&visit.keepwell.remember(&place(visit)?, &Caller::default(), draft)?))
+}
+
+pub(in crate::pages) fn supersede_refused(visit: &Visit<'_>, problem: &Problem) -> Result<Page> {
+    supersession(visit, Editor::again(visit, Link::to("/decisions")), refusal(problem))
+}
+
+fn supersession(visit: &Visit<'_>, editor: Editor<'_>, notice: Markup) -> Result<Page> {
+    let old = visit.keepwell.memories().find(&visit.id)?;
+    let above = html! { (notice) (card("This becomes history", None, list::row(visit, &old)?)) };
+    let (cancel, as_new) = (Link::memory(old.id), old.revision.state != State::Current);
+    Editor { cancel, as_new, supersedes: true, ..editor }.page(visit, "Supersede a decision", above)
+}
+
+/// What the decision of the address hands down to the one that supersedes it.
+fn handed_down(visit: &Visit<'_>) -> Result<Note> {
+    let old = visit.keepwell.memories().find(&visit.id)?.note;
+    Ok(Note { text: String::new(), kind: Kind::Decision, decision: None, ..old })
+}
+
+fn place(visit: &Visit<'_>) -> Result<Place> {
+    Ok(visit.keepwell.projects().place_of(visit.project()?.as_ref())?)
 }
 
 fn shown(saved: &Saved) -> Link {
-    Link::memory(saved.id).with("saved", saved.outcome)
+    done(Link::memory(saved.id), saved.action)
 }
 
-/// What the form says. The fields of other kinds are sent too, and passed over.
-fn draft(visit: &Visit<'_>) -> Result<Draft> {
-    let project = visit.project()?;
-    let list = |name, separator: char| -> Vec<String> {
-        let items = visit.text(name).unwrap_or_default().split(separator).map(str::trim);
-        items.filter(|item| !item.is_empty()).map(str::to_owned).collect()
-    };
-    let draft = Draft {
-        kind: visit.get("kind")?,
-        scope: Some(if project.is_some() { Scope::Project } else { Scope::Global }),
-        project,
-        audience: visit.get("audience")?,
-        importance: visit.get("importance")?,
-        pinned: Some(visit.text("pinned").is_some()),
-        key: visit.get("key")?,
-        entity: visit.get("entity")?,
-        tags: list("tags", ','),
-        ..Draft::saying(visit.require::<String>("text")?)
-    };
-    Ok(match draft.kind {
-        Some(Kind::Task) => Draft {
-            status: visit.get("progress")?,
-            priority: visit.get("priority")?,
-            blocker: visit.get("blocker")?,
-            ..draft
-        },
-        Some(Kind::Decision) => Draft {
-            status: visit.get("standing")?,
-            rationale: visit.get("rationale")?,
-            alternatives: list("alternatives", '\n'),
-            ..draft
-        },
-        _ => draft,
-    })
+/// A note as the fields of the form. Those of other kinds are at their defaults.
+fn values(note: &Note) -> Fields {
+    let (task, decision) = (note.task.as_ref(), note.decision.as_ref());
+    let mut values: Fields = Aspect::ALL.iter().map(|it| (it.as_str(), it.of(note))).collect();
+    values.set(PROGRESS, Some(task.map_or(TaskStatus::default(), |it| it.status)));
+    values.set("priority", Some(task.map_or(Priority::default(), |it| it.priority)));
+    values.set(STANDING, Some(decision.map_or(DecisionStatus::default(), |it| it.status)));
+    values
 }
 
-fn form(visit: &Visit<'_>, note: &Note, saved: Option<&Memory>) -> Result<Markup> {
-    visit.caller.credential.check_write()?;
-    let task = note.task.clone().unwrap_or_default();
-    let decision = note.decision.clone().unwrap_or_default();
-    let standings = [DecisionStatus::Active, DecisionStatus::Revisit];
-    let project = note.project.as_ref().map(|id| id.as_str());
-    Ok(html! {
-        form.card.stack.editor method="post" {
-            @if let Some(memory) = saved { input type="hidden" name="revision" value=(memory.revision.id); }
-            label { "Text"
-                textarea name="text" rows="6" required autofocus
-                    placeholder="One thing that an agent should know next time" { (note.text) }
+/// What the form changes of `base`. The fields of other kinds are sent too, and passed over.
+fn draft(visit: &Visit<'_>, base: &Note) -> Result<Draft> {
+    let (was, mut draft) = (values(base), Draft::default());
+    let kind = visit.get("kind")?.unwrap_or(base.kind);
+    let (is_task, is_decision) = (kind == Kind::Task, kind == Kind::Decision);
+    visit.require::<String>("text")?;
+    // Who gets it is what the form showed, whatever else changes.
+    draft.audience = visit.get("audience")?;
+    for name in Aspect::ALL.iter().map(|it| it.as_str()).chain([PROGRESS, STANDING]) {
+        if visit.text(name) == was.get(name) {
+            continue;
+        }
+        draft.clear.extend(match name {
+            "key" => Some(Field::Key),
+            "entity" => Some(Field::Entity),
+            "tags" => Some(Field::Tags),
+            "blocker" => Some(Field::Blocker),
+            "rationale" => Some(Field::Rationale),
+            "alternatives" => Some(Field::Alternatives),
+            _ => None,
+        });
+        match name {
+            "text" => draft.text = visit.require(name)?,
+            "kind" => draft.kind = Some(kind),
+            "project" => {
+                draft.project = visit.project()?;
+                draft.scope = match draft.project {
+                    Some(_) => (base.scope == Scope::Global).then_some(Scope::Project),
+                    None => Some(Scope::Global),
+                };
             }
-            div.fields {
-                (menu("Kind", "kind", Kind::ALL, note.kind))
-                label { "Applies to"
-                    select name="project" { option value="" { "Every project" } (options(visit.project_options()?, project)) }
-                }
-                label { "Audience"
-                    select name="audience" {
-                        @if saved.is_none() { option value="" { "as usual for its kind" } }
-                        (options(named(Audience::ALL), saved.map(|_| note.audience.as_str())))
-                    }
-                }
-                label { "Importance, 1 to 10" input type="number" name="importance" min="1" max="10" value=(note.importance); }
-                (line("Tags, with commas between", "tags", Some(note.tags.join(", "))))
-                (line("Key, to update it by", "key", note.key.as_ref()))
-                (line("Entity that it is about", "entity", note.entity.as_ref()))
-                label.check { input type="checkbox" name="pinned" checked[note.pinned]; "Pinned: it never fades" }
-            }
-            div.fields.of-task {
-                (menu("Status of the task", "progress", TaskStatus::ALL, task.status))
-                (menu("Priority", "priority", Priority::ALL, task.priority))
-                (line("Waits for", "blocker", task.blocker))
-            }
-            div.stack.of-decision {
-                label { "Why it was decided" textarea name="rationale" rows="3" { (decision.rationale.unwrap_or_default()) } }
-                label { "What was turned down, one to a line" textarea name="alternatives" rows="3" { (decision.alternatives.join("\n")) } }
-                div.fields { (menu("Status of the decision", "standing", &standings, decision.status)) }
-            }
-            div.tools {
-                button.primary { "Save" }
-                a.button href=(saved.map_or(Link::to("/memories"), |memory| Link::memory(memory.id))) { "Cancel" }
+            "importance" => draft.importance = visit.get(name)?,
+            "pinned" => draft.pinned = Some(visit.text(name).is_some()),
+            "key" => draft.key = visit.get(name)?,
+            "entity" => draft.entity = visit.get(name)?,
+            "tags" => draft.tags = visit.items(name, ','),
+            PROGRESS if is_task => draft.status = visit.get(name)?,
+            "priority" if is_task => draft.priority = visit.get(name)?,
+            "blocker" if is_task => draft.blocker = visit.get(name)?,
+            STANDING if is_decision => draft.status = visit.get(name)?,
+            "rationale" if is_decision => draft.rationale = visit.get(name)?,
+            "alternatives" if is_decision => draft.alternatives = visit.items(name, '\n'),
+            _ => {}
+        }
+    }
+    Ok(draft)
+}
+
+fn refusal(problem: &Problem) -> Markup {
+    html! {
+        div.notice.warn #problem role="alert" {
+            p { strong { "Not saved: " } (inline(&problem.message)) "." }
+            @if let Some(hint) = problem.hint { p { (inline(hint)) } }
+        }
+    }
+}
+
+/// Both versions, field by field.
+fn versions(visit: &Visit<'_>, StaleEdit { current, differences, .. }: &StaleEdit) -> Markup {
+    let version = |name: &str, value: &str, is_taken: bool| {
+        html! {
+            div.side.taken[is_taken] {
+                small { (name) @if is_taken { " · in the form below" } }
+                @if value.is_empty() { p.muted { "Nothing" } } @else { p.words { (value) } }
             }
         }
-    })
-}
-
-fn menu<T: Display>(label: &str, name: &str, all: &[T], chosen: T) -> Markup {
-    html! { label { (label) select name=(name) { (options(named(all), Some(&chosen.to_string()))) } } }
-}
-
-fn line(label: &str, name: &str, value: Option<impl Display>) -> Markup {
-    html! { label { (label) input name=(name) value=[value] autocomplete="off"; } }
+    };
+    let rows = html! {
+        @if differences.is_empty() { p { "It already says what you wrote." } }
+        @for Difference { aspect, mine, theirs, is_mine, is_theirs, .. } in differences {
+            @let is_joined = *aspect == Aspect::Tags && *is_mine && *is_theirs;
+            div.versions data-aspect=(aspect) {
+                h3 { span { (aspect) } @if *is_mine && *is_theirs { " " span.badge.warn { "changed in both" } } }
+                div.rivals {
+                    (version("Yours", mine, *is_mine))
+                    (version("Saved meanwhile", theirs, !is_mine || is_joined))
+                }
+            }
+        }
+    };
+    html! {
+        p.notice.warn #problem role="alert" {
+            strong { "Not saved yet: " } (current.revision.author) " changed this "
+            (visit.when(Some(current.revision.at))) ", while you were editing. "
+            "The form has their version with your changes. Check it, and save again."
+        }
+        (card("Both versions", None, rows))
+    }
 }

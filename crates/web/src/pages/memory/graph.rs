@@ -2,12 +2,10 @@
 //!
 //! Nodes stand in two arcs, a line apart, so that no label can cover another.
 
-use std::collections::HashSet;
-
 use keepwell_core::model::figures::count;
 use keepwell_core::model::text::one_line;
-use keepwell_core::model::{Node, ProjectId, Relation};
-use keepwell_core::{Edge, End, Keepwell, Paging, Subject};
+use keepwell_core::model::{Node, Relation};
+use keepwell_core::{Basis, Edge, End, Paging};
 use maud::{Markup, html};
 
 use crate::pages::kit::filters::filtered;
@@ -17,11 +15,9 @@ use crate::pages::link::Link;
 use crate::pages::visit::Visit;
 use crate::problem::Result;
 
-/// The most relations that are drawn.
+/// How many relations a page has, and how many entities.
 const EDGES: usize = 30;
-
-/// How many of the best known entities are drawn with their memories when no node is chosen.
-const HUBS: usize = 3;
+const ENTITIES: usize = 40;
 
 /// The drawing's width.
 const WIDTH: f64 = 900.0;
@@ -33,64 +29,68 @@ const LINE: f64 = 44.0;
 const LABEL_BYTES: usize = 38;
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
-    let (keepwell, project) = (visit.keepwell, visit.project()?);
-    let project = project.as_ref();
-    let entities = keepwell.graph().entities(project, None, Paging::first(60))?;
-    let centre = visit.text("node").map(|node| keepwell.graph().node(node)).transpose()?;
-    let around =
-        centre.map(|node| keepwell.graph().neighbours(project, &node, 2, EDGES)).transpose()?;
-    let edges = match &around {
-        Some(around) => around.results.clone(),
-        None => sample(keepwell, project, &entities.results)?,
-    };
-    let centre = around.as_ref().map(|around| &around.centre);
+    let (graph, project) = (visit.keepwell.graph(), visit.project()?);
+    let listed = Paging { offset: visit.get("entities")?.unwrap_or(0), limit: ENTITIES };
+    let entities = graph.entities(project.as_ref(), None, listed)?;
+    let node = visit.text("node").map(|node| graph.node(node)).transpose()?;
+    let paging = Paging { limit: EDGES, ..visit.paging()? };
+    let page = graph.explore(project.as_ref(), node.as_ref(), visit.get("basis")?, paging)?;
+    let (centre, edges) = (page.centre.as_ref(), &page.results);
     let title = centre.map_or("The latest relations".into(), |end| one_line(&end.text, 100));
     let picture = html! {
-        @if let Some(about) = around.as_ref().and_then(|it| it.entity.as_ref()?.description.as_ref()) { p.muted { (about) } }
-        @if edges.is_empty() { p.muted { "Nothing is related to it yet." } } @else { (drawing(visit, centre, &edges)) }
-        @if around.as_ref().is_some_and(|it| it.more) { p.muted { "Only the nearest " (EDGES) " relations are shown." } }
+        @if let Some(about) = page.entity.as_ref().and_then(|it| it.description.as_ref()) { p.muted { (about) } }
+        @if edges.is_empty() { p.muted { "There are no such relations." } } @else {
+            div.drawing {
+                (drawing(visit, centre, edges))
+                p.legend { span { "Stated by someone" } span.guessed { "Guessed from the words" } span.conflict { "A conflict" } }
+            }
+            (sentences(visit, edges))
+        }
     };
     let index = html! {
         ol.index { @for entity in &entities.results { li {
             a href=(focus(visit, &Node::Entity(entity.name.clone()))) { span { (entity.name) } small { (count(entity.memories, "memory")) } }
         } } }
+        (steps(visit, "entities", "Pages of entities", listed, entities.meta.next.is_some()))
     };
+    let is_narrowed = centre.is_some() || paging.offset > 0 || visit.text("basis").is_some();
     let results = html! {
-        @if edges.is_empty() && entities.results.is_empty() && centre.is_none() {
+        @if edges.is_empty() && entities.meta.total == 0 && !is_narrowed {
             (empty("The graph is empty", "Name the entity that a memory is about, or see `keepwell graph --help`."))
         } @else {
             (card(&title, None, picture))
-            div.with-aside {
-                (card("Relations", None, sentences(visit, &edges)))
-                aside { (card(&count(entities.meta.total, "entity"), None, index)) }
-            }
+            (steps(visit, "offset", "Pages of relations", paging, page.more))
+            @if entities.meta.total > 0 { div.entities { (card(&count(entities.meta.total, "entity"), None, index)) } }
         }
+    };
+    let bases =
+        [(Basis::Stated, "Only what was stated"), (Basis::Guessed, "Only what was guessed")];
+    let controls = html! {
+        (visit.project_filter()?) (visit.select("basis", "Stated or guessed", bases)) (visit.hidden_field("node"))
     };
     let tools =
         html! { @if centre.is_some() { a.button href=(visit.across("/graph")) { "Whole graph" } } };
-    Ok(visit.page("Graph", tools, filtered(visit.project_filter()?, results)))
+    Ok(visit.page("Graph", tools, filtered(controls, results)))
 }
 
-/// The latest relations, and some of those of the best known `entities`.
-fn sample(
-    keepwell: &Keepwell,
-    project: Option<&ProjectId>,
-    entities: &[Subject],
-) -> Result<Vec<Edge>> {
-    let mut edges = keepwell.graph().relations(project, None, Paging::first(EDGES / 2))?.results;
-    for hub in entities.iter().take(HUBS) {
-        let node = Node::Entity(hub.name.clone());
-        edges.extend(keepwell.graph().neighbours(project, &node, 1, EDGES / 2 / HUBS)?.results);
+/// The way back and on through a list of unknown length, whose offset is the field `name`.
+fn steps(visit: &Visit<'_>, name: &str, label: &str, paging: Paging, has_more: bool) -> Markup {
+    let Paging { offset, limit } = paging;
+    let from = |offset| visit.here().with_any(name, Some(offset).filter(|&it: &usize| it > 0));
+    html! {
+        @if offset > 0 || has_more {
+            nav.pager aria-label=(label) {
+                span { "Page " (offset / limit + 1) }
+                @if offset > 0 { a.button rel="prev" href=(from(offset.saturating_sub(limit))) { "Previous" } }
+                @if has_more { a.button rel="next" href=(from(offset.saturating_add(limit))) { "Next" } }
+            }
+        }
     }
-    let mut seen = HashSet::new();
-    edges
-        .retain(|it| seen.insert((it.from.node.address(), it.label.clone(), it.to.node.address())));
-    Ok(edges)
 }
 
 /// This page, around another node.
 fn focus(visit: &Visit<'_>, node: &Node) -> Link {
-    visit.across("/graph").with("node", node.address())
+    visit.across("/graph").with_any("basis", visit.text("basis")).with("node", node.address())
 }
 
 fn sentences(visit: &Visit<'_>, edges: &[Edge]) -> Markup {
@@ -99,7 +99,10 @@ fn sentences(visit: &Visit<'_>, edges: &[Edge]) -> Markup {
         Node::Entity(_) => html! { a href=(focus(visit, node)) { strong { (text) } } },
     };
     html! {
-        ul.rows.sentences { @for edge in edges { li { (end(&edge.from)) " " span.badge { (edge.label) } " " (end(&edge.to)) } } }
+        ul.rows.sentences { @for edge in edges { li {
+            span { (end(&edge.from)) " " span.badge.accent { (edge.label) } " " (end(&edge.to)) }
+            span.badge.guessed[edge.automatic] { (edge.basis()) }
+        } } }
     }
 }
 
@@ -121,7 +124,7 @@ fn drawing(visit: &Visit<'_>, centre: Option<&End>, edges: &[Edge]) -> Markup {
         ((middle.0 + side * (70.0 + 110.0 * bulge)).round(), y)
     };
     html! {
-        div.scroll { svg.graph viewBox={ "0 0 " (WIDTH) " " (middle.1 * 2.0) } role="img" aria-label="The relations that are listed below" {
+        div.scroll tabindex="0" role="group" aria-label="A drawing of the relations that are listed below" { svg.graph viewBox={ "0 0 " (WIDTH) " " (middle.1 * 2.0) } aria-hidden="true" {
             @for edge in edges {
                 @let ((x1, y1), (x2, y2)) = (position(&edge.from), position(&edge.to));
                 @let bend = ((x1 + x2) / 4.0 + middle.0 / 2.0, (y1 + y2) * 0.375 + middle.1 / 4.0);

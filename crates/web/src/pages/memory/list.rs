@@ -2,10 +2,11 @@
 
 use keepwell_core::MemoryFilter;
 use keepwell_core::model::text::one_line;
-use keepwell_core::model::{Kind, Memory, Origin, Scope, State, Time, named_enum};
+use keepwell_core::model::{Audience, Kind, Memory, Origin, Scope, State, Time, named_enum};
 use maud::{Markup, html};
 
-use crate::pages::kit::filters::{filtered, named};
+use super::actions::{Change, way_back};
+use crate::pages::kit::filters::{filtered, named, options};
 use crate::pages::kit::{empty, inline};
 use crate::pages::layout::Page;
 use crate::pages::link::Link;
@@ -31,6 +32,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         kind: visit.get("kind")?,
         scope: visit.get("scope")?,
         origin: visit.get("origin")?,
+        audience: visit.get("audience")?,
+        containing: visit.get("containing")?,
         tag: visit.get("tag")?,
         pinned: shown == Some(Shown::Pinned),
         history: shown == Some(Shown::History),
@@ -45,16 +48,56 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         (Shown::Forgotten, "Forgotten"),
     ];
     let controls = html! {
+        input type="search" name="containing" value=[visit.text("containing")] placeholder="Containing…" aria-label="Containing";
         (visit.project_filter()?)
         (visit.select("kind", "Any kind", named(Kind::ALL)))
         (visit.select("scope", "Any scope", named(Scope::ALL)))
-        (visit.select("origin", "Any origin", named(Origin::ALL)))
+        (visit.select("origin", "Any origin", named(Origin::ALL).filter(|it| *it.0 != Origin::Repository)))
+        (visit.select("audience", "Any audience", named(Audience::ALL)))
         (visit.select("show", "Current", selections))
         (visit.if_given("tag", "Any tag"))
     };
-    let list = html! { div.card { (rows(visit, &page.results)?) } };
+    let list = match visit.caller.credential.may_write() {
+        true => selectable(visit, &page.results, shown)?,
+        false => html! { div.card { (rows(visit, &page.results)?) } },
+    };
     let results = visit.paged(page.meta, nothing_yet(), list)?;
     Ok(visit.page("Memories", adder(visit, "memory", None), filtered(controls, results)))
+}
+
+/// A list from which memories can be selected, under what can be done with those.
+fn selectable(visit: &Visit<'_>, memories: &[Memory], shown: Option<Shown>) -> Result<Markup> {
+    let button = |label, change: Change| html! { button name="change" value=(change) { (label) } };
+    Ok(html! {
+        form.bulk #bulk method="post" action="/memories" aria-label="Change the selected memories" {
+            // Enter on a checkbox would press the form's first button.
+            button hidden disabled { "Nothing" }
+            (way_back(visit))
+            label.check { input #select-all type="checkbox"; span #selected aria-live="polite" { "Select all" } }
+            div.tools {
+                @if matches!(shown, Some(Shown::Forgotten | Shown::History)) { (button("Bring back", Change::BringBack)) }
+                @if shown != Some(Shown::Forgotten) {
+                    (button("Forget", Change::Forget)) (button("Pin", Change::Pin)) (button("Unpin", Change::Unpin))
+                }
+            }
+            @if shown != Some(Shown::Forgotten) {
+                div.tools {
+                    input name="tags" placeholder="Tag" aria-label="Tags to add or remove" autocomplete="off";
+                    (button("Tag", Change::Tag)) (button("Untag", Change::Untag))
+                }
+                div.tools {
+                    select name="to" aria-label="Where to move them" {
+                        option value="" { "Every project" } (options(visit.project_options()?, None))
+                    }
+                    (button("Move", Change::Move))
+                }
+            }
+        }
+        div.card { ol.rows.selectable { @for memory in memories { li {
+            input type="checkbox" form="bulk" name="id" value=(memory.id) aria-label={ "Select: " (one_line(&memory.note.text, 80)) };
+            (row(visit, memory)?)
+        } } } }
+    })
 }
 
 pub(in crate::pages) fn nothing_yet() -> Markup {
@@ -98,14 +141,29 @@ pub(in crate::pages) fn meta(visit: &Visit<'_>, memory: &Memory) -> Result<Marku
             span.badge.accent { (note.kind) }
             @if state != State::Current { span.badge.warn { (state) } }
             @else if !memory.holds(Time::now()) { span.badge.warn { "expired" } }
-            @if memory.revision.teammate { span.badge { (memory.revision.author) } }
+            span.badge title="Who gets it" { (note.audience) }
             @if note.pinned { span.badge { "pinned" } }
             @match &note.project {
                 Some(project) => { (visit.project_link(project)?) }
                 None => { span { "everywhere" } }
             }
+            span { (author(memory)) }
             @for tag in &note.tags { a href=(Link::to("/memories").with("tag", tag)) { "#" (tag) } }
             (visit.when(Some(memory.revision.at)))
         }
     })
+}
+
+/// Whose words a memory is.
+pub(super) fn author(Memory { note, revision, .. }: &Memory) -> String {
+    let person = if revision.teammate { revision.author.as_str() } else { "you" };
+    let whose = if revision.teammate { format!("{person}'s") } else { "your".into() };
+    match (note.origin, &note.agent, &note.source) {
+        (Origin::Agent, Some(agent), _) => format!("by {whose} agent {agent}"),
+        (Origin::Agent, None, _) => format!("by {whose} agent"),
+        (Origin::Captured, ..) => format!("captured from {whose} session"),
+        (Origin::Imported, _, Some(source)) => format!("imported from {source} by {person}"),
+        (Origin::Imported, ..) => format!("imported by {person}"),
+        _ => format!("by {person}"),
+    }
 }

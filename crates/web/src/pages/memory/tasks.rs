@@ -4,7 +4,7 @@ use keepwell_core::model::{Kind, Memory, Priority, TaskStatus};
 use keepwell_core::{Memories, MemoryFilter, Paging};
 use maud::{Markup, html};
 
-use super::detail::{Change, button};
+use super::actions::{Change, button};
 use super::list;
 use crate::pages::kit::empty;
 use crate::pages::kit::filters::filtered;
@@ -54,6 +54,7 @@ fn task_card(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
         TaskStatus::Blocked => ("Unblock", TaskStatus::Pending),
         TaskStatus::Done => ("Reopen", TaskStatus::Pending),
     };
+    let worker = visit.keepwell.memories().worker_of(memory)?;
     Ok(html! {
         article.card {
             (list::lead(memory))
@@ -61,7 +62,10 @@ fn task_card(visit: &Visit<'_>, memory: &Memory) -> Result<Markup> {
             div.meta {
                 span.badge.bad[task.priority == Priority::Critical].warn[task.priority == Priority::High] { (task.priority) }
                 @if let Some(project) = &memory.note.project { (visit.project_link(project)?) }
-                (button(visit, memory, label, Change::Move, Some(&next)))
+                span.badge title="Who gets it" { (memory.note.audience) }
+                span { (list::author(memory)) }
+                @if let Some(worker) = &worker { span { @if task.status.is_open() { "taken by " } @else { "finished by " } @if worker.teammate { (worker.author) } @else { "you" } } }
+                (button(visit, memory, label, Change::Progress, Some(&next)))
             }
         }
     })
