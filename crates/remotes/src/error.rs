@@ -48,6 +48,11 @@ pub enum Error {
     /// The backend cannot do this, and why.
     #[error("{0}")]
     Unsupported(String),
+    /// The backend is a cargo feature, of this name, that the build lacks.
+    #[error(
+        "this build of Keepwell leaves out {0}; `cargo install keepwell --features {0}` has it"
+    )]
+    LeftOut(String),
     /// Anything else, in the database's words.
     #[error("the remote failed: {0}")]
     Failed(String),
@@ -66,6 +71,7 @@ impl Coded for Error {
             Self::Newer(_) => "remote_newer",
             Self::Malformed(_) => "remote_malformed",
             Self::Unsupported(_) => "remote_unsupported",
+            Self::LeftOut(_) => "remote_left_out",
             Self::Failed(_) => "remote_failed",
         }
     }

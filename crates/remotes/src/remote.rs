@@ -33,8 +33,26 @@ pub trait Remote: Send {
     /// fails may be stored in part.
     fn put(&mut self, table: Table, rows: &[Row]) -> Result<()>;
 
+    /// Like [`put`](Self::put), for the body of a session whose header is to follow.
+    ///
+    /// The rows need not last until the next `put`, so a backend can store a session in one piece.
+    /// Another session may keep its own row of a request that both repeat.
+    fn stage(&mut self, table: Table, rows: Vec<Row>) -> Result<()> {
+        self.put(table, &rows)
+    }
+
     /// Erases the member's own rows that pass `filter`, as thoroughly as the database can.
     fn erase(&mut self, table: Table, filter: &Filter) -> Result<()>;
+
+    /// The same in several tables: in their order, or all at once.
+    fn erase_all(&mut self, tables: &[Table], filter: &Filter) -> Result<()> {
+        tables.iter().try_for_each(|table| self.erase(*table, filter))
+    }
+
+    /// Ends a sync with whatever upkeep is due, and names what had to be left for a later one.
+    fn finish(&mut self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 
     /// Candidates among the rows that pass `filter`, by the index on [`Table::searched`].
     fn search(&mut self, table: Table, filter: &Filter, search: &Search) -> Result<Vec<Row>>;

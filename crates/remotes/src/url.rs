@@ -12,6 +12,8 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 /// The kinds of remote.
 #[derive(Clone, Copy)]
 pub(crate) enum Backend {
+    Folder,
+    Ssh,
     Sqlite,
     Postgres,
     Server,
@@ -21,6 +23,8 @@ pub(crate) enum Backend {
 
 /// Each backend, with the schemes of its URLs.
 const BACKENDS: &[(&[&str], Backend)] = &[
+    (&["folder"], Backend::Folder),
+    (&["ssh"], Backend::Ssh),
     (&["sqlite"], Backend::Sqlite),
     (&["postgres", "postgresql"], Backend::Postgres),
     (&["http", "https"], Backend::Server),
@@ -48,7 +52,7 @@ pub struct RemoteUrl {
     scheme: String,
     user: String,
     password: Option<String>,
-    /// The hosts, path and query; for SQLite, the file.
+    /// The hosts, path and query; for a file or a folder, its path.
     rest: String,
 }
 
@@ -73,6 +77,16 @@ impl RemoteUrl {
         (self.scheme == "sqlite").then_some(&self.rest)
     }
 
+    /// The folder, if the remote is one. Its key is the URL's password.
+    pub fn folder(&self) -> Option<&str> {
+        (self.scheme == "folder").then_some(&self.rest)
+    }
+
+    /// The file or the folder.
+    pub fn local_path(&self) -> Option<&str> {
+        self.file().or(self.folder())
+    }
+
     /// Whether it is a Keepwell server, which takes a key where a database takes a login.
     pub fn is_server(&self) -> bool {
         matches!(&*self.scheme, "http" | "https")
@@ -80,7 +94,14 @@ impl RemoteUrl {
 
     /// The host and port, or several with commas between.
     pub fn hosts(&self) -> &str {
-        self.rest.split(['/', '?']).next().unwrap_or_default()
+        // An ssh URL has no query.
+        let ends: &[char] = if self.scheme == "ssh" { &['/'] } else { &['/', '?'] };
+        self.rest.split(ends).next().unwrap_or_default()
+    }
+
+    /// All that follows the hosts, decoded.
+    pub(crate) fn whole_path(&self) -> String {
+        decode(&self.rest[self.hosts().len()..])
     }
 
     /// What stands between the hosts and the query, without slashes at its ends.
@@ -125,7 +146,7 @@ impl RemoteUrl {
         let Self { scheme, rest, .. } = self;
         let user = utf8_percent_encode(&self.user, RESERVED);
         match &self.password {
-            _ if self.file().is_some() => format!("{scheme}:{rest}"),
+            _ if self.local_path().is_some() => format!("{scheme}:{rest}"),
             Some(password) => {
                 format!("{scheme}://{user}:{}@{rest}", utf8_percent_encode(password, RESERVED))
             }
@@ -160,20 +181,25 @@ impl FromStr for RemoteUrl {
             |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'+');
         let (scheme, rest) = (text.trim().split_once(':').filter(|(name, _)| is_scheme(name)))
             .ok_or_else(|| {
-                invalid("it must open with a scheme, as in sqlite:PATH or postgres://")
+                invalid("it must open with a scheme, as in folder:PATH, ssh:// or postgres://")
             })?;
         let scheme = scheme.to_lowercase();
         Backend::of(&scheme)?;
         let mut url = Self { scheme, user: String::new(), password: None, rest: String::new() };
-        if url.file().is_some() {
+        if url.local_path().is_some() {
             url.rest = rest.strip_prefix("//").unwrap_or(rest).into();
-            return if url.rest.is_empty() { Err(invalid("it names no file")) } else { Ok(url) };
+            let missing =
+                if url.file().is_some() { "it names no file" } else { "it names no folder" };
+            return if url.rest.is_empty() { Err(invalid(missing)) } else { Ok(url) };
         }
         let rest = rest.strip_prefix("//").ok_or_else(|| invalid("the scheme must end in ://"))?;
-        let before_query = rest.split('?').next().unwrap_or_default();
-        let (login, rest) = match before_query.rfind('@') {
+        let is_ssh = url.scheme == "ssh";
+        let with_login = rest.split(if is_ssh { '/' } else { '?' }).next().unwrap_or_default();
+        let (login, rest) = match with_login.rfind('@') {
             Some(at) => (&rest[..at], &rest[at + 1..]),
-            None if rest.contains('@') => return Err(invalid("write ? as %3F and @ as %40")),
+            None if rest.contains('@') && !is_ssh => {
+                return Err(invalid("write ? as %3F and @ as %40"));
+            }
             None => ("", rest),
         };
         (url.user, url.password) = match login.split_once(':') {
@@ -183,7 +209,9 @@ impl FromStr for RemoteUrl {
             None => (decode(login), None),
         };
         url.rest = if url.is_server() { rest.trim_end_matches('/') } else { rest }.into();
-        url.lift_password();
+        if !is_ssh {
+            url.lift_password();
+        }
         Ok(url)
     }
 }

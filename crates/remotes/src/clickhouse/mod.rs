@@ -13,6 +13,7 @@ mod http;
 mod sql;
 mod team;
 #[cfg(test)]
+#[cfg(feature = "clickhouse")]
 mod tests;
 
 pub(crate) use self::http::Http;

@@ -1,0 +1,212 @@
+//! The packs of a folder as tables: finding rows, adding them and erasing them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::mem;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::directory::{Directory, failure};
+use super::pack::{Erased, Index, Stored};
+use super::query::Query;
+use super::reader::{Found, Reader};
+use super::segment::{Change, Encoded, Segment, Stamp};
+use super::view::View;
+use crate::{Filter, Result, Row, Table};
+
+/// How many bytes of rows may wait to be written.
+const MAX_STAGED_BYTES: usize = 64 << 20;
+
+pub(super) struct Packs {
+    pub(super) reader: Reader,
+    pub(super) view: View,
+    /// The names of those that have not arrived whole.
+    pub(super) unread: BTreeSet<String>,
+    /// What is still to be written, by session.
+    staged: BTreeMap<Option<String>, Vec<Change>>,
+    staged_bytes: usize,
+}
+
+pub(super) fn is_of_sessions(table: Table) -> bool {
+    table.columns().iter().any(|column| column.name == "session")
+}
+
+impl Packs {
+    /// None of them, until they are loaded.
+    pub(super) fn new(directory: Directory) -> Self {
+        let (view, unread, staged, staged_bytes) = Default::default();
+        Self { reader: Reader::new(directory), view, unread, staged, staged_bytes }
+    }
+
+    pub(super) fn directory(&self) -> &Directory {
+        &self.reader.directory
+    }
+
+    pub(super) fn load(&mut self) -> Result<()> {
+        let (packs, unread) = self.directory().load()?;
+        (self.view, self.unread) = (View::of(packs.into_iter().map(Arc::new).collect()), unread);
+        Ok(())
+    }
+
+    /// Visits the rows that pass a filter. `visit` can read them only if `reads` is set.
+    ///
+    /// Rows that would have to be read from a placeholder are left out, a session's all together.
+    pub(super) fn scan(
+        &mut self,
+        table: Table,
+        filter: &Filter,
+        reads: bool,
+        mut visit: impl FnMut(&mut Reader, &Found) -> Result<()>,
+    ) -> Result<()> {
+        let query = Query::new(table, filter)?;
+        let reads = reads || query.needs_rows();
+        let mut groups = vec![&self.view.records];
+        if is_of_sessions(table) {
+            let named = self.view.sessions.iter().filter(|(it, _)| query.allows("session", it));
+            groups = named.map(|(_, history)| &history.chain).collect();
+            groups.retain(|chain| !reads || chain.iter().all(Stored::is_here));
+        }
+        for segments in groups {
+            for found in self.reader.latest(segments, table, |id| query.allows("id", id))? {
+                if (!reads || found.stored.is_here()) && self.reader.passes(&found, &query)? {
+                    visit(&mut self.reader, &found)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn stage(&mut self, table: Table, rows: Vec<Row>) -> Result<()> {
+        for row in rows {
+            self.staged_bytes += row.size();
+            let session = row.get(table, "session").as_str().map(String::from);
+            self.staged.entry(session).or_default().push(Change::put(table, row));
+        }
+        if self.staged_bytes > MAX_STAGED_BYTES { self.flush() } else { Ok(()) }
+    }
+
+    pub(super) fn put(&mut self, table: Table, rows: &[Row]) -> Result<()> {
+        if is_of_sessions(table) {
+            // A row takes the place of any that has its id, in whichever session.
+            let stays: HashSet<_> =
+                rows.iter().map(|row| (row.id(), row.get(table, "session").as_str())).collect();
+            let (ids, mut moved) = (Filter::all().any("id", rows.iter().map(Row::id)), Vec::new());
+            self.scan(table, &ids, false, |_, found| {
+                let (id, session) = (&found.key().id, &found.stored.session);
+                if !stays.contains(&(id.as_str(), session.as_deref())) {
+                    moved.push((session.clone(), Change::removal(table, id.clone())));
+                }
+                Ok(())
+            })?;
+            for (session, removal) in moved {
+                self.staged.entry(session).or_default().push(removal);
+            }
+        }
+        self.stage(table, rows.into())?;
+        self.flush()
+    }
+
+    /// Writes what is staged, as one pack.
+    pub(super) fn flush(&mut self) -> Result<()> {
+        if self.staged.is_empty() {
+            return Ok(());
+        }
+        self.staged_bytes = 0;
+        let (stamp, view) = (self.view.stamp().next(), &self.view);
+        let encode = |(session, changes): (Option<String>, Vec<Change>)| match session
+            .as_deref()
+            .and_then(|session| view.head(session))
+        {
+            Some(head) => head.followed_by(stamp).encode(changes),
+            None => Segment::whole(session, stamp).encode(changes),
+        };
+        let encoded: std::io::Result<Vec<_>> =
+            mem::take(&mut self.staged).into_par_iter().map(encode).collect();
+        self.write(stamp, &Erased::default(), &encoded.map_err(failure(&self.directory().path))?)
+    }
+
+    /// Notes that the rows which pass a filter are erased, and says whether there were any.
+    ///
+    /// A session that loses some is written anew with the rest. The old bytes are for `sweep`.
+    pub(super) fn erase(&mut self, tables: &[Table], filter: &Filter) -> Result<bool> {
+        let queries = tables.iter().map(|table| Query::new(*table, filter));
+        let (of_sessions, of_records): (Vec<_>, Vec<_>) = (queries.collect::<Result<Vec<_>>>()?)
+            .into_iter()
+            .partition(|query| is_of_sessions(query.table));
+        let stamp = self.view.stamp().next();
+        let (mut erased, mut segments) = (Erased::default(), Vec::new());
+
+        let records = self.view.records.clone();
+        let removal = |found: Found| Change::removal(found.table, found.key().id.clone());
+        let removals =
+            Vec::from_iter(self.matches(&records, &of_records)?.into_iter().map(removal));
+        if !removals.is_empty() {
+            segments.push(self.encode(Segment::whole(None, stamp), removals)?);
+        }
+
+        let is_named =
+            |session: &&String| of_sessions.iter().any(|it| it.allows("session", session));
+        for session in Vec::from_iter(self.view.sessions.keys().filter(is_named).cloned()) {
+            // What does not count, or not yet, has bytes too.
+            let history = &self.view.sessions[&session];
+            let (all, chain) = (history.all.clone(), history.chain.clone());
+            if self.matches(&all, &of_sessions)?.is_empty() {
+                continue;
+            }
+            let rest = self.rows_of(&chain, &of_sessions)?;
+            if !rest.is_empty() {
+                segments.push(self.encode(Segment::whole(Some(session.clone()), stamp), rest)?);
+            }
+            erased.sessions.insert(session, stamp);
+        }
+
+        let has_erased = !segments.is_empty() || !erased.sessions.is_empty();
+        if has_erased {
+            self.write(stamp, &erased, &segments)?;
+        }
+        Ok(has_erased)
+    }
+
+    /// All that a session's chain comes to, but for the rows that pass one of the queries.
+    pub(super) fn rows_of(&mut self, chain: &[Stored], but: &[Query<'_>]) -> Result<Vec<Change>> {
+        let mut rows = Vec::new();
+        for &table in Table::ALL {
+            let query = but.iter().find(|query| query.table == table);
+            for found in self.reader.latest(chain, table, |_| true)? {
+                let goes = query.map(|query| self.reader.passes(&found, query)).transpose()?;
+                if found.key().hash.is_some() && goes != Some(true) {
+                    rows.push(self.reader.change(&found)?);
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    pub(super) fn encode(&self, segment: Segment, changes: Vec<Change>) -> Result<Encoded> {
+        segment.encode(changes).map_err(failure(&self.directory().path))
+    }
+
+    pub(super) fn write(&mut self, stamp: Stamp, erased: &Erased, all: &[Encoded]) -> Result<()> {
+        let index = Index::new(stamp, erased, all).map_err(failure(&self.directory().path))?;
+        self.view = self.view.with(self.directory().write(index, all)?);
+        Ok(())
+    }
+
+    /// The rows that pass one of the queries: for records the latest versions, else any.
+    fn matches(&mut self, segments: &[Stored], queries: &[Query<'_>]) -> Result<Vec<Found>> {
+        let mut matches = Vec::new();
+        for query in queries {
+            let wanted = |id: &str| query.allows("id", id);
+            let candidates = match is_of_sessions(query.table) {
+                true => self.reader.versions(segments, query.table, wanted)?,
+                false => self.reader.latest(segments, query.table, wanted)?,
+            };
+            for found in candidates {
+                if self.reader.passes(&found, query)? {
+                    matches.push(found);
+                }
+            }
+        }
+        Ok(matches)
+    }
+}
