@@ -48,6 +48,12 @@ impl Context {
         Ok(Keepwell::open_for(self.home.clone(), asker, BUSY_TIMEOUT)?)
     }
 
+    /// The same surroundings, in which `ssh` may ask the user, if there is one, for a password.
+    pub(crate) fn attended(&self) -> Self {
+        let home = self.home.clone();
+        Self { home: if self.is_interactive() { home.attended() } else { home }, ..self.clone() }
+    }
+
     /// This program, by the link that it was called or installed under, which outlives an upgrade.
     pub(crate) fn binary(&self) -> Result<PathBuf> {
         let real = dunce::canonicalize(env::current_exe()?)?;

@@ -30,7 +30,8 @@ pub(crate) struct Args {
 
 #[derive(clap::Args)]
 pub(super) struct KeyArgs {
-    /// The key to a Keepwell server [default: $KEEPWELL_KEY, the keychain's, or the saved one]
+    /// The key to a folder or a Keepwell server [default: $KEEPWELL_SYNC_KEY for a folder,
+    /// $KEEPWELL_KEY for a server, or the saved one]
     #[arg(long)]
     key: Option<String>,
 }
@@ -42,7 +43,7 @@ impl KeyArgs {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
-    let keepwell = context.open()?;
+    let keepwell = context.attended().open()?;
     let url = args.key.add_to(parse(args.url)?.map_or_else(|| keepwell.remote().url(), Ok)?);
     let synced = with_progress(|progress| keepwell.sync(Some(&url), args.archive, progress))?;
     skipped(context, &synced.skipped);

@@ -7,18 +7,21 @@ use indicatif::DecimalBytes;
 use keepwell_core::model::ProjectId;
 use keepwell_core::remotes::RemoteUrl;
 use keepwell_core::{Keepwell, Picks, RemotePlan, Syncer};
+use serde::Serialize;
 use serde_json::json;
 
 use super::sync::{KeyArgs, names, traffic};
 use crate::context::Context;
 use crate::output::{BOLD, Styled, Table};
 
-/// Choose the database to sync with, and what goes there
+/// Choose what to sync with, and what goes there
 ///
-/// The URL is sqlite:PATH, postgres://, mongodb://, mongodb+srv://, clickhouse+http(s):// or the
-/// http(s):// of a Keepwell server. Its password goes to the keychain, else to a private file.
+/// For your own machines the URL is folder:PATH, for a folder that Dropbox, Syncthing or a USB stick
+/// carries, or ssh://[USER@]HOST[:PORT][/PATH]. It may also be sqlite:PATH, postgres://, mongodb://,
+/// mongodb+srv://, clickhouse+http(s):// or the http(s):// of a Keepwell server. Its password or key
+/// goes to the keychain, else to a private file.
 #[derive(clap::Args)]
-#[command(after_help = "Example: keepwell use postgres://ana:PASSWORD@db.example.com/keepwell")]
+#[command(after_help = "Example: keepwell use folder:~/Dropbox/keepwell")]
 pub(crate) struct Args {
     /// The remote [default: the one in use]
     url: Option<String>,
@@ -29,7 +32,7 @@ pub(crate) struct Args {
     /// Only say what would be sent
     #[arg(long, conflicts_with = "yes")]
     dry_run: bool,
-    /// Stop syncing, and forget the password; nothing is erased
+    /// Stop syncing, and forget the password, but not a folder's key; nothing is erased
     #[arg(long, conflicts_with_all = ["url", "dry_run", "Choice"])]
     none: bool,
 }
@@ -57,6 +60,7 @@ pub(crate) struct Choice {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
+    let context = &context.attended();
     let mut keepwell = context.open()?;
     if args.none {
         let url = Syncer::leave(keepwell.workspace_mut())?;
@@ -65,7 +69,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     }
     // Were clap to parse it, a mistake would be printed with its password.
     let url = args.url.map_or_else(|| keepwell.remote().url(), |url| Ok(url.parse()?))?;
-    let url = args.key.add_to(url);
+    let url = with_key(context, &keepwell, args.key.add_to(url))?;
     if args.dry_run {
         let plan = keepwell.remote().plan(&url, &args.choice.picks(context, &keepwell)?)?;
         return context.print(&plan, |out| describe(out, &plan, &keepwell));
@@ -82,12 +86,57 @@ pub(super) fn adopt(context: &Context, url: &RemoteUrl, choice: &Choice) -> Resu
     }
     context.confirm(choice.yes, "Use this remote?")?;
     Syncer::adopt(keepwell.workspace_mut(), &plan)?;
-    context.print(&plan, |out| {
+    let adopted = WithKey::of(&plan, &plan, &keepwell)?;
+    context.print(&adopted, |out| {
         if choice.yes {
             describe(out, &plan, &keepwell)?;
         }
+        adopted.write_key(out)?;
         Ok(writeln!(out, "It is now in use. `keepwell sync` starts the first exchange.")?)
     })
+}
+
+/// Asks for the key of a folder that another machine has started, if there is someone to ask.
+pub(super) fn with_key(
+    context: &Context,
+    keepwell: &Keepwell,
+    url: RemoteUrl,
+) -> Result<RemoteUrl> {
+    if !context.is_interactive() || !keepwell.remote().lacks_key(&url)? {
+        return Ok(url);
+    }
+    context.note(
+        "The folder is encrypted. `keepwell remote key` on your other machine shows its key.",
+    );
+    let terminal = console::Term::stderr();
+    terminal.write_str("Key: ")?;
+    Ok(url.with_password(Some(&terminal.read_secure_line()?)))
+}
+
+/// A command's result, with the key of the folder that it has started, if it has.
+#[derive(Serialize)]
+pub(super) struct WithKey<T> {
+    #[serde(flatten)]
+    result: T,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<String>,
+}
+
+impl<T> WithKey<T> {
+    pub(super) fn of(result: T, plan: &RemotePlan, keepwell: &Keepwell) -> Result<Self> {
+        let is_new = plan.creates && plan.url.folder().is_some();
+        Ok(Self { result, key: is_new.then(|| keepwell.remote().folder_key()).transpose()? })
+    }
+
+    pub(super) fn write_key(&self, out: &mut dyn Write) -> Result<()> {
+        let Some(key) = &self.key else { return Ok(()) };
+        writeln!(out, "\nThe folder is encrypted with this key:\n\n  {}\n", key.styled(BOLD))?;
+        writeln!(
+            out,
+            "Your other machines will ask for it, and `keepwell remote key` shows it again."
+        )?;
+        Ok(writeln!(out, "Keep a copy in your password manager: nothing else opens the folder.\n")?)
+    }
 }
 
 impl Choice {

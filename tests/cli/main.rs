@@ -27,6 +27,7 @@ mod exclusion;
 #[cfg(unix)]
 mod faults;
 mod findings;
+mod folder;
 mod formats;
 mod graph;
 mod handoff;
@@ -72,6 +73,8 @@ mod shared_privacy;
 mod snapshots;
 mod speakers;
 mod sql;
+#[cfg(target_os = "linux")]
+mod ssh;
 mod structure;
 mod sync;
 mod systems;

@@ -213,6 +213,7 @@ snapshots! {
         hosts list
         whoami
         remote move --to sqlite:../other.db --yes
+        remote key
         remote vector-index
         use --none
     "

@@ -73,7 +73,7 @@ pub(crate) fn sessions(sandbox: &Sandbox) -> Vec<String> {
     strings(&sandbox.json(&["sessions", "--all-projects"])["results"], "id")
 }
 
-fn session(sandbox: &Sandbox, id: &str, text: &str) {
+pub(crate) fn session(sandbox: &Sandbox, id: &str, text: &str) {
     Transcript::new(id, &sandbox.home.join("shop"), 2)
         .prompt(text)
         .call("Read", json!({"file_path": "src/pay.rs"}), Err("no such file"))

@@ -1,7 +1,10 @@
 //! The operations that take a remote and another room.
 
+mod ssh;
+
 use keepwell_remotes::{Remote, RemoteUrl};
 
+pub(crate) use self::ssh::has_ssh_callers;
 use crate::{
     Database, Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query,
     RemotePlan, Result, Resumption, SavedRemotes, Search, SearchResults, Session, SessionFilter,
@@ -20,7 +23,11 @@ impl Keepwell {
         progress: &dyn Fn(Progress),
     ) -> Result<Synced> {
         let before = self.cleanup().last_change()?;
-        self.follow_up(before, self.remote().sync(url, archive, progress)?, progress)
+        let synced =
+            self.follow_up(before, self.remote().sync(url, archive, progress)?, progress)?;
+        self.remote()
+            .check_one_key(&url.map_or_else(|| self.remote().url(), |it| Ok(it.clone()))?)?;
+        Ok(synced)
     }
 
     /// Merges both ways with any remote. The store knows it again by its `name`.

@@ -15,6 +15,7 @@ use keepwell_sync::SYNC_TASK;
 use keepwell_workspace::{INGEST_MARK, WORKER_LOCK, WORKER_MARK};
 
 use crate::events::has_webhooks;
+use crate::sync::has_ssh_callers;
 use crate::{Asker, Class, Coded, Error, Journals, Keepwell, Result, SavedRemotes, Worker};
 
 /// How long the worker goes on what hooks have archived before it looks through every editor.
@@ -37,6 +38,7 @@ const JOBS: &[(&str, Job)] = &[
     ("findings", |keepwell| Ok(keepwell.findings().update()?)),
     ("review", |keepwell| Ok(keepwell.review().sweep_for_stale()?)),
     (SYNC_TASK, sync),
+    ("ssh", Keepwell::purge_for_ssh),
     (crate::events::TASK, |keepwell| keepwell.webhooks().work()),
     ("backups", |keepwell| Ok(keepwell.backups().work()?)),
 ];
@@ -55,6 +57,9 @@ impl Worker<'_> {
         if SavedRemotes::new(self.home).has_synced() {
             // Whatever stands in the way is reported by the command before this, or by `status`.
             let _ = dispatch(|keepwell| Ok(keepwell.remote().is_due()?));
+        }
+        if has_ssh_callers(self.home) {
+            let _or_the_next_caller_does_it = dispatch(Keepwell::is_ssh_due);
         }
         if has_webhooks(self.home)
             && let Err(error) = dispatch(|keepwell| keepwell.webhooks().has_deliveries_due())

@@ -272,7 +272,7 @@ impl<'a> Outbox<'a> {
             tray.rows.push(row);
         }
         if tray.bytes >= BATCH_BYTES {
-            self.remote.put(R::TABLE, &std::mem::take(&mut tray.rows))?;
+            self.remote.stage(R::TABLE, std::mem::take(&mut tray.rows))?;
             tray.bytes = 0;
         }
         Ok(hash)
@@ -283,7 +283,7 @@ impl<'a> Outbox<'a> {
         for &table in Table::BODIES {
             let Tray { unmatched, rows, .. } = self.trays.remove(&table).unwrap_or_default();
             if !rows.is_empty() {
-                self.remote.put(table, &rows)?;
+                self.remote.stage(table, rows)?;
             }
             for ids in Vec::from_iter(unmatched.into_keys()).chunks(PAGE) {
                 self.remote.erase(table, &self.filter.clone().any("id", ids.to_vec()))?;

@@ -21,6 +21,15 @@ keepwell_workspace::room_errors! {
         "{first} is from another machine, and was not fetched: {why}";
     NoServerKey { url: String, variable: String, service: String, file: String } = "no_server_key", Invalid,
         "there is no key for {url} in --key, in {variable}, in the keychain (service {service}, account {url}) or in {file}";
+    NoFolderKey { folder: String, variable: String } = "no_folder_key", Invalid,
+        "{folder} is encrypted; give its key in {variable} or --key",
+        "`keepwell remote key` shows it on a machine that syncs with the folder";
+    NotAFolder { url: String } = "not_a_folder", Invalid, "{url} is no folder, and so has no key";
+    TwoKeys { other: String } = "two_keys", Conflict,
+        "another machine started this folder with a key of its own, so the two do not see each other; \
+         its files are in {other}",
+        "run `keepwell remote key` on one of them, and `keepwell use --key KEY` on the other; \
+         nothing is lost";
     KeychainLocked { url: String } = "keychain_locked", Failed,
         "the keychain did not give the password of {url}",
         "unlock it, or give the password again with `keepwell use URL`";

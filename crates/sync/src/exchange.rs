@@ -145,6 +145,7 @@ impl Syncer<'_> {
         if !limits.memories_only {
             link.fetch_conversations()?;
         }
+        link.report.skipped.extend(link.remote.finish()?);
 
         let synced = Synced { held_back: Vec::from_iter(due.held_back), ..link.report };
         tracing::info!(sent = ?synced.sent, received = ?synced.received, fetched = synced.fetched, "synced");

@@ -29,7 +29,7 @@ impl SavedRemotes<'_> {
         })
     }
 
-    fn saved_password(&self, url: &RemoteUrl) -> Result<Option<String>> {
+    pub(crate) fn saved_password(&self, url: &RemoteUrl) -> Result<Option<String>> {
         let saved = self.saved(url)?;
         let Some(item) = saved.keychain else { return Ok(saved.password) };
         let locked = || Error::KeychainLocked { url: url.to_string() };

@@ -15,6 +15,7 @@ mod due;
 mod error;
 mod exchange;
 mod fetch;
+mod folder;
 mod hosting;
 mod key;
 mod keychain;

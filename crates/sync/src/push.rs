@@ -73,10 +73,7 @@ impl Link<'_> {
     /// Erases the user's rows of some sessions. The headers go last, as they say what is left.
     pub(crate) fn erase_sessions(&mut self, sessions: &[SessionId]) -> Result<()> {
         let filter = self.me.own().any("session", self.on_remote(sessions)?);
-        for table in Table::BODIES.iter().chain([&Table::Sessions]) {
-            self.remote.erase(*table, &filter)?;
-        }
-        Ok(())
+        Ok(self.remote.erase_all(&[Table::BODIES, &[Table::Sessions]].concat(), &filter)?)
     }
 
     /// Tells the remote of this machine, of renamed ones, and of projects that are going there.

@@ -8,7 +8,7 @@ use keepwell_workspace::{Progress, Stage};
 use serde::Serialize;
 
 use crate::link::{CHUNKS_AT_ONCE, PAGE, runs};
-use crate::{Error, Picks, RemotePlan, Result, SavedRemotes, Syncer};
+use crate::{Error, Picks, RemotePlan, Result, SavedRemotes, SyncOptions, Syncer};
 
 /// What a move copied.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -62,12 +62,16 @@ impl Syncer<'_> {
     /// The old remote is left as it is. Others' rows are theirs to move, since nobody can write
     /// under another's name. A remote with other members gets only the projects that were picked.
     pub fn copy_to(&self, plan: &RemotePlan, progress: &dyn Fn(Progress)) -> Result<Moved> {
-        let _alone = self.lock_sync(progress)?;
+        self.take_key(&plan.url)?;
         let mut new = self.connect(&plan.url)?;
         if plan.creates {
             new.migrate(false)?;
         }
         let (mut old, mut new) = (Side::new(self.open()?)?, Side::new(new)?);
+        if old.remote.is_personal() != new.remote.is_personal() {
+            return self.send_anew(&mut old, &mut new, plan, progress);
+        }
+        let _alone = self.lock_sync(progress)?;
         let mut moved = Moved::default();
         let picked = plan.limits.projects.as_ref().filter(|_| plan.others);
         let travels = |table: Table, row: &Row| -> Result<bool> {
@@ -81,6 +85,28 @@ impl Syncer<'_> {
         let (records, headers) = Table::COMPARED.split_at(Table::COMPARED.len() - 1);
         for &table in records.iter().chain(Table::BODIES).chain(headers) {
             copy(table, &mut old, &mut new, travels, &mut moved, progress)?;
+        }
+        Ok(moved)
+    }
+
+    /// A row says whose it is. Where the user goes by another name, copies would be a stranger's,
+    /// so all is fetched into the store and sent from there.
+    fn send_anew(
+        &self,
+        old: &mut Side,
+        new: &mut Side,
+        plan: &RemotePlan,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Moved> {
+        let options =
+            SyncOptions { limits: plan.limits.clone(), archive: true, every_project: false };
+        let mut moved = Moved::default();
+        for (side, url) in [(old, &self.url()?), (&mut *new, &plan.url)] {
+            let synced = self.sync_with(&mut *side.remote, &url.to_string(), &options, progress)?;
+            moved.skipped.extend(synced.skipped);
+        }
+        for &table in Table::COMPARED.iter().chain(Table::BODIES) {
+            moved.rows += new.list(table)?.len();
         }
         Ok(moved)
     }

@@ -5,10 +5,10 @@
 //! projects. Where the system has a keychain, the file says only where in that a password is.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path;
+use std::path::{self, PathBuf};
 
 use keepwell_model::{Coded, ProjectId};
-use keepwell_remotes::{Remote, RemoteUrl};
+use keepwell_remotes::{ConnectOptions, Remote, RemoteUrl};
 use keepwell_store::private::Lock;
 use keepwell_workspace::{Workspace, read_text, remove, write_whole};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,9 @@ use crate::keychain::Item;
 use crate::{Error, Result, SavedRemotes, Syncer};
 
 pub(crate) const FILE: &str = "remotes.json";
+
+/// Gives the key of a folder.
+pub(crate) const FOLDER_KEY_VARIABLE: &str = "KEEPWELL_SYNC_KEY";
 
 /// What a remote is limited to. The default is no limit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
@@ -42,10 +45,16 @@ pub(crate) struct Saved {
 impl SavedRemotes<'_> {
     /// Completes a URL with the password that the file has for it, and a file's with its whole path.
     pub fn resolve(&self, url: &RemoteUrl) -> Result<RemoteUrl> {
-        if let Some(file) = url.file() {
-            let file = self.home.machine().expand(file.as_ref());
-            let file = path::absolute(&file).map_err(Error::on(&file))?;
-            return Ok(format!("sqlite:{}", file.display()).parse()?);
+        if let Some(path) = url.local_path() {
+            let path = self.home.machine().expand(path.as_ref());
+            let path: PathBuf = path::absolute(&path).map_err(Error::on(&path))?.iter().collect();
+            let whole: RemoteUrl = format!("{}:{}", url.scheme(), path.display()).parse()?;
+            if whole.folder().is_none() {
+                return Ok(whole);
+            }
+            let given = url.password().or(self.home.machine().var(FOLDER_KEY_VARIABLE));
+            let key = given.map(|key| key.trim().to_uppercase());
+            return Ok(whole.with_password(key.or(self.saved(&whole)?.password).as_deref()));
         }
         Ok(match url.password() {
             Some(_) => url.clone(),
@@ -150,7 +159,22 @@ impl Syncer<'_> {
 
     /// Connects to any remote, with its saved password if the URL has none.
     pub fn connect(&self, url: &RemoteUrl) -> Result<Box<dyn Remote>> {
-        Ok(keepwell_remotes::open(&SavedRemotes::new(self.home).unlocked(url)?)?)
+        let url = SavedRemotes::new(self.home).unlocked(url)?;
+        if let (Some(folder), None) = (url.folder(), url.password()) {
+            let variable = FOLDER_KEY_VARIABLE.into();
+            return Err(Error::NoFolderKey { folder: folder.into(), variable });
+        }
+        Ok(keepwell_remotes::open_with(&url, &self.connect_options())?)
+    }
+
+    pub(crate) fn connect_options(&self) -> ConnectOptions {
+        let sync = &self.config.sync;
+        ConnectOptions {
+            cache: Some(self.home.join("folders")),
+            may_prompt: self.home.is_attended(),
+            ssh: sync.ssh.as_ref().map(|ssh| self.home.machine().expand(ssh.as_ref())),
+            keepwell_there: sync.keepwell_there.clone(),
+        }
     }
 
     /// Makes `url` the remote in use, without trying it.

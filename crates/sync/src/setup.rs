@@ -55,7 +55,7 @@ pub struct RemotePlan {
 impl Syncer<'_> {
     /// Connects to a remote and works out what using it would mean. Nothing is written.
     pub fn plan(&self, url: &RemoteUrl, picks: &Picks) -> Result<RemotePlan> {
-        let url = SavedRemotes::new(self.home).resolve(url)?;
+        let url = self.keyed(url)?;
         let mut remote = self.connect(&url)?;
         let greeting = remote.greet()?;
         let (me, creates) = (
@@ -100,6 +100,7 @@ impl Syncer<'_> {
     /// Makes the remote's tables if need be, proves that it can be written, and then saves it.
     pub fn adopt(workspace: &mut Workspace, plan: &RemotePlan) -> Result<()> {
         let syncer = Syncer::new(workspace);
+        syncer.take_key(&plan.url)?;
         let (name, _alone) = (plan.url.to_string(), syncer.lock_sync(&|_| {})?);
         let mut remote = syncer.connect(&plan.url)?;
         if plan.creates {
@@ -113,10 +114,14 @@ impl Syncer<'_> {
     }
 
     /// Stops using the remote, and forgets its password. Nothing is erased, here or there.
+    ///
+    /// A folder's key is kept, as it may be the only one.
     pub fn leave(workspace: &mut Workspace) -> Result<RemoteUrl> {
         let url = Syncer::new(workspace).url()?.with_password(None);
         workspace.set("remote", None::<&str>)?;
-        SavedRemotes::new(workspace.home()).save_password(&url)?;
+        if url.folder().is_none() {
+            SavedRemotes::new(workspace.home()).save_password(&url)?;
+        }
         Ok(url)
     }
 

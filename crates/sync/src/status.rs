@@ -152,6 +152,7 @@ impl Syncer<'_> {
         let (url, Traffic { revisions, sessions, tombstones }) = (&status.remote, status.waiting);
         let greeted = self.open().and_then(|mut remote| {
             let greeting = remote.greet()?;
+            self.check_one_key(&self.url()?)?;
             Ok(greeting.schema.check().map(|()| greeting.member)?)
         });
         let mut checks = vec![match greeted {

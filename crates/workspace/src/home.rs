@@ -25,6 +25,7 @@ pub const CONTENTS: &[&str] = &[
     // Sharing
     "remotes.json", "sync.json", "sync.lock", "invitations", "authorities",
     "hosted.db", "hosted.db-wal", "hosted.db-shm", "members",
+    "folders", "ssh",
     "keepwell-postgres.env", "keepwell-clickhouse.env",
     // Agents
     "bin", "clients", "injected", "reads.jsonl", "reads.old.jsonl", "captured", BRIEFS,
@@ -43,6 +44,7 @@ pub struct Home {
     path: PathBuf,
     machine: Machine,
     membership: Option<Membership>,
+    attended: bool,
 }
 
 impl Home {
@@ -54,13 +56,29 @@ impl Home {
     /// The folder at `path`.
     pub fn at(path: &Path, machine: Machine) -> Self {
         let path = machine.expand(path);
-        Self { path: path::absolute(&path).unwrap_or(path), machine, membership: None }
+        Self {
+            path: path::absolute(&path).unwrap_or(path),
+            machine,
+            membership: None,
+            attended: false,
+        }
     }
 
     /// The same folder, as the store that a server keeps for a member.
     #[must_use]
     pub fn kept_for(self, membership: Membership) -> Self {
         Self { membership: Some(membership), ..self }
+    }
+
+    /// The same folder, for a command whose user waits at the terminal.
+    #[must_use]
+    pub fn attended(self) -> Self {
+        Self { attended: true, ..self }
+    }
+
+    /// Whether a program that is started for it, such as `ssh`, may ask the user something.
+    pub fn is_attended(&self) -> bool {
+        self.attended
     }
 
     /// Whom it is kept for, if it is such a store.

@@ -1,12 +1,14 @@
 //! Three replicas, put through whatever can befall them, must agree once they have all synced.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::{fs, thread};
 
 use keepwell_model::{Body, Note, RecordId, Revision, RevisionId, State, Time, Version};
 use keepwell_remotes as remotes;
+use keepwell_remotes::carrier::{Carrier, decrypts_to};
 use keepwell_remotes::{Digest, Entry, Filter, Greeting, Remote, Row, Search, Table, Total};
 use keepwell_store::Access;
 use proptest::prelude::*;
@@ -59,6 +61,29 @@ impl Remote for Line {
         self.rows_put += rows.len();
         self.remote.put(table, &rows[rows.len() / 2..])?;
         self.live()?.put(table, rows)
+    }
+
+    fn stage(&mut self, table: Table, rows: Vec<Row>) -> remotes::Result<()> {
+        self.rows_put += rows.len();
+        self.remote.stage(table, rows[rows.len() / 2..].into())?;
+        self.live()?.stage(table, rows)
+    }
+
+    fn erase_all(&mut self, tables: &[Table], filter: &Filter) -> remotes::Result<()> {
+        match self.remote.is_personal() {
+            true => self.live()?.erase_all(tables, filter),
+            // A database may be cut off between two tables.
+            false => tables.iter().try_for_each(|table| self.erase(*table, filter)),
+        }
+    }
+
+    /// That files are still on their way is no fault.
+    fn finish(&mut self) -> remotes::Result<Vec<String>> {
+        self.remote.finish().map(|_| Vec::new())
+    }
+
+    fn is_personal(&self) -> bool {
+        self.remote.is_personal()
     }
 
     fn erase(&mut self, table: Table, filter: &Filter) -> remotes::Result<()> {
@@ -118,9 +143,22 @@ fn step() -> impl Strategy<Value = Step> {
     ]
 }
 
+/// What the replicas sync with.
+enum Medium {
+    Database,
+    /// Each has its own copy of a folder.
+    Folder {
+        key: String,
+        carrier: RefCell<Carrier>,
+    },
+    /// A fourth store, as ssh reaches it.
+    Store,
+}
+
 /// The replicas, and what they should come to hold.
 struct World {
     folder: TempDir,
+    medium: Medium,
     /// Whose each replica is.
     people: [&'static str; 3],
     /// The record and the person of every revision that was written.
@@ -135,20 +173,43 @@ struct World {
 
 impl World {
     fn new(people: [&'static str; 3]) -> Self {
+        Self::through(people, |_| Medium::Database)
+    }
+
+    fn through(people: [&'static str; 3], medium: impl FnOnce(&Path) -> Medium) -> Self {
         let (written, abandoned, said, purged, backups) = Default::default();
         let folder = TempDir::new().unwrap();
-        let world = Self { folder, people, written, abandoned, said, purged, backups };
-        world.line(usize::MAX).migrate(false).unwrap();
+        let medium = medium(folder.path());
+        let world = Self { folder, medium, people, written, abandoned, said, purged, backups };
+        (0..3).for_each(|replica| drop(world.line(replica, usize::MAX).migrate(false).unwrap()));
         world
     }
 
-    fn line(&self, cut_at: usize) -> Line {
-        let url = format!("sqlite:{}", self.folder.path().join("remote.db").display());
-        Line {
-            remote: remotes::open(&url.parse().unwrap()).unwrap(),
-            calls: 0,
-            cut_at,
-            rows_put: 0,
+    fn line(&self, replica: usize, cut_at: usize) -> Line {
+        let root = self.folder.path();
+        let url = |scheme: &str, path: PathBuf| -> remotes::RemoteUrl {
+            format!("{scheme}:{}", path.display()).parse().unwrap()
+        };
+        let remote = match &self.medium {
+            Medium::Database => remotes::open(&url("sqlite", root.join("remote.db"))),
+            Medium::Folder { key, .. } => {
+                let cache = Some(self.home(replica).join("folders"));
+                let url = url("folder", carried(root, replica)).with_password(Some(key));
+                remotes::open_with(&url, &remotes::ConnectOptions { cache, ..Default::default() })
+            }
+            Medium::Store => {
+                let [(asked, ask), (answered, answer)] = [(); 2].map(|()| io::pipe().unwrap());
+                let home = self.home(3);
+                thread::spawn(move || Keepwell::answer_ssh(&home, asked, answer));
+                remotes::ssh::connect(answered, ask)
+            }
+        };
+        Line { remote: remote.unwrap(), calls: 0, cut_at, rows_put: 0 }
+    }
+
+    fn carry(&self, work: impl FnOnce(&mut Carrier)) {
+        if let Medium::Folder { carrier, .. } = &self.medium {
+            work(&mut carrier.borrow_mut());
         }
     }
 
@@ -156,7 +217,7 @@ impl World {
         let machine = Machine::at(self.folder.path().join(replica.to_string()))
             .with_var("KEEPWELL_SYSTEM_CONFIG", self.folder.path().join("none.toml"))
             .with_var("KEEPWELL_EDITORS", "claude-code");
-        Home::of(machine.with_var("KEEPWELL_AUTHOR", self.people[replica]))
+        Home::of(machine.with_var("KEEPWELL_AUTHOR", self.people[replica % 3]))
     }
 
     fn open(&self, replica: usize) -> Keepwell {
@@ -201,7 +262,8 @@ impl World {
                 }
             }
             Step::Sync { cut_at, archive } => {
-                match self.sync(replica, &mut self.line(cut_at), archive) {
+                self.carry(|carrier| carrier.meddle(replica));
+                match self.sync(replica, &mut self.line(replica, cut_at), archive) {
                     Ok(synced) => assert_eq!(synced.skipped, [""; 0]),
                     Err(error) => assert!(error.to_string().ends_with("cut"), "{error}"),
                 }
@@ -220,7 +282,7 @@ impl World {
                 self.abandoned.extend(unsent);
             }
             Step::Clone if self.people[(replica + 1) % 3] == person => {
-                self.sync(replica, &mut self.line(usize::MAX), false).unwrap();
+                self.sync(replica, &mut self.line(replica, usize::MAX), false).unwrap();
                 let (from, to) = (self.home((replica + 1) % 3), self.home(replica));
                 drop(Keepwell::open(from.clone()).unwrap());
                 fs::remove_dir_all(to.path()).unwrap();
@@ -258,7 +320,7 @@ impl World {
     }
 
     fn on_remote(&self, table: Table, column: &str) -> BTreeSet<String> {
-        let rows = self.line(usize::MAX).get(table, &Filter::all()).unwrap();
+        let rows = self.line(0, usize::MAX).get(table, &Filter::all()).unwrap();
         rows.iter().map(|row| row.get(table, column).as_str().unwrap().to_owned()).collect()
     }
 
@@ -267,12 +329,14 @@ impl World {
         for replica in 0..3 {
             self.open(replica).ingest(Default::default(), &|_| {}).unwrap();
         }
+        self.carry(Carrier::settle);
         for replica in [0, 1, 2, 0, 1, 2, 0, 1] {
-            self.sync(replica, &mut self.line(usize::MAX), true).unwrap();
+            self.sync(replica, &mut self.line(replica, usize::MAX), true).unwrap();
+            self.carry(Carrier::settle);
         }
         let sent = self.on_remote(Table::Revisions, "revision");
         for (replica, person) in self.people.into_iter().enumerate() {
-            let mut line = self.line(usize::MAX);
+            let mut line = self.line(replica, usize::MAX);
             let again = self.sync(replica, &mut line, true).unwrap();
             assert_eq!([again.sent, again.received], [Traffic::default(); 2]);
             assert_eq!(line.calls, 2, "with nothing to do, there is a greeting and the digests");
@@ -311,7 +375,34 @@ impl World {
                 assert!(!self.is_purged(&id, self.said[&id].0), "{table} still has {id}");
             }
         }
+        match &self.medium {
+            Medium::Database => {}
+            Medium::Folder { key, .. } => self.check_bytes(key),
+            Medium::Store => assert_eq!(memories(&self.open(3)), memories(&self.open(0))),
+        }
     }
+
+    /// Checks that the copies of a folder hold the sessions and records that were not purged, alone.
+    fn check_bytes(&self, key: &str) {
+        for folder in (0..3).map(|replica| carried(self.folder.path(), replica)) {
+            for (id, (person, said)) in &self.said {
+                assert_eq!(
+                    decrypts_to(&folder, key, &said[0]),
+                    !self.is_purged(id, person),
+                    "{id}"
+                );
+            }
+            for (id, (record, person)) in &self.written {
+                let is_there = || decrypts_to(&folder, key, &id.to_string());
+                assert!(!self.is_purged(record, person) || !is_there(), "{id}");
+            }
+        }
+    }
+}
+
+/// A replica's copy of the folder.
+fn carried(root: &Path, replica: usize) -> PathBuf {
+    root.join(format!("carried-{replica}"))
 }
 
 fn nth<T>(all: impl IntoIterator<Item = T>, pick: usize) -> Option<T> {
@@ -372,6 +463,29 @@ proptest! {
         }
         world.settle();
     }
+
+    #[test]
+    fn so_they_do_through_a_folder_with_a_hostile_carrier(
+        seed in any::<u64>(),
+        steps in proptest::collection::vec((0..3_usize, step()), 40..60),
+    ) {
+        let mut world = World::through(["ana"; 3], |root| {
+            let copies = (0..3).map(|replica| carried(root, replica)).collect();
+            let carrier = Carrier::between(copies, seed).into();
+            Medium::Folder { key: remotes::folder::new_key(), carrier }
+        });
+        steps.into_iter().for_each(|(replica, step)| world.take(replica, 0, step));
+        world.settle();
+    }
+
+    #[test]
+    fn so_they_do_through_another_store(
+        steps in proptest::collection::vec((0..3_usize, step()), 20..30),
+    ) {
+        let mut world = World::through(["ana"; 3], |_| Medium::Store);
+        steps.into_iter().for_each(|(replica, step)| world.take(replica, 0, step));
+        world.settle();
+    }
 }
 
 #[test]
@@ -381,7 +495,8 @@ fn a_sync_that_is_cut_at_any_call_is_finished_by_the_next() {
         for step in [Step::Save { key: None }, Step::Talk { session: 0 }] {
             world.take(0, 0, step);
         }
-        let outcomes = [0, 1].map(|replica| world.sync(replica, &mut world.line(cut_at), true));
+        let outcomes =
+            [0, 1].map(|replica| world.sync(replica, &mut world.line(replica, cut_at), true));
         if outcomes.iter().all(Result::is_ok) {
             assert!(cut_at > 10, "there were only {cut_at} calls to cut");
             break;
@@ -398,7 +513,7 @@ fn a_session_that_grows_sends_only_what_is_new() {
             talk(&world.folder.path().join("0"), "0-0", &format!("filler {number} of {prompts}"));
         }
         world.take(0, 0, Step::Talk { session: 0 });
-        let mut line = world.line(usize::MAX);
+        let mut line = world.line(0, usize::MAX);
         world.sync(0, &mut line, false).unwrap();
         line.rows_put
     };
@@ -415,8 +530,8 @@ fn a_remote_that_has_lost_its_rows_is_filled_again() {
     }
     world.settle();
     fs::remove_file(world.folder.path().join("remote.db")).unwrap();
-    world.line(usize::MAX).migrate(false).unwrap();
-    let sent = world.sync(1, &mut world.line(usize::MAX), false).unwrap().sent;
+    world.line(0, usize::MAX).migrate(false).unwrap();
+    let sent = world.sync(1, &mut world.line(1, usize::MAX), false).unwrap().sent;
     assert_eq!((sent.revisions, sent.sessions), (1, 1));
     world.settle();
 }

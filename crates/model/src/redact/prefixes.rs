@@ -111,6 +111,7 @@ pub(super) const PREFIXES: &[(&str, Shape)] = &[
     ("ops_eyJ", Base64(100)),                       // 1Password
     ("A3-", Groups(32)),
     ("AGE-SECRET-KEY-", Unbroken(40)),
+    ("AGE-SECRET-KEY-PQ-", Unbroken(40)),
     ("kwk_", Unbroken(40)), // Keepwell
     // Standards
     ("eyJ", Dotted(3, 30)), // JWT: `{"` in Base64

@@ -15,7 +15,7 @@ impl Hosting<'_> {
     pub fn database(&self, config: &ServerConfig) -> Result<Database> {
         let own = || format!("sqlite:{}", self.home.join("hosted.db").display());
         let url: RemoteUrl = config.database.clone().unwrap_or_else(own).parse()?;
-        if url.is_server() {
+        if url.is_server() || url.folder().is_some() || url.scheme() == "ssh" {
             let problem = "a server stores in a database; ClickHouse's is clickhouse+http(s)://…";
             return Err(RemoteError::Url(problem.into()).into());
         }

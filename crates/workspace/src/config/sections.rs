@@ -26,6 +26,10 @@ pub struct SyncConfig {
     pub manual: bool,
     /// Whether passwords are saved in `remotes.json` even where there is a keychain.
     pub password_in_file: bool,
+    /// The program that is run in place of `ssh`.
+    pub ssh: Option<String>,
+    /// What the shell at the other end of `ssh` runs in place of `keepwell`.
+    pub keepwell_there: Option<String>,
 }
 
 /// The backups that are made unasked.
