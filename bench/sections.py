@@ -380,6 +380,35 @@ def sync_turn(lab: Lab) -> Iterator[Row]:
     yield ratio("Fetching it on another machine", big.fetching, "of 50 KB", small.fetching, 1.5)
 
 
+def folder(lab: Lab) -> Iterator[Row]:
+    """The first push to a folder, a sync with nothing new, and a second machine's first pull."""
+    home = Home(lab, lab.cache.corpus())
+    ingested = home.keepwell("ingest")
+    home.env["KEEPWELL_SYNC_MANUAL"] = "true"
+    url = f"folder:{home.path / 'carried'}"
+    key = json.loads(home.keepwell("use", url, "--yes", "--json").output)["key"]
+    push = home.keepwell("sync")
+    yield ratio("First push", push.wall, "ingest", ingested.wall, 0.5)
+    yield ratio("The same, CPU", push.cpu, "ingest", ingested.cpu, 0.5)
+    yield sized("Its peak memory", push.peak, 300)
+    size = home.size("carried")
+    share = size / home.size(".claude/projects")
+    figure = f"{size / MB:.0f} MB, {share:.1%}"
+    yield Row("The folder, of the source", figure, "", "30%", share <= 0.3)
+    yield Row("Kept of it in the home", f"{home.size('.keepwell/folders') / MB:.1f} MB")
+    yield Row("Nothing to sync", duration(median(home.keepwell("sync") for _ in range(6))))
+
+    second = Home(lab)
+    second.env |= {"KEEPWELL_SYNC_MANUAL": "true", "KEEPWELL_SYNC_KEY": key}
+    second.keepwell("use", url, "--yes")
+    pull = second.keepwell("sync", "--archive")
+    theirs, ours = (json.loads(it.keepwell("stats", "--json").output) for it in (second, home))
+    if theirs["tokens"] != ours["tokens"]:
+        raise Failure("the second machine does not add up to what was pushed")
+    figure = f"{duration(pull.wall)}, {pull.peak / MB:.0f} MB"
+    yield Row("`sync --archive` on a new machine", figure)
+
+
 @dataclass(frozen=True)
 class Section:
     title: str
@@ -412,5 +441,6 @@ SECTIONS = {
     ),
     "sync": Section("Sync of 300 MB and 100,000 memories", sync, [Cache.corpus, install_servers]),
     "sync-turn": Section("Sync of one turn, through a SQLite file", sync_turn, []),
+    "folder": Section("300 MB through a folder", folder, [Cache.corpus]),
     "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }
