@@ -68,8 +68,12 @@ fn as_typed<'a>(
             };
             let found = read + found.start..read + found.end;
             read = found.end;
-            let is_inside = text[..found.start].ends_with(|c: char| c.is_ascii_alphanumeric())
-                && text[found.start..].starts_with(|c: char| c.is_ascii_lowercase());
+            let is_inside =
+                match (text[..found.start].bytes().next_back(), text.as_bytes()[found.start]) {
+                    (Some(before), b'a'..=b'z') => before.is_ascii_alphanumeric(),
+                    (Some(before), b'0'..=b'9') => before.is_ascii_digit(),
+                    _ => false,
+                };
             if !is_inside {
                 return Some(found);
             }
@@ -103,6 +107,7 @@ mod tests {
             ("resume", "a Résumé", &["Résumé"]),
             ("\"to be\"", "to be or not To\nbe, be to", &["to be", "To\nbe"]),
             ("--force", "force push --force", &["--force"]),
+            ("42", "142 v42", &["42"]),
             ("=>", "a=>b", &["=>"]),
             (" ", "a b", &[]),
         ] {
