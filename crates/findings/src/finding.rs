@@ -119,6 +119,17 @@ impl Body {
         }
     }
 
+    /// What it comes to, without what led there.
+    pub fn conclusion(&self) -> String {
+        match self {
+            Self::Outcome(Outcome { asked, ending, .. }) => {
+                ending.as_ref().unwrap_or(asked).text.clone()
+            }
+            Self::Correction(correction) => correction.said.text.clone(),
+            Self::Fix(fix) => fix.describe(),
+        }
+    }
+
     /// The text whose meaning is compared with a prompt's.
     pub fn gist(&self) -> String {
         match self {

@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::{ControlFlow, Range};
 
-use keepwell_archive::{Excerpt, Window};
+use keepwell_archive::{Excerpt, Handoffs, Window};
 use keepwell_model::Role;
 use keepwell_model::text::clip;
 use keepwell_search::Highlighter;
@@ -61,6 +61,8 @@ pub struct Transcript {
     pub session: Session,
     /// The sessions that it started.
     pub subagents: Vec<Session>,
+    /// The sessions of other agents that it continues, or that continue it.
+    pub handoffs: Handoffs,
     /// The epoch. The newest also has the turns that were rewound, where they stood.
     pub epoch: u32,
     /// What the page holds, in order.
@@ -137,7 +139,7 @@ struct Filler<'a> {
 impl Reader<'_> {
     /// A page of a session, which is fetched if it is elsewhere.
     pub fn page(&self, session: &Session, query: TranscriptQuery<'_>) -> Result<Transcript> {
-        let Excerpt { session, subagents, epoch, .. } = self.heading(session, query)?;
+        let Excerpt { session, subagents, handoffs, epoch, .. } = self.heading(session, query)?;
         let steps = self.steps(&session, epoch)?;
         let find = |words| self.matches(&session, epoch, &steps, words, query.dialogue_only);
         let matches = query.find.map(find).transpose()?;
@@ -163,6 +165,7 @@ impl Reader<'_> {
             later: count_turns(&steps[range.end..]),
             session,
             subagents,
+            handoffs,
             epoch,
             entries,
             cited,
@@ -190,7 +193,7 @@ impl Reader<'_> {
             let retired = messages.retired(session.num)?.into_iter();
             rewound.extend(retired.filter(|(_, why)| *why != Retired::Reread).map(|(it, _)| it));
         }
-        Ok(Step::all(&messages.markers(session.num, epoch)?, &rewound))
+        Ok(Step::all(session, &messages.markers(session.num, epoch)?, &rewound))
     }
 
     fn matches(
@@ -203,7 +206,7 @@ impl Reader<'_> {
     ) -> Result<Matches> {
         let (messages, mut matches) = (self.store.messages(self.access), Matches::default());
         let mut consider = |Turn { turn, message, .. }: Turn| {
-            if dialogue_only && !is_dialogue(message.role) {
+            if dialogue_only && !is_dialogue(session, message.role) {
                 return;
             }
             match words.words_in(&message.readable()) {

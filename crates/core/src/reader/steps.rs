@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use keepwell_model::Role;
-use keepwell_store::Marker;
+use keepwell_store::{Marker, Session};
 
 /// A turn and, if it is a tool's input, the turn with its output. No page parts the two.
 #[derive(Debug, Clone, Copy)]
@@ -16,7 +16,7 @@ pub(super) struct Step {
 
 impl Step {
     /// The steps of an epoch, with those turns among them that were `rewound`.
-    pub(super) fn all(markers: &[Marker], rewound: &HashSet<u32>) -> Vec<Self> {
+    pub(super) fn all(session: &Session, markers: &[Marker], rewound: &HashSet<u32>) -> Vec<Self> {
         let listed = || markers.iter().filter(|it| it.in_epoch || rewound.contains(&it.turn));
         let stands: HashMap<_, _> = listed().map(|it| (it.turn, it.in_epoch)).collect();
         let result =
@@ -25,7 +25,7 @@ impl Step {
         let step = |marker: &Marker| Self {
             turn: marker.turn,
             result: result(marker),
-            is_dialogue: is_dialogue(marker.role),
+            is_dialogue: is_dialogue(session, marker.role),
             rewound: !marker.in_epoch,
         };
         listed().filter(|it| !folded.contains(&it.turn)).map(step).collect()
@@ -41,6 +41,8 @@ pub(super) fn count_turns(steps: &[Step]) -> usize {
     steps.iter().flat_map(Step::turns).count()
 }
 
-pub(super) fn is_dialogue(role: Role) -> bool {
+/// Whether a turn is a prompt or an answer. A subagent's prompts come from a program.
+pub(super) fn is_dialogue(session: &Session, role: Role) -> bool {
     matches!(role, Role::User | Role::Assistant)
+        || (role == Role::Injected && session.parent.is_some())
 }

@@ -38,6 +38,9 @@ pub struct ListedFinding {
     pub at: Option<Time>,
     /// What an agent would be told.
     pub text: String,
+    /// The part of that which says what it comes to.
+    #[serde(skip)]
+    pub conclusion: String,
 }
 
 /// How findings are derived here: the version of the rules, and the model that gives vectors.
@@ -154,6 +157,13 @@ impl Findings<'_> {
 impl ListedFinding {
     fn of(StoredFinding { id, cite, at, body, .. }: &StoredFinding) -> Self {
         let text = body.describe(LISTED_BYTES);
-        Self { id: id.clone(), kind: body.kind(), cite: cite.clone(), at: *at, text }
+        Self {
+            id: id.clone(),
+            kind: body.kind(),
+            cite: cite.clone(),
+            at: *at,
+            text,
+            conclusion: body.conclusion(),
+        }
     }
 }

@@ -131,7 +131,7 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
 
 fn refusal(problem: &Problem) -> Markup {
     html! {
-        p #problem { (inline(&problem.message)) }
+        p.quotes[!problem.message.starts_with(char::is_alphabetic)] #problem { (inline(&problem.message)) }
         @if let Some(hint) = problem.hint { p.muted { (inline(hint)) } }
         p { a.button href="/" { "Go to the overview" } }
     }

@@ -10,7 +10,7 @@ use maud::{Markup, html};
 
 use super::archive::{costs, sessions};
 use super::kit::charts::Days;
-use super::kit::{card, empty, inline};
+use super::kit::{card, inline};
 use super::layout::Page;
 use super::link::Link;
 use super::memory::list;
@@ -30,7 +30,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
     };
     let content = html! {
         @if stats.sessions == 0 {
-            (empty("No sessions yet", "Run `keepwell init` to archive what your coding agents have done, and to connect them."))
+            (visit.no_sessions("No sessions yet"))
         } @else {
             (costs::tiles(&stats))
             (costs::plans(visit, &visit.keepwell.costs().current(&[], Time::now())?))
@@ -65,7 +65,7 @@ pub(super) fn recent(visit: &Visit<'_>, filter: &SessionFilter) -> Result<Markup
     let more = |path| Some(Link::to(path).with_any("project", filter.project.as_ref()));
     let latest = keepwell
         .archive()
-        .sessions(&SessionFilter { top_level: true, ..filter.clone() }, RECENT)?;
+        .sessions(&SessionFilter { top_level: true, elsewhere: true, ..filter.clone() }, RECENT)?;
     let known =
         keepwell.memories().list(&MemoryFilter { project, ..MemoryFilter::default() }, RECENT)?;
     Ok(html! {

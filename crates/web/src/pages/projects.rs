@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use axum::response::{IntoResponse, Response};
 use keepwell_core::model::figures::grouped;
-use keepwell_core::{By, SessionFilter, StatsQuery};
+use keepwell_core::{By, ProjectSummary, SessionFilter, StatsQuery};
 use maud::html;
 
 use super::archive::costs;
-use super::kit::charts::bar;
-use super::kit::{card, table};
+use super::kit::card;
+use super::kit::sortable::Table;
 use super::layout::Page;
 use super::link::Link;
 use super::overview;
@@ -24,37 +25,44 @@ const NARROWED: [(&str, &str); 5] = [
     ("Briefing", "/briefing"),
 ];
 
-pub(super) fn list(visit: &Visit<'_>) -> Result<Page> {
-    let (paging, mut projects) = (visit.paging()?, visit.keepwell.projects().list()?);
-    projects.retain(|it| !it.excluded);
+pub(super) fn list(visit: &Visit<'_>) -> Result<Response> {
+    let projects = visit.keepwell.projects().list()?;
     let (stats, [groups]) =
         visit.keepwell.costs().breakdowns(&StatsQuery::default(), [By::Project.into()])?;
-    let most = groups.first().map_or(0.0, |group| group.spend.cost_usd);
     let spent: HashMap<_, _> = groups.iter().map(|it| (it.key.as_deref(), it.spend)).collect();
-    let rows = html! {
-        @for summary in projects.iter().skip(paging.offset).take(paging.limit) {
-            @let id = &summary.project.id;
-            @let spend = spent.get(&Some(id.as_str())).copied().unwrap_or_default();
-            tr {
-                th scope="row" { a.lead href=(Link::project(id)) { (summary.project.name) } small.muted { (id) } }
-                td { @if summary.active.is_some() { (visit.when(summary.active)) } }
-                td { (grouped(summary.sessions)) }
-                td { (grouped(summary.memories)) }
-                td { @if spend.requests > 0 { strong { (spend.price_tag()) } } }
-                td { (bar(spend.cost_usd, most)) }
-            }
-        }
+    let spend = |it: &ProjectSummary| spent.get(&Some(it.project.id.as_str())).copied();
+    let name = |ProjectSummary { project, .. }: &ProjectSummary| {
+        html! { a.lead href=(Link::project(&project.id)) { (project.name) } small.muted { (project.id) } }
     };
+    let table = Table::new("projects", projects.iter().filter(|it| !it.excluded))
+        .column("Project", |it| it.project.name.as_str(), name)
+        .in_file("Id", |it| it.project.id.as_str())
+        .column(
+            "Last active",
+            |it| it.active.map(|at| at.to_string()),
+            |it| html! { @if it.active.is_some() { (visit.when(it.active)) } },
+        )
+        .minor()
+        .column("Sessions", |it| it.sessions, |it| grouped(it.sessions))
+        .column("Memories", |it| it.memories, |it| grouped(it.memories))
+        .minor()
+        .column(
+            "Cost",
+            |it| costs::exact(spend(it)?.cost()),
+            |it| html! { @if let Some(spend) = spend(it).filter(|it| it.requests > 0) { strong { (spend.price_tag()) } } },
+        )
+        .bars(|it| spend(it).unwrap_or_default().cost_usd)
+        .paged();
+    if let Some(file) = table.download(visit) {
+        return Ok(file);
+    }
     let content = html! {
-        @if projects.is_empty() {
-            (visit.no_sessions("No projects yet"))
-        } @else {
+        @if projects.iter().all(|it| it.excluded) { (visit.no_sessions("No projects yet")) } @else {
             (costs::shortfall(&stats.spend))
-            div.card { (table(&["Project", "Last active", "Sessions", "Memories", "Cost", ""], rows)) }
-            (visit.pager(paging, projects.len()))
+            div.card { (table.render(visit)?) }
         }
     };
-    Ok(visit.page("Projects", html! {}, content))
+    Ok(visit.page("Projects", html! {}, content).into_response())
 }
 
 pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
@@ -79,6 +87,9 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
         }
         (overview::recent(visit, &query.filter)?)
     };
-    let tools = html! { @for (name, path) in NARROWED { a.button href=(link(path)) { (name) } } };
+    let tools = html! {
+        @if visit.caller.credential.is_owner() { a.button href=(Link::project(&project.id).join("file")) { "Files" } }
+        @for (name, path) in NARROWED { a.button href=(link(path)) { (name) } }
+    };
     Ok(visit.page(&project.name, tools, content))
 }

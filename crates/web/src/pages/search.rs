@@ -24,6 +24,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
             placeholder="Search sessions and memories" aria-label="Search";
         (visit.select("only", "Everything", named(Layer::ALL)))
         (visit.session_filters()?)
+        (visit.period_filter())
         (visit.select("role", "Any role", named(Role::ALL)))
         (visit.select("kind", "Any kind", named(Kind::ALL)))
         (visit.if_given("tool", "Any tool"))

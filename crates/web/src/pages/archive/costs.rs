@@ -217,7 +217,7 @@ fn saved(spend: &Spend) -> String {
 }
 
 /// Dollars for a file, without the digits that depend on the order of adding.
-pub(super) fn exact(dollars: Option<f64>) -> Option<f64> {
+pub(in crate::pages) fn exact(dollars: Option<f64>) -> Option<f64> {
     dollars.map(|dollars| (dollars * 1e6).round() / 1e6)
 }
 

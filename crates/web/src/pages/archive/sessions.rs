@@ -15,7 +15,8 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let page = visit.keepwell.archive().sessions(&filter, visit.paging()?)?;
     let list = html! { div.card { (rows(visit, &page.results)?) } };
     let results = visit.paged(page.meta, visit.no_sessions("No sessions here"), list)?;
-    Ok(visit.page("Sessions", html! {}, filtered(visit.session_filters()?, results)))
+    let controls = html! { (visit.session_filters()?) (visit.period_range()) };
+    Ok(visit.page("Sessions", html! {}, filtered(controls, html! { (visit.presets()) (results) })))
 }
 
 pub(in crate::pages) fn rows(visit: &Visit<'_>, sessions: &[Session]) -> Result<Markup> {

@@ -90,14 +90,13 @@ impl Visit<'_> {
         html! { (self.select("since", "Any time", PERIODS)) (self.if_given("until", "Until now")) }
     }
 
-    /// The controls for what [`Visit::sessions`] reads.
+    /// The controls for what [`Visit::sessions`] reads, but for the period.
     pub(in crate::pages) fn session_filters(&self) -> Result<Markup> {
         let editors = self.keepwell.archive().editors()?;
         Ok(html! {
             (self.project_filter()?)
             (self.select("editor", "All editors", editors.iter().map(|id| (id, editor_name(id)))))
             (self.if_given("branch", "All branches"))
-            (self.period_filter())
         })
     }
 }

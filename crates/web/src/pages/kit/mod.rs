@@ -111,7 +111,7 @@ impl Visit<'_> {
     /// Says that there are no sessions to show, with the step that would bring this reader some.
     pub(super) fn no_sessions(&self, what: &str) -> Markup {
         let step = if self.caller.credential.is_owner() {
-            "`keepwell ingest` archives the latest sessions, and `keepwell init` keeps that up."
+            "`keepwell init` archives your agents' sessions from now on, and `keepwell ingest` does so once."
         } else {
             "To bring your sessions here, run `keepwell use` with this server's address and your key."
         };

@@ -5,7 +5,6 @@ use maud::html;
 
 use super::list;
 use crate::pages::archive::sessions;
-use crate::pages::kit::empty;
 use crate::pages::kit::filters::filtered;
 use crate::pages::layout::Page;
 use crate::pages::visit::Visit;
@@ -28,7 +27,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             }
         }
     };
-    let nothing = empty("Nothing happened here", "Widen the filters, or run `keepwell ingest`.");
+    let nothing = visit.no_sessions("Nothing happened here");
     let controls = html! { (visit.project_filter()?) (visit.period_filter()) };
     let results = visit.paged(page.meta, nothing, days)?;
     Ok(visit.page("Timeline", html! {}, filtered(controls, results)))

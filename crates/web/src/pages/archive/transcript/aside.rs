@@ -1,7 +1,9 @@
 //! What stands beside a session's turns: its facts, its prompts and its subagents.
 
+use keepwell_core::Session;
 use keepwell_core::model::SessionId;
 use keepwell_core::model::figures::count;
+use keepwell_core::model::text::one_line;
 use maud::{Markup, html};
 
 use super::view::View;
@@ -18,9 +20,9 @@ const EARLIER_PROMPTS: usize = 30;
 const SUBAGENTS: usize = 10;
 
 pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Markup {
-    let session = &page.session;
+    let (session, successors) = (&page.session, &page.handoffs.continued_in);
     let other = |id: &SessionId| match visit.keepwell.find_session(id.as_str()) {
-        Ok(it) => html! { a href=(Link::session(&it.id)) { (title(&it.title)) } },
+        Ok(it) => html! { a href=(Link::session(&it.id)) { (one_line(title(&it.title), 60)) } },
         Err(_) => html! { (id) ", which is not archived" },
     };
     let epochs = html! {
@@ -30,20 +32,34 @@ pub(super) fn about(view @ View { visit, page, outline, .. }: &View<'_>) -> Mark
             " "
         }
     };
-    let facts = facts(costs::parts(outline).into_iter().chain([
-        ("Started", session.started.map(|at| visit.when(Some(at)))),
-        ("Folder", plain(session.cwd.as_ref())),
-        ("Agent", plain(session.agent.as_ref())),
-        ("Subagent of", session.parent.as_ref().map(other)),
-        ("Fork of", session.forked_from.as_ref().map(other)),
-        ("Versions", (session.epoch > 1).then_some(epochs)),
-        ("Id", plain(Some(&session.id))),
-    ]));
-    card("About", None, html! { (facts) (costs::shortfall(&outline.spend)) })
+    let facts =
+        facts(
+            costs::parts(outline).into_iter().chain([
+                ("Started", session.started.map(|at| visit.when(Some(at)))),
+                ("Folder", plain(session.cwd.as_ref())),
+                ("Agent", plain(session.agent.as_ref())),
+                ("Subagent of", session.parent.as_ref().map(other)),
+                ("Fork of", session.forked_from.as_ref().map(other)),
+                ("Continues", page.handoffs.continues.as_ref().map(other)),
+                (
+                    "Continued in",
+                    (!successors.is_empty())
+                        .then(|| html! { @for id in successors { p { (other(id)) } } }),
+                ),
+                ("Versions", (session.epoch > 1).then_some(epochs)),
+                ("Id", plain(Some(&session.id))),
+            ]),
+        );
+    let told = html! { p.small { a href=(Link::to("/told").with("session", &session.id)) { "What its agent was told" } } };
+    card(
+        "About",
+        None,
+        html! { (facts) (costs::shortfall(&outline.spend)) @if session.teammate.is_none() { (told) } },
+    )
 }
 
 pub(super) fn subagents(View { page, outline, .. }: &View<'_>) -> Markup {
-    let item = |subagent: &keepwell_core::Session| {
+    let item = |subagent: &Session| {
         let paid =
             outline.subagents.iter().find(|it| it.id == subagent.id && it.spend.requests > 0);
         let size = paid.map_or_else(|| count(subagent.turns, "turn"), |it| it.spend.price_tag());

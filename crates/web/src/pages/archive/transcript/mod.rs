@@ -95,7 +95,7 @@ fn toolbar(view: &View<'_>) -> Markup {
         }
         @if let Some((found, words)) = page.matches.as_ref().zip(query.find) {
             @if (1..words.words()).contains(&found.words) {
-                p.muted.small { "No turn has all " (words.words()) " words. The matches have " (found.words) "." }
+                p.muted.small { "No turn has every word. These matches have " (found.words) " of the " (words.words()) "." }
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What can be done with a session: going on with it, and downloading it.
 
-use keepwell_core::TranscriptState;
 use keepwell_core::model::named_enum;
+use keepwell_core::{Successor, TranscriptState};
 use maud::{Markup, html};
 
 use super::view::View;
@@ -27,8 +27,18 @@ pub(super) fn show(view @ View { visit, page, .. }: &View<'_>) -> Markup {
                 div {
                     @if resumption.transcript == TranscriptState::Missing {
                         p { "The editor no longer has this session. This puts it back and opens it:" }
-                    }
-                    (command("resume", &resumption.command))
+                        (command("resume", &resumption.restore_command()))
+                    } @else { (command("resume", &resumption.command)) }
+                }
+            }
+        }
+        details.popover {
+            summary.button { "Continue in…" }
+            div {
+                p { "Each starts that agent with a brief of where this work stands." }
+                @for successor in Successor::ALL {
+                    strong.small { (successor.name) }
+                    (command(&format!("in-{}", successor.id), &successor.command_for(&page.session.id)))
                 }
             }
         }

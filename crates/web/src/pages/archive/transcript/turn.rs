@@ -13,6 +13,9 @@ use crate::pages::text::{highlighted, markdown, marked};
 /// How much of a folded turn shows beside its name, in bytes.
 const GLIMPSE_BYTES: usize = 160;
 
+/// How many lines of a long prompt show until it is unfolded.
+const PROMPT_LINES: usize = 15;
+
 pub(super) fn entry(view: &View<'_>, entry: &Entry) -> Markup {
     match entry {
         Entry::Shown { turn, result } => shown(view, turn, result.as_deref()),
@@ -34,6 +37,7 @@ fn shown(view: &View<'_>, shown: &ShownTurn, result: Option<&ShownTurn>) -> Mark
         Role::Assistant => message.model.as_deref().unwrap_or("Assistant"),
         Role::Thinking => "Thinking",
         Role::Summary => "Summary of earlier turns",
+        Role::Injected if page.session.parent.is_some() => "Given to it",
         Role::Injected => "Added by the editor",
         Role::ToolCall => message.tool_name().unwrap_or("Tool"),
         Role::ToolResult => "Output",
@@ -45,7 +49,7 @@ fn shown(view: &View<'_>, shown: &ShownTurn, result: Option<&ShownTurn>) -> Mark
                 header { strong { (name) } (stamp(view, turn)) }
                 (body(view, shown))
             } @else {
-                details open[is_cited] {
+                details.folded open[is_cited] {
                     summary {
                         strong { (name) }
                         @if failed { span.badge.bad { "failed" } }
@@ -77,7 +81,7 @@ fn stamp(view: &View<'_>, turn: &Turn) -> Markup {
 fn body(view: &View<'_>, ShownTurn { turn, left_out, .. }: &ShownTurn) -> Markup {
     let message = &turn.message;
     let text = match message.role {
-        Role::User => html! { p.words { (printable(&message.text)) } },
+        Role::User => typed(&printable(&message.text), view.page.cited == Some(turn.turn)),
         Role::ToolCall => input::show(message),
         Role::ToolResult | Role::Injected => highlighted(&message.text, ""),
         Role::Assistant | Role::Thinking | Role::Summary => markdown(&message.text),
@@ -90,6 +94,20 @@ fn body(view: &View<'_>, ShownTurn { turn, left_out, .. }: &ShownTurn) -> Markup
                 @if view.page.cited == Some(turn.turn) { a href=(view.download()) { "Download the session for the rest" } }
                 @else { a href=(view.cite(turn.turn)) { "Show all of it" } }
             }
+        }
+    }
+}
+
+/// A prompt. The most of a long one, which is often a pasted log, is folded unless it is cited.
+fn typed(text: &str, is_cited: bool) -> Markup {
+    let lines = text.lines().count();
+    let fold = text.match_indices('\n').nth(PROMPT_LINES - 1).filter(|_| lines > 2 * PROMPT_LINES);
+    let (start, rest) =
+        text.split_at(fold.filter(|_| !is_cited).map_or(text.len(), |(at, _)| at + 1));
+    html! {
+        p.words { (start) }
+        @if !rest.is_empty() {
+            details.more { summary { (count(lines - PROMPT_LINES, "more line")) } p.words { (rest) } }
         }
     }
 }
