@@ -156,7 +156,7 @@ export async function assertAccessible(page: Page): Promise<void> {
       },
       { ...runOnly, preload: false, resultTypes: ["violations"] } satisfies axe.RunOptions,
     );
-    assert.deepEqual(faults, [], `${page.url()}, ${theme}:\n${faults.join("\n")}`);
+    assert.equal(faults.length, 0, `${page.url()}, ${theme}:\n${faults.join("\n")}`);
   });
 }
 

@@ -8,19 +8,21 @@ import {
   home,
   keepwell,
   key,
+  options,
   press,
   screenshot,
   signIn,
   url,
   visit,
 } from "./browser.js";
-import { MARKUP, writeHistory, writeRewritten } from "./history.js";
+import { MARKUP, writeCheckout, writeHistory, writeRewritten } from "./history.js";
 import { assertFitsPhone, assertKeyboardReaches, crawl } from "./survey.js";
 
 function remember(...args: string[]): string {
   return keepwell<{ id: string }>("remember", ...args).id;
 }
 
+writeCheckout(options, "shop");
 writeHistory(home);
 keepwell("ingest");
 writeRewritten(home, "Call it shipments");
@@ -150,13 +152,15 @@ visit(
   async (page) => {
     const kinds = await crawl(page, ["/", "/search?q=script"]);
     assert.ok(kinds.size > 18, [...kinds.keys()].join(" "));
+    const faults: string[] = [];
     for (const [kind, address] of kinds) {
       await page.goto(address);
       await screenshot(page, `page${kind.replace(/\W+/g, "-")}`);
-      await assertAccessible(page);
-      await assertKeyboardReaches(page);
-      await assertFitsPhone(page);
+      for (const check of [assertAccessible, assertKeyboardReaches, assertFitsPhone]) {
+        await check(page).catch((error: Error) => faults.push(error.message));
+      }
     }
+    assert.equal(faults.length, 0, faults.join("\n"));
   },
   { real: true },
 );

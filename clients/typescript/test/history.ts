@@ -73,6 +73,17 @@ export function writeHistory(home: string): void {
   writeRewritten(home, "Call it parcels");
 }
 
+/** Makes a folder of the home a repository, with the file that the session `markup` changed. */
+export function writeCheckout({ env }: { env: { HOME: string } }, folder: string): void {
+  const cwd = join(env.HOME, folder);
+  mkdirSync(join(cwd, "src"));
+  writeFileSync(join(cwd, "src/pay.ts"), `const total = 1;\ncharge(total, key); // ${MARKUP}\n`);
+  const git = (...args: string[]) => execFileSync("git", args, { cwd, env, stdio: "ignore" });
+  git("init");
+  git("add", ".");
+  git("-c", "user.name=Ann", "-c", "user.email=ann@example.com", "commit", "-m", "Send a key");
+}
+
 export const TYPED =
   "Rename __init__ and *args:\n\n1. in a\\_b\n1. in <T>\n\n    # indented\n[x]: gone";
 

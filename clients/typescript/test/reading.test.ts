@@ -85,7 +85,8 @@ visit(
 visit("a session opens with what came of it, and patches are diffs", async (page) => {
   await open(page, "patches");
   const summary = await page.locator(".summary-cards").innerText();
-  assert.match(summary, /Asked: Fix the cart/);
+  assert.match(summary, /outcome\s+The cart now adds up/);
+  assert.match(summary, /1 commit\s+Fix the cart\s+1a2b3c4/);
   assert.match(summary, /cart\.py\s+2 edits/);
   assert.deepEqual(await page.locator(".diff ins").allTextContents(), [
     '+print("a\\n")\n',
@@ -192,16 +193,18 @@ visit("a session is downloaded with its subagents, and resumed", async (page) =>
   };
   assert.match(await copied(), /claude --resume rewound$/);
   rmSync(join(home, ".claude/projects/shop/rewound.jsonl"));
-  assert.match(await copied(), /^keepwell resume claude-code:rewound --restore/);
+  assert.match(await copied(), /^keepwell resume .?claude-code:rewound.? .*--run$/);
   await assertAccessible(page);
   await screenshot(page, "resume");
+  await page.getByText("Continue in").click();
+  assert.match(await page.locator("#in-codex").innerText(), /rewound.? --in codex --run$/);
 });
 
 visit(
   "a real session of each editor is searched for, opened at its match and read",
   async (page) => {
     for (const editor of ["claude-code", "codex"]) {
-      await page.goto(`/search?q=failing+tests&editor=${editor}&project=git-sync`);
+      await page.goto(`/search?q=failing+tests&editor=${editor}`);
       await screenshot(page, `search-${editor}`);
       await follow(page, () => page.locator("a.lead").first().click());
       assert.match(await page.locator(".cited mark").first().innerText(), /fail|test/i);
@@ -216,9 +219,13 @@ visit(
       await page.goto(`/sessions/${id}`);
       await screenshot(page, `session-${editor}`);
       await press(page, "Prompts and answers");
-      const typed = await page.locator(".turn.user .words").allTextContents();
+      const typed = await page.$$eval(".turn.user:not(.rewound *)", (all) =>
+        all.map((turn) =>
+          [...turn.querySelectorAll(".words")].map((it) => it.textContent).join(""),
+        ),
+      );
       const prompts = turns.filter((it) => it.role === "user").map((it) => it.text);
-      assert.ok(typed.length > 0);
+      assert.equal(typed.length > 0, prompts.length > 0);
       assert.deepEqual(typed, prompts.slice(0, typed.length));
       await screenshot(page, `dialogue-${editor}`);
     }

@@ -85,7 +85,7 @@ export async function assertKeyboardReaches(page: Page): Promise<void> {
       })
       .map((control) => control.outerHTML),
   );
-  assert.deepEqual(unreached.slice(0, 3), [], `${page.url()}: ${unreached[0]}`);
+  assert.equal(unreached.length, 0, `${page.url()}: ${unreached[0]}`);
 }
 
 /** Fails if, on a phone, the page or a table of figures would have to be scrolled sideways. */
@@ -96,6 +96,6 @@ export async function assertFitsPhone(page: Page): Promise<void> {
       .filter((it) => it.scrollWidth > it.clientWidth)
       .map((it) => it.querySelector("thead")?.textContent ?? it.tagName),
   );
-  assert.deepEqual(wide, [], `${page.url()}: ${wide}`);
   await page.setViewportSize(DESKTOP);
+  assert.equal(wide.length, 0, `${page.url()} is too wide: ${wide}`);
 }
