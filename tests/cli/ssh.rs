@@ -7,8 +7,6 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use keepwell_core::remotes::{self, ConnectOptions, conformance};
-
 use crate::sandbox::{Sandbox, succeeds};
 use crate::sync::{machine, notes, save, session, sessions, sync};
 
@@ -139,14 +137,6 @@ fn two_homes_converge_through_a_real_sshd() {
 
     drop(sshd);
     assert!(laptop.error(&["sync"]).contains("cannot be reached: desktop: ssh: connect to host"));
-}
-
-#[test]
-fn it_conforms() {
-    let desktop = machine("root");
-    let laptop = wired_to(&desktop);
-    let options = ConnectOptions { ssh: Some(laptop.home.join("bin/ssh")), ..Default::default() };
-    conformance::run(&|| remotes::open_with(&"ssh://desktop".parse().unwrap(), &options).unwrap());
 }
 
 #[test]

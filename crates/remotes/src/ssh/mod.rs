@@ -189,3 +189,31 @@ impl Remote for Ssh {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{conformance, folder};
+
+    /// An end with no store, whose own rows the suite would not expect.
+    impl OtherEnd for Box<dyn Remote> {
+        fn remote(&mut self) -> &mut dyn Remote {
+            &mut **self
+        }
+
+        fn sync(&mut self) -> Result<Vec<String>> {
+            Ok(Vec::new())
+        }
+    }
+
+    #[test]
+    fn it_conforms() {
+        let home = tempfile::tempdir().unwrap();
+        conformance::run(&|| {
+            let [(asked, ask), (answered, answer)] = [(); 2].map(|()| io::pipe().unwrap());
+            let path = home.path().join("ssh");
+            thread::spawn(move || serve(asked, answer, |_| folder::open_plain(&path)));
+            connect(answered, ask).unwrap()
+        });
+    }
+}
