@@ -178,10 +178,8 @@ fn write_cost(out: &mut dyn Write, ChangeBlame { meta, spend, .. }: &ChangeBlame
         let why = "no archived call made it, or has the text that it adds";
         return Ok(writeln!(out, "{}: {why}.", "No session".styled(BOLD))?);
     }
-    let (tokens, requests) =
-        (count(spend.tokens.total(), "token"), count(spend.requests, "request"));
-    let sessions = count(meta.total, "session");
-    writeln!(out, "Cost: {}, for {tokens} in {requests} of {sessions}", spend.price_tag())?;
+    let (tokens, sessions) = (count(spend.tokens.total(), "token"), count(meta.total, "session"));
+    writeln!(out, "Cost: {} ({tokens} in {sessions})", spend.price_tag())?;
     write_notes(out, spend.shortfall().as_slice())
 }
 

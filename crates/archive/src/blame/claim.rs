@@ -6,7 +6,7 @@ use std::ops::Range;
 use keepwell_store::SessionNum;
 
 use super::edits::{Edit, Old};
-use super::text::{DISTINCTIVE, Match, Text, weight};
+use super::text::{DISTINCTIVE, Match, Text};
 
 /// Some lines that are new in one version of a file.
 pub(super) struct NewLines<'a> {
@@ -70,12 +70,19 @@ impl NewLines<'_> {
         let mut effects = BTreeMap::new();
         let wrote = match edit.old {
             Old::Text(_) => {
-                let removed = self.text.find_in(old, self.lines).into_keys();
-                let is_gone = |&line: &usize| {
-                    let line = self.text.line(line);
-                    weight(line) >= DISTINCTIVE && !edit.new.contains(line)
+                let (had, changed) = (self.text.find_in(old, self.lines), old.differing(&edit.new));
+                let is_gone = |it: &Match| {
+                    let stays = |line| {
+                        old.find_in(&edit.new, &[line])
+                            .into_values()
+                            .any(|it| it.weight >= DISTINCTIVE)
+                    };
+                    it.weight >= DISTINCTIVE
+                        && changed.contains(&it.lines.start)
+                        && !stays(it.lines.start)
                 };
-                effects.extend(removed.filter(is_gone).map(|line| (line, Effect::Removed)));
+                let removed = had.iter().filter(|(_, it)| is_gone(it));
+                effects.extend(removed.map(|(&line, _)| (line, Effect::Removed)));
                 effects
                     .extend(self.replaced(&edit.new, old, was_there).map(|it| (it, Effect::Added)));
                 Effect::Added

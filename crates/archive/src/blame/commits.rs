@@ -246,6 +246,7 @@ impl<'a> Inquiry<'a> {
             if made.subject == commit.subject
                 && self.tree.has(&session)
                 && at.zip(commit.authored).is_some_and(is_then)
+                && self.in_git(&made).is_none_or(|it| it.authored == commit.authored)
             {
                 let short = commit.short_hash();
                 let how = format!("gave the message of {short}, at the time that git has for it");
@@ -275,7 +276,7 @@ impl<'a> Inquiry<'a> {
             for opened in self.archive.shipped_by(&session, &call)?.pull_requests {
                 if opened.number == number && self.is_ours(&opened, &session)? {
                     self.credit(&session, call.turn, format!("opened {}", opened.url));
-                    self.commits_behind(&session, call.turn)?;
+                    self.commits_behind(&session, call.turn, number)?;
                 }
             }
         }
@@ -287,19 +288,24 @@ impl<'a> Inquiry<'a> {
             self.notes.push(format!("Every project was looked through, since {cause}."));
             return Ok(());
         };
-        let merges = history.merges_of(number);
-        if merges.is_empty() && self.parts.is_empty() {
-            self.notes.push(format!("No commit's message says that it merges #{number}."));
-        }
-        for merge in merges {
-            // Its lines are those of the commits that it joins or squashes, and count once.
-            self.parts.values_mut().for_each(|part| part.wrote.clear());
-            self.commits.clear();
-            let merged = history.merged_by(&merge);
-            let commits = if merged.is_empty() { vec![merge] } else { merged };
-            commits.into_iter().try_for_each(|commit| self.commit(commit))?;
-        }
-        Ok(())
+        let Some(merge) = history.merge_of(number) else {
+            if self.parts.is_empty() {
+                self.notes.push(format!("No commit's message says that it merges #{number}."));
+            }
+            return Ok(());
+        };
+        // Its lines are those of the commits that it joins or squashes, and count once.
+        self.parts.retain(|_, part| !part.shipped.is_empty());
+        self.parts.values_mut().for_each(|part| part.wrote.clear());
+        self.commits.clear();
+        let merged = history.merged_by(&merge);
+        let commits = if merged.is_empty() { vec![merge] } else { merged };
+        commits.into_iter().try_for_each(|commit| self.commit(commit))
+    }
+
+    /// The commit that a session made, if it printed the hash and the repository has that still.
+    fn in_git(&self, made: &MadeCommit) -> Option<GitCommit> {
+        self.tree.history()?.commit(made.hash.as_ref()?)
     }
 
     /// Whether a pull request is of this project, or of the one that it is a fork of.
@@ -315,7 +321,7 @@ impl<'a> Inquiry<'a> {
     }
 
     /// Credits the commits on the branch from which a session opened a pull request at a turn.
-    fn commits_behind(&mut self, session: &Rc<Session>, turn: u32) -> Result<()> {
+    fn commits_behind(&mut self, session: &Rc<Session>, turn: u32, number: u32) -> Result<()> {
         let own = self.archive.shipped(session)?;
         let opened = own.pull_requests.iter().map(|it| it.cite.turn);
         let since = opened.filter(|&it| it < turn).max().unwrap_or(0);
@@ -324,17 +330,18 @@ impl<'a> Inquiry<'a> {
         let before = before.filter(|it| it.branch.is_none() || it.branch.as_ref() == branch);
         let mut made: Vec<_> = before.map(|it| (session.clone(), it.clone())).collect();
         if let Some(branch) = branch.filter(|it| !TRUNKS.contains(&it.as_str())) {
-            let all = self.tracer.writers.commits(Clue::branch(branch))?.into_iter();
-            let all = all.filter(|(other, it, _)| {
-                other.project == session.project && it.branch.as_ref() == Some(branch)
-            });
-            made.extend(all.map(|(session, commit, _)| (session, commit)));
+            for (other, commit, _) in self.tracer.writers.commits(Clue::branch(branch))? {
+                // A branch's name may be used again, for another pull request.
+                let opened = self.archive.shipped(&other)?.pull_requests;
+                let next = opened.iter().find(|it| it.cite.turn >= commit.cite.turn);
+                if other.project == session.project && next.is_none_or(|it| it.number == number) {
+                    made.push((other, commit));
+                }
+            }
         }
         for (session, commit) in made {
             self.credit(&session, commit.cite.turn, committed(&commit));
-            let known =
-                self.tree.history().zip(commit.hash).and_then(|(it, hash)| it.commit(&hash));
-            known.map(|commit| self.commit(commit)).transpose()?;
+            self.in_git(&commit).map(|commit| self.commit(commit)).transpose()?;
         }
         Ok(())
     }

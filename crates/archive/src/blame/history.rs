@@ -125,14 +125,14 @@ impl History<'_> {
         self.log(&["-1", &hash]).pop()
     }
 
-    /// The commits that merged or squashed a pull request, by the messages that forges give them.
-    pub(super) fn merges_of(&self, number: u32) -> Vec<GitCommit> {
+    /// The first commit that merged or squashed a pull request, by the message that forges give it.
+    pub(super) fn merge_of(&self, number: u32) -> Option<GitCommit> {
         let (merged, squashed) = (format!("Merge pull request #{number} "), format!("(#{number})"));
         let forge = format!(r"^{merged}|\(#{number}\)$");
         let mut commits = self.log(&["--all", "-E", &format!("--grep={forge}")]);
         commits.retain(|it| it.subject.starts_with(&merged) || it.subject.ends_with(&squashed));
         let gitlab = format!("--grep=^See merge request .*!{number}$");
-        if commits.is_empty() { self.log(&["--all", &gitlab]) } else { commits }
+        commits.pop().or_else(|| self.log(&["--all", &gitlab]).pop())
     }
 
     /// The commits that a merge brought in.

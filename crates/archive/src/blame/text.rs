@@ -80,7 +80,7 @@ impl Text {
         self.starts.get(line..line + 2).map_or(&[], |ends| &self.bytes[ends[0]..ends[1]])
     }
 
-    pub(super) fn lines(&self) -> impl Iterator<Item = &[u8]> {
+    pub(super) fn lines(&self) -> impl DoubleEndedIterator<Item = &[u8]> + ExactSizeIterator {
         self.starts.windows(2).map(|ends| &self.bytes[ends[0]..ends[1]])
     }
 
@@ -95,7 +95,8 @@ impl Text {
             if found.get(&line).is_some_and(|it| it.weight >= DISTINCTIVE) {
                 continue;
             }
-            let Some(Run { joints, weight }) = self.heaviest_run(line, other) else { continue };
+            let heaviest = self.runs(line, other).max_by_key(|run| run.weight);
+            let Some(Run { joints, weight }) = heaviest else { continue };
             let run = joints[0].0..joints[joints.len() - 1].0;
             let covered = self.lines_at(run.clone());
             let first = lines.partition_point(|&line| line < covered.start);
@@ -113,16 +114,32 @@ impl Text {
         found
     }
 
-    /// Those of the lines that an earlier version had, and had as often: they are not new, even if
-    /// they stand elsewhere or are laid out anew.
+    /// Those of the lines that are not new since an earlier version, even if they stand elsewhere or
+    /// are laid out anew. Where a line has become more frequent, its neighbours tell the old one.
     pub(super) fn kept_from(&self, earlier: &Self, lines: &[usize]) -> BTreeMap<usize, Match> {
         let mut found = self.find_in(earlier, lines);
         found.retain(|_, it| {
-            let block = memmem::Finder::new(&self.bytes[it.block.clone()]);
-            let count = block.find_iter(&self.bytes).count();
-            block.find_iter(&earlier.bytes).take(count).count() == count
+            let block = &self.bytes[it.block.clone()];
+            let with_neighbours = weight(block) + DISTINCTIVE;
+            let is_as_frequent = || {
+                let count = memmem::find_iter(&self.bytes, block).count();
+                memmem::find_iter(&earlier.bytes, block).take(count).count() == count
+            };
+            let is_only_heir = || {
+                let heirs = earlier.runs(it.lines.start, self);
+                heirs.filter(|run| run.weight >= with_neighbours).count() <= 1
+            };
+            is_as_frequent() || it.weight >= with_neighbours && is_only_heir()
         });
         found
+    }
+
+    /// Its lines between those that `other` begins and ends with too.
+    pub(super) fn differing(&self, other: &Self) -> Range<usize> {
+        let is_equal = |(ours, theirs): &(&[u8], &[u8])| ours == theirs;
+        let head = self.lines().zip(other.lines()).take_while(is_equal).count();
+        let tails = self.lines().skip(head).rev().zip(other.lines().skip(head).rev());
+        head..self.line_count() - tails.take_while(is_equal).count()
     }
 
     /// Where `new` stands, perhaps inside lines: those lines, and what they were if it replaced `old`.
@@ -149,10 +166,11 @@ impl Text {
         after_first - 1..self.starts.partition_point(|&start| start < bytes.end)
     }
 
-    fn heaviest_run(&self, line: usize, other: &Self) -> Option<Run> {
-        let needle = Some(self.line(line)).filter(|bytes| !bytes.is_empty())?;
-        let (start, end) = (self.starts[line], self.starts[line + 1]);
-        let run_at = |place: usize| {
+    /// The equal stretch around each place at which `other` has a line.
+    fn runs<'a>(&'a self, line: usize, other: &'a Self) -> impl Iterator<Item = Run> + 'a {
+        let needle = self.line(line);
+        let run_at = move |place: usize| {
+            let (start, end) = (self.starts[line], self.starts[line + 1]);
             let (ours, theirs) = (self.bytes.split_at(start), other.bytes.split_at(place));
             let is_equal = |(a, b): &(&u8, &u8)| a == b;
             let back = ours.0.iter().rev().zip(theirs.0.iter().rev()).take_while(is_equal).count();
@@ -166,8 +184,8 @@ impl Text {
             (from <= start && end <= to)
                 .then(|| Run { joints, weight: weight(&self.bytes[from..to]) })
         };
-        let places = memmem::find_iter(&other.bytes, needle).take(MAX_PLACES);
-        places.filter_map(run_at).max_by_key(|run| run.weight)
+        let most = if needle.is_empty() { 0 } else { MAX_PLACES };
+        memmem::find_iter(&other.bytes, needle).take(most).filter_map(run_at)
     }
 }
 
@@ -193,6 +211,13 @@ mod tests {
         assert_eq!(shared("if ready", "if ready and paid"), []);
         assert_eq!(shared("if ready and paid", "if ready"), []);
         assert_eq!(shared("a <= b", "a < b"), []);
+    }
+
+    #[test]
+    fn a_common_line_moves_with_its_neighbour() {
+        let before = Text::new("total = price * quantity + shipping\nreturn total");
+        let after = Text::new("return total\ntotal = price * quantity + shipping\nreturn total");
+        assert_eq!(Vec::from_iter(after.kept_from(&before, &[0, 1, 2]).into_keys()), [1, 2]);
     }
 
     #[test]
