@@ -52,7 +52,10 @@ fn a_published_rule_reaches_every_surface_of_a_fresh_clone_and_follows_its_branc
     let (shop, published) = with_published_rule();
     let (id, clone) = (published["id"].as_str().unwrap(), shop.cloned());
     let file = fs::read_to_string(published["path"].as_str().unwrap()).unwrap();
-    assert_eq!(file, format!("---\nkind: convention\ntags:\n  - tooling\n---\n\n{RULE}\n"));
+    assert_eq!(
+        file,
+        format!("---\nkind: convention\nsubsystem: build\ntags:\n  - tooling\n---\n\n{RULE}\n")
+    );
 
     let mut server = Server::start(&clone.0, "shop", &[]);
     let mut surfaces = |session: &str| {
@@ -160,8 +163,9 @@ fn a_file_as_people_save_it_says_the_same() {
     let clean = "---\nkind: dead-end\ntags: [café, b]\n---\nCaching failed.\n\nTwice.\n";
     let utf16 =
         |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let files: [(&str, Vec<u8>); 7] = [
+    let files: [(&str, Vec<u8>); 8] = [
         ("a.md", clean.into()),
+        ("pasted.md", clean.replace(' ', "\u{a0}").replace("Twice", "\x1b[32mTwice\x1b[0m").into()),
         ("b.MD", format!("\u{feff}{}", clean.replace('\n', "\r\n")).into()),
         ("c.md.txt", utf16(&clean.replace('\n', "\r\n"))),
         ("d", format!("\n\n{}", clean.replace('\n', " \t\r")).into()),

@@ -8,6 +8,8 @@ use std::fmt::Write;
 use keepwell_model::{Invalid, Kind, Note, ParseError};
 use serde_json::json;
 
+use crate::printable;
+
 /// Why a file is no memory.
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Broken {
@@ -74,7 +76,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Note, Broken> {
         return Err(Broken::Encoding);
     }
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}').trim();
+    // Text that was pasted from a web page or a terminal.
+    let text = printable(&text).replace('\u{a0}', " ");
+    let text = text.trim_start_matches('\u{feff}').trim();
     let mut lines: Vec<_> = text.lines().map(str::trim_end).collect();
     if ["<<<<<<< ", ">>>>>>> "].iter().all(|mark| lines.iter().any(|it| it.starts_with(mark))) {
         return Err(Broken::Conflict);
