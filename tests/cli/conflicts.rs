@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use keepwell_core::{Caller, Draft, Home, Keepwell, Machine};
+use keepwell_core::{Caller, Draft, Home, Keepwell, Machine, SyncOptions, remotes};
 use serde_json::{Value, json};
 
 use crate::memory::Shop;
@@ -70,6 +70,31 @@ fn a_sync_flags_its_conflicts_and_one_that_was_settled_stays_so() {
     here.run(&["sync"]);
     there.run(&["sync"]);
     assert!(flagged(&there).is_empty());
+}
+
+#[test]
+fn a_sync_with_a_remote_of_the_callers_own_flags_its_conflicts() {
+    let (here, there) = machines(PORTS);
+    let url = format!("sqlite:{}", here.0.home.join("remote.db").display());
+    let mut remote = remotes::open(&url.parse().unwrap()).unwrap();
+    remote.migrate(false).unwrap();
+    for shop in [&there, &here] {
+        shop.open().sync_with(&mut *remote, &url, &SyncOptions::default(), &|_| {}).unwrap();
+    }
+    assert_eq!(flagged(&here), [PORTS]);
+}
+
+#[test]
+fn the_workers_import_flags_its_conflicts() {
+    let shop = Shop::new();
+    shop.save(&[PORTS[0]]);
+    shop.run(&["config", "set", "import.follow", "true"]);
+    let folder = shop.0.home.join("shop");
+    let folder = folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let note = format!("---\nname: port\ntype: project\n---\n{}\n", PORTS[1]);
+    shop.0.write(format!(".claude/projects/{folder}/memory/port.md"), note);
+    shop.hook("session-start", json!({}));
+    assert_eq!(flagged(&shop), [PORTS]);
 }
 
 #[test]

@@ -2,7 +2,6 @@
 
 use std::fs;
 
-use keepwell_core::SyncOptions;
 use keepwell_core::remotes::{self, Filter, Table};
 use serde_json::json;
 
@@ -196,39 +195,4 @@ fn what_a_purge_takes_in_obeys_the_other_machines_patterns_and_purges() {
     assert!(desktop.error(&["purge", "--project", "shop"]).contains("--yes"));
     assert_eq!(notes(&desktop).len(), 1);
     assert_eq!(desktop.files_holding("PIN-7731").len() + desktop.files_holding("quokka").len(), 0);
-}
-
-fn conflicts(shop: &Shop) -> usize {
-    shop.run(&["search", "--only", "memories", "orders"]).matches("ontradict").count()
-}
-
-#[test]
-fn a_sync_through_the_library_flags_conflicts() {
-    let (remote, laptop, desktop) = two_machines();
-    save(&laptop, &["Orders run on Postgres 14"]);
-    save(&desktop, &["Orders run on Postgres 16"]);
-    sync(&[&laptop]);
-    let desktop = Shop(desktop);
-    assert_eq!(conflicts(&desktop), 0);
-    let mut line = remotes::open(&remote.url.parse().unwrap()).unwrap();
-    desktop.open().sync_with(&mut *line, &remote.url, &SyncOptions::default(), &|_| {}).unwrap();
-    assert!(conflicts(&desktop) > 0);
-}
-
-#[test]
-fn the_workers_import_flags_conflicts() {
-    let shop = Shop::new();
-    shop.save(&["Orders run on Postgres 14"]);
-    shop.run(&["config", "set", "import.follow", "true"]);
-    let folder = shop
-        .0
-        .home
-        .join("shop")
-        .to_string_lossy()
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-    let note = "---\nname: orders\ntype: project\n---\nOrders run on Postgres 16\n";
-    shop.0.write(format!(".claude/projects/{folder}/memory/orders.md"), note);
-    shop.hook("session-start", json!({}));
-    assert_eq!(shop.listed().len(), 2);
-    assert!(conflicts(&shop) > 0);
 }

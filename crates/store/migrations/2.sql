@@ -228,7 +228,7 @@ ALTER TABLE ledger ADD COLUMN fetched INTEGER;
 -- A `copy` may also be a `conversation`. For as long as the remote's has this edition, it only grows.
 ALTER TABLE sessions ADD COLUMN edition INTEGER;
 
--- How far a remote has each session that has only grown since it was sent; see `frontier.rs`.
+-- How far a remote has each session that has only grown since it was sent; see `growth.rs`.
 CREATE TABLE frontiers (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     remote  INTEGER NOT NULL REFERENCES remotes ON DELETE CASCADE,

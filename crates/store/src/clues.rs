@@ -36,9 +36,9 @@ pub struct Scanned {
 impl Clues<'_> {
     /// The sessions that have changed since they were scanned.
     pub fn unscanned(&self) -> Result<Vec<Unscanned>> {
-        // Only an original is sure to grow at its end.
+        // Only these are sure to grow at their end.
         let sql = "
-            SELECT s.num, iif(s.copy = 'original', coalesce(c.resume_at, 0), 0), s.last_turn, s.version
+            SELECT s.num, iif(s.copy IN ('original', 'conversation'), coalesce(c.resume_at, 0), 0), s.last_turn, s.version
             FROM sessions s LEFT JOIN scans c ON c.session = s.num
             WHERE s.last_turn > 0 AND s.copy != 'header' AND c.version IS NOT s.version";
         self.0.rows(sql, [], |row| {

@@ -1,13 +1,6 @@
-//! How far a remote has a session, so that only what is new need be read and sent.
-//!
-//! A frontier is a shortcut and never the truth. Triggers delete it when anything behind it
-//! changes, and it counts only while the remote has the very header that was sent with it.
-//! Without one, the whole session is compared.
+//! The end of a copy of a session, from which both sending and fetching go on.
 
 use keepwell_model::Time;
-use rusqlite::params;
-
-use crate::{Ledger, Line, Result, SessionNum};
 
 /// Where a copy of a session ends. The default is before its beginning.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,43 +11,4 @@ pub struct Frontier {
     pub request: Option<Time>,
     /// The last stretch of any of its kept sources.
     pub(crate) chunk: u64,
-}
-
-impl Ledger<'_> {
-    /// Where the remote's copy of a session ends, with the hashes that were noted of it, if this
-    /// store's has only grown since.
-    pub fn frontier(&self, session: SessionNum) -> Result<Option<(Frontier, String)>> {
-        let sql = "SELECT f.turn, f.request, f.chunk, f.hashes FROM frontiers f
-                   CROSS JOIN sessions s ON s.num = f.session CROSS JOIN ledger l INDEXED BY ledger_by_subject
-                       ON l.subject = s.id AND l.remote = f.remote AND l.source = 'sessions' AND l.mine
-                   WHERE f.session = ? AND f.remote = ? AND f.header = l.hash";
-        self.store.row(sql, (session, self.num), |row| {
-            let (turn, request, chunk, hashes) = row.try_into()?;
-            Ok((Frontier { turn, request, chunk }, hashes))
-        })
-    }
-
-    /// Notes that this `version` of a session was sent under a `header`, if it is still the latest.
-    ///
-    /// Not if it has a withheld turn, since its sources must then be scrubbed from their start, nor
-    /// a request without a time, which lies on no side of a frontier.
-    pub fn note_frontier(
-        &self,
-        session: SessionNum,
-        version: i64,
-        header: &Line,
-        hashes: &str,
-    ) -> Result<()> {
-        self.store.execute(
-            "INSERT OR REPLACE INTO frontiers (session, remote, header, turn, request, chunk, hashes)
-             SELECT num, ?3, ?4, last_turn, (SELECT max(at) FROM usage WHERE session = ?1), (
-                        SELECT coalesce(max((SELECT max(num) FROM source_chunks WHERE source = k.num)), 0)
-                        FROM sources k WHERE session = ?1), ?5
-             FROM sessions WHERE num = ?1 AND version = ?2 AND copy = 'original'
-               AND NOT EXISTS (SELECT 1 FROM messages WHERE session = ?1 AND withheld)
-               AND NOT EXISTS (SELECT 1 FROM usage WHERE session = ?1 AND at IS NULL)",
-            params![session, version, self.num, header.hash, hashes],
-        )?;
-        Ok(())
-    }
 }

@@ -247,13 +247,14 @@ impl Ledger<'_> {
     /// Notes that the body under a session's header was fetched, and whether it was `stored`.
     ///
     /// A session that was archived here, and has so caught up with the remote's, is not sent back.
+    /// It still counts as behind, as its file is: if that goes on, the two are compared again.
     pub fn note_fetched(&self, header: &Line, stored: bool) -> Result<()> {
         const LINE: &str =
             "l.remote = ?1 AND l.source = 'sessions' AND l.id = ?2 AND l.author = ?3";
         let values = params![self.num, header.id, header.author, header.hash];
         self.store.execute(&format!("UPDATE ledger AS l SET fetched = ?4 WHERE {LINE}"), values)?;
         let level = format!(
-            "UPDATE ledger AS l SET (settled, compared, behind) = (s.version, l.hash, NULL) FROM sessions s
+            "UPDATE ledger AS l SET behind = s.version FROM sessions s
              WHERE {LINE} AND l.hash = ?4 AND l.behind IS NOT NULL AND s.id = l.subject
                AND s.last_turn = l.turns AND s.censored <= coalesce(l.settled, 0)"
         );

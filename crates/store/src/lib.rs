@@ -46,6 +46,7 @@ mod findings;
 mod folding;
 mod frontier;
 mod graph;
+mod growth;
 mod imports;
 mod incoming;
 mod integrity;
