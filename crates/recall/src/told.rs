@@ -205,6 +205,9 @@ impl Recall<'_> {
             Ok(_) => Vec::new(),
             Err(_) => self.findings_named(Some(project), item)?,
         };
+        if let (Some(finding), Ok(memory)) = (findings.first(), memories.find(item)) {
+            return Err(Error::ambiguous(item, [finding.id.clone(), memory.id.short()]));
+        }
         let memory = findings.is_empty().then(|| memories.find(item)).transpose()?.map(|it| it.id);
         let name = memory.map_or_else(|| findings[0].id.clone(), |id| id.to_string());
         let act = |effects: &mut Vec<Effect>| {

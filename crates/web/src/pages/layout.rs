@@ -11,8 +11,7 @@ use maud::{DOCTYPE, Markup, html};
 use super::assets::address;
 use super::kit::inline;
 use super::link::Link;
-use super::unsaved::Unsaved;
-use super::visit::Visit;
+use super::visit::{Unsaved, Visit};
 use crate::problem::{Code, Problem};
 use crate::sign_in::Wanted;
 
@@ -108,7 +107,7 @@ pub(crate) async fn explain(request: Request, next: Next) -> Response {
     };
     let wanted = response.extensions().get().cloned();
     let wanted = wanted.unwrap_or(Wanted { next: next_page, was_refused: false });
-    let unsaved = response.extensions().get::<Unsaved>().map(|form| form.page(problem));
+    let unsaved = response.extensions().get::<Unsaved>().and_then(|form| form.page(problem));
     let (title, content) = unsaved.unwrap_or_else(|| match problem.code {
         Code::Unauthorized => ("Sign in", sign_in(wanted, problem)),
         Code::NotFound => ("Not found", refusal(problem)),

@@ -5,7 +5,7 @@
 use maud::{Markup, html};
 
 use super::kit::inline;
-use super::link::{Fields, Link};
+use super::visit::Unsaved;
 use crate::problem::{Code, Problem};
 
 /// The fields that hold someone's own words, and what each is called.
@@ -17,20 +17,10 @@ const TYPED: [(&str, &str); 5] = [
     ("tags", "Tags"),
 ];
 
-#[derive(Clone)]
-pub(super) struct Unsaved {
-    to: Link,
-    fields: Fields,
-}
-
 impl Unsaved {
-    /// What was sent `to` an address, if any of it was typed.
-    pub(super) fn of(to: Link, fields: Fields) -> Option<Self> {
-        TYPED.iter().any(|(name, _)| fields.get(name).is_some()).then_some(Self { to, fields })
-    }
-
-    /// A page's title and content: what went wrong, and the form to send again.
-    pub(super) fn page(&self, problem: &Problem) -> (&'static str, Markup) {
+    /// If any of it was typed, a page's title and content: what went wrong, and the form to send again.
+    pub(super) fn page(&self, problem: &Problem) -> Option<(&'static str, Markup)> {
+        TYPED.iter().find_map(|(name, _)| self.fields.get(name))?;
         let is_signed_out = problem.code == Code::Unauthorized;
         let content = html! {
             div.notice.warn #problem role="alert" {
@@ -54,6 +44,8 @@ impl Unsaved {
                 button.primary { "Send again" }
             }
         };
-        (if is_signed_out { "Your sign-in has ended" } else { "That did not go through" }, content)
+        let title =
+            if is_signed_out { "Your sign-in has ended" } else { "That did not go through" };
+        Some((title, content))
     }
 }

@@ -16,7 +16,6 @@ use keepwell_core::model::{ProjectId, Time};
 use keepwell_core::{Keepwell, Paging, Period, SessionFilter};
 
 use super::link::{Fields, Link};
-use super::unsaved::Unsaved;
 use crate::app::App;
 use crate::caller::Caller;
 use crate::problem::{Code, Problem, Result};
@@ -36,6 +35,14 @@ type Act = fn(&Visit<'_>) -> Result<Link>;
 
 /// Shows a form again as it was sent, with why it was refused.
 type Refill = fn(&Visit<'_>, &Problem) -> Result<Html<String>>;
+
+/// A form that was refused.
+#[derive(Clone)]
+pub(super) struct Unsaved {
+    /// Where it was sent.
+    pub(super) to: Link,
+    pub(super) fields: Fields,
+}
 
 pub(super) struct Visit<'a> {
     pub(super) keepwell: &'a Keepwell,
@@ -63,7 +70,7 @@ where
 
 /// Answers POST by running `act`, then goes to the form's field `back`, or else where `act` says.
 ///
-/// If that fails, whatever was typed is handed back; see [`Unsaved`].
+/// If that fails, whatever was typed is handed back.
 pub(super) fn action(act: Act) -> MethodRouter<App> {
     posted(act, None)
 }
@@ -77,7 +84,7 @@ fn posted(act: Act, refill: Option<Refill>) -> MethodRouter<App> {
     post(move |caller: Result<Caller>, uri: Uri, id: Id, body: Body| async move {
         let form = Fields::parse(&body::read(body, body::BYTES).await?);
         let (link, id) = (Link::from(&uri), id?.map(|id| id.0));
-        let unsaved = Unsaved::of(link.clone(), form.clone()).map(Extension);
+        let unsaved = Extension(Unsaved { to: link.clone(), fields: form.clone() });
         let answer = async { answer(caller?, (link, id, form), act, refill).await }.await;
         Ok::<_, Problem>(answer.unwrap_or_else(|problem| (unsaved, problem).into_response()))
     })

@@ -21,7 +21,7 @@ pub(super) fn add(api: &mut Api) {
     api.add(POST, "/v1/reflection/undo", undo_reflection, "Take back the last tidying");
     api.add(POST, "/v1/actions", alter, "Forget, move, tag or pin many memories at once");
     api.add(GET, "/v1/actions/{id}", receipt, "What an action did");
-    api.add(POST, "/v1/actions/{id}/undo", undo, "Take back that action, and nothing else");
+    api.add(POST, "/v1/actions/{id}/undo", undo_action, "Take back that action, and nothing else");
     api.add(GET, "/v1/told", told_sessions, "List the sessions that hooks have told anything");
     api.add(GET, "/v1/told/{id}", told, "List what one was told, why, and at what cost");
     api.add(POST, "/v1/feedback", feedback, "Say that something told was wrong, or not useful");
@@ -91,7 +91,10 @@ fn receipt(keepwell: &Keepwell, Id(id): Id) -> Result<Receipt> {
     Ok(keepwell.memories().receipt(action(&id)?)?)
 }
 
-fn undo(keepwell: &Keepwell, (Id(id), Query(caller)): (Id, Query<AsAgent>)) -> Result<Acted> {
+fn undo_action(
+    keepwell: &Keepwell,
+    (Id(id), Query(caller)): (Id, Query<AsAgent>),
+) -> Result<Acted> {
     Ok(Acted { done: DONE, action: keepwell.memories().undo_action(&caller.into(), action(&id)?)? })
 }
 
