@@ -46,7 +46,7 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
             "Try one of these",
             None,
             html! {
-                ul.rows { @for (name, query) in EXAMPLES {
+                ul.rows.examples { @for (name, query) in EXAMPLES {
                     li { a.lead href=(Link::to("/sql").with("q", query)) { (name) } }
                 } }
             },

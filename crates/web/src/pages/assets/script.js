@@ -174,6 +174,10 @@ addEventListener("DOMContentLoaded", () => {
   const current = document.querySelector(".menu [aria-current]");
   if (current instanceof HTMLElement) current.parentElement?.scrollTo(current.offsetLeft - 100, 0);
 
+  // Typing should go on from the end of a query, not from its start.
+  const box = document.querySelector("[type=search][autofocus]");
+  if (box instanceof HTMLInputElement) box.setSelectionRange(box.value.length, box.value.length);
+
   // The server is never sent the part of an address that names a place on the page.
   const next = document.querySelector("[action='/sign-in'] [name=next]");
   if (next instanceof HTMLInputElement && next.value && !next.value.includes("#")) {

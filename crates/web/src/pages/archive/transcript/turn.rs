@@ -37,7 +37,7 @@ fn shown(view: &View<'_>, shown: &ShownTurn, result: Option<&ShownTurn>) -> Mark
         Role::Assistant => message.model.as_deref().unwrap_or("Assistant"),
         Role::Thinking => "Thinking",
         Role::Summary => "Summary of earlier turns",
-        Role::Injected if page.session.parent.is_some() => "Given to it",
+        Role::Injected if page.session.parent.is_some() => "Instructions",
         Role::Injected => "Added by the editor",
         Role::ToolCall => message.tool_name().unwrap_or("Tool"),
         Role::ToolResult => "Output",
