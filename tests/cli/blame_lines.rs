@@ -143,6 +143,18 @@ fn what_failed_was_only_read_or_is_another_projects_is_not_claimed() {
 }
 
 #[test]
+fn a_file_that_is_modelled_on_a_namesake_is_its_writers() {
+    let sandbox = machine("dev");
+    let cart = sandbox.write("shop/cart.py", AGENTS);
+    Transcript::new("a", &sandbox.home.join("shop"), 1)
+        .prompt("Do as the till does.")
+        .call("Read", json!({"file_path": sandbox.home.join("till/cart.py")}), Ok(AGENTS))
+        .call("Write", json!({"file_path": cart, "content": AGENTS}), Ok(""))
+        .ingest(&sandbox);
+    assert_eq!(cites(&sandbox, &["cart.py:2"]), ["claude-code:a#4"]);
+}
+
+#[test]
 fn a_commit_and_its_pull_request_are_traced_through_a_squash_with_their_cost() {
     let sandbox = shop();
     let hash = sandbox.git("shop", &["rev-parse", "HEAD"]);

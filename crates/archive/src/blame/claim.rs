@@ -112,7 +112,7 @@ impl NewLines<'_> {
         was_there: impl Fn(&[u8]) -> bool,
     ) -> impl Iterator<Item = usize> {
         let mut changed = Vec::new();
-        for (lines, before) in self.text.undo(new, old) {
+        for (lines, before) in self.text.undo(new, old, self.lines) {
             let is_new = |text: &[u8]| !text.is_empty() && before.lines().all(|line| line != text);
             let asked = lines.filter(|line| self.lines.binary_search(line).is_ok());
             let asked: Vec<_> = asked.filter(|&line| is_new(self.text.line(line))).collect();

@@ -142,13 +142,18 @@ impl Text {
         head..self.line_count() - tails.take_while(is_equal).count()
     }
 
-    /// Where `new` stands, perhaps inside lines: those lines, and what they were if it replaced `old`.
-    pub(super) fn undo(&self, new: &Self, old: &Self) -> Vec<(Range<usize>, Self)> {
-        if new.bytes.is_empty() || old.bytes.is_empty() {
+    /// Where `new` stands, `near` some lines and perhaps inside one: the lines that hold it, and what
+    /// they were if it replaced `old`.
+    pub(super) fn undo(&self, new: &Self, old: &Self, near: &[usize]) -> Vec<(Range<usize>, Self)> {
+        let (Some(&first), Some(&last), false) =
+            (near.first(), near.last(), new.bytes.is_empty() || old.bytes.is_empty())
+        else {
             return Vec::new();
-        }
-        let undone = |start: usize| {
-            let end = start + new.bytes.len();
+        };
+        let from = self.starts[first].saturating_sub(new.bytes.len());
+        let to = self.bytes.len().min(self.starts[last + 1] + new.bytes.len());
+        let undone = |at: usize| {
+            let (start, end) = (from + at, from + at + new.bytes.len());
             let lines = self.lines_at(start..end);
             let (head, tail) = (self.starts[lines.start]..start, end..self.starts[lines.end]);
             let bytes = [&self.bytes[head.clone()], &old.bytes, &self.bytes[tail]].concat();
@@ -157,7 +162,7 @@ impl Text {
             let starts = [0].into_iter().chain(inner).chain([bytes.len()]).collect();
             (lines, Self { bytes, starts })
         };
-        memmem::find_iter(&self.bytes, &new.bytes).take(MAX_PLACES).map(undone).collect()
+        memmem::find_iter(&self.bytes[from..to], &new.bytes).take(MAX_PLACES).map(undone).collect()
     }
 
     /// The lines that hold some bytes.

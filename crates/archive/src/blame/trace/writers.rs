@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use keepwell_model::Time;
+use keepwell_model::path::resolve;
 use keepwell_store::{Session, SessionNum, ToolCall};
 
 use crate::blame::claim::{Claim, Effect, NewLines};
@@ -29,7 +30,7 @@ const NEARBY_LINES: usize = 50;
 const MAX_CALLS_PER_LINE: usize = 16;
 
 /// How many of the calls that named a file before it was overwritten say what it held.
-const MAX_SIGHTINGS: usize = 3;
+const MAX_MENTIONS: usize = 6;
 
 /// The call that wrote a line.
 #[derive(Debug, Clone)]
@@ -115,7 +116,7 @@ impl<'a> Writers<'a> {
                     match &holder.other_file {
                         _ if holder.change.is_rewound => claim.lapse(),
                         // Whoever moves a line out of a file has to look at that file.
-                        Some(path) if self.sightings(change, path)?.is_empty() => claim.lapse(),
+                        Some(path) if self.mentions(change, path)?.is_empty() => claim.lapse(),
                         Some(_) => effect = Effect::Kept,
                         None => {}
                     }
@@ -263,16 +264,11 @@ impl<'a> Writers<'a> {
             return Ok(BTreeMap::new());
         };
         let least = if other_file.is_some() { MOVED_WEIGHT } else { DISTINCTIVE };
-        let (found, seen) = (new.found_in(&edit.new, least), &mut Text::new(""));
+        let found = new.found_in(&edit.new, least);
         let old = match &edit.old {
             Old::Text(old) => old,
-            _ if found.is_empty() => seen,
-            _ => {
-                let outputs = self.sightings(change, &edit.path)?;
-                let lines = outputs.iter().flat_map(|output| output.lines());
-                *seen = Text::of_lines(lines.map(|line| unnumbered(line).as_bytes()));
-                seen
-            }
+            _ if found.is_empty() => &Text::new(""),
+            _ => &self.seen_before(change, &edit.path)?,
         };
         let was_there = |text: &[u8]| {
             new.previous.contains(text) || earlier.iter().any(|it| it.edit.new.contains(text))
@@ -290,12 +286,27 @@ impl<'a> Writers<'a> {
         Ok(effects)
     }
 
-    /// What a session was answered when it last named a file before a change.
-    fn sightings(&self, change: &Change, path: &str) -> Result<Vec<String>> {
-        let (store, name) = (self.archive.store, path.rsplit(['/', '\\']).next().unwrap_or(path));
-        let calls = store.tool_calls(self.archive.access);
-        let calls = calls.naming(name, change.session.num, change.turn, MAX_SIGHTINGS)?;
-        calls.iter().filter_map(|call| self.archive.output_of(call).transpose()).collect()
+    /// The last calls of a session before a change that have the name of a file.
+    fn mentions(&self, change: &Change, path: &str) -> Result<Vec<ToolCall>> {
+        let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+        let calls = self.archive.store.tool_calls(self.archive.access);
+        Ok(calls.naming(name, change.session.num, change.turn, MAX_MENTIONS)?)
+    }
+
+    /// What a session had been shown of a file before it wrote that. A namesake's text is not the file's.
+    fn seen_before(&self, change: &Change, path: &str) -> Result<Text> {
+        let file = resolve(change.session.cwd.as_deref().unwrap_or_default(), path);
+        let is_file = |word: &str| file.ends_with(word.trim_start_matches("./")) && word.len() > 2;
+        let mut outputs = Vec::new();
+        for call in self.mentions(change, path)? {
+            let input = call.message.readable();
+            let words = input.split(|c: char| c.is_whitespace() || "\"';|&".contains(c));
+            if input.lines().chain(words).any(is_file) {
+                outputs.extend(self.archive.output_of(&call)?);
+            }
+        }
+        let lines = outputs.iter().flat_map(|output| output.lines());
+        Ok(Text::of_lines(lines.map(|line| unnumbered(line).as_bytes())))
     }
 
     /// Another file, as it was beside a version.
