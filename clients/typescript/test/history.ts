@@ -51,7 +51,8 @@ export function writeRewritten(home: string, ending: string): void {
   session(home, "rewritten", [prompt("Name the queue"), answer(ending)]);
 }
 
-export function writeHistory(home: string): void {
+/** The session `markup`, which changes a file and has markup in every turn. */
+export function writeEdit(home: string): void {
   const edit = {
     file_path: "src/pay.ts",
     old_string: "const total = 1;\ncharge(total);",
@@ -66,6 +67,10 @@ export function writeHistory(home: string): void {
     ),
     prompt("From now on, never retry without a key <script>x</script>"),
   ]);
+}
+
+export function writeHistory(home: string): void {
+  writeEdit(home);
   session(home, "markup", [prompt("Read the logs"), answer("The logs are clean")], "a1");
   const turn = (_: unknown, at: number): Line =>
     (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
