@@ -1,5 +1,6 @@
 //! The parts of a memory that a person sets, and their changes in words.
 
+use keepwell_model::text::one_line;
 use keepwell_model::{Note, Origin, Scope, State, named_enum};
 use keepwell_workspace::Projects;
 use schemars::JsonSchema;
@@ -126,10 +127,14 @@ impl Memories<'_> {
                 None => "saved it".into(),
             }]);
         };
-        let mut phrases = Vec::from_iter((state != was).then(|| match (state, new.replaced_by) {
+        let memories = self.store.memories(self.access);
+        let successor = new.replaced_by.map(|id| memories.get(id)).transpose()?.flatten();
+        let mut phrases = Vec::from_iter((state != was).then(|| match (state, successor) {
             (State::Current, _) => Phrase::from("brought it back"),
             (State::Forgotten, _) => "forgot it".into(),
-            (State::Replaced, Some(by)) => format!("replaced it by {}", by.short()).into(),
+            (State::Replaced, Some(by)) => {
+                format!("replaced it by “{}”", one_line(&by.note.text, 80)).into()
+            }
             (State::Replaced, None) => "made it history".into(),
         }));
         for &aspect in Aspect::ALL.iter().filter(|it| it.differs(old, new)) {

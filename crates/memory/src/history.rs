@@ -18,7 +18,7 @@ pub struct Step {
     pub note: Note,
     /// How it differs from the revision that it followed; nothing for a first one.
     pub changes: Vec<FieldChange>,
-    /// Who made it: its author and, if the words are new and not theirs, whose they are.
+    /// Who made it, such as `you` or `ann's agent`. An agent is known only by new words.
     pub who: String,
     /// What they did, in words.
     pub phrases: Vec<Phrase>,
@@ -78,12 +78,16 @@ impl Memories<'_> {
         if let Some((_, before)) = before {
             compare("", &json!(before), &json!(note), &mut changes);
         }
-        let (author, is_new) = (&revision.author, before.is_none_or(|it| it.1.text != note.text));
+        let is_new = before.is_none_or(|it| it.1.text != note.text);
+        let (person, whose) = match revision.teammate {
+            true => (revision.author.clone(), format!("{}'s", revision.author)),
+            false => ("you".into(), "your".into()),
+        };
         let who = match (note.origin, &note.agent) {
-            (Origin::Agent, Some(agent)) if is_new => format!("{author}'s agent {agent}"),
-            (Origin::Agent, None) if is_new => format!("{author}'s agent"),
-            (Origin::Captured, _) if is_new => format!("{author}'s capture"),
-            _ => author.clone(),
+            (Origin::Agent, Some(agent)) if is_new => format!("{whose} agent {agent}"),
+            (Origin::Agent, None) if is_new => format!("{whose} agent"),
+            (Origin::Captured, _) if is_new => format!("{whose} capture"),
+            _ => person,
         };
         let before = before.map(|(revision, note)| (note, revision.state));
         let phrases = self.describe(before, (note, revision.state))?;

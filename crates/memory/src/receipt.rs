@@ -1,7 +1,7 @@
 //! What an action did, told from what it wrote.
 
 use keepwell_model::figures::count;
-use keepwell_model::{Brief, Note, State, Time};
+use keepwell_model::{Brief, Kind, Note, State, Time};
 use keepwell_store::{Effect, EffectKind, Revised};
 use keepwell_workspace::Projects;
 use schemars::JsonSchema;
@@ -57,6 +57,7 @@ impl Memories<'_> {
             return Ok(receipt);
         }
         let (records, mut saved) = (batches.records(&batch, self.access, Some("memory"))?, None);
+        let mut noun = "memory";
         for &record in records.iter().take(MAX_NAMED) {
             let Some(Revised { before, after }) = batches.revised(&batch, record, self.access)?
             else {
@@ -65,11 +66,14 @@ impl Memories<'_> {
             let (before, Some(after)) = (before.as_ref().and_then(said), said(&after)) else {
                 continue;
             };
+            if records.len() == 1 && after.0.kind == Kind::Task {
+                noun = "task";
+            }
             saved = saved.or_else(|| before.map(|before| saved_over(before, after)));
             let memory = Brief { id: record, text: after.0.text.clone() };
             receipt.changed.push(Changed { memory, phrases: self.describe(before, after)? });
         }
-        let (effects, memories) = (batches.effects(batch.num)?, count(records.len(), "memory"));
+        let (effects, memories) = (batches.effects(batch.num)?, count(records.len(), noun));
         let opening = match operation {
             _ if records.is_empty() && !effects.is_empty() => None,
             Operation::Save => saved.or(Some("Saved.".into())),

@@ -21,9 +21,13 @@ pub(super) fn run(args: &Args, keepwell: &Keepwell, context: &Context) -> Result
     let steps = keepwell.memories().history(&args.id)?;
     context.print(&json!({ "results": steps }), |out| {
         let zone = keepwell.zone();
-        for Step { revision, note, who, phrases, .. } in &steps {
-            let facts =
-                format!("{} · {} · {}", revision.state, when(Some(revision.at), &zone), who.safe());
+        for Step { revision, note, phrases, .. } in &steps {
+            let facts = format!(
+                "{} · {} · {}",
+                revision.state,
+                when(Some(revision.at), &zone),
+                revision.author.safe()
+            );
             writeln!(
                 out,
                 "{} {}",

@@ -210,9 +210,9 @@ fn versions(visit: &Visit<'_>, StaleEdit { current, differences, .. }: &StaleEdi
     };
     html! {
         p.notice.warn #problem role="alert" {
-            strong { "Not saved yet: " } (current.revision.author) " changed this "
+            strong { "Not saved yet: " } "this was changed " @if current.revision.teammate { "by " (current.revision.author) " " }
             (visit.when(Some(current.revision.at))) ", while you were editing. "
-            "The form has their version with your changes. Check it, and save again."
+            "The form has that version with your changes. Check it, and save again."
         }
         (card("Both versions", None, rows))
     }

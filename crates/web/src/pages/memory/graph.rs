@@ -49,7 +49,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     };
     let index = html! {
         ol.index { @for entity in &entities.results { li {
-            a href=(focus(visit, &Node::Entity(entity.name.clone()))) { span { (entity.name) } small { (count(entity.memories, "memory")) } }
+            a href=(focus(visit, &Node::Entity(entity.name.clone()))) { span { (entity.name) } small { @if entity.memories > 0 { (count(entity.memories, "memory")) } @else { (count(entity.relations, "relation")) } } }
         } } }
         (steps(visit, "entities", "Pages of entities", listed, entities.meta.next.is_some()))
     };

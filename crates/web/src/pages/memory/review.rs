@@ -50,7 +50,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
         visit.paged(inbox.page.meta, nothing, concerns)?
     };
     let mut tabs =
-        vec![(ALL, format!("Waiting {}", grouped(inbox.counts.values().sum::<usize>())))];
+        vec![(ALL, format!("Waiting ({})", grouped(inbox.counts.values().sum::<usize>())))];
     for it in Tray::ALL.iter().filter(|it| inbox.counts.contains_key(it) || tray == Some(**it)) {
         let name = match it {
             Tray::Proposals => "Proposals",
@@ -60,7 +60,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             Tray::Suggestions => "Suggested rules",
         };
         let number = grouped(inbox.counts.get(it).copied().unwrap_or(0));
-        tabs.push((it.as_str(), format!("{name} {number}")));
+        tabs.push((it.as_str(), format!("{name} ({number})")));
     }
     tabs.push((FINDINGS, "Latest findings".into()));
     let tabs: Vec<_> = tabs.iter().map(|(value, label)| (*value, label.as_str())).collect();
@@ -130,7 +130,7 @@ fn matter(visit: &Visit<'_>, kind: &ConcernKind) -> Result<(String, Markup)> {
                 (list::row(visit, &it.memory)?)
                 div.side {
                     small { "Proposed " (visit.when(Some(it.at))) }
-                    p { "It would have " (deeds(&phrases)) "." }
+                    p { "The change: " (deeds(&phrases)) }
                     (rewordings(&phrases))
                     @if let Some(successor) = successor { (list::row(visit, &successor)?) }
                 }
@@ -167,7 +167,7 @@ fn matter(visit: &Visit<'_>, kind: &ConcernKind) -> Result<(String, Markup)> {
                             span { "The other version, by " (other.who) } (visit.when(Some(other.revision.at)))
                             (button(visit, memory, "Take this one instead", Change::GoBack, Some(&other.revision.id)))
                         }
-                        p { "It " (deeds(&other.phrases)) "." }
+                        p { "The change: " (deeds(&other.phrases)) }
                         (rewordings(&other.phrases))
                     }
                 }

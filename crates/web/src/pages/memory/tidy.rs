@@ -65,7 +65,7 @@ fn page(visit: &Visit<'_>, notice: Markup) -> Result<Page> {
     let job = |title, job: Job, about: &str, settings: Markup| {
         let form = html! {
             p.muted { (about) }
-            form.job action="/tidy#preview" {
+            form.job action="/tidy" {
                 (visit.hidden_field("project")) (settings)
                 button name="job" value=(job) { "Preview " (job) }
             }
@@ -78,11 +78,12 @@ fn page(visit: &Visit<'_>, notice: Markup) -> Result<Page> {
         label { "Keep of each entity" input name="keep" type="number" min="0" required value=(keep); }
     };
     let results = html! {
+        (notice)
+        (preview)
         div.side-by-side {
             (job("Reflect", Job::Reflect, "Merges repeats, retires agents' remarks on their progress, and flags conflicts. What you saved, confirmed or pinned stays.", html! {}))
             (job("Prune", Job::Prune, "Forgets what has not changed since a date, or for as long as 90d or 26w. Pinned memories, preferences and conventions stay.", settings))
         }
-        div.stack #preview { (notice) (preview) }
     };
     let controls = visit.select("project", "The global memories", visit.project_options()?);
     Ok(visit.page("Tidy", html! {}, filtered(controls, results)))
@@ -124,9 +125,16 @@ fn pruned(visit: &Visit<'_>, plan: Pruning) -> Result<Markup> {
         (applier(visit, &fingerprint, &format!("Forget {doomed}")))
         (list::rows(visit, &page.results)?)
     };
-    let spared = format!("{} as old would stay", grouped(plan.spared));
-    let preview = card(&format!("{doomed} would be forgotten, and {spared}"), None, content);
-    visit.paged(page.meta, empty("Nothing to prune", &format!("{spared}.")), preview)
+    let preview = card(
+        &format!("{doomed} would be forgotten, and {} as old spared", grouped(plan.spared)),
+        None,
+        content,
+    );
+    visit.paged(
+        page.meta,
+        empty("Nothing to prune", "Every memory here is newer than that, or is spared."),
+        preview,
+    )
 }
 
 fn applier(visit: &Visit<'_>, fingerprint: &str, label: &str) -> Markup {
