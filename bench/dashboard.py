@@ -51,7 +51,7 @@ def addresses(home: Home) -> dict[str, str]:
     session = first("SELECT id FROM sessions ORDER BY updated DESC")
     memory = first("SELECT id FROM memories")
     shop = first("SELECT project FROM memories WHERE project IS NOT NULL")
-    plain = "sessions projects costs compare memories review tasks decisions graph timeline"
+    plain = "sessions projects costs compare memories review tasks decisions graph timeline tidy told"
     return {
         "Overview": "/",
         "Search for ten words": "/search?q=" + "+".join(TOPIC_WORDS[:10]),
@@ -65,6 +65,10 @@ def addresses(home: Home) -> dict[str, str]:
         "The same, finding ten words": f"/sessions/{long}?q=" + "+".join(TOPIC_WORDS[:10]),
         "A memory": f"/memories/{memory}",
         "Its form": f"/memories/{memory}/edit",
+        "Memories that contain a word": f"/memories?containing={TOPIC_WORDS[0]}",
+        "The latest findings": "/review?tray=findings",
+        "What the graph states": "/graph?basis=stated",
+        "A preview of pruning": f"/tidy?project={shop}&job=prune",
         "Briefing": f"/briefing?project={shop}",
         "SQL": "/sql?q=" + quote("SELECT * FROM sessions ORDER BY updated DESC LIMIT 50"),
     }

@@ -240,6 +240,32 @@ def briefing(lab: Lab) -> Iterator[Row]:
     yield ratio("A briefing, with 100,000 memories", times[1], "with 10,000", times[0], 2)
 
 
+def tending(lab: Lab, sizes: tuple[int, int] = (10_000, 100_000)) -> Iterator[Row]:
+    """Review and reflect. Each store has the same planted conflicts, so that the page is full."""
+    pages, reflections = [], []
+    for count in sizes:
+        home = Home(lab)
+        load_memories(home, count)
+        for word in TOPIC_WORDS[:50]:
+            for port in (80, 90):
+                text = f"The {word}d daemon listens on port {port}"
+                home.keepwell("remember", text, "--entity", f"{word}d", cwd=home.repository)
+        review = ("memory", "review", "--json", "--limit", "50")
+        runs = [home.keepwell(*review, cwd=home.repository) for _ in range(RUNS)]
+        page = json.loads(runs[-1].output)
+        if len(page["results"]) < 50:
+            raise Failure("the page of review is not full")
+        pages.append(median(iter(runs)))
+        waiting = f"{page['meta']['total']:,} concerns"
+        yield Row(f"A page of review, with {count:,} memories", duration(pages[-1]), waiting)
+        reflections.append(home.keepwell("reflect", "--json", cwd=home.repository))
+    few, many = (f"{count:,}" for count in sizes)
+    yield ratio(f"A page of review, with {many}", pages[1], f"with {few}", pages[0], 2)
+    for count, run in zip((few, many), reflections, strict=True):
+        row = sized(f"`reflect` on {count} memories, peak memory", run.peak, 150)
+        yield replace(row, beside=f"in {duration(run.wall)}")
+
+
 def real(lab: Lab) -> Iterator[Row]:
     peer, home = Home(lab, lab.cache.real_sessions()), Home(lab, lab.cache.real_sessions(), True)
     peer.env["AGENTSVIEW_NO_DAEMON"] = "1"
@@ -429,6 +455,7 @@ SECTIONS = {
     ),
     "turns": Section("One more turn", turns, []),
     "briefing": Section("Briefings", briefing, []),
+    "tending": Section("Review and reflect", tending, []),
     "watcher": Section("Watching 300 MB", watcher, [Cache.corpus]),
     "memories": Section("100,000 memories", memories, [Cache.fetch_models]),
     "hooks": Section(

@@ -3,6 +3,7 @@
 #![cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "some helpers serve only Linux"))]
 
 mod access;
+mod actions;
 mod answers;
 mod archive;
 mod attachments;

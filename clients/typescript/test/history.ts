@@ -74,7 +74,7 @@ export function writeHistory(home: string): void {
   session(home, "markup", [prompt("Read the logs"), answer("The logs are clean")], "a1");
   const turn = (_: unknown, at: number): Line =>
     (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
-  session(home, "long", Array.from({ length: LONG_TURNS }, turn));
+  session(home, "long", Array.from({ length: longTurns }, turn));
   writeRewritten(home, "Call it parcels");
 }
 
