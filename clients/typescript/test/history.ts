@@ -69,7 +69,7 @@ export function writeEdit(home: string): void {
   ]);
 }
 
-export function writeHistory(home: string): void {
+export function writeHistory(home: string, longTurns = LONG_TURNS): void {
   writeEdit(home);
   session(home, "markup", [prompt("Read the logs"), answer("The logs are clean")], "a1");
   const turn = (_: unknown, at: number): Line =>
