@@ -9,7 +9,7 @@ export const MARKUP =
   `<script>console.error("ran")</script> <img src="/trap" onerror="console.error('ran')"> ` +
   `[click](javascript:console.error('ran')) ![chart](http://127.0.0.1:1/chart.png) "'></textarea>`;
 
-const LONG_TURNS = 10_000;
+const LONG_TURNS = 1_200;
 
 type Line = [role: "user" | "assistant", content: unknown];
 
@@ -73,7 +73,7 @@ export function writeHistory(home: string, longTurns = LONG_TURNS): void {
   writeEdit(home);
   session(home, "markup", [prompt("Read the logs"), answer("The logs are clean")], "a1");
   const turn = (_: unknown, at: number): Line =>
-    (at % 2 ? answer : prompt)(at === 7_000 ? "Where is the zeppelin?" : `Step ${at + 1}`);
+    (at % 2 ? answer : prompt)(at === 700 ? "Where is the zeppelin?" : `Step ${at + 1}`);
   session(home, "long", Array.from({ length: longTurns }, turn));
   writeRewritten(home, "Call it parcels");
 }

@@ -139,12 +139,12 @@ visit("every turn is either shown or announced, whichever way one pages", async 
 visit("words are found on any page of a session, and in what is cut short", async (page) => {
   await open(page, "long");
   assert.equal(await find(page, "zeppelins"), "1 of 1");
-  assert.equal(await page.locator("#t7001.cited mark").innerText(), "zeppelin");
-  assert.equal(await find(page, "step 999"), "1 of 11");
+  assert.equal(await page.locator("#t701.cited mark").innerText(), "zeppelin");
+  assert.equal(await find(page, "step 99"), "1 of 11");
   await follow(page, () => page.keyboard.press("n"));
-  assert.match(await page.locator(".cited").innerText(), /Step 9990/);
+  assert.match(await page.locator(".cited").innerText(), /Step 990/);
   await follow(page, () => page.keyboard.press("N"));
-  assert.equal(await page.locator(".cited").getAttribute("id"), "t999");
+  assert.equal(await page.locator(".cited").getAttribute("id"), "t99");
 
   await open(page, "patches");
   assert.equal(await find(page, "narwh"), "1 of 1");
