@@ -174,13 +174,14 @@ impl Log {
             kind => return out.skip(SkipKind::Unknown, kind),
         };
         self.describe(line, out);
-        let known = out.messages.len();
+        let mut known = out.messages.len();
         if line.uuid.as_deref().is_none_or(|uuid| self.lines.insert(&[uuid])) {
             let mut turns: Vec<_> = turns.into_iter().map(|turn| turn.at(at)).collect();
             if !self.in_subagent(line) || self.session.is_none() {
                 let due = self.queue.take_due(&mut turns, line.kind == "attachment");
                 self.dialogue.extend(due, out);
                 self.follow(line, &turns, out);
+                known = out.messages.len();
             }
             self.dialogue.extend(turns, out);
         }

@@ -7,6 +7,7 @@ mod limits;
 mod restore;
 mod revert;
 mod rollout;
+mod switches;
 #[cfg(test)]
 mod tests;
 

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::counter::Counter;
 use super::items::Record;
 use super::limits;
+use super::switches::Switches;
 use crate::dialogue::{self, Dialogue};
 use crate::parser::Parser;
 use crate::support::{json, tags};
@@ -33,6 +34,7 @@ pub(super) struct Rollout {
     /// The latest request, after which the plan's limits are told.
     latest: Option<Request>,
     limits: Vec<PlanLimit>,
+    switches: Switches,
     dialogue: Dialogue,
     /// The places of the prompts that stand, which a rollback counts.
     prompts: Vec<u32>,
@@ -249,6 +251,9 @@ impl Rollout {
                 }
                 _ => {}
             }
+            // A fork's header is newer than the history that it copies.
+            let switched = self.switches.follow(&turn).filter(|_| self.copying == Copying::No);
+            out.header.saw_branch(switched.unwrap_or_default());
             self.spoke = true;
             self.dialogue.add(turn.at(at), out);
         }
