@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::formats::place;
 use crate::history::append;
 use crate::sandbox::Sandbox;
+use crate::sync::sync;
 
 /// A line of the Claude Code session `s`.
 fn line(kind: &str, at: &str, branch: &str, message: Value) -> String {
@@ -156,18 +157,24 @@ fn a_request_follows_its_turn_into_a_rewritten_file_and_what_was_dropped_is_stil
 
 #[test]
 fn turns_branches_and_limits_reach_another_machine_by_sync_and_by_export() {
-    let [here, synced, imported] = [(); 3].map(|()| Sandbox::new());
-    archive_two_prompts(&here);
-    archive_two_codex_windows(&here);
+    let [here, synced, fetched, imported] = [(); 4].map(|()| Sandbox::new());
     let url = format!("sqlite:{}", here.home.join("remote.db").display());
-    for machine in [&here, &synced] {
+    for machine in [&here, &synced, &fetched] {
         machine.git("", &["config", "--global", "user.email", "dev@example.com"]);
         machine.run(&["use", &url, "--yes"]);
-        machine.run(&["sync", "--archive"]);
     }
-    let export = imported.write("export.jsonl", here.run(&["export"]));
+    // The rest of the session, on its second branch, is sent from where this ends.
+    let path = here.transcript("s", two_prompts().0[..4].concat());
+    here.run(&["ingest"]);
+    sync(&[&here, &synced]);
+    append(&path, two_prompts().0[4..].concat());
+    here.write(path.with_extension("").join("subagents/agent-a.jsonl"), two_prompts().1);
+    archive_two_codex_windows(&here);
+    sync(&[&here, &synced]);
+    fetched.run(&["sync", "--archive"]);
+    let export = imported.write("export.jsonl", here.run(&["export", "--archive"]));
     imported.run(&["import", export.to_str().unwrap(), "--yes"]);
-    for machine in [&synced, &imported] {
+    for machine in [&synced, &fetched, &imported] {
         let cost = machine.json(&["stats", "--session", "claude-code:s"]);
         assert_eq!(pairs(&cost["prompts"], "turn", "cost_usd"), json!([[1, 16.5], [4, 6.0]]));
         assert_eq!(
@@ -176,6 +183,36 @@ fn turns_branches_and_limits_reach_another_machine_by_sync_and_by_export() {
         );
         assert_two_codex_windows(machine);
     }
+    for machine in [&fetched, &imported] {
+        assert_eq!(machine.json(&["sql", "SELECT count(turn) FROM usage"])["rows"], json!([[7]]));
+    }
+}
+
+#[test]
+fn codex_changes_branch_when_git_tells_it_so_and_not_when_a_file_does() {
+    let (sandbox, at) = (Sandbox::new(), "2026-03-01T09:00:00Z");
+    let line = |kind, payload: Value| {
+        format!("{}\n", json!({"timestamp": at, "type": kind, "payload": payload}))
+    };
+    let mut lines = vec![line("session_meta", json!({"id": "c", "git": {"branch": "main"}}))];
+    let steps = [
+        ("cat notes", "other"),
+        ("git switch -c fix", "fix"),
+        ("cd /tmp && git checkout -b x", "x"),
+    ];
+    for (number, (command, branch)) in (1..).zip(steps) {
+        let (id, arguments) = (format!("call-{number}"), json!({"cmd": command}).to_string());
+        let output = format!("Switched to a new branch '{branch}'");
+        lines.extend([
+            line("response_item", json!({"type": "function_call", "name": "exec_command", "call_id": id, "arguments": arguments})),
+            line("response_item", json!({"type": "function_call_output", "call_id": id, "output": output})),
+            line("event_msg", json!({"type": "token_count", "info": {"total_token_usage": {"output_tokens": number}}})),
+        ]);
+    }
+    sandbox.write(".codex/sessions/rollout-2026-03-01T09-00-00-c.jsonl", lines.concat());
+    sandbox.run(&["ingest"]);
+    let branches = sandbox.json(&["stats", "--by", "branch"])["groups"].take();
+    assert_eq!(pairs(&branches, "key", "requests"), json!([["fix", 2], ["main", 1]]));
 }
 
 #[test]

@@ -155,7 +155,8 @@ impl Copies<'_> {
     /// A session's requests beyond a frontier.
     pub fn charges(&self, session: SessionNum, after: Frontier) -> Result<Vec<Charge>> {
         let sql = format!("SELECT lower(hex(id)), claim, at, model, input, output, cache_read, cache_write, cache_write_1h,
-                          reasoning, tier, region, web_searches, summed, reported_usd, source, counted
+                          reasoning, tier, region, web_searches, summed, reported_usd, source, counted,
+                          branch, coalesce(limits, '[]')
                    FROM {} WHERE session = ?1 AND (?2 IS NULL OR at >= ?2)", self.1.of_sessions("usage"));
         self.0.rows(&sql, (session, after.request), |row| {
             let request = Request {
@@ -178,7 +179,9 @@ impl Copies<'_> {
                     summed: row.get(13)?,
                 },
                 reported_usd: row.get(14)?,
-                ..Request::default()
+                after: None,
+                branch: row.get(17)?,
+                limits: read_json(row, 18)?,
             };
             Ok(Charge { request, source: row.get(15)?, counted: row.get(16)? })
         })

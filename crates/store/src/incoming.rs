@@ -6,7 +6,7 @@ use rusqlite::params;
 use crate::macros::view;
 use crate::packed::{Chunk, Prepared};
 use crate::placing;
-use crate::usage::identity;
+use crate::usage::{identity, limits_json};
 use crate::{
     Access, Admitted, Call, Charge, Contents, Frontier, Heading, Holding, Packer, PlacedTurn,
     Result, SessionNum, SourceNum, StoredSource,
@@ -123,12 +123,7 @@ impl Incoming<'_> {
         extent: Extent,
     ) -> Result<bool> {
         let Contents { turns, calls, charges, sources } = contents.into_inner();
-        let placed = match extent {
-            Extent::Whole => {
-                placing::read(&heading.id, &turns, sources.as_deref().unwrap_or_default())
-            }
-            Extent::Conversation(it) => placing::by_time(&turns, &charges, it.frontier),
-        };
+        let placed = placing::read(&heading.id, &turns, sources.as_deref().unwrap_or_default());
         let mut packer = Packer::default();
         let mut prepared = Vec::new();
         for mut turn in turns {
@@ -284,16 +279,19 @@ impl Incoming<'_> {
 
     /// Stores a request, unless another session has it with an earlier claim.
     fn put_charge(&self, session: SessionNum, source: SourceNum, charge: &Charge) -> Result<()> {
-        let Request { key, claim, at, model, tokens, billing, reported_usd, .. } = &charge.request;
+        let Request {
+            key, claim, at, model, tokens, billing, reported_usd, branch, limits, ..
+        } = &charge.request;
         self.0.execute("DELETE FROM usage WHERE id = unhex(?) AND claim > ?", (key, claim))?;
         self.0.execute(
             "INSERT OR IGNORE INTO usage (id, session, source, host, claim, counted, at, model, input, output, cache_read,
-                 cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd, branch)
-             SELECT unhex(?), num, ?, host, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, branch FROM sessions WHERE num = ?",
+                 cache_write, cache_write_1h, reasoning, tier, region, web_searches, summed, reported_usd, branch, limits)
+             SELECT unhex(?), num, ?, host, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, coalesce(?, branch), ?
+             FROM sessions WHERE num = ?",
             params![
                 key, source, claim, charge.counted, at, model, tokens.input, tokens.output, tokens.cache_read,
                 tokens.cache_write, tokens.cache_write_1h, tokens.reasoning, billing.tier, billing.region,
-                billing.web_searches, billing.summed, reported_usd, session,
+                billing.web_searches, billing.summed, reported_usd, branch, limits_json(limits), session,
             ],
         )?;
         Ok(())

@@ -1,16 +1,16 @@
 //! The turn, the branch and the plan's limits of requests that come from another store.
 //!
 //! Remotes have no columns for those. They are read from the sources that come with the session.
-//! A conversation comes without any: its requests get their turns by their times, and its branch.
+//! A conversation comes without any, so its requests have no turns until it is fetched whole.
 
 use std::collections::HashMap;
 
-use keepwell_model::{Message, PlanLimit, Role, SessionId, Transcript};
+use keepwell_model::{Message, PlanLimit, SessionId, Transcript};
 use rusqlite::params;
 
 use crate::packed::unpack;
 use crate::usage::{RequestId, limits_json, request_id};
-use crate::{Charge, Frontier, PlacedTurn, Result, SessionNum, Store, StoredSource};
+use crate::{PlacedTurn, Result, SessionNum, Store, StoredSource};
 
 /// What sources say of one request, besides its figures.
 pub(crate) struct Placement {
@@ -43,29 +43,6 @@ pub(crate) fn read(
         }
     }
     placed
-}
-
-/// Gives each request the turn that the model had last written at its time, among the `turns` beyond
-/// a frontier. One from before those gets the frontier's.
-pub(crate) fn by_time(
-    turns: &[PlacedTurn],
-    charges: &[Charge],
-    after: Frontier,
-) -> HashMap<RequestId, Placement> {
-    let is_models = |it: &&PlacedTurn| {
-        it.turn > after.turn
-            && matches!(it.message.role, Role::Assistant | Role::Thinking | Role::ToolCall)
-    };
-    let mut written: Vec<_> =
-        turns.iter().filter(is_models).filter_map(|it| Some((it.message.at?, it.turn))).collect();
-    written.sort_unstable();
-    let place = |Charge { request, .. }: &Charge| {
-        let (id, at) = (u128::from_str_radix(&request.key, 16).ok()?, request.at?);
-        let before = written[..written.partition_point(|it| it.0 <= at)].last();
-        let turn = before.map(|it| it.1).or((after.turn > 0).then_some(after.turn));
-        Some((id.to_be_bytes(), Placement { turn, branch: None, limits: Vec::new() }))
-    };
-    charges.iter().filter_map(place).collect()
 }
 
 /// Gives a session's requests what was [`read`] of them.

@@ -178,6 +178,13 @@ impl Usage<'_> {
         })
     }
 
+    /// Whether a session has recorded any limits of the plan.
+    pub fn has_limits(&self, session: SessionNum) -> Result<bool> {
+        let table = self.1.of_sessions("usage");
+        let sql = format!("SELECT 1 FROM {table} WHERE session = ? AND limits IS NOT NULL");
+        Ok(self.0.value::<bool>(&sql, [session])?.is_some())
+    }
+
     /// Calls `visit` for each of the requests that make up a session's sums for an hour.
     pub fn each_in_hour(
         &self,

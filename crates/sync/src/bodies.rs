@@ -18,6 +18,7 @@ use keepwell_store::{
 use keepwell_workspace::{Stage, Workspace};
 use serde::{Deserialize, Serialize};
 
+use crate::circumstances::{self, Circumstances};
 use crate::link::{Link, PAGE, TURNS_AT_ONCE, about, body_prefix, row_id, runs};
 use crate::{Error, Result, shapes};
 
@@ -61,7 +62,8 @@ impl Link<'_> {
         let digests = self.remote.digests(&[Table::Sources, Table::Chunks], &filter)?;
         let sources =
             sent.hashes.sources.iter().flat_map(|it| [it.stretches_sum, it.state, it.row]);
-        Ok(sum(digests.iter().map(|digest| digest.sum)) == sum(sources))
+        Ok(sum(digests.iter().map(|digest| digest.sum))
+            == sum(sources.chain(sent.hashes.circumstances)))
     }
 
     fn push_run(&mut self, sessions: &[UnsentSession]) -> Result<()> {
@@ -130,6 +132,7 @@ struct Hashes {
     shared: i64,
     edition: Option<i64>,
     sources: Vec<SourceHashes>,
+    circumstances: Option<i64>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -199,13 +202,19 @@ impl Sender<'_> {
             is_resumable: true,
         };
         let sources = body.write(self.workspace, session, &self.workspace.zone())?;
+        let circumstances = body.circumstances(self.workspace, session)?;
 
         let Body { head, within, sent, sum: all, is_resumable, .. } = body;
         let edition = sent.hashes.edition.unwrap_or(all);
         // A session cannot grow but by its sources.
         let fingerprint = shapes::fingerprint(edition, sum(sources.iter().map(|it| it.row)));
         let shared = hash_of((head.clone(), within.clone()));
-        let hashes = is_resumable.then_some(Hashes { shared, edition: Some(edition), sources });
+        let hashes = is_resumable.then_some(Hashes {
+            shared,
+            edition: Some(edition),
+            sources,
+            circumstances,
+        });
         let line = Line { turns: heading.turns, ..about(&heading.id) };
         let header = shapes::session_row(head, within, heading, fingerprint).into_row();
         Ok(Some(Written { header: (header, line), version, hashes }))
@@ -324,6 +333,21 @@ impl Body<'_, '_> {
             self.charge(charge, source.map_or(0, |(place, _)| place), zone)?;
         }
         (0..).zip(sources).map(|(place, kept)| self.source(workspace, place, kept)).collect()
+    }
+
+    /// Adds the [`Circumstances`] of the requests, if there are any, and gives their hash.
+    fn circumstances(&mut self, workspace: &Workspace, session: SessionNum) -> Result<Option<i64>> {
+        let (store, known) = (workspace.store(), self.sent.hashes.circumstances);
+        if self.heading.branches.len() < 2 && !store.usage(self.access).has_limits(session)? {
+            return Ok(None);
+        }
+        let all = store.copies(self.access).charges(session, Frontier::default())?;
+        let Some(told) = Circumstances::of(all, self.heading.branch.as_deref()) else {
+            return Ok(None);
+        };
+        let json = serde_json::json!(told).to_string();
+        self.is_resumable &= json.len() <= PART_BYTES;
+        self.chunk(circumstances::SOURCE, 0, json.as_bytes(), known).map(Some)
     }
 
     /// The columns that a row opens with. It has the session's time unless it has its own.

@@ -10,14 +10,14 @@ use std::ops::Range;
 use std::slice;
 
 use keepwell_model::{Message, Role, SessionId};
-use keepwell_remotes::rows::{MessageRow, SessionRow, ToolCallRow, UsageRow};
+use keepwell_remotes::rows::{ChunkRow, MessageRow, SessionRow, ToolCallRow, UsageRow};
 use keepwell_remotes::{Filter, Table, Test};
 use keepwell_store::{Conversation, Extent, Frontier, Holding, Session};
 use keepwell_workspace::Stage;
 
 use crate::fetch::copy_of;
 use crate::link::{Link, TURNS_AT_ONCE, body_prefix, runs};
-use crate::{Error, Result, Syncer, shapes};
+use crate::{Error, Result, Syncer, circumstances, shapes};
 
 /// A turn of some session: what opens the ids of its rows, and its number.
 type TurnId<'a> = (&'a str, u32);
@@ -101,12 +101,16 @@ impl Link<'_> {
         }
         let calls = self.calls_beyond(after, &theirs, &outputs)?;
         let messages = self.turns_beyond(after, &theirs, &calls, &outputs)?;
+        let told = self.read::<ChunkRow>(&theirs.clone().is("source", circumstances::SOURCE))?;
         let since = after.request.map(|at| Test::AtLeast(at.millis()));
         let requests = since.into_iter().fold(theirs, |filter, since| filter.and("at", since));
 
         let mut copies = HashMap::new();
         for row in self.read::<UsageRow>(&requests)? {
             copy_of(&mut copies, &row.head, &row.within).usage.push(row);
+        }
+        for row in told {
+            copy_of(&mut copies, &row.head, &row.within).chunks.push(row);
         }
         for row in calls {
             copy_of(&mut copies, &row.head, &row.within).calls.push(row);

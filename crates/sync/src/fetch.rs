@@ -14,6 +14,7 @@ use keepwell_store::{
 };
 use keepwell_workspace::Stage;
 
+use crate::circumstances::Circumstances;
 use crate::link::{CHUNKS_AT_ONCE, Link, PAGE, TURNS_AT_ONCE, runs};
 use crate::shapes::{from_json, malformed, parse};
 use crate::{Error, Result, Syncer, shapes};
@@ -29,7 +30,7 @@ pub(crate) struct Rows {
     pub(crate) calls: Vec<ToolCallRow>,
     pub(crate) usage: Vec<UsageRow>,
     sources: Vec<SourceRow>,
-    chunks: Vec<ChunkRow>,
+    pub(crate) chunks: Vec<ChunkRow>,
     pub(crate) extent: Extent,
 }
 
@@ -158,10 +159,11 @@ impl Link<'_> {
 
         let turns = rows.messages.chunk_by(|a, b| a.turn == b.turn).map(joined);
         let sources = rows.sources.into_iter().map(|row| source(&heading, row, &rows.chunks));
+        let circumstances = Circumstances::read(&rows.chunks);
         let contents = Contents {
             turns: turns.filter_map(|turn| self.unless_malformed(&name, turn)).collect(),
             calls: rows.calls.into_iter().map(call).collect(),
-            charges: rows.usage.into_iter().map(charge).collect(),
+            charges: rows.usage.into_iter().map(|row| circumstances.restore(charge(row))).collect(),
             sources: self.unless_malformed(&name, sources.collect()),
         };
 

@@ -8,6 +8,7 @@
 //! A session that has only grown is sent and fetched from where it ended (`bodies`, `conversations`).
 
 mod bodies;
+mod circumstances;
 mod continuations;
 mod conversations;
 mod deploy;

@@ -132,6 +132,9 @@ impl SessionGate<'_> {
                 *text = new;
             }
         };
+        for branch in contents.charges.iter_mut().filter_map(|it| it.request.branch.as_mut()) {
+            redact(branch, false);
+        }
         let (mut excluded, mut results, mut saved) =
             (Vec::new(), Vec::new(), SavedResults::default());
         for PlacedTurn { turn, message, .. } in &mut contents.turns {
