@@ -46,6 +46,9 @@ def addresses(home: Home) -> dict[str, str]:
     def first(query: str) -> str:
         return quote(json.loads(home.keepwell("sql", query, "--json").output)["rows"][0][0], "")
 
+    def day(number: int) -> str:
+        return datetime.fromtimestamp(START + number * 86_400, UTC).date().isoformat()
+
     long = add_long_session(home)
     project = first("SELECT project FROM sessions GROUP BY 1 ORDER BY count(*) DESC")
     session = first("SELECT id FROM sessions ORDER BY updated DESC")
@@ -56,7 +59,9 @@ def addresses(home: Home) -> dict[str, str]:
         "Overview": "/",
         "Search for ten words": "/search?q=" + "+".join(TOPIC_WORDS[:10]),
         **{name.capitalize(): f"/{name}" for name in plain.split()},
-        "Costs by session": "/costs?by=session",
+        **{f"Costs by {by}": f"/costs?by={by}" for by in ("session", "branch", "window")},
+        "Costs of 90 days, beside the 90 before": f"/costs?since={day(90)}&until={day(179)}",
+        "The sessions that called a tool": "/costs?by=session&tool=Bash",
         "The busiest project": f"/projects/{project}",
         "The latest session": f"/sessions/{session}",
         f"A session of {LONG_TURNS:,} turns": f"/sessions/{long}",

@@ -154,14 +154,9 @@ fn sessions_of(visit: &Visit<'_>, by: By, group: &Group) -> Option<Link> {
 pub(in crate::pages) fn tiles(stats: &Stats) -> Markup {
     let (spend, tokens) = (&stats.spend, &stats.spend.tokens);
     let cached = format!("{} of input was cached", percent(tokens.cache_read, tokens.prompt()));
-    let requests = match stats.subagents {
-        0 => count(spend.requests, "request"),
-        subagents => format!(
-            "{}, with those of {}",
-            count(spend.requests, "request"),
-            count(subagents, "subagent")
-        ),
-    };
+    let subagents =
+        Some(stats.subagents).filter(|it| *it > 0).map(|it| count(it, "subagent") + ", ");
+    let requests = subagents.unwrap_or_default() + &count(spend.requests, "request");
     html! {
         div.tiles {
             (tile("Sessions", grouped(stats.sessions), requests))

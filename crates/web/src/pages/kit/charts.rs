@@ -37,7 +37,7 @@ impl<'a> Days<'a> {
         let first = monday.saturating_sub(52.weeks());
         let busiest = self.0.range(first..=last).map(|it| it.1.sessions).max().unwrap_or(0).max(1);
         html! {
-            div.scroll.backwards { svg.heatmap viewBox="0 0 932 140" role="img" aria-label="Sessions on each day of a year" {
+            div.scroll.backwards { svg.heatmap viewBox="0 0 932 140" role="group" aria-label="Sessions on each day of a year" {
                 @for (row, name) in [(0, "Mon"), (2, "Wed"), (4, "Fri")] {
                     text x="0" y=(31 + row * PITCH) { (name) }
                 }
@@ -45,7 +45,7 @@ impl<'a> Days<'a> {
                     @let (x, y) = (31 + at / 7 * PITCH, 20 + at % 7 * PITCH);
                     @if at % 7 == 0 && day.day() <= 7 && at / 7 < 52 { text x=(x) y="11" { (day.strftime("%b")) } }
                     @if let Some(group) = self.0.get(&day) {
-                        a href=(sessions.clone().with("since", day).with("until", day)) tabindex="-1" {
+                        a href=(sessions.clone().with("since", day).with("until", day)) tabindex="-1" aria-label=(day.strftime("Sessions of %-d %b %Y")) {
                             rect class={ "heat" ((group.sessions * 4).div_ceil(busiest)) } x=(x) y=(y) width="14" height="14" rx="3" {
                                 title { (day.strftime("%a %-d %b %Y: ")) (count(group.sessions, "session")) ", " (group.spend.price_tag()) }
                             }
@@ -87,7 +87,7 @@ impl<'a> Days<'a> {
         let form = if days > 300 { "%b %Y" } else { "%-d %b" };
         html! {
             figure.columns {
-                svg role="img" aria-label="Cost over time, by model" {
+                svg role="group" aria-label="Cost over time, by model" {
                     @for quarter in [0.0, 0.25, 0.5, 0.75, 1.0] {
                         @let y = share(100.0 - quarter * 100.0);
                         line x1="0" x2="100%" y1=(y) y2=(y) {}
@@ -96,7 +96,8 @@ impl<'a> Days<'a> {
                     @for (at, stack) in stacks.iter().enumerate() {
                         @let middle = (at as f64 + 0.5) * slot;
                         @if stack.iter().any(|cost| *cost > 0.0) {
-                            a href=(sessions(date(at), last.min(date(at + 1).saturating_sub(1.day())))) tabindex="-1" {
+                            a href=(sessions(date(at), last.min(date(at + 1).saturating_sub(1.day())))) tabindex="-1"
+                                aria-label=(date(at).strftime("Sessions from %-d %b %Y")) {
                                 @for (colour, &cost) in stack.iter().enumerate().filter(|it| *it.1 > 0.0) {
                                     @let reach = stack[..=colour].iter().sum::<f64>() / top;
                                     rect class={ "colour" (colour) } x=(share(middle - width / 2.0)) width=(share(width))
@@ -111,7 +112,7 @@ impl<'a> Days<'a> {
                             }
                         }
                         @if at % stacks.len().div_ceil(5) == stacks.len() / 11 {
-                            text.date x=(share(middle)) y="100%" dy="18" { (date(at).strftime(form)) }
+                            text.date.minor[at / stacks.len().div_ceil(5) % 2 == 1] x=(share(middle)) y="100%" dy="18" { (date(at).strftime(form)) }
                         }
                     }
                 }

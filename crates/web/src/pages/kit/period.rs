@@ -15,7 +15,7 @@ impl Visit<'_> {
     /// The controls for the first day and the last.
     pub(in crate::pages) fn period_range(&self) -> Markup {
         html! {
-            div.range { @for (name, label) in [("since", "From"), ("until", "to")] {
+            div.range { @for (name, label) in [("since", "From"), ("until", "To")] {
                 // A link may give a month, an instant or an age, which a date's control would drop.
                 @let is_day = self.text(name).is_none_or(|it| it.len() == 10 && it.parse::<Date>().is_ok());
                 label {
