@@ -235,6 +235,7 @@ CREATE TABLE frontiers (
     header  INTEGER NOT NULL,               -- the hash of the row that was sent
     turn    INTEGER NOT NULL,
     request INTEGER,
+    call    INTEGER NOT NULL,
     chunk   INTEGER NOT NULL,
     hashes  TEXT NOT NULL,                  -- JSON
     PRIMARY KEY (session, remote)

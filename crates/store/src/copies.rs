@@ -143,10 +143,10 @@ impl Copies<'_> {
     pub fn calls(&self, session: SessionNum, after: Frontier) -> Result<Vec<Call>> {
         let sql = format!(
             "SELECT turn, name, call_id, result_turn, at, failed FROM {}
-             WHERE session = ?1 AND (turn > ?2 OR result_turn > ?2)",
+             WHERE session = ?1 AND turn >= ?3 AND (turn > ?2 OR result_turn > ?2)",
             self.1.of_sessions("tool_calls")
         );
-        self.0.rows(&sql, (session, after.turn), |row| {
+        self.0.rows(&sql, (session, after.turn, after.call), |row| {
             let (turn, name, call_id, result_turn, at, failed) = row.try_into()?;
             Ok(Call { turn, name, call_id, result_turn, at, failed })
         })
@@ -157,7 +157,7 @@ impl Copies<'_> {
         let sql = format!("SELECT lower(hex(id)), claim, at, model, input, output, cache_read, cache_write, cache_write_1h,
                           reasoning, tier, region, web_searches, summed, reported_usd, source, counted,
                           branch, coalesce(limits, '[]')
-                   FROM {} WHERE session = ?1 AND (?2 IS NULL OR at >= ?2)", self.1.of_sessions("usage"));
+                   FROM {} WHERE session = ?1 AND {}", self.1.of_sessions("usage"), after.later_requests());
         self.0.rows(&sql, (session, after.request), |row| {
             let request = Request {
                 key: row.get(0)?,

@@ -90,7 +90,10 @@ impl Incoming<'_> {
                    FROM sessions s WHERE id = ? AND copy = 'conversation'";
         self.0.row(sql, [session], |row| {
             let (edition, turn, request) = row.try_into()?;
-            Ok(Conversation { edition, frontier: Frontier { turn, request, chunk: 0 } })
+            Ok(Conversation {
+                edition,
+                frontier: Frontier { turn, request, ..Frontier::default() },
+            })
         })
     }
 
@@ -156,8 +159,8 @@ impl Incoming<'_> {
             calls.into_iter().try_for_each(|call| self.put_call(session, call))?;
             let sources = sources.map(|it| self.put_sources(session, it)).transpose()?;
             self.describe(heading)?;
-            let sql = "DELETE FROM usage WHERE session = ?1 AND (?2 IS NULL OR at >= ?2)";
-            self.0.execute(sql, (session, after.request))?;
+            let sql = format!("DELETE FROM usage WHERE session = ?1 AND {}", after.later_requests());
+            self.0.execute(&sql, (session, after.request))?;
             for charge in &charges {
                 let source = sources.iter().flatten().find(|(theirs, _)| *theirs == charge.source);
                 self.put_charge(session, source.map(|it| it.1).unwrap_or_default(), charge)?;

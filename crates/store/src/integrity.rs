@@ -154,10 +154,14 @@ impl Integrity<'_> {
                 parts.push("its kept source".into());
             }
         }
-        let sql = "SELECT 1 FROM checked_tool_calls WHERE session = ?1 AND (turn > ?2 OR result_turn > ?2) AND NOT intact";
-        parts.extend(self.0.value::<bool>(sql, (session, last))?.map(|_| "a tool call".into()));
-        let sql = "SELECT 1 FROM checked_usage WHERE session = ?1 AND (?2 IS NULL OR at >= ?2) AND NOT intact";
-        let request = self.0.value::<bool>(sql, (session, after.request))?;
+        let sql = "SELECT 1 FROM checked_tool_calls
+                   WHERE session = ?1 AND turn >= ?3 AND (turn > ?2 OR result_turn > ?2) AND NOT intact";
+        let call = self.0.value::<bool>(sql, (session, last, last.min(after.call.into())))?;
+        parts.extend(call.map(|_| "a tool call".into()));
+        let later = after.later_requests();
+        let sql =
+            format!("SELECT 1 FROM checked_usage WHERE session = ?1 AND {later} AND NOT intact");
+        let request = self.0.value::<bool>(&sql, (session, after.request))?;
         parts.extend(request.map(|_| "a model request".into()));
         Ok(parts)
     }
