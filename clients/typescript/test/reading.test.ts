@@ -159,7 +159,8 @@ visit("j and k go on from where the reader is", async (page) => {
     await page.keyboard.press(key);
     return page.evaluate(() => document.activeElement?.closest(".turn")?.id);
   };
-  await open(page, "long?turn=502#t502");
+  await open(page, "long?turn=502");
+  await page.waitForFunction(() => scrollY > 0);
   assert.deepEqual(
     [await after("j"), await after("j"), await after("k")],
     ["t503", "t505", "t503"],

@@ -185,10 +185,12 @@ addEventListener("DOMContentLoaded", () => {
   }
 });
 
-// A match may lie far down a long turn. The browser has by now scrolled to the turn's top.
+// A citation may lack its anchor, and a match may lie far down a long turn.
 addEventListener("load", () => {
-  const found = document.querySelector(".cited mark");
   const [arrival] = performance.getEntriesByType("navigation");
-  const isNew = arrival instanceof PerformanceNavigationTiming && arrival.type === "navigate";
-  if (found && isNew) requestAnimationFrame(() => found.scrollIntoView({ block: "nearest" }));
+  if (!(arrival instanceof PerformanceNavigationTiming) || arrival.type !== "navigate") return;
+  requestAnimationFrame(() => {
+    if (!location.hash) document.querySelector(".cited")?.scrollIntoView();
+    document.querySelector(".cited mark")?.scrollIntoView({ block: "nearest" });
+  });
 });

@@ -43,7 +43,7 @@ fn finding(ListedFinding { kind, cite, text, conclusion, .. }: &ListedFinding) -
 }
 
 fn file(ChangedFile { path, first, edits, .. }: &ChangedFile) -> Markup {
-    html! { a href=(Link::cite(first)) { span.path { (path) } small { (count(*edits, "edit")) } } }
+    html! { a href=(Link::cite(first)) { span.path { @for part in path.split_inclusive('/') { (part) wbr; } } small { (count(*edits, "edit")) } } }
 }
 
 fn commit(MadeCommit { cite, hash, subject, .. }: &MadeCommit) -> Markup {
