@@ -14,6 +14,7 @@ mod constants;
 mod error;
 mod filter;
 pub mod folder;
+mod front;
 pub mod memhouse;
 #[cfg(feature = "mongodb")]
 mod mongo;
@@ -37,10 +38,11 @@ pub use constants::{BATCH_BYTES, DEFAULT_DATABASE, PART_BYTES, SCHEMA_VERSION};
 pub use error::{Error, Result};
 pub use filter::{Condition, Filter, Test};
 pub use options::ConnectOptions;
+pub use front::{Front, Setting};
 pub use remote::{Digest, Greeting, Remote, Schema, Search, Total};
 pub use server::Call;
 pub use table::{Column, Columns, Entry, Row, Table, Typed, Visibility, rows};
-pub use team::{Member, MemberName, Share, Team};
+pub use team::{Member, MemberName, Owner, Share, Team};
 pub use url::RemoteUrl;
 pub use value::{Type, Value};
 

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, Error, Filter, MemberName, Result, Row, SCHEMA_VERSION, Table, Team, Value};
+use crate::{
+    Entry, Error, Filter, MemberName, Owner, Result, Row, SCHEMA_VERSION, Table, Team, Value,
+};
 
 /// A connection to a database, as one member.
 ///
@@ -80,6 +82,16 @@ pub trait Remote: Send {
         false
     }
 
+    /// The owner of the server that this is, if it is one. It is answered from the last greeting.
+    fn owner(&self) -> Option<&Owner> {
+        None
+    }
+
+    /// Whether the last greeting said that nothing may be written.
+    fn is_read_only(&self) -> bool {
+        false
+    }
+
     /// The command that makes an index for searching by vector, where an administrator must run one.
     fn vector_index(&self, _dimensions: usize) -> Option<String> {
         None
@@ -89,6 +101,11 @@ pub trait Remote: Send {
     fn team(&mut self) -> Option<&mut dyn Team> {
         None
     }
+}
+
+/// The members of a server's database.
+pub(crate) fn team_of(remote: &mut dyn Remote) -> Result<&mut dyn Team> {
+    remote.team().ok_or_else(|| Error::Unsupported("the server's database has no members".into()))
 }
 
 /// What a remote says of itself.

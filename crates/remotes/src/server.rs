@@ -11,9 +11,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use ureq::http::StatusCode;
 
+use crate::remote::team_of as team;
+use crate::rows::ShareRow;
 use crate::{
-    BATCH_BYTES, Digest, Entry, Error, Filter, Greeting, Member, MemberName, Remote, RemoteUrl,
-    Result, Row, Search, Share, Table, Team, Total,
+    BATCH_BYTES, Digest, Entry, Error, Filter, Greeting, Member, MemberName, Owner, Remote,
+    RemoteUrl, Result, Row, Search, Share, Table, Team, Total,
 };
 
 /// How long one call may take. Erasing is the slowest, as some databases rewrite files for it.
@@ -37,6 +39,8 @@ pub enum Call {
     Share(Share),
     Shares,
     Revoke(MemberName),
+    Received,
+    Prices,
 }
 
 /// The answer to [`Call::Greet`].
@@ -44,6 +48,10 @@ pub enum Call {
 struct Welcome {
     greeting: Greeting,
     personal: bool,
+    #[serde(default)]
+    read_only: bool,
+    /// A server that names none is older, and knows neither `Received` nor `Prices`.
+    owner: Option<Owner>,
 }
 
 impl Call {
@@ -61,7 +69,10 @@ impl Call {
     pub fn answer(&self, remote: &mut dyn Remote, personal: bool) -> Result<Vec<u8>> {
         self.check()?;
         match self {
-            Self::Greet => json(&Welcome { greeting: remote.greet()?, personal }),
+            Self::Greet => {
+                let (greeting, read_only) = (remote.greet()?, remote.is_read_only());
+                json(&Welcome { greeting, personal, read_only, owner: remote.owner().cloned() })
+            }
             Self::Digests { tables, filter } => json(&remote.digests(tables, filter)?),
             Self::List { table, filter } => json(&remote.list(*table, filter)?),
             Self::Get { table, filter } => json(&remote.get(*table, filter)?),
@@ -73,6 +84,8 @@ impl Call {
             Self::Share(share) => json(&team(remote)?.share(share)?),
             Self::Shares => json(&team(remote)?.shares()?),
             Self::Revoke(member) => json(&team(remote)?.revoke(member)?),
+            Self::Received => json(&team(remote)?.received()?),
+            Self::Prices => json(&team(remote)?.prices()?),
         }
     }
 
@@ -113,6 +126,7 @@ impl Call {
             | Self::Search { table, .. }
             | Self::Totals { table, .. } => std::slice::from_ref(table),
             Self::Greet | Self::Members | Self::Share(_) | Self::Shares | Self::Revoke(_) => &[],
+            Self::Received | Self::Prices => &[],
         }
     }
 }
@@ -120,10 +134,6 @@ impl Call {
 fn distinct<T: Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) -> bool {
     let mut seen = HashSet::new();
     items.into_iter().all(|item| seen.insert(item))
-}
-
-fn team(remote: &mut dyn Remote) -> Result<&mut dyn Team> {
-    remote.team().ok_or_else(|| Error::Unsupported("the server's database has no members".into()))
 }
 
 fn json(value: &impl Serialize) -> Result<Vec<u8>> {
@@ -135,6 +145,8 @@ struct Server {
     url: RemoteUrl,
     authorization: String,
     personal: bool,
+    read_only: bool,
+    owner: Option<Owner>,
 }
 
 pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
@@ -145,7 +157,8 @@ pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
     let config = http::config(url.hosts()).timeout_global(Some(CALL_TIMEOUT));
     let agent = config.max_redirects(0).build().into();
     let authorization = format!("Bearer {key}");
-    Ok(Box::new(Server { agent, url: url.clone(), authorization, personal: false }))
+    let (personal, read_only, owner) = Default::default();
+    Ok(Box::new(Server { agent, url: url.clone(), authorization, personal, read_only, owner }))
 }
 
 impl Server {
@@ -190,13 +203,21 @@ fn refusal(host: &str, status: StatusCode, body: &[u8]) -> Error {
 
 impl Remote for Server {
     fn greet(&mut self) -> Result<Greeting> {
-        let Welcome { greeting, personal } = self.call(&Call::Greet)?;
-        self.personal = personal;
+        let Welcome { greeting, personal, read_only, owner } = self.call(&Call::Greet)?;
+        (self.personal, self.read_only, self.owner) = (personal, read_only, owner);
         Ok(greeting)
     }
 
     fn is_personal(&self) -> bool {
         self.personal
+    }
+
+    fn owner(&self) -> Option<&Owner> {
+        self.owner.as_ref()
+    }
+
+    fn is_read_only(&self) -> bool {
+        self.read_only
     }
 
     /// A server has made its tables before it has any key.
@@ -261,5 +282,13 @@ impl Team for Server {
 
     fn revoke(&mut self, member: &MemberName) -> Result<()> {
         self.call(&Call::Revoke(member.clone()))
+    }
+
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        if self.owner.is_some() { self.call(&Call::Received) } else { Ok(Vec::new()) }
+    }
+
+    fn prices(&mut self) -> Result<Option<String>> {
+        if self.owner.is_some() { self.call(&Call::Prices) } else { Ok(None) }
     }
 }

@@ -26,11 +26,13 @@ struct Sqlite {
     /// None until the file exists.
     connection: Option<Connection>,
     member: String,
+    /// Whether the file has been given a write-ahead log.
+    is_served: bool,
 }
 
 pub(crate) fn open(url: &RemoteUrl) -> Result<Box<dyn Remote>> {
     let path = url.file().unwrap_or_default().into();
-    Ok(Box::new(Sqlite { path, connection: None, member: OWNER.into() }))
+    Ok(Box::new(Sqlite { path, connection: None, member: OWNER.into(), is_served: false }))
 }
 
 impl Sqlite {
@@ -155,7 +157,11 @@ impl Remote for Sqlite {
         let mut statement = self.statement();
         let conditions = statement.conditions(table, filter)?;
         let sql = format!("DELETE FROM {table} AS t WHERE +t.author = ?1 {conditions}");
-        self.connection()?.execute(&sql, params_from_iter(&statement.values))?;
+        let connection = self.connection()?;
+        if connection.execute(&sql, params_from_iter(&statement.values))? > 0 {
+            // A server's log may hold the rows too.
+            connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        }
         Ok(())
     }
 
@@ -202,6 +208,12 @@ impl Remote for Sqlite {
 
     fn act_as(&mut self, member: Option<&MemberName>) -> Result<()> {
         self.member = member.map_or(OWNER, MemberName::as_str).into();
+        // Behind a server, a rollback journal would have everyone wait for one member's long query.
+        // The change fails while another connection is busy, and is then tried the next time.
+        if !self.is_served && self.path.exists() {
+            let change = self.connection()?.query_row("PRAGMA journal_mode = WAL", [], |_| Ok(()));
+            self.is_served = change.is_ok();
+        }
         Ok(())
     }
 
@@ -231,6 +243,12 @@ impl Team for Sqlite {
     fn shares(&mut self) -> Result<Vec<Share>> {
         let rows = self.get(Table::Shares, &Filter::all())?;
         rows.into_iter().map(|row| ShareRow::from_row(row)?.try_into()).collect()
+    }
+
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        let sql = format!("SELECT {} FROM shares WHERE member = ?1", names(Table::Shares, ""));
+        let rows = self.query(&sql, &self.statement(), |row| read(Table::Shares.columns(), row))?;
+        Ok(rows.into_iter().flat_map(|row| ShareRow::from_row(Row(row))).collect())
     }
 
     fn revoke(&mut self, member: &MemberName) -> Result<()> {

@@ -45,6 +45,16 @@ pub trait Team {
 
     /// Takes back every share given to a member.
     fn revoke(&mut self, member: &MemberName) -> Result<()>;
+
+    /// The shares that one has been given, where they can be read.
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        Ok(Vec::new())
+    }
+
+    /// How the team's prices differ from the bundled ones, if it has one price list.
+    fn prices(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
 }
 
 fn no_logins<T>() -> Result<T> {
@@ -60,6 +70,15 @@ pub struct Member {
     pub admin: bool,
 }
 
+/// The owner of a server.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner {
+    /// The author of their rows, which is the server's login.
+    pub login: String,
+    /// What the team calls them.
+    pub name: MemberName,
+}
+
 /// A member's name: lower-case letters and digits, so it is safe in any database's identifiers.
 ///
 /// ClickHouse grants by prefix, which is why a name cannot hold the `_` that ends one.
@@ -70,6 +89,18 @@ impl MemberName {
     /// The name.
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// A name made from the start of a git email, else `owner`, with a number if it is `taken`.
+    pub fn like(email: &str, taken: &[Self]) -> Self {
+        let start = email.split(['@', '.', '+', ' ']).next().unwrap_or_default().to_lowercase();
+        let letters: String = start.chars().filter(char::is_ascii_alphanumeric).take(24).collect();
+        let stem = letters.parse().unwrap_or_else(|_| Self("owner".into()));
+        let mut numbered = (2..).map(|number| Self(format!("{stem}{number}")));
+        match taken.contains(&stem) {
+            true => numbered.find(|name| !taken.contains(name)).unwrap_or_else(|| stem.clone()),
+            false => stem.clone(),
+        }
     }
 }
 
@@ -92,6 +123,10 @@ impl fmt::Display for MemberName {
 }
 
 stored_as_text!(MemberName);
+
+/// What a share of totals has for a session. No session has this id, so to every database's own
+/// rules, and to an earlier release, it opens nothing.
+const TOTALS: &str = "totals";
 
 /// Leave to read an archive. Every limit of one share must hold; several shares add up.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -119,17 +154,44 @@ impl Share {
         Self { member, project, session, host, editor, since: None, until: None }
     }
 
+    /// A share of what was spent by day, project and model, which a server adds up. It opens no row.
+    pub fn totals(member: MemberName) -> Self {
+        Self { session: Some(TOTALS.into()), ..Self::whole(member) }
+    }
+
+    /// Whether it is such a share.
+    pub fn is_totals(&self) -> bool {
+        self.session.as_deref() == Some(TOTALS)
+    }
+
+    /// What tells it from its author's other shares.
+    pub fn id(&self) -> String {
+        format!("{:032x}", xxh3_128(serde_json::json!(self).to_string().as_bytes()))
+    }
+
     /// Whether it has any limit.
     pub fn is_limited(&self) -> bool {
         *self != Self::whole(self.member.clone())
     }
 }
 
+impl ShareRow {
+    /// Whether it gives only totals.
+    pub fn is_totals(&self) -> bool {
+        self.only_session.as_deref() == Some(TOTALS)
+    }
+
+    /// Whether it has no limit.
+    pub fn is_whole(&self) -> bool {
+        let limits = [&self.only_project, &self.only_session, &self.only_host, &self.only_editor];
+        limits.iter().all(|limit| limit.is_none()) && self.since.or(self.until).is_none()
+    }
+}
+
 impl From<Share> for ShareRow {
     fn from(share: Share) -> Self {
-        let id = format!("{:032x}", xxh3_128(serde_json::json!(share).to_string().as_bytes()));
         Self {
-            head: Head { id, ..Head::default() },
+            head: Head { id: share.id(), ..Head::default() },
             member: share.member.0,
             only_project: share.project,
             only_session: share.session,

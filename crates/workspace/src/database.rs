@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use keepwell_model::{Class, Coded};
-use keepwell_remotes::{Call, Error as RemoteError, MemberName, Remote, RemoteUrl};
+use keepwell_remotes::{Call, Error as RemoteError, Front, MemberName, Remote, RemoteUrl};
 
 use crate::Result;
 
@@ -15,8 +15,14 @@ use crate::Result;
 #[derive(Clone)]
 pub struct Database {
     url: RemoteUrl,
-    idle: Arc<Mutex<Vec<Box<dyn Remote>>>>,
+    idle: Arc<Mutex<Vec<Connection>>>,
     changes: Arc<AtomicU64>,
+}
+
+/// An open connection, and the name of its login.
+struct Connection {
+    remote: Box<dyn Remote>,
+    login: String,
 }
 
 impl fmt::Debug for Database {
@@ -32,8 +38,16 @@ impl Database {
     }
 
     /// Answers a client's call as `member`, or as the owner, in JSON.
-    pub fn answer(&self, member: Option<&MemberName>, call: &Call) -> Result<Vec<u8>, RemoteError> {
-        let answer = self.acting_as(member, |remote| call.answer(remote, member.is_some()));
+    pub fn answer(
+        &self,
+        member: Option<&MemberName>,
+        read_only: bool,
+        call: &Call,
+    ) -> Result<Vec<u8>, RemoteError> {
+        let answer = self.fronted(member, |front| {
+            front.set_read_only(read_only);
+            call.answer(front, member.is_some())
+        });
         if call.writes() {
             self.note_change();
         }
@@ -71,25 +85,35 @@ impl Database {
         member: Option<&MemberName>,
         work: impl FnOnce(&mut dyn Remote) -> Result<T, E>,
     ) -> Result<T, E> {
+        self.fronted(member, |front| work(front))
+    }
+
+    fn fronted<T, E: From<RemoteError> + Coded>(
+        &self,
+        member: Option<&MemberName>,
+        work: impl FnOnce(&mut Front<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
         let kept = self.idle().pop();
-        let mut remote = kept.map_or_else(|| self.connect(), Ok)?;
-        let outcome = remote.act_as(member).map_err(Into::into).and_then(|()| work(&mut *remote));
+        let mut connection = kept.map_or_else(|| self.connect(), Ok)?;
+        let front = Front::new(&mut *connection.remote, &connection.login, member);
+        let outcome = front.map_err(Into::into).and_then(|mut front| work(&mut front));
         if outcome.as_ref().is_err_and(|error| error.class() == Class::Unreachable) {
             // Whatever cut this connection has cut the others.
             self.idle().clear();
         } else {
-            self.idle().push(remote);
+            self.idle().push(connection);
         }
         outcome
     }
 
-    fn connect(&self) -> Result<Box<dyn Remote>, RemoteError> {
+    fn connect(&self) -> Result<Connection, RemoteError> {
         let mut remote = keepwell_remotes::open(&self.url)?;
-        remote.greet()?.schema.check()?;
-        Ok(remote)
+        let greeting = remote.greet()?;
+        greeting.schema.check()?;
+        Ok(Connection { remote, login: greeting.member })
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Remote>>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -8,7 +8,7 @@ use keepwell_providers::llm::NESTED_VARIABLE;
 use keepwell_remotes::MemberName;
 use keepwell_store::private;
 
-use crate::database::Membership;
+use crate::database::{Database, Membership};
 use crate::{Error, Result};
 
 /// All that Keepwell puts in a home.
@@ -45,6 +45,7 @@ pub struct Home {
     machine: Machine,
     membership: Option<Membership>,
     attended: bool,
+    served: Option<Database>,
 }
 
 impl Home {
@@ -61,6 +62,7 @@ impl Home {
             machine,
             membership: None,
             attended: false,
+            served: None,
         }
     }
 
@@ -79,6 +81,17 @@ impl Home {
     /// Whether a program that is started for it, such as `ssh`, may ask the user something.
     pub fn is_attended(&self) -> bool {
         self.attended
+    }
+
+    /// The same folder, as that of a running server with this database.
+    #[must_use]
+    pub fn serving(self, database: Database) -> Self {
+        Self { served: Some(database), ..self }
+    }
+
+    /// The database of the server that has it open, be it the owner's or a member's.
+    pub fn database(&self) -> Option<&Database> {
+        self.membership().map(|membership| &membership.database).or(self.served.as_ref())
     }
 
     /// Whom it is kept for, if it is such a store.

@@ -5,10 +5,12 @@ mod table;
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
+use std::time::SystemTime;
 
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use keepwell_model::{Time, limits};
+use keepwell_remotes::Remote;
 use keepwell_store::private::Lock;
 use keepwell_workspace::{Check, read_text, write_whole};
 use serde::Serialize;
@@ -118,6 +120,40 @@ impl PriceList<'_> {
 
     pub(crate) fn in_force(&self) -> Result<Prices> {
         Ok(Prices { listed: self.listed_prices()?, own: self.read(OWN, PriceTable::parse)? })
+    }
+
+    /// The updates and the user's own prices, if there are any, for a team to go by.
+    pub fn for_team(&self) -> Result<Option<String>> {
+        let (updates, own) =
+            (read_text(&self.home.join(UPDATES))?, read_text(&self.home.join(OWN))?);
+        if updates.is_none() && own.is_none() {
+            return Ok(None);
+        }
+        // A file that this home cannot read must not stop everyone's totals.
+        self.in_force()?;
+        Ok(Some(serde_json::json!([updates, own]).to_string()))
+    }
+
+    /// When those were last changed.
+    pub fn stamp(&self) -> Option<SystemTime> {
+        let changed = |name| fs::metadata(self.home.join(name)).and_then(|it| it.modified()).ok();
+        changed(UPDATES).max(changed(OWN))
+    }
+
+    /// The prices that totals on a remote go by: the team's if it has one list, else the user's.
+    pub(crate) fn in_force_on(&self, remote: &mut dyn Remote) -> Result<Prices> {
+        let Some(team) = remote.team().map(|team| team.prices()).transpose()?.flatten() else {
+            return self.in_force();
+        };
+        let bad = |error: PriceError| Error::config("the team's price list", error);
+        let files: [Option<String>; 2] = serde_json::from_str(&team).unwrap_or_default();
+        let [updates, own] = files.map(|file| file.filter(|text| !text.trim().is_empty()));
+        let mut listed = Listed::bundled();
+        listed.merge(
+            updates.as_deref().map(Listed::parse).transpose().map_err(bad)?.unwrap_or_default(),
+        );
+        let own = own.as_deref().map(PriceTable::parse).transpose().map_err(bad)?;
+        Ok(Prices { listed, own: own.unwrap_or_default() })
     }
 
     fn listed_prices(&self) -> Result<Listed> {

@@ -99,7 +99,7 @@ impl Costs<'_> {
 
     /// What each group spent on each model, at each of its rates.
     fn priced(&self, survey: &mut Survey<'_>) -> Result<Vec<Spent>> {
-        let prices = PriceList::new(self.workspace).in_force()?;
+        let prices = PriceList::new(self.workspace).in_force_on(survey.remote)?;
         let own = survey.columns.iter().filter(|column| !RATES.contains(column));
         let mut columns: Vec<_> = RATES.iter().chain(own).copied().collect();
         let mut totals = survey.totals(Table::Usage, &columns)?;

@@ -112,6 +112,13 @@ impl Team for ClickHouse {
         rows.into_iter().map(|row| ShareRow::from_row(row)?.try_into()).collect()
     }
 
+    /// An invited login cannot read these rows, and is given only whole archives.
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        let to_me = Filter::all().is("member", self.member());
+        let from = self.database.granted(Table::Shares, &to_me)?;
+        Ok(self.rows(Table::Shares, &from)?.into_iter().flat_map(ShareRow::from_row).collect())
+    }
+
     fn revoke(&mut self, member: &MemberName) -> Result<()> {
         let reader = member.as_str();
         // From oneself, this would take one's own tables away.

@@ -132,6 +132,12 @@ impl Mongo {
         }
     }
 
+    pub(super) fn shares_received(&mut self) -> Result<Vec<RawDocumentBuf>> {
+        let to_me = doc! { "member": self.member() };
+        let given = self.others(Table::Shares, |_| Some(to_me.clone()))?;
+        self.run(Pipeline::union(given.into_iter().map(Source::pipeline)))
+    }
+
     fn sources(&mut self, table: Table) -> Result<Vec<Source>> {
         let mut sources = vec![Source { name: self.own(table), is_view: false, visible: doc! {} }];
         match table.visibility() {
@@ -140,9 +146,7 @@ impl Mongo {
                 sources.extend(self.others(table, |_| Some(doc! { "reader": "" }))?)
             }
             Visibility::Shared => {
-                let to_me = doc! { "member": self.member() };
-                let given = self.others(Table::Shares, |_| Some(to_me.clone()))?;
-                let shares = self.run(Pipeline::union(given.into_iter().map(Source::pipeline)))?;
+                let shares = self.shares_received()?;
                 sources.extend(self.others(table, |author| {
                     let theirs =
                         shares.iter().filter(|it| it.get_str("author").ok() == Some(author));

@@ -134,6 +134,12 @@ impl Team for Mongo {
         rows.into_iter().map(|row| ShareRow::from_row(row)?.try_into()).collect()
     }
 
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        let shares = self.shares_received()?;
+        let rows = shares.iter().map(|it| super::documents::row(Table::Shares.columns(), it));
+        Ok(rows.flat_map(ShareRow::from_row).collect())
+    }
+
     fn revoke(&mut self, member: &MemberName) -> Result<()> {
         self.erase(Table::Shares, &Filter::all().is("member", member.as_str()))
     }

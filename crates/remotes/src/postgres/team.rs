@@ -174,6 +174,13 @@ impl Team for Postgres {
         rows.into_iter().map(|row| ShareRow::from_row(row)?.try_into()).collect()
     }
 
+    fn received(&mut self) -> Result<Vec<ShareRow>> {
+        let statement = self.statement();
+        let (names, me) = (super::names(Table::Shares, ""), &statement.me);
+        let sql = format!("SELECT {names} FROM keepwell.shares WHERE member = {me}");
+        Ok(self.rows(&statement, &sql)?.into_iter().flat_map(ShareRow::from_row).collect())
+    }
+
     fn revoke(&mut self, member: &MemberName) -> Result<()> {
         self.erase(Table::Shares, &Filter::all().is("member", member.as_str()))
     }
