@@ -1,11 +1,12 @@
 //! Changing a memory that exists. Every change is a new revision, and can be undone.
 
-use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Revision, Scope, State};
+use keepwell_model::{DecisionStatus, Memory, MemoryId, Note, Origin, Scope, State};
 use keepwell_workspace::{Place, Projects};
 
 use crate::links::only_overrides;
 use crate::rules::stands;
 use crate::{Caller, Draft, Error, Memories, Operation, Outcome, Result, Saved};
+use crate::team::waiting_change;
 
 impl Memories<'_> {
     /// Changes the fields that `draft` gives.
@@ -121,13 +122,8 @@ impl Memories<'_> {
         }
         self.write_or_propose(id, || {
             let memory = self.find(id)?;
-            let (revisions, notes): (Vec<_>, Vec<_>) =
-                self.store.memories(self.access).history(memory.id)?.into_iter().unzip();
-            let latest = Revision::latest(&revisions);
-            let waits =
-                |it: &Revision| it.teammate && *it != memory.revision && latest.contains(&it);
-            let Some((theirs, note)) = revisions.iter().zip(notes).rfind(|(it, _)| waits(it))
-            else {
+            let history = self.store.memories(self.access).history(memory.id)?;
+            let Some((theirs, note)) = waiting_change(&memory, &history).cloned() else {
                 return Err(Error::NothingWaiting { id: id.to_string() });
             };
             self.restore(caller, &memory, Note { origin: Origin::User, ..note }, theirs.state)

@@ -37,6 +37,8 @@ keepwell_workspace::room_errors! {
         "the user settles it with `keepwell memory review`";
     NothingWaiting { id: String } = "nothing_waiting", Invalid,
         "no teammate's change to {id} is waiting";
+    NotARule { id: String } = "not_a_rule", Invalid, "{id} is no standing rule of yours",
+        "a rule is a convention, a preference or a pinned memory that you saved or accepted";
     StaleRevision { id: String, now: String, expected: String } = "stale_revision", Invalid,
         "{id} is at revision {now}, not {expected}, so nothing was changed; read it again first";
     EntityElsewhere { name: String, elsewhere: String } = "entity_elsewhere", Invalid,

@@ -95,7 +95,7 @@ impl Memories<'_> {
     }
 }
 
-fn compare(field: &str, from: &Value, to: &Value, changes: &mut Vec<FieldChange>) {
+pub(crate) fn compare(field: &str, from: &Value, to: &Value, changes: &mut Vec<FieldChange>) {
     match (from, to) {
         _ if from == to || field == "sketches" => {}
         (Value::Object(old), Value::Object(new)) => {

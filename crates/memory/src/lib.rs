@@ -36,6 +36,7 @@ mod search;
 mod stale_edit;
 mod subsystem;
 mod suggestions;
+mod team;
 #[cfg(test)]
 mod tests;
 mod timeline;
@@ -63,6 +64,7 @@ pub use rooms::{Agents, Capture, Cleanup, Graph, LanguageModel, Memories, Review
 pub use save::{Outcome, Saved};
 pub use stale_edit::{Difference, StaleEdit};
 pub use suggestions::Suggestion;
+pub use team::{RuleChange, TeamProposal};
 pub use timeline::{Happening, Milestone};
 pub use undo::{ActionId, Operation};
 pub use usage::MemoryUsage;

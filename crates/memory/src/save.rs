@@ -282,7 +282,7 @@ impl Memories<'_> {
 
     /// What a memory says once it has been updated or repeated.
     fn again(&self, change: &Change<'_>, outcome: Outcome, memory: Memory) -> Result<Note> {
-        let Memory { mut note, revision, .. } = memory;
+        let Memory { mut note, revision, teammate, .. } = memory;
         if revision.state == State::Forgotten {
             return self.changed(change, Note { audience: note.audience, ..Note::default() });
         }
@@ -303,7 +303,11 @@ impl Memories<'_> {
             }
         }
         if change.caller.origin == Origin::User {
-            (note.origin, note.text) = (Origin::User, change.text.clone());
+            note.origin = Origin::User;
+            // Another spelling would make a teammate's words the user's.
+            if !teammate {
+                note.text.clone_from(&change.text);
+            }
         }
         let mut note = self.changed(
             &Change {

@@ -41,7 +41,7 @@ impl Memories<'_> {
     ///
     /// Pages count back from the present, and each runs from its oldest entry to its newest.
     pub fn timeline(&self, filter: &SessionFilter, paging: Paging) -> Result<Page<Milestone>> {
-        let sessions = SessionFilter { top_level: true, ..filter.clone() };
+        let sessions = SessionFilter { top_level: true, shared: true, ..filter.clone() };
         let memories = MemoryFilter {
             project: filter.project.clone(),
             history: true,

@@ -13,6 +13,11 @@ pub struct Memory {
     /// What it says.
     #[serde(flatten)]
     pub note: Note,
+    /// Who wrote its words. Pinning, confirming or repeating them changes only the revision's author.
+    pub author: String,
+    /// Whether that is another member of the team.
+    #[serde(default, skip_serializing_if = "crate::json::is_default")]
+    pub teammate: bool,
     /// When it was first saved.
     pub created: Time,
     /// The revision. Its state is `Replaced` too where a concurrent save took this memory's key.

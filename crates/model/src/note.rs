@@ -31,6 +31,9 @@ pub struct Note {
     pub importance: Importance,
     /// Whether it is kept from fading.
     pub pinned: bool,
+    /// Whether each member of the team is asked to take it as a rule of their own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub proposed: bool,
     /// The name it is updated under.
     #[serde(skip_serializing_if = "is_default")]
     pub key: Option<Key>,

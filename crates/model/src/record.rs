@@ -40,11 +40,53 @@ impl Version {
     /// Whether this, the current version, has a rival: a concurrent one, or a teammate's that
     /// says otherwise and has not been accepted.
     pub fn is_contested(&self, history: &[Self]) -> bool {
-        match Revision::latest(&Self::revisions(history))[..] {
-            [last] => {
-                history.iter().any(|it| it.revision.id == last.id && it.gist() != self.gist())
-            }
-            _ => true,
+        let revisions = Self::revisions(history);
+        let latest = Revision::latest(&revisions);
+        let mut rivals = history.iter().filter(|it| it != &self && latest.contains(&&it.revision));
+        // Several members may each accept one rule, unknown to each other.
+        rivals.any(|it| match it.revision.teammate || self.revision.teammate {
+            true => it.revision.state != self.revision.state || !it.says_as(self),
+            false => true,
+        })
+    }
+
+    /// The versions that have the words of one that is `gone`, and took them from its author.
+    ///
+    /// So it is where another member has pinned, confirmed or repeated a memory.
+    pub fn borrowed(history: &[Self], gone: impl Fn(&Self) -> bool) -> Vec<&Self> {
+        let is_borrowed = |version: &&Self| {
+            let source = version.first_with_text(history);
+            version.writer() != source.writer()
+                && history
+                    .iter()
+                    .filter(|it| gone(it))
+                    .any(|it| it.writer() == source.writer() && it.gist().1 == version.gist().1)
+        };
+        history.iter().filter(|it| it.note().is_some()).filter(is_borrowed).collect()
+    }
+
+    /// The earliest version with this one's text, among itself and all that it follows.
+    fn first_with_text<'a>(&'a self, history: &'a [Self]) -> &'a Self {
+        let (mut line, mut next) = (vec![self], 0);
+        let mut others: Vec<_> = history.iter().collect();
+        while let Some(Self { revision, .. }) = line.get(next).copied() {
+            line.extend(others.extract_if(.., |it| revision.parents.contains(&it.revision.id)));
+            next += 1;
+        }
+        line.retain(|it| it.gist().1 == self.gist().1);
+        let order = |it: &&Self| (it.revision.counter, it.revision.teammate, it.revision.id);
+        line.into_iter().min_by_key(order).unwrap_or(self)
+    }
+
+    /// The teammate who wrote it, unless the user did.
+    fn writer(&self) -> Option<&str> {
+        self.revision.teammate.then_some(&self.revision.author)
+    }
+
+    fn says_as(&self, other: &Self) -> bool {
+        match self.note().zip(other.note()) {
+            Some((ours, theirs)) => ours.substance() == theirs.substance(),
+            None => self.body == other.body,
         }
     }
 
@@ -182,6 +224,16 @@ impl Body {
 }
 
 impl Note {
+    /// What it says and where it applies, without how much anyone makes of it, or how it came to be.
+    #[must_use]
+    pub fn substance(&self) -> Self {
+        let Self { text, kind, scope, key, tags, expires, subsystem, entity, files, .. } =
+            self.clone();
+        let Self { project, decision, task, replaced_by, .. } = self.clone();
+        let said = Self { text, kind, key, tags, decision, task, replaced_by, ..Self::default() };
+        Self { scope, project, expires, subsystem, entity, files, ..said }
+    }
+
     /// Refuses a text that is empty or too long.
     pub fn check(&self) -> Result<(), Invalid> {
         match self.text.len() {

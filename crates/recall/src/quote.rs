@@ -64,8 +64,9 @@ fn item(label: &str, text: &str, limit: usize) -> String {
 pub fn memory_item(memory: &Memory, limit: usize, zone: &TimeZone) -> String {
     let note = &memory.note;
     let source = match note.origin {
+        _ if memory.teammate => format!("from teammate {}", clip(&memory.author, 60)).into(),
         _ if memory.revision.teammate => {
-            format!("from teammate {}", clip(&memory.revision.author, 60)).into()
+            format!("last changed by teammate {}", clip(&memory.revision.author, 60)).into()
         }
         Origin::Agent => clip(note.agent.as_deref().unwrap_or("agent"), 30),
         origin => origin.as_str().into(),

@@ -319,6 +319,8 @@ CREATE INDEX memories_by_class ON memories (
 
 -- These find the few memories that others override, without a look at the rest.
 CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND audience != 'team';
+CREATE INDEX memories_awaiting_answer ON memories (project)
+WHERE state = 'current' AND (concurrent OR origin = 'teammate') AND (pinned OR kind IN ('convention', 'preference'));
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
 CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');
 

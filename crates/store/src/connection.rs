@@ -1,6 +1,7 @@
 //! Opening the store, bringing its schema up to date, and transactions.
 
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use keepwell_model::{HostId, RevisionId};
@@ -27,7 +28,15 @@ pub struct Store {
     pub(crate) host_num: i64,
     host: HostId,
     path: PathBuf,
+    queue: OnceLock<WriteQueue>,
 }
+
+/// Where the connections of one process wait for their turn to write.
+///
+/// SQLite has a writer sleep for longer each time that it finds the file busy, so under load one
+/// can be passed over for seconds.
+#[derive(Debug, Clone, Default)]
+pub struct WriteQueue(Arc<Mutex<()>>);
 
 impl Store {
     /// The format that this release writes.
@@ -88,14 +97,21 @@ impl Store {
                 error @ Error::Sqlite(_) if error.is_damage() => Error::damaged("it names no host"),
                 other => other,
             })?;
-        let store = Self { connection, host_num, host, path: path.to_owned() };
+        let store =
+            Self { connection, host_num, host, path: path.to_owned(), queue: OnceLock::new() };
         store.aliases().tag_old_sessions()?;
         Ok(store)
     }
 
     /// A file that is only to be read, and so need not know its host.
     pub(crate) fn unopened(connection: Connection, path: &Path) -> Self {
-        Self { connection, host_num: 0, host: HostId::random(), path: path.to_owned() }
+        Self {
+            connection,
+            host_num: 0,
+            host: HostId::random(),
+            path: path.to_owned(),
+            queue: OnceLock::new(),
+        }
     }
 
     /// Another connection to the same file, as patient as this one.
@@ -112,6 +128,11 @@ impl Store {
             "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000",
         )?;
         Ok(self)
+    }
+
+    /// Has its transactions that write wait in `queue`, unless they already wait in one.
+    pub fn join(&self, queue: &WriteQueue) {
+        self.queue.get_or_init(|| queue.clone());
     }
 
     /// The file.
@@ -172,6 +193,8 @@ impl Store {
         if !self.connection.is_autocommit() {
             return work();
         }
+        let queue = self.queue.get().filter(|_| matches!(behavior, TransactionBehavior::Immediate));
+        let _turn = queue.map(|queue| queue.0.lock().unwrap_or_else(PoisonError::into_inner));
         let transaction =
             Transaction::new_unchecked(&self.connection, behavior).map_err(Error::from)?;
         let result = work()?;

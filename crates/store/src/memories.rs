@@ -37,6 +37,15 @@ const SAME_PLACE: &str =
     "+m.project IS ?1 AND m.scope = ?2 AND (m.scope != 'agent' OR m.agent IS ?3)
     AND (m.kind = 'task') = (?4 = 'task')";
 
+/// Who first wrote the text of the memory `m`, if teammates have had a hand in it: a digit that
+/// says whether a teammate did, and then the name.
+const WORDING: &str =
+    "iif(r.counter > 1 AND EXISTS (SELECT 1 FROM revisions WHERE record = r.record AND teammate), (
+    SELECT w.teammate || w.author FROM revisions w
+    WHERE w.record = r.record AND w.counter BETWEEN 1 AND r.counter - 1
+      AND iif(json_valid(w.body), w.body ->> 'text', NULL) = m.text
+    ORDER BY w.counter, w.teammate, w.id LIMIT 1), NULL)";
+
 impl Memories<'_> {
     /// The memory with this id, in whatever state.
     pub fn get(&self, id: MemoryId) -> Result<Option<Memory>> {
@@ -144,6 +153,20 @@ impl Memories<'_> {
         Ok((self.0.rows(&latest, condition.params(), read)?, count.unwrap_or(0)))
     }
 
+    /// The current memories of a project, and the global ones, about which teammates may be waiting
+    /// for an answer: the user's contested rules, and teammates' proposed ones.
+    pub fn awaiting_answer(&self, project: Option<&ProjectId>) -> Result<Vec<Memory>> {
+        let candidates = "SELECT num FROM memories INDEXED BY memories_awaiting_answer
+            WHERE state = 'current' AND (concurrent OR origin = 'teammate')
+              AND (pinned OR kind IN ('convention', 'preference'))
+              AND (?1 IS NULL OR project IS NULL OR project = ?1)";
+        let sql = self.select(&format!(
+            "m.num IN ({candidates}) AND iif(m.origin = 'teammate', r.body ->> 'proposed', m.origin = 'user')
+             ORDER BY m.updated"
+        ));
+        self.0.rows(&sql, [project], read)
+    }
+
     /// The memories whose place this one took, oldest first.
     pub fn replaced_by(&self, id: MemoryId) -> Result<Vec<Memory>> {
         self.0.rows(
@@ -242,7 +265,7 @@ impl Memories<'_> {
         format!(
             "SELECT {REVISION}, m.id, m.project, m.created,
                     m.concurrent OR EXISTS (SELECT 1 FROM memories WHERE replaced_by = m.id AND shadowed),
-                    m.num, m.state, m.replaced_by, r.teammate
+                    m.num, m.state, m.replaced_by, r.teammate, {WORDING} AS wording
              FROM {} m JOIN checked_revisions r ON r.num = m.revision AND r.intact WHERE {condition}",
             intact(&self.table(), "memories")
         )
@@ -270,11 +293,19 @@ pub(crate) fn digest(text: &str) -> i64 {
 }
 
 fn read(row: &Row<'_>) -> Result<Memory> {
+    let revision = Revision { state: row.get(13)?, ..read_revision(row)? };
+    let wording: Option<String> = row.get("wording")?;
+    let (teammate, author) = match wording.as_deref().and_then(|it| it.split_at_checked(1)) {
+        Some((digit, name)) => (digit == "1", name.to_owned()),
+        None => (revision.teammate, revision.author.clone()),
+    };
     Ok(Memory {
+        author,
+        teammate,
         id: row.get(8)?,
         note: Note { project: row.get(9)?, replaced_by: row.get(14)?, ..read_json(row, 7)? },
         created: row.get(10)?,
-        revision: Revision { state: row.get(13)?, ..read_revision(row)? },
+        revision,
         concurrent: row.get(11)?,
     })
 }

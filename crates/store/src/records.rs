@@ -104,18 +104,30 @@ impl Records<'_> {
         })
     }
 
-    /// Deletes a teammate's own revisions of the record, or the single one, that they have purged.
+    /// Deletes a teammate's own revisions of the record, or the single one, that they have purged,
+    /// and those in which others only pinned, confirmed or repeated their words.
     ///
-    /// Says how many went. No tombstone is left: the user has purged nothing.
+    /// Says how many went. Only the user's among the latter get tombstones, and so leave the remote.
     pub fn withdraw(&self, id: &str, teammate: &str) -> Result<usize> {
         self.0.write(|| {
-            let sql = "DELETE FROM revisions WHERE (record = ?1 OR id = ?1) AND teammate AND author = ?2 RETURNING record";
-            let records: Vec<RecordId> = self.0.column(sql, (id, teammate))?;
-            if let Some(record) = records.first() {
-                self.0.current().refresh(*record)?;
-                self.0.renew_generation()?;
+            let sql = "SELECT record FROM revisions WHERE (record = ?1 OR id = ?1) AND teammate AND author = ?2";
+            let Some(record) = self.0.value::<RecordId>(sql, (id, teammate))? else { return Ok(0) };
+            let history = self.0.revisions(Access::ALL).history(record)?;
+            let is_purged = |Version { revision, .. }: &Version| {
+                (revision.teammate && revision.author == teammate)
+                    && (record.to_string() == id || revision.id.to_string() == id)
+            };
+            let sql = "DELETE FROM revisions WHERE (record = ?1 OR id = ?1) AND teammate AND author = ?2";
+            let mut erased = self.0.execute(sql, (id, teammate))?;
+            for Version { revision, .. } in Version::borrowed(&history, is_purged) {
+                erased += match revision.teammate {
+                    true => self.0.execute("DELETE FROM revisions WHERE id = ?", [revision.id])?,
+                    false => self.erase([revision.id])?,
+                };
             }
-            Ok(records.len())
+            self.0.current().refresh(record)?;
+            self.0.renew_generation()?;
+            Ok(erased)
         })
     }
 

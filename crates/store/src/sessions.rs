@@ -113,6 +113,8 @@ pub struct SessionFilter {
     pub top_level: bool,
     /// Teammates' as well, and those of which only the header is here.
     pub elsewhere: bool,
+    /// Teammates' as well, once they have been fetched.
+    pub shared: bool,
     /// No probes: sessions that a program started, with one prompt at most and no tool call.
     pub work_only: bool,
 }
@@ -124,7 +126,7 @@ pub(crate) const IN_PROJECT: &str = "(:project IS NULL OR s.project IS :project 
 /// Every condition of a filter but its project. A session that has only a title is none yet.
 const MATCHES: &str = "
     (s.last_turn > 0 OR EXISTS (SELECT 1 FROM usage WHERE session = s.num))
-    AND (:elsewhere OR (s.teammate IS NULL AND s.copy != 'header'))
+    AND (:elsewhere OR ((:shared OR s.teammate IS NULL) AND s.copy != 'header'))
     AND (:editors = '[]' OR s.editor IN (SELECT value FROM json_each(:editors)))
     AND (:branch IS NULL OR EXISTS (SELECT 1 FROM branches WHERE session = s.num AND name = :branch))
     AND (:since IS NULL OR s.updated >= :since)
@@ -324,6 +326,7 @@ impl SessionFilter {
             ":top_level": self.top_level,
             ":work_only": self.work_only,
             ":elsewhere": self.elsewhere,
+            ":shared": self.shared,
         })
     }
 }

@@ -8,7 +8,7 @@ use std::{env, thread};
 
 use keepwell_core::{
     Asker, Briefing, Caller, Coded, Error, Home, Journals, Keepwell, Listener, Pause, Paused,
-    Recalled, Result, Section, Suggestion, quote,
+    Recalled, Result, Section, Suggestion, TeamProposal, quote,
 };
 use keepwell_model::SessionId;
 use keepwell_model::text::one_line;
@@ -144,6 +144,10 @@ impl Call {
                         let news = format!("New memories captured: {captured}.");
                         append(&mut reply.banner, " ", &news);
                     }
+                    let asked = keepwell.review().team_proposals(Some(&listener.place.project))?;
+                    if !asked.is_empty() && !listener.place.excluded {
+                        tell(input, reply, &TeamProposal::notice(asked.len()));
+                    }
                     if shows_banner && reply.context.is_some() {
                         let offered =
                             keepwell.review().suggestions(Some(&listener.place.project))?;
@@ -228,15 +232,7 @@ impl Call {
         };
         let advice = if *over { "That is over now" } else { "Run `keepwell doctor`" };
         let warning = format!("Keepwell: {task} failed: {}{more}. {advice}.", one_line(fault, 200));
-        if input.client.dialect().shows_banner() {
-            append(&mut reply.banner, " ", &warning);
-        } else {
-            append(
-                &mut reply.context,
-                "\n",
-                &quote::wrap("warning", &format!("Tell the user: {warning}")),
-            );
-        }
+        tell(input, reply, &warning);
     }
 
     fn wake_worker(&self) -> Result<()> {
@@ -259,6 +255,19 @@ impl Call {
         if self.event == Event::SessionStart && self.home.failures().iter().any(is_told) {
             self.home.clear_failure("hook");
         }
+    }
+}
+
+/// Says something to the user: in the banner, or where the client shows none, through the agent.
+fn tell(input: &Input, reply: &mut Reply, news: &str) {
+    if input.client.dialect().shows_banner() {
+        append(&mut reply.banner, " ", news);
+    } else {
+        append(
+            &mut reply.context,
+            "\n",
+            &quote::wrap("warning", &format!("Tell the user: {news}")),
+        );
     }
 }
 

@@ -185,6 +185,7 @@ impl Listener {
             },
             agent: Some(self.agent.clone().unwrap_or_default()),
             place: Some(self.place.clone()),
+            own_sessions: true,
             loose: true,
             no_wait: true,
             literal: true,

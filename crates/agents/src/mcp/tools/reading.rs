@@ -79,9 +79,11 @@ fn hit_item(call: &Call<'_>, hit: &Hit, with_project: bool) -> Result<String> {
             (call.memory_item(memory, LISTED_BYTES)?, &memory.note.project)
         }
         Item::Session(found) => {
+            let whose = found.teammate.iter().map(|name| format!(" (teammate {name}'s session)"));
             let text = format!(
-                "{}\n{}: {}",
+                "{}{}\n{}: {}",
                 one_line(&found.title, 80),
+                whose.collect::<String>(),
                 found.speaker(),
                 hit.snippet.text
             );
