@@ -3,7 +3,7 @@
 use anyhow::Result;
 use keepwell_core::model::Name;
 use keepwell_core::remotes::MemberName;
-use keepwell_core::{ApiKey, Hosting, Keys, Permission};
+use keepwell_core::{ApiKey, Database, Hosting, Keepwell, Keys, Permission};
 use serde_json::json;
 
 use super::serve::DatabaseArgs;
@@ -42,6 +42,11 @@ enum Action {
         /// What it is called
         name: String,
     },
+    /// Choose the name that members know you by
+    Owner {
+        /// Lower-case letters and digits
+        name: MemberName,
+    },
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
@@ -51,6 +56,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Create { name, member, read_only } => {
             let access = if read_only { Permission::Read } else { Permission::Write };
             let new = Keys(&database).create_key(&name, member.as_ref(), access)?;
+            if member.is_some() {
+                begin_team(&keepwell, &database, context)?;
+            }
             context.print(&new, |out| {
                 context.note(format!("A {access} key for {}, shown only now:", holder(&new.kept)));
                 Ok(writeln!(out, "{}", new.key.styled(ID))?)
@@ -59,6 +67,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         Action::Revoke { name } => {
             let key = Keys(&database).revoke_key(&name)?;
             context.print(&key, |out| Ok(writeln!(out, "Revoked {}.", key.name.safe())?))
+        }
+        Action::Owner { name } => {
+            Keys(&database).name_owner(&name)?;
+            context.print(&json!({ "owner": name }), |out| {
+                Ok(writeln!(out, "Members now know you as {name}.")?)
+            })
         }
         Action::List => {
             let keys = Keys(&database).keys()?;
@@ -75,6 +89,26 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             })
         }
     }
+}
+
+/// Says who the owner is to the members, and what of theirs these get.
+fn begin_team(keepwell: &Keepwell, database: &Database, context: &Context) -> Result<()> {
+    let (here, was_named) = (context.here(keepwell)?, Keys(database).owner()?.is_some());
+    let here = (here.in_repository && !here.excluded).then_some(here.project);
+    let picked = keepwell.team().begin(database, here)?;
+    if let Some(owner) = Keys(database).owner()?.filter(|_| !was_named) {
+        context
+            .note(format!("Members know you as {owner}; `keepwell keys owner NAME` changes that."));
+        if picked.is_none() {
+            context.note("`keepwell team send PROJECT` gives them a project's team memories.");
+        }
+    }
+    if let Some(project) = picked {
+        context.note(format!(
+            "They get your team memories of {project}; `keepwell team send --stop .` ends that."
+        ));
+    }
+    Ok(())
 }
 
 fn holder(key: &ApiKey) -> String {

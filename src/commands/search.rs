@@ -211,9 +211,7 @@ fn heading(hit: &Hit, keepwell: &Keepwell) -> Result<String> {
     let source = match &hit.item {
         Item::Session(it) => it.teammate.clone(),
         Item::Memory(it) if it.note.origin == Origin::Repository => it.note.source.clone(),
-        Item::Memory(it) | Item::Task(it) => {
-            it.revision.teammate.then(|| it.revision.author.clone())
-        }
+        Item::Memory(it) | Item::Task(it) => it.teammate.then(|| it.author.clone()),
     };
     let facts = [
         Some(when(at, &keepwell.zone())),

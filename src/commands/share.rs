@@ -1,18 +1,18 @@
 //! `keepwell share`
 
 use anyhow::{Context as _, Result};
-use jiff::tz::TimeZone;
-use keepwell_core::ShareLimit;
 use keepwell_core::remotes::{MemberName, Share};
+use keepwell_core::{ShareLimit, Teammates};
 use serde_json::json;
 
 use crate::context::Context;
-use crate::output::{ID, Styled, Table, count, when};
+use crate::output::{ID, Styled, Table, count};
 
 /// Let a teammate read your sessions, or some of them
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   keepwell share ben --only project=shop --only since=2w
+  keepwell share lead --totals
   keepwell share --list
   keepwell share ben --revoke")]
 pub(crate) struct Args {
@@ -22,6 +22,9 @@ pub(crate) struct Args {
     /// A limit: project, session, host, editor, since or until; all that are given must hold
     #[arg(long, value_name = "LIMIT=VALUE", value_parser = limit)]
     only: Vec<(ShareLimit, String)>,
+    /// Give only what you spent by day, project and model, and no session; it needs a server
+    #[arg(long, conflicts_with_all = ["only", "list", "revoke"])]
+    totals: bool,
     /// List the shares that you have given
     #[arg(long, conflicts_with = "only")]
     list: bool,
@@ -38,53 +41,45 @@ fn limit(text: &str) -> Result<(ShareLimit, String)> {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
-    let zone = keepwell.zone();
+    let team = keepwell.team();
     match args.name {
         Some(name) if args.revoke => {
-            let revoked = keepwell.team().revoke_shares(&name)?;
+            let revoked = team.revoke_shares(&name)?;
             context.print(&json!({ "revoked": revoked }), |out| {
                 Ok(writeln!(out, "Took back {} from {name}.", count(revoked.len(), "share"))?)
             })
         }
         Some(name) if !args.list => {
-            let share = keepwell.team().share(&name, &args.only)?;
-            if share.is_limited()
-                && keepwell.team().shares(Some(&name))?.iter().any(|it| *it != share)
-            {
+            let shared = if args.totals {
+                team.share_totals(&name)?
+            } else {
+                team.share(&name, &args.only)?
+            };
+            let share = &shared.share;
+            if share.is_limited() && team.shares(Some(&name))?.iter().any(|it| it != share) {
                 context.warn(format!("{name} keeps the earlier shares too; --list shows them"));
             }
-            context.print(&share, |out| {
-                Ok(writeln!(out, "{name} can now read {}.", describe(&share, &zone).safe())?)
+            shared.unsent.iter().for_each(|why| context.warn(why));
+            context.print(&shared, |out| {
+                Ok(writeln!(out, "{name} can now read {}.", team.describe(share, "your").safe())?)
             })
         }
-        name => list(&keepwell.team().shares(name.as_ref())?, &zone, context),
+        name => list(&team.shares(name.as_ref())?, team, context),
     }
 }
 
-fn list(shares: &[Share], zone: &TimeZone, context: &Context) -> Result<()> {
+fn list(shares: &[Share], team: Teammates<'_>, context: &Context) -> Result<()> {
     context.print(&json!({ "results": shares }), |out| {
         if shares.is_empty() {
             writeln!(out, "No shares.")?;
         }
         let mut table = Table::default();
         for share in shares {
-            table.row([share.member.as_str().styled(ID), describe(share, zone).safe().into()]);
+            table.row([
+                share.member.as_str().styled(ID),
+                team.describe(share, "your").safe().into(),
+            ]);
         }
         Ok(table.write(out)?)
     })
-}
-
-fn describe(share: &Share, zone: &TimeZone) -> String {
-    let time = |time: Option<_>| time.map(|_| when(time, zone));
-    let limits = [
-        ("in", share.project.clone()),
-        ("within", share.session.clone()),
-        ("on the machine", share.host.clone()),
-        ("with", share.editor.clone()),
-        ("from", time(share.since)),
-        ("before", time(share.until)),
-    ];
-    let limits = limits.into_iter().filter_map(|(word, value)| Some(format!(" {word} {}", value?)));
-    let all = if share.is_limited() { "" } else { "all " };
-    format!("{all}your sessions{}", limits.collect::<String>())
 }

@@ -47,12 +47,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let url = args.key.add_to(parse(args.url)?.map_or_else(|| keepwell.remote().url(), Ok)?);
     let synced = with_progress(|progress| keepwell.sync(Some(&url), args.archive, progress))?;
     skipped(context, &synced.skipped);
+    let asked = keepwell.review().team_proposals(None)?.len();
     context.print(&synced, |out| {
         writeln!(out, "Sent {}. Received {}.", traffic(synced.sent), traffic(synced.received))?;
         if synced.fetched > 0 {
             writeln!(out, "Fetched {}.", count(synced.fetched, "session"))?;
         }
         with_subagents(out, synced.sent.sessions.max(synced.received.sessions))?;
+        if asked > 0 {
+            writeln!(out, "{}", keepwell_core::TeamProposal::notice(asked))?;
+        }
         for change in &synced.settings {
             writeln!(out, "From another machine: {change}.")?;
         }

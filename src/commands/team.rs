@@ -50,6 +50,14 @@ enum Action {
     },
     /// List the members
     Members,
+    /// Send a project to the team: its team memories to all, its sessions to those you share with
+    Send {
+        /// Its name, remote or folder
+        project: String,
+        /// Stop sending it; nothing is erased
+        #[arg(long)]
+        stop: bool,
+    },
     /// Take a member's login away; what they wrote stays
     Remove {
         name: MemberName,
@@ -100,6 +108,17 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             r#use::adopt(context, &keepwell.team().read_invitation(&file)?, &choice)
         }
         Action::Members => list(&keepwell.team().members()?, context),
+        Action::Send { project, stop } => {
+            let project = r#use::find_project(&project, &context.here(&keepwell)?, &keepwell)?;
+            keepwell.team().send_project(&project, !stop)?;
+            let said = format!(
+                "{project} {} to the team.",
+                if stop { "no longer goes" } else { "now goes" }
+            );
+            context.print(&json!({ "project": project, "sent": !stop }), |out| {
+                Ok(writeln!(out, "{}", said.safe())?)
+            })
+        }
         Action::Remove { name, yes } => {
             context.confirm(yes, &format!("Take away the login of {name}?"))?;
             keepwell.team().remove_member(&name)?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::DecimalBytes;
 use keepwell_core::model::ProjectId;
 use keepwell_core::remotes::RemoteUrl;
-use keepwell_core::{Keepwell, Picks, RemotePlan, Syncer};
+use keepwell_core::{Keepwell, Picks, Place, RemotePlan, Syncer};
 use serde::Serialize;
 use serde_json::json;
 
@@ -142,18 +142,7 @@ impl<T> WithKey<T> {
 impl Choice {
     fn picks(&self, context: &Context, keepwell: &Keepwell) -> Result<Picks> {
         let here = context.here(keepwell)?;
-        // The project that the user is in may have nothing stored yet.
-        let find = |name: &String| -> Result<ProjectId> {
-            match keepwell.projects().find(name) {
-                Err(_)
-                    if [".", here.project.last_part(), here.project.as_str()]
-                        .contains(&&**name) =>
-                {
-                    Ok(here.project.clone())
-                }
-                found => Ok(found?.id),
-            }
-        };
+        let find = |name: &String| find_project(name, &here, keepwell);
         Ok(Picks {
             projects: self.project.iter().map(find).collect::<Result<_>>()?,
             without: self.without.iter().map(find).collect::<Result<_>>()?,
@@ -161,6 +150,15 @@ impl Choice {
             memories_only: (self.memories_only || self.with_sessions).then_some(self.memories_only),
             here: (here.in_repository && !here.excluded).then(|| here.project.clone()),
         })
+    }
+}
+
+/// The project of this name. The one that the user is in may have nothing stored yet.
+pub(super) fn find_project(name: &str, here: &Place, keepwell: &Keepwell) -> Result<ProjectId> {
+    let is_here = [".", here.project.last_part(), here.project.as_str()].contains(&name);
+    match keepwell.projects().find(name) {
+        Err(_) if is_here => Ok(here.project.clone()),
+        found => Ok(found?.id),
     }
 }
 
@@ -174,6 +172,10 @@ fn describe(out: &mut dyn Write, plan: &RemotePlan, keepwell: &Keepwell) -> Resu
     };
     line("Remote", format!("{}{state}", plan.url));
     line("You are", plan.person.clone());
+    if plan.read_only {
+        line("To send", "nothing: the key is read-only".into());
+        return Ok(table.write(out)?);
+    }
     let size = match plan.bytes {
         _ if plan.limits.memories_only => "; no sessions".into(),
         0 => String::new(),

@@ -89,6 +89,7 @@ mod rooms;
 mod staging;
 mod status;
 mod sync;
+mod team;
 mod update;
 mod watch;
 mod welcome;
@@ -118,7 +119,7 @@ pub use keepwell_memory::{
     Cleanup, Concern, ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph,
     Happening, LanguageModel, Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome,
     Pause, Proposal, Pruning, Publication, Reflection, Review, Rivals, Saved, Step, Subject,
-    Suggestion, Tier,
+    RuleChange, Suggestion, TeamProposal, Tier,
 };
 pub use keepwell_memory::{
     ActionId, Alteration, Aspect, Basis, Changed, Difference, Explored, Inbox, Phrase, Receipt,
@@ -143,8 +144,8 @@ pub use keepwell_store::{
 };
 pub use keepwell_sync::{
     ApiKey, Deployable, Deployer, Deployment, Handover, Hosting, Invited, Keys, Limits, Moved,
-    NewKey, Permission, Picks, RemotePlan, SavedRemotes, ShareLimit, SyncOptions, SyncStatus,
-    Synced, Syncer, Teammates, Traffic, Whoami,
+    NewKey, Permission, Picks, Received, RemotePlan, SavedRemotes, ShareLimit, Shared, SyncOptions,
+    SyncStatus, Synced, Syncer, Teammates, Traffic, Whoami,
 };
 pub use keepwell_transfer::{
     Backup, Backups, Exported, ImportOptions, Importable, Imported, Mirrored, Tally, Transfer,
@@ -167,6 +168,7 @@ pub use removal::Loss;
 pub use restore::Restored;
 pub use rooms::{EventLog, Installation, Purger, Reader, Updater, Watching, Webhooks, Worker};
 pub use status::Status;
+pub use team::Uncounted;
 pub use update::{Release, Updated};
 pub use watch::{ServicePlan, WatchEnd, Watcher};
 pub use welcome::{RepeatedCorrection, Welcome};

@@ -6,13 +6,10 @@ use keepwell_remotes::{Remote, RemoteUrl};
 
 pub(crate) use self::ssh::has_ssh_callers;
 use crate::{
-    Database, Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query,
-    RemotePlan, Result, Resumption, SavedRemotes, Search, SearchResults, Session, SessionFilter,
-    Stats, StatsQuery, SyncOptions, Synced, Syncer, Traffic, Window,
+    Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query,
+    RemotePlan, Result, Resumption, Search, SearchResults, Session, SessionFilter,
+    Stats, StatsQuery, SyncOptions, Synced, Syncer, Window,
 };
-
-/// What the failures to sync a server's own store go by.
-const HOSTING: &str = "hosting";
 
 impl Keepwell {
     /// Merges both ways with the remote at `url`, else the one in use, after any sync that is running.
@@ -85,34 +82,6 @@ impl Keepwell {
         Ok((exclusion, plan))
     }
 
-    /// Syncs a store that a server keeps with its database, and says whether it did.
-    ///
-    /// The owner's is of use without the database, so a failure is only recorded. Nor does it wait
-    /// for another sync, which may be with this very server.
-    pub fn sync_hosted(&self, database: &Database) -> Result<bool> {
-        let options = SyncOptions { archive: true, ..SyncOptions::default() };
-        let synced = if let Some(membership) = self.home().membership() {
-            let options = SyncOptions { every_project: true, ..options };
-            Some(membership.connected(|it, name| self.sync_with(it, name, &options, &|_| {}))?)
-        } else {
-            let limits = SavedRemotes::new(self.home()).limits(database.url())?;
-            let before = self.cleanup().last_change()?;
-            let sync = |it: &mut dyn Remote| {
-                let synced = self.remote().try_sync_with(
-                    it,
-                    &database.name(),
-                    &SyncOptions { limits, ..options },
-                )?;
-                synced.map(|synced| self.follow_up(before, synced, &|_| {})).transpose()
-            };
-            self.home().attempt(HOSTING, database.acting_as(None, sync))?.flatten()
-        };
-        if synced.as_ref().is_some_and(|synced| synced.sent != Traffic::default()) {
-            database.note_change();
-        }
-        Ok(synced.is_some())
-    }
-
     /// Copies all that the login has written to the remote in use to another, and then uses that.
     pub fn move_remote(&mut self, plan: &RemotePlan, progress: &dyn Fn(Progress)) -> Result<Moved> {
         self.sync(None, false, progress)?;
@@ -148,14 +117,20 @@ impl Keepwell {
         Ok(found)
     }
 
-    /// Adds up all that the user may read on the remote in use.
+    /// Adds up all that the user may read where their team is, and the totals that are shared with them.
     pub fn remote_stats(&self, query: &StatsQuery) -> Result<Stats> {
-        self.remote().connected(|remote, _| Ok(self.costs().stats_on(remote, query)?))
+        // A server keeps its stores current. On the owner's command line, none may be running.
+        if self.home().database().is_none()
+            && let Some(database) = self.team().hosted()?
+        {
+            self.sync_hosted(&database)?;
+        }
+        self.team().connected(|remote| Ok(self.costs().stats_on(remote, query)?))
     }
 
     /// Finishes the purges that a sync brought, or else indexes what it did. Then flags the
     /// conflicts of the memories that have changed since `before`.
-    fn follow_up(
+    pub(crate) fn follow_up(
         &self,
         before: u64,
         synced: Synced,

@@ -35,6 +35,7 @@ impl Search<'_> {
         let (mut unstored, mut warnings) = (published.memories, published.skipped);
         unstored.retain(|memory| memories.passes(memory));
         let models = Models::new(self.workspace);
+        let sessions = SessionFilter { shared: !query.own_sessions, ..query.filter.clone() };
         let embedder = if query.literal { Ok(None) } else { models.embedder(query.no_wait) };
         let embedder = or_warn(embedder, KEYWORDS_ONLY, &mut warnings).flatten();
         let reranker =
@@ -43,7 +44,7 @@ impl Search<'_> {
             query,
             text: query.checked_text()?,
             access: self.access,
-            sessions: (layer != Some(Layer::Memories)).then_some(&query.filter),
+            sessions: (layer != Some(Layer::Memories)).then_some(&sessions),
             memories: (layer != Some(Layer::Sessions)).then_some(&memories),
             unstored: Unstored::new(&unstored, self.store)?,
             partial: query.no_wait,

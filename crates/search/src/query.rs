@@ -37,6 +37,8 @@ pub struct Query {
     /// Where the caller is, and so which working tree has published memories, and says whether
     /// a memory is stale.
     pub place: Option<keepwell_workspace::Place>,
+    /// Whether the sessions that teammates share are left out.
+    pub own_sessions: bool,
     /// The most results to give.
     pub limit: usize,
     /// Whether each turn is a result, rather than only the best of each session.
@@ -67,6 +69,7 @@ impl Query {
             agent: None,
             history: false,
             place: None,
+            own_sessions: false,
             limit: 10,
             each_turn: false,
             loose: false,

@@ -145,7 +145,9 @@ impl Index {
         }
         manifest.position.change = now.change;
 
-        let shown = store.sessions(access).outlines(&SessionFilter::default())?;
+        // Teammates' words are not the user's to send to a provider.
+        let filter = SessionFilter { shared: embedder.table().is_some(), ..Default::default() };
+        let shown = store.sessions(access).outlines(&filter)?;
         let shown: HashSet<_> = shown.iter().map(|session| session.num.0).collect();
         loop {
             let (mut turns, reached) =

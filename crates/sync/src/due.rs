@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use keepwell_model::{ProjectId, SessionId};
-use keepwell_remotes::Table;
+use keepwell_remotes::{RemoteUrl, Table};
 use keepwell_store::{Access, Ledger, Unsent, UnsentSession};
 
-use crate::{Limits, Result, Syncer, Traffic};
+use crate::{Limits, Result, SavedRemotes, Syncer, Traffic};
 
 /// What a remote lacks and may have.
 pub(crate) struct Due {
@@ -74,13 +74,28 @@ impl Syncer<'_> {
     ) -> Result<Option<BTreeSet<ProjectId>>> {
         let picked = match &limits.projects {
             Some(projects) => projects.clone(),
-            None if ledger.has_others()? => {
-                let sent = ledger.lines(Table::Projects.as_str())?.into_iter();
-                sent.filter(|line| line.mine).flat_map(|line| line.subject.parse()).collect()
-            }
+            None if ledger.has_others()? => sent_projects(ledger)?,
             None => return Ok(None),
         };
         let today = |id| Ok(self.store.projects().get(&id)?.map_or(id, |project| project.id));
         picked.into_iter().map(today).collect::<Result<_>>().map(Some)
     }
+
+    /// Changes which projects go to a team's remote. With none picked yet, it starts from those sent.
+    pub(crate) fn change_picks(
+        &self,
+        url: &RemoteUrl,
+        change: impl FnOnce(&mut BTreeSet<ProjectId>),
+    ) -> Result<()> {
+        let (saved, ledger) = (SavedRemotes::new(self.home), self.store.ledger(&url.to_string())?);
+        let picked = self.picked(ledger, &saved.limits(url)?)?;
+        let mut picked = picked.map_or_else(|| sent_projects(ledger), Ok)?;
+        change(&mut picked);
+        saved.change_saved(url, |saved| saved.limits.projects = Some(picked))
+    }
+}
+
+fn sent_projects(ledger: Ledger<'_>) -> Result<BTreeSet<ProjectId>> {
+    let sent = ledger.lines(Table::Projects.as_str())?.into_iter();
+    Ok(sent.filter(|line| line.mine).flat_map(|line| line.subject.parse()).collect())
 }

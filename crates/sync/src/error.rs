@@ -17,6 +17,11 @@ keepwell_workspace::room_errors! {
     KeyExists { name: String } = "key_exists", Invalid, "there is a key called {name:?} already";
     OwnLogin { login: String } = "own_login", Invalid,
         "{login} is the server's own login, not a member";
+    OwnersName { name: String } = "owners_name", Invalid,
+        "{name} is the server's owner, whose keys need no --member", "`keepwell keys owner NAME` renames the owner";
+    NameTaken { name: String } = "name_taken", Invalid, "{name} is a member's name";
+    TotalsNeedServer = "totals_need_server", Invalid,
+        "only a Keepwell server can give totals without the sessions behind them";
     NotFetched { first: String, why: String } = "not_fetched", Invalid,
         "{first} is from another machine, and was not fetched: {why}";
     NoServerKey { url: String, variable: String, service: String, file: String } = "no_server_key", Invalid,

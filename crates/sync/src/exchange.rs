@@ -19,6 +19,8 @@ pub struct SyncOptions {
     /// Whether every project is sent, whatever the limits and members: for a store that is itself
     /// a part of the remote's server.
     pub every_project: bool,
+    /// Whether this machine stays unknown to the remote until it has something to send.
+    pub unannounced: bool,
 }
 
 impl Syncer<'_> {
@@ -104,6 +106,7 @@ impl Syncer<'_> {
         self.store.erasure().replace_own_copies()?;
         self.store.records().withdraw_narrowed()?;
         let mut link = Link::open(self.workspace, remote, name, progress)?;
+        link.follow_shares(name)?;
         // A server's store for a member has the server's settings, which are not that member's.
         let changed = if options.every_project { None } else { link.merge_privacy(name)? };
         let Some(config) = changed else { return rest(self, link.pull_all(&options.limits)?) };
@@ -122,22 +125,28 @@ impl Syncer<'_> {
     fn merge(
         &self,
         mut link: Link<'_>,
-        SyncOptions { limits, archive, every_project }: &SyncOptions,
+        SyncOptions { limits, archive, every_project, unannounced }: &SyncOptions,
     ) -> Result<Synced> {
         link.push_tombstones()?;
         link.erase_purged()?;
         if !limits.memories_only {
             link.compare_sessions()?;
             link.fetch_and_seek(*archive)?;
+            link.fetch_shared(*archive)?;
         }
 
         link.report.watermark = self.store.watermark()?;
+        if link.remote.is_read_only() {
+            return Ok(link.report);
+        }
         let mut due = self.due(link.ledger, limits, *every_project)?;
         // An ingest may have come between. What it brought waits for the next sync.
         let uncompared = link.ledger.uncompared_sessions()?;
         due.sessions.retain(|it| uncompared.iter().all(|other| other.num != it.num));
         link.retract(&due.retracted)?;
-        link.introduce(due.projects())?;
+        if !unannounced || !due.revisions.is_empty() || !due.sessions.is_empty() {
+            link.introduce(due.projects())?;
+        }
         link.push_revisions(&due.revisions)?;
         link.push_sessions(&due.sessions)?;
         link.erase_superseded()?;

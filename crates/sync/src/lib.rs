@@ -32,6 +32,7 @@ mod saved;
 mod search;
 mod setup;
 mod shapes;
+mod shared;
 mod status;
 mod team;
 #[cfg(test)]
@@ -49,4 +50,4 @@ pub use saved::Limits;
 pub use search::Candidates;
 pub use setup::{Picks, RemotePlan};
 pub use status::{SYNC_TASK, SyncStatus};
-pub use team::{Handover, Invited, ShareLimit, Whoami};
+pub use team::{Handover, Invited, Received, ShareLimit, Shared, Whoami};

@@ -3,7 +3,7 @@
 use keepwell_model::text::one_line;
 use keepwell_model::{SessionId, Time};
 use keepwell_remotes::rows::Head;
-use keepwell_remotes::{Entry, Filter, Remote, Row, Table};
+use keepwell_remotes::{Entry, Filter, Owner, Remote, Row, Table};
 use keepwell_store::{Access, Heading, Ledger, Line};
 use keepwell_workspace::{Progress, Stage, Workspace};
 use xxhash_rust::xxh3::xxh3_128;
@@ -26,6 +26,8 @@ pub(crate) struct Identity {
     pub(crate) member: String,
     /// The first git email, which tells apart those who share the login; or the login, if none can.
     pub(crate) person: String,
+    /// The owner, if the remote is a server.
+    pub(crate) owner: Option<Owner>,
 }
 
 impl Identity {
@@ -39,7 +41,7 @@ impl Identity {
             true => member.trim().to_lowercase(),
             false => person(workspace, name)?,
         };
-        Ok(Self { person, member })
+        Ok(Self { person, member, owner: remote.owner().cloned() })
     }
 
     /// What a ledger knows its user by.
@@ -60,9 +62,11 @@ impl Identity {
     /// What to call whoever wrote a row, unless that is the user. It opens with the login, which
     /// is the part that cannot be forged.
     pub(crate) fn teammate(&self, Head { author, person, .. }: &Head) -> Option<String> {
+        let owner = self.owner.as_ref().filter(|owner| owner.login == *author);
         let name = match (*author == self.member, *person == self.person) {
             (true, true) => return None,
             (true, false) => person.clone(),
+            (false, _) if owner.is_some() => owner?.name.to_string(),
             (false, _) if author == person => author.clone(),
             (false, _) => format!("{author} <{person}>"),
         };
@@ -143,6 +147,7 @@ impl<'a> Link<'a> {
             + &workspace.config().exclude.join("\n");
         let ledger = workspace.store().open_ledger(name, &me.key(), &settings)?;
         ledger.set_others(greeting.others)?;
+        follow_owners_name(workspace, ledger, name, &me)?;
         let (vectors, report) = (greeting.vectors, Synced::default());
         Ok(Self { workspace, remote, ledger, me, vectors, access, report, progress })
     }
@@ -204,6 +209,27 @@ impl<'a> Link<'a> {
         self.workspace.store().write(|| lines.iter().try_for_each(note))?;
         Ok(lines)
     }
+}
+
+/// Has what is here of a server's owner bear the name that they now go by.
+fn follow_owners_name(
+    workspace: &Workspace,
+    ledger: Ledger<'_>,
+    remote: &str,
+    me: &Identity,
+) -> Result<()> {
+    let Some(Owner { login, name }) = me.owner.as_ref().filter(|it| it.login != me.member) else {
+        return Ok(());
+    };
+    let (store, key) = (workspace.store(), format!("owner {remote}"));
+    let before: Option<String> = store.meta(&key)?;
+    if before.as_deref() == Some(name.as_str()) {
+        return Ok(());
+    }
+    Ok(store.write(|| {
+        ledger.rename_teammate(before.as_deref().unwrap_or(login), name.as_str())?;
+        store.set_meta(&key, &name.as_str())
+    })?)
 }
 
 /// A line that says only what its row is about.

@@ -70,7 +70,7 @@ impl Link<'_> {
                 self.report.settings.extend(list.changes());
             }
         }
-        if !outgoing.is_empty() {
+        if !outgoing.is_empty() && !self.remote.is_read_only() {
             self.remote.put(
                 Table::Revisions,
                 &Vec::from_iter(outgoing.into_iter().map(Typed::into_row)),

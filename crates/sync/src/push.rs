@@ -15,6 +15,9 @@ use crate::{Result, shapes};
 
 impl Link<'_> {
     pub(crate) fn push_tombstones(&mut self) -> Result<()> {
+        if self.remote.is_read_only() {
+            return Ok(());
+        }
         for ids in self.ledger.unsent_tombstones()?.chunks(PAGE) {
             let row = |id: &String| {
                 let mut head = self.head(id, Some(Time::now()));
@@ -33,6 +36,9 @@ impl Link<'_> {
 
     /// Erases the user's rows of whatever has a tombstone.
     pub(crate) fn erase_purged(&mut self) -> Result<()> {
+        if self.remote.is_read_only() {
+            return Ok(());
+        }
         let (store, ledger) = (self.workspace.store(), self.ledger);
         let strike = |table: Table, lines: &[Line]| {
             store.write(|| lines.iter().try_for_each(|line| ledger.strike(table.as_str(), line)))

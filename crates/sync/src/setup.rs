@@ -38,6 +38,8 @@ pub struct RemotePlan {
     pub person: String,
     /// Whether its tables are still to be made.
     pub creates: bool,
+    /// Whether the user may only receive.
+    pub read_only: bool,
     /// Whether other people use it.
     pub others: bool,
     /// What it is limited to.
@@ -91,6 +93,7 @@ impl Syncer<'_> {
             person: me.person,
             url,
             creates,
+            read_only: remote.is_read_only(),
             others,
             limits,
             projects,
@@ -106,7 +109,7 @@ impl Syncer<'_> {
         if plan.creates {
             remote.migrate(false)?;
         }
-        let me = Identity { member: plan.member.clone(), person: plan.person.clone() };
+        let me = Identity { member: plan.member.clone(), person: plan.person.clone(), owner: None };
         workspace.store().close_ledger_unless(&name, &me.key())?;
         Link::open(workspace, &mut *remote, &name, &|_| {})?.reintroduce(&plan.projects)?;
         Self::save(workspace, &plan.url, &plan.limits)?;
@@ -163,6 +166,9 @@ impl Syncer<'_> {
 impl Link<'_> {
     /// Introduces this machine even if it was before, so that something is sure to be written.
     fn reintroduce(&mut self, projects: &BTreeSet<ProjectId>) -> Result<()> {
+        if self.remote.is_read_only() {
+            return Ok(());
+        }
         let host = self.workspace.store().host().to_string();
         for line in self.ledger.lines(Table::Hosts.as_str())? {
             if line.subject == host {

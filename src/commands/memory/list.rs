@@ -110,8 +110,8 @@ pub(super) fn run(
             }
             let state = match memory.revision.state {
                 State::Current if !memory.holds(now) => " (expired)".into(),
-                State::Current if memory.revision.teammate => {
-                    format!(" ({})", memory.revision.author)
+                State::Current if memory.teammate => {
+                    format!(" ({})", memory.author)
                 }
                 State::Current if note.origin == Origin::Repository => " (repository)".into(),
                 State::Current if note.pinned => " (pinned)".into(),

@@ -87,6 +87,10 @@ enum Action {
         /// wrong forgets or dismisses it; not-useful keeps it out of briefings and hooks here; useful ends that
         feedback: Feedback,
     },
+    /// Ask each member of your team to take one of your rules as their own
+    Propose {
+        id: String,
+    },
     Review(review::Args),
     History(history::Args),
     /// Take back the last change to a memory, such as a forget
@@ -143,6 +147,15 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
             context.print(&json!({ "id": id, "feedback": feedback, "summary": summary }), |out| {
                 Ok(writeln!(out, "{}", summary.safe())?)
             })
+        }
+        Action::Propose { id } => {
+            let memory = keepwell.memories().propose_to_team(&caller, &id)?;
+            if let Some(project) = &memory.note.project
+                && let Some(why) = keepwell.team().why_unsent(project)?
+            {
+                context.warn(why);
+            }
+            done("Proposed to the team:", memory)
         }
         Action::Review(args) => review::run(&args, &caller, &keepwell, context),
         Action::History(args) => history::run(&args, &keepwell, context),

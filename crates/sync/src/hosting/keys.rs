@@ -1,8 +1,10 @@
 //! The keys to a server. Only their hashes are stored.
 
+use std::collections::BTreeSet;
+
 use keepwell_model::{Name, RevisionId, Time, named_enum};
 use keepwell_remotes::rows::{Head, KeyRow};
-use keepwell_remotes::{Error as RemoteError, Filter, MemberName, Remote, Table, Typed};
+use keepwell_remotes::{Error as RemoteError, Filter, MemberName, Remote, Setting, Table, Typed};
 use keepwell_workspace::Database;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
@@ -77,6 +79,11 @@ impl Keys<'_> {
         if row.member.as_ref() == Some(&login) {
             return Err(Error::OwnLogin { login: login.to_string() });
         }
+        if let Some(member) = member
+            && self.owner()?.as_ref() == Some(member)
+        {
+            return Err(Error::OwnersName { name: member.to_string() });
+        }
         // A login that may not act for members is better found out now than by the member.
         self.acting_as(member, |remote| Ok(remote.greet()?))?;
         self.acting_as(None, |remote| Ok(remote.put(Table::Keys, &[row.clone().into_row()])?))?;
@@ -85,7 +92,7 @@ impl Keys<'_> {
 
     /// Every key, oldest first.
     pub fn keys(&self) -> Result<Vec<ApiKey>> {
-        let mut keys = self.keys_that_pass(&Filter::all())?;
+        let mut keys = self.keys_that_pass(&Filter::all().is("reader", ""))?;
         keys.sort_by_key(|key| key.created);
         Ok(keys)
     }
@@ -107,6 +114,48 @@ impl Keys<'_> {
             return Ok(None);
         }
         Ok(self.keys_that_pass(&Filter::all().is("id", hash(text)))?.pop())
+    }
+
+    /// The members who hold a key.
+    pub fn holders(&self) -> Result<BTreeSet<MemberName>> {
+        Ok(self.keys()?.into_iter().filter_map(|key| key.member).collect())
+    }
+
+    /// What the team calls the owner, once there is a team.
+    pub fn owner(&self) -> Result<Option<MemberName>> {
+        let name = self.acting_as(None, |remote| Ok(Setting::Owner.get(remote)?))?;
+        Ok(name.and_then(|name| name.parse().ok()))
+    }
+
+    /// Gives the owner a name. Their rows and the shares given to them stay theirs.
+    pub fn name_owner(&self, name: &MemberName) -> Result<()> {
+        self.0.create()?;
+        if self.members_ever()?.contains(name) {
+            return Err(Error::NameTaken { name: name.to_string() });
+        }
+        self.acting_as(None, |remote| Ok(Setting::Owner.set(remote, name.as_str())?))?;
+        self.0.note_change();
+        Ok(())
+    }
+
+    /// Names the owner after their git `email`, if there are members and the owner has no name yet.
+    pub fn name_owner_after(&self, email: &str) -> Result<()> {
+        if self.holders()?.is_empty() || self.owner()?.is_some() {
+            return Ok(());
+        }
+        self.name_owner(&MemberName::like(email, &self.members_ever()?))
+    }
+
+    /// The members who have synced, or used the server's store for them.
+    pub fn joined(&self) -> Result<BTreeSet<MemberName>> {
+        let hosts =
+            self.acting_as(None, |remote| Ok(remote.list(Table::Hosts, &Filter::all())?))?;
+        Ok(hosts.iter().flat_map(|host| host.author.parse()).collect())
+    }
+
+    /// Those who hold a key, and those whose rows have outlived theirs.
+    fn members_ever(&self) -> Result<Vec<MemberName>> {
+        Ok(self.holders()?.into_iter().chain(self.joined()?).collect())
     }
 
     fn acting_as<T>(

@@ -1,6 +1,7 @@
 //! The members of a remote: who one is there, and who else may come in.
 
 mod invitation;
+mod sending;
 mod share;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use serde::Serialize;
 use uuid::Uuid;
 
 use self::invitation::PendingInvitation;
-pub use self::share::ShareLimit;
+pub use self::share::{Received, ShareLimit, Shared};
 use crate::{Error, Result, SavedRemotes, Syncer, Teammates};
 
 /// Who the user is, on this machine and to the remote.
@@ -61,7 +62,8 @@ impl Teammates<'_> {
     /// Says who the user is. A remote that cannot be asked is no failure.
     pub fn whoami(&self) -> Result<Whoami> {
         let host = self.store.host();
-        let remote = self.config.remote.as_ref().map(|url| url.with_password(None));
+        let hosted = self.hosted().ok().flatten().map(|database| database.url().clone());
+        let remote = hosted.or(self.config.remote.clone()).map(|url| url.with_password(None));
         let standing = remote.as_ref().map(|_| self.standing());
         let error = standing.as_ref().and_then(|it| it.as_ref().err()).map(Error::to_string);
         let standing = standing.and_then(Result::ok);
@@ -176,25 +178,34 @@ impl Teammates<'_> {
         self.home.join("invitations").join(format!("{name}.json"))
     }
 
-    fn standing(&self) -> Result<Member> {
-        let mut remote = Syncer::new(self.workspace).open()?;
-        let name = greet(&mut *remote)?;
-        let members = remote.team().map(|team| team.members()).transpose()?.unwrap_or_default();
-        Ok(Member { admin: members.iter().any(|it| it.name == name && it.admin), name })
+    /// The user, as a member.
+    pub fn standing(&self) -> Result<Member> {
+        self.connected(|remote| {
+            let name = greet(remote)?;
+            let members = remote.team().map(|team| team.members()).transpose()?.unwrap_or_default();
+            Ok(Member { admin: members.iter().any(|it| it.name == name && it.admin), name })
+        })
     }
 
-    /// Gives `work` the remote in use, once its schema is known to fit, and one's name there.
+    /// Gives `work` the team, once its schema is known to fit, and one's name there.
     fn with_team<T>(&self, work: impl FnOnce(&mut dyn Team, &str) -> Result<T>) -> Result<T> {
-        let mut remote = Syncer::new(self.workspace).open()?;
-        let me = greet(&mut *remote)?;
-        work(team_of(&mut *remote)?, &me)
+        self.connected(|remote| {
+            let me = greet(remote)?;
+            work(team_of(remote)?, &me)
+        })
     }
 }
 
 fn greet(remote: &mut dyn Remote) -> Result<String> {
     let greeting = remote.greet()?;
     greeting.schema.check()?;
-    Ok(greeting.member)
+    Ok(called(remote, greeting.member))
+}
+
+/// What the team calls the author of some rows.
+fn called(remote: &dyn Remote, author: String) -> String {
+    let owner = remote.owner().filter(|owner| owner.login == author);
+    owner.map_or(author, |owner| owner.name.to_string())
 }
 
 fn team_of(remote: &mut dyn Remote) -> Result<&mut dyn Team> {
