@@ -8,6 +8,7 @@ use keepwell_core::Keepwell;
 
 use crate::app::App;
 use crate::credential::Credential;
+use crate::lane::Lane;
 use crate::pool::Pool;
 use crate::problem::{Problem, Result};
 
@@ -15,6 +16,8 @@ use crate::problem::{Problem, Result};
 #[derive(Clone)]
 pub(crate) struct Caller {
     pub(crate) credential: Credential,
+    pub(crate) lane: Lane,
+    app: App,
     pool: Arc<Pool>,
 }
 
@@ -24,7 +27,8 @@ impl Caller {
         &self,
         work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.pool.read(work).await
+        let caller = self.clone();
+        self.lane.run(async move { caller.store().await.read(work).await }).await
     }
 
     /// Runs `work` on the caller's store, if their key allows changes.
@@ -33,12 +37,24 @@ impl Caller {
         work: impl FnOnce(&Keepwell) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.credential.check_write()?;
-        self.pool.write(work).await
+        let caller = self.clone();
+        self.lane.run(async move { caller.store().await.write(work).await }).await
     }
 
     /// Does what follows a change that was made without [`write`](Self::write).
     pub(crate) fn changed(&self, keepwell: &Keepwell) -> keepwell_core::Result<()> {
         self.pool.changed(keepwell)
+    }
+
+    /// The caller's store. For a member, the database first gets what is new in the owner's.
+    async fn store(&self) -> &Arc<Pool> {
+        if self.credential.is_owner() {
+            // The owner's store is of use without the database.
+            let _ = self.pool.join_team().await;
+        } else {
+            self.app.publish().await;
+        }
+        &self.pool
     }
 }
 
@@ -51,6 +67,7 @@ impl FromRequestParts<App> for Caller {
             Some(member) => app.store_of(member).await?,
             None => app.owner.clone(),
         };
-        Ok(Self { credential, pool })
+        let lane = app.lane(credential.member.as_ref());
+        Ok(Self { credential, lane, app: app.clone(), pool })
     }
 }

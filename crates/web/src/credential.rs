@@ -28,7 +28,8 @@ impl Credential {
             return Ok(Self { member: None, access: Permission::Write });
         }
         let (database, text) = (app.database.clone(), text.to_owned());
-        let key = tokio::task::spawn_blocking(move || Keys(&database).find_key(&text)).await??;
+        let key = tokio::task::spawn_blocking(move || Keys(&database).find_key(&text)).await?;
+        let key = key.map_err(Problem::unavailable)?;
         let key =
             key.ok_or_else(|| Problem::new(Code::Unauthorized, "the key is unknown or revoked"))?;
         app.count_request(&key.id)?;

@@ -9,6 +9,7 @@ mod caller;
 mod cookies;
 mod credential;
 mod guard;
+mod lane;
 mod mcp;
 mod pages;
 mod pool;

@@ -53,6 +53,7 @@ async fn answer(
     };
     let (home, workplace) = caller.read(find).await?;
     let agent = keepwell_core::Caller { agent, ..Default::default() };
+    let lane = caller.lane.clone();
     let server = Server::new(home, workplace, agent, profiles)
         .with_permission(caller.credential.access)
         .after_write(move |keepwell| caller.changed(keepwell));
@@ -62,5 +63,5 @@ async fn answer(
     let config = config.with_legacy_session_mode(false).with_json_response(true);
     let sessions = Arc::new(NeverSessionManager::default());
     let service = StreamableHttpService::new(move || Ok(server.clone()), sessions, config);
-    Ok(service.handle(request).await.into_response())
+    lane.run(async move { Ok(service.handle(request).await.into_response()) }).await
 }

@@ -61,6 +61,13 @@ impl Problem {
         Self::new(Code::Invalid, message.to_string())
     }
 
+    /// A failure of the server's own, for someone who has shown no key. Only the log gets its code.
+    pub(crate) fn unavailable(error: impl Coded) -> Self {
+        tracing::warn!(code = error.code(), "the store or the database does not answer");
+        Self::new(Code::Unavailable, "the server is not ready")
+            .hint("on its machine, `keepwell doctor` and `keepwell keys list` say why")
+    }
+
     pub(crate) fn hint(self, hint: &'static str) -> Self {
         Self { hint: Some(hint), ..self }
     }

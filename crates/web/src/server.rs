@@ -13,8 +13,9 @@ use tokio::time::timeout_at;
 use crate::app::{App, Shared};
 use crate::routes;
 
-/// The most operations that run at once, each with a connection to the store. Others wait.
-const WORKERS: usize = 16;
+/// The most operations that run at once, of all members together. Each may have a connection to
+/// the database, and PostgreSQL allows 100 unless told otherwise.
+const WORKERS: usize = 64;
 
 /// How long a server that is told to stop goes on. Docker kills it after ten seconds.
 const STOP_TIMEOUT: Duration = Duration::from_secs(5);

@@ -14,6 +14,7 @@ const STYLE: &str = concat!(
     include_str!("assets/kit.css"),
     include_str!("assets/reader.css"),
     include_str!("assets/figures.css"),
+    include_str!("assets/team.css"),
     include_str!("assets/pages.css"),
     include_str!("assets/memory.css"),
 );

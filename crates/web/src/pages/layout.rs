@@ -26,6 +26,11 @@ const MENU: [(&str, &[Entry]); 3] = [
         &[
             ("Overview", "/", "M4 4h7v9H4zM15 4h5v5h-5zM15 13h5v7h-5zM4 17h7v3H4z"),
             ("Search", "/search", "M4 11a7 7 0 1 0 14 0a7 7 0 1 0-14 0M16 16l5 5"),
+            (
+                "Team",
+                "/team",
+                "M5 8a4 4 0 1 0 8 0a4 4 0 1 0-8 0M2 21a7 6 0 0 1 14 0M16 4a4 4 0 0 1 0 8M19 16a6 6 0 0 1 3 5",
+            ),
         ],
     ),
     (

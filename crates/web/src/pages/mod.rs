@@ -15,6 +15,7 @@ mod overview;
 mod projects;
 mod search;
 mod sql;
+mod team;
 mod text;
 mod unsaved;
 mod visit;
@@ -63,6 +64,8 @@ pub(crate) fn router() -> Router<App> {
         .route("/graph", page(graph::show))
         .route("/timeline", page(timeline::show))
         .route("/briefing", page(briefing::show))
+        .route("/team", page(team::show).merge(team::form()))
+        .route("/team/spend", page(team::spend::show))
         .route("/sql", page(sql::show))
         .route("/assets/{name}", get(assets::serve))
         .fallback(async || Problem::new(Code::NotFound, "there is no such page"))

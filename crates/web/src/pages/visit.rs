@@ -118,7 +118,7 @@ async fn answer(
 }
 
 impl<'a> Visit<'a> {
-    fn new(
+    pub(super) fn new(
         keepwell: &'a Keepwell,
         caller: &'a Caller,
         link: Link,

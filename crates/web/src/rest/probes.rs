@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::api::Api;
 use crate::app::Shared;
-use crate::problem::Result;
+use crate::problem::{Problem, Result};
 
 pub(super) fn add(api: &mut Api) {
     api.add_open("/health", health, "Say that the server is running");
@@ -37,8 +37,8 @@ fn health(_: &Shared) -> Result<Done> {
 }
 
 fn ready(app: &Shared) -> Result<Done> {
-    Keepwell::open(app.owner.home().clone())?;
-    Keys(&app.database).keys()?;
+    Keepwell::open(app.owner.home().clone()).map_err(Problem::unavailable)?;
+    Keys(&app.database).keys().map_err(Problem::unavailable)?;
     Ok(DONE)
 }
 
