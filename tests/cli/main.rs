@@ -79,6 +79,7 @@ mod ssh;
 mod structure;
 mod sync;
 mod systems;
+mod team_server;
 mod teams;
 mod tidying;
 mod transcript;

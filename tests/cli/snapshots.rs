@@ -225,6 +225,8 @@ snapshots! {
         team invite ann --out ann.json
         team passwd ann --yes
         share ann --only since=2026-03-01
+        share ann --totals
+        team send .
         share --list
         share ann --revoke
         team remove ann --yes
@@ -232,6 +234,7 @@ snapshots! {
     "
     keys: "
         keys create ci --read-only
+        keys owner lead
         keys list
         keys revoke ci
     "
