@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use keepwell_core::model::figures::compact;
 use keepwell_core::model::text::one_line;
 use keepwell_core::{
-    By, Group, Outline, PlanUse, Spend, Stats, StatsQuery, ToolUsage, editor_name,
+    By, Group, Outline, PlanUse, Spend, Stats, StatsQuery, ToolUsage, Uncounted, editor_name,
 };
 use serde_json::{Value, json};
 
@@ -61,6 +61,15 @@ pub(crate) struct Args {
     csv: bool,
 }
 
+/// What is printed as JSON.
+#[derive(serde::Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    stats: &'a Stats,
+    #[serde(flatten)]
+    uncounted: Option<Uncounted>,
+}
+
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     ensure!(!(args.csv && context.json), "choose either --csv or --json");
     let keepwell = context.open()?;
@@ -100,7 +109,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     } else {
         keepwell.costs().stats(&query)?
     };
-    context.print(&stats, |out| {
+    let is_teams = args.remote && args.by == Some(By::Member);
+    let uncounted = is_teams.then(|| keepwell.uncounted(&query.filter)).transpose()?;
+    uncounted.iter().flat_map(Uncounted::lines).for_each(|line| context.note(line));
+    context.print(&Report { stats: &stats, uncounted }, |out| {
         if args.csv {
             return write_csv(out, args.by, &stats);
         }

@@ -186,6 +186,7 @@ fn totals_are_shared_without_a_transcript_at_the_teams_prices() {
     let by_member = spent(lead, &["--by", "member"]);
     assert_eq!((&by_member["cost_usd"], &by_member["sessions"]), (&json!(2.0), &json!(1)));
     assert_eq!(by_member["groups"][0]["key"], "ann");
+    assert_eq!(by_member["unshared"], json!(["ben"]));
     assert_eq!(spent(lead, &["--by", "session"])["groups"], json!([]));
 
     ann.run(&["share", "ben", "--revoke"]);

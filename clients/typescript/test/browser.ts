@@ -80,18 +80,20 @@ interface Settings extends BrowserContextOptions {
   expected?: string[];
   /** Whether the test needs real sessions. It is skipped without them. */
   real?: boolean;
+  /** Another server than the file's own, with its owner's key. */
+  server?: { url: string; key: string };
 }
 
 /** Declares a test with a signed-in page, which must leave the console clean but for `expected`. */
 export function visit(
   name: string,
   body: (page: Page) => Promise<void>,
-  { expected = [], real = false, ...settings }: Settings = {},
+  { expected = [], real = false, server = { url, key }, ...settings }: Settings = {},
 ): void {
   const skip = real && !shared && "needs KEEPWELL_SHARED";
   test(`${name} (${browserName})`, { skip }, async (context) => {
     if (real && shared) addRealSessions(shared);
-    const tabs = await browser.newContext({ baseURL: url, viewport: DESKTOP, ...settings });
+    const tabs = await browser.newContext({ baseURL: server.url, viewport: DESKTOP, ...settings });
     context.after(() => tabs.close());
     const faults: string[] = [];
     tabs.on("weberror", (error) => faults.push(error.error().message));
@@ -104,10 +106,10 @@ export function visit(
       if (response.status() >= 400) faults.push(String(response.status()));
     });
     tabs.on("request", (request) => {
-      if (!request.url().startsWith(url)) faults.push(request.url());
+      if (!request.url().startsWith(server.url)) faults.push(request.url());
     });
     const page = await tabs.newPage();
-    await signIn(page, key);
+    await signIn(page, server.key);
     await body(page);
     assert.deepEqual(faults, expected);
   });

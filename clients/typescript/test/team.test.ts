@@ -70,7 +70,10 @@ class Machine {
     });
     const sessions = join(this.home, ".claude/projects/shop");
     mkdirSync(sessions, { recursive: true });
-    writeFileSync(join(sessions, `${id}.jsonl`), lines.map((it) => `${JSON.stringify(it)}\n`).join(""));
+    writeFileSync(
+      join(sessions, `${id}.jsonl`),
+      lines.map((it) => `${JSON.stringify(it)}\n`).join(""),
+    );
     this.run("ingest");
   }
 
@@ -132,10 +135,11 @@ for (const database of ["SQLite", "PostgreSQL"]) {
   const [ann, ben] = [new Machine("ann"), new Machine("ben")];
   const server = await lead.serve();
   const keys = { lead: server.key, ann: "", ben: "", cleo: "" };
-  const as = (page: Page, who: keyof typeof keys) => page.request.post("/sign-in", {
-    form: { key: keys[who] },
-    maxRedirects: 0,
-  });
+  const as = (page: Page, who: keyof typeof keys) =>
+    page.request.post("/sign-in", {
+      form: { key: keys[who] },
+      maxRedirects: 0,
+    });
   const team = (name: string, body: (page: Page) => Promise<void>, expected: string[] = []) =>
     visit(`${name}, on ${database}`, body, { server, expected });
 
@@ -152,7 +156,10 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     assert.doesNotMatch(await text(page, "/team"), /kwk_/);
     await press(page, "Send shop");
     lead.run("memory", "propose", id);
-    for (const [machine, key] of [[ann, keys.ann], [ben, keys.ben]] as const)
+    for (const [machine, key] of [
+      [ann, keys.ann],
+      [ben, keys.ben],
+    ] as const)
       machine.run("use", server.url, "--key", key, "--yes");
     await page.goto("/team");
     assert.match(
@@ -254,7 +261,7 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     const rules = async (who: keyof typeof keys) => {
       await as(page, who);
       const { text } = await (await page.request.get("/v1/context?project=shop")).json();
-      return /Indent with \w+/.exec(text.split(/^(?=\S.*:$)/m).find((it: string) => /^Standing/.test(it)))?.[0];
+      return /Indent with \w+/.exec(/Standing rules.*\n.*/.exec(text)?.[0] ?? "")?.[0];
     };
     const answer = async (who: keyof typeof keys, asked: RegExp, choice: RegExp) => {
       await as(page, who);
@@ -267,7 +274,10 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     assert.deepEqual([await rules("ann"), await rules("ben")], ["Indent with tabs", undefined]);
 
     const [{ id }] = (await (await page.request.get("/v1/memories")).json()).results;
-    for (const [word, choice, outcome] of [["spaces", /Reject/, "tabs"], ["both", /Accept/, "both"]] as const) {
+    for (const [word, choice, outcome] of [
+      ["spaces", /Reject/, "tabs"],
+      ["both", /Accept/, "both"],
+    ] as const) {
       await as(page, "ben");
       await page.request.patch(`/v1/memories/${id}`, { data: { text: `Indent with ${word}` } });
       assert.equal(await rules("lead"), "Indent with tabs");

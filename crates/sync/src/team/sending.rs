@@ -22,6 +22,11 @@ impl Teammates<'_> {
         Ok(Syncer::new(self.workspace).join_own_team(&database)?.then_some(database))
     }
 
+    /// Whether the user has a remote or hosts members, and so may have a team.
+    pub fn exists(&self) -> Result<bool> {
+        Ok(self.config.remote.is_some() || self.hosted()?.is_some())
+    }
+
     /// Runs `work` where the user's team is, as the user.
     pub fn connected<T, E>(
         &self,

@@ -3,13 +3,12 @@
 //! Every row and bar leads to this page again, narrowed to it and by session, where the sessions'
 //! shares add up to it.
 
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use jiff::ToSpan;
 use jiff::civil::Date;
-use keepwell_core::errors::SyncError;
 use keepwell_core::model::Time;
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
-use keepwell_core::{By, Error, Group, Outline, PlanUse, Spend, Stats, StatsQuery, editor_name};
+use keepwell_core::{By, Group, Outline, PlanUse, Spend, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
 use super::sessions::title;
@@ -49,11 +48,14 @@ const NARROWING: [(&str, &str); 5] = [
 
 pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     let by = visit.get("by")?.filter(|by| *by != By::Tool).unwrap_or(By::Day);
+    if by == By::Member && visit.keepwell.team().exists()? {
+        let spend = visit.across("/team/spend").without("editor");
+        return Ok(Redirect::to(&spend.to_string()).into_response());
+    }
     let (query, costs) = (query(visit, by)?, visit.keepwell.costs());
     let ways = [By::Day.then(By::Model), By::Project.into(), By::Model.into(), By::Editor.into()];
     let (mut stats, [days, projects, models, editors]) = costs.breakdowns(&query, ways)?;
-    let (members, remark) = if by == By::Member { team(visit, &query) } else { (None, None) };
-    let groups = members.or(stats.groups.take()).unwrap_or_default();
+    let groups = stats.groups.take().unwrap_or_default();
     let table = breakdown(visit, by, &groups);
     if let Some(file) = table.download(visit) {
         return Ok(file);
@@ -68,7 +70,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     let list = html! {
         section.card {
             (visit.tabs("by", &TABS))
-            @if let Some(remark) = remark { p.muted { (inline(&remark)) } }
+            @if by == By::Member { p.muted { (inline("Only you. `keepwell use URL` joins a team.")) } }
             (table.render(visit)?)
         }
     };
@@ -299,18 +301,6 @@ fn breakdown<'a>(visit: &'a Visit<'a>, by: By, groups: &'a [Group]) -> Table<'a,
     }
     let saving = |it: &Group| exact(it.spend.cost().map(|_| it.spend.cache_saved_usd));
     with_costs(table.column("Saved", saving, |it| saved(&it.spend)).minor())
-}
-
-/// What each member spent, which only the remote knows, and a remark on whose that is.
-fn team(visit: &Visit<'_>, query: &StatsQuery) -> (Option<Vec<Group>>, Option<String>) {
-    let (groups, remark) = match visit.keepwell.remote_stats(query) {
-        Ok(stats) => (stats.groups, "All that you may read on the remote.".into()),
-        Err(Error::Sync(SyncError::NoRemote)) => {
-            (None, "Only you. `keepwell use URL` joins a team.".into())
-        }
-        Err(error) => (None, format!("Only you, since the remote did not answer: {error}")),
-    };
-    (groups, Some(remark))
 }
 
 /// Says what the figures leave out.
