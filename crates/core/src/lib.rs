@@ -118,8 +118,8 @@ pub use keepwell_memory::{
     Action, Agents, Backfill, Caller, Capture, CaptureOffer, CaptureStatus, Captured, Choice,
     Cleanup, Concern, ConcernKind, Draft, Edge, End, Evidence, Field, FieldChange, Graph,
     Happening, LanguageModel, Memories, MemoryDetails, MemoryUsage, Milestone, Neighbours, Outcome,
-    Pause, Proposal, Pruning, Publication, Reflection, Review, Rivals, Saved, Step, Subject,
-    RuleChange, Suggestion, TeamProposal, Tier,
+    Pause, Proposal, Pruning, Publication, Reflection, Review, Rivals, RuleChange, Saved, Step,
+    Subject, Suggestion, TeamProposal, Tier,
 };
 pub use keepwell_memory::{
     ActionId, Alteration, Aspect, Basis, Changed, Difference, Explored, Inbox, Phrase, Receipt,

@@ -6,9 +6,9 @@ use keepwell_remotes::{Remote, RemoteUrl};
 
 pub(crate) use self::ssh::has_ssh_callers;
 use crate::{
-    Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query,
-    RemotePlan, Result, Resumption, Search, SearchResults, Session, SessionFilter,
-    Stats, StatsQuery, SyncOptions, Synced, Syncer, Window,
+    Excerpt, Exclusion, Keepwell, Memories, Moved, Progress, Projects, Purge, Query, RemotePlan,
+    Result, Resumption, Search, SearchResults, Session, SessionFilter, Stats, StatsQuery,
+    SyncOptions, Synced, Syncer, Window,
 };
 
 impl Keepwell {

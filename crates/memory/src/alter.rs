@@ -19,6 +19,8 @@ pub enum Alteration {
     BringBack,
     /// It is true as it stands.
     Confirm,
+    /// It is a rule, which each member of the team is asked to take up.
+    Propose,
     /// It is kept from fading.
     Pin,
     /// It fades again.
@@ -81,6 +83,7 @@ impl Memories<'_> {
             Alteration::GoBack(revision) => {
                 return self.undo(caller, &id, Some(revision)).map(drop);
             }
+            Alteration::Propose => return self.propose_to_team(caller, &id).map(drop),
             Alteration::Confirm => {
                 let place = Projects::new(self.workspace).place_of(old.project.as_ref())?;
                 return self.confirm(&place, caller, &id).map(drop);

@@ -7,8 +7,8 @@ use keepwell_store::Proposed;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::Suggestion;
 use crate::links::only_overrides;
+use crate::{Suggestion, TeamProposal};
 
 named_enum! {
     /// A way to settle a concern.
@@ -51,6 +51,8 @@ pub struct Concern {
 pub enum ConcernKind {
     /// A change by which an agent would make or alter a standing rule.
     Proposal(Box<Proposed>),
+    /// A rule that a teammate proposes, or their change to one of the user's.
+    Team(Box<TeamProposal>),
     /// Two memories that seem to contradict each other.
     Conflict(Box<Rivals>),
     /// Two memories that seem to say the same.
@@ -103,6 +105,9 @@ impl From<ConcernKind> for Concern {
             ConcernKind::Proposal(it) => {
                 (format!("{}-{}", it.memory.id.short(), it.num), &[Accept, Reject])
             }
+            ConcernKind::Team(it) => {
+                (format!("{}-{}", it.memory.id.short(), it.revision.short()), &[Accept, Reject])
+            }
             ConcernKind::Conflict(it) | ConcernKind::Duplicate(it) => {
                 (Rivals::id(it.newer.id, it.older.id), &[Newer, Older, Both])
             }
@@ -121,6 +126,7 @@ impl ConcernKind {
     pub fn project(&self) -> Option<&ProjectId> {
         match self {
             Self::Proposal(it) => it.memory.note.project.as_ref(),
+            Self::Team(it) => it.memory.note.project.as_ref(),
             Self::Conflict(it) | Self::Duplicate(it) => {
                 it.newer.note.project.as_ref().or(it.older.note.project.as_ref())
             }
@@ -156,6 +162,12 @@ impl ConcernKind {
                 State::Replaced => "The rule becomes history, with the other in its place.",
             },
             (Self::Proposal(_), _) => "The memory stays as it is.",
+            (Self::Team(it), _) => match (it.change.is_some(), choice) {
+                (true, Choice::Accept) => "Their change holds for your agents too.",
+                (true, _) => "Your rule stays, and is put back for the team.",
+                (false, Choice::Accept) => "It is briefed to your agents as a standing rule.",
+                (false, _) => "It stays their note, and binds none of your agents.",
+            },
             (Self::Suggestion { .. }, Choice::Keep) => {
                 "It is saved as a convention for the project's team, and briefed as a standing rule."
             }

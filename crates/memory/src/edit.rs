@@ -5,8 +5,8 @@ use keepwell_workspace::{Place, Projects};
 
 use crate::links::only_overrides;
 use crate::rules::stands;
-use crate::{Caller, Draft, Error, Memories, Operation, Outcome, Result, Saved};
 use crate::team::waiting_change;
+use crate::{Caller, Draft, Error, Memories, Operation, Outcome, Result, Saved};
 
 impl Memories<'_> {
     /// Changes the fields that `draft` gives.

@@ -129,6 +129,9 @@ impl Review<'_> {
                 effects.push(Effect::new(EffectKind::Decided, it.num, None));
                 memories.decide(caller, it, choice == Choice::Accept)
             }
+            (ConcernKind::Team(it), _) => {
+                self.answer(caller, it, choice == Choice::Accept, effects)
+            }
             (Conflict(it) | Duplicate(it), Choice::Both) => {
                 memories.keep_both(&id(&it.newer), &id(&it.older))
             }
@@ -189,6 +192,11 @@ impl Review<'_> {
         place: Option<&Place>,
     ) -> Result<Vec<(Tray, Entry)>> {
         let mut entries: Vec<(Tray, Entry)> = Vec::new();
+        let mut asked = HashSet::new();
+        for it in self.team_proposals(project)? {
+            asked.insert(it.memory.id);
+            entries.push((Tray::Proposals, ConcernKind::Team(it.into()).into()));
+        }
         for it in self.store.proposals(self.access).waiting()? {
             if it.memory.note.project.as_ref().zip(project).is_none_or(|(a, b)| a == b) {
                 entries.push((Tray::Proposals, ConcernKind::Proposal(it.into()).into()));
@@ -203,8 +211,11 @@ impl Review<'_> {
                 entries.push((tray, Entry::Pair { newer, older }));
             }
         }
-        entries
-            .extend(self.doubts(project, place)?.into_iter().map(|it| (Tray::Doubts, it.into())));
+        let mut doubts = self.doubts(project, place)?;
+        doubts.retain(
+            |it| !matches!(it, ConcernKind::Concurrent { memory } if asked.contains(&memory.id)),
+        );
+        entries.extend(doubts.into_iter().map(|it| (Tray::Doubts, it.into())));
         for suggestion in self.suggestions(project)? {
             entries.push((Tray::Suggestions, ConcernKind::Suggestion { suggestion }.into()));
         }

@@ -1,7 +1,10 @@
 //! What teammates ask of the user's standing rules: to change one, or to take up a new one.
 
 use keepwell_model::figures::count;
-use keepwell_model::{Audience, Memory, Note, Origin, ProjectId, Revision, State, Time};
+use keepwell_model::{
+    Audience, Memory, Note, Origin, ProjectId, Revision, RevisionId, State, Time,
+};
+use keepwell_store::{Effect, EffectKind};
 use keepwell_workspace::Projects;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -20,6 +23,8 @@ pub struct TeamProposal {
     pub memory: Memory,
     /// Who asks.
     pub by: String,
+    /// In which revision. A later one is another proposal, so nothing is accepted unseen.
+    pub revision: RevisionId,
     /// When.
     pub at: Time,
     /// What they would make of the user's rule. Without this, the memory is proposed as a new one.
@@ -32,6 +37,8 @@ pub struct TeamProposal {
 pub struct RuleChange {
     /// Whether the rule would be current, forgotten or replaced.
     pub state: State,
+    /// What it would say.
+    pub note: Note,
     /// The fields that would differ.
     pub changes: Vec<FieldChange>,
 }
@@ -46,7 +53,7 @@ impl TeamProposal {
 
     /// Who asks what, in words. It holds stored text, and is no safer than that is.
     pub fn summary(&self) -> String {
-        let (by, Some(RuleChange { state, changes })) = (&self.by, &self.change) else {
+        let (by, Some(RuleChange { state, changes, .. })) = (&self.by, &self.change) else {
             return format!("{} proposes this rule to the team", self.by);
         };
         let changes = changes.iter().map(|it| format!("{} to {}", it.field, it.to));
@@ -88,35 +95,42 @@ impl Review<'_> {
                 proposals.extend(self.change_to(memory)?);
             } else if !self.store.captures().is_answered(&refusal(&memory))? {
                 let (by, at) = (memory.author.clone(), memory.revision.at);
-                proposals.push(TeamProposal { memory, by, at, change: None });
+                proposals.push(TeamProposal {
+                    revision: memory.revision.id,
+                    memory,
+                    by,
+                    at,
+                    change: None,
+                });
             }
         }
         Ok(proposals)
     }
 
-    /// Takes or refuses what a teammate asks, and gives the memory as it then stands.
+    /// Takes or refuses what a teammate asks, and adds to `effects` what that does but revise.
     ///
     /// A refused change is undone for the team. A refused rule stays the teammate's note.
-    pub fn answer(
+    pub(crate) fn answer(
         &self,
         caller: &Caller,
         proposal: &TeamProposal,
         accepted: bool,
-    ) -> Result<Memory> {
+        effects: &mut Vec<Effect>,
+    ) -> Result<()> {
         if !caller.is_user() {
             return Err(Error::UserOnly);
         }
         let (memories, memory) = (Memories::new(self.workspace), &proposal.memory);
         let id = memory.id.to_string();
         match (proposal.change.is_some(), accepted) {
-            (true, true) => memories.accept_theirs(caller, &id),
+            (true, true) => memories.accept_theirs(caller, &id).map(drop),
             (false, false) => {
-                self.store.captures().answer(&refusal(memory))?;
-                Ok(memory.clone())
+                effects.push(Effect::new(EffectKind::Answered, refusal(memory), None));
+                Ok(self.store.captures().answer(&refusal(memory))?)
             }
             (true, false) | (false, true) => {
                 let place = Projects::new(self.workspace).place_of(memory.note.project.as_ref())?;
-                memories.confirm(&place, caller, &id)
+                memories.confirm(&place, caller, &id).map(drop)
             }
         }
     }
@@ -131,8 +145,8 @@ impl Review<'_> {
         let mut changes = Vec::new();
         compare("", &json!(memory.note.substance()), &json!(note.substance()), &mut changes);
         let (by, at) = (theirs.author.clone(), theirs.at);
-        let change = Some(RuleChange { state: theirs.state, changes });
-        Ok(Some(TeamProposal { memory, by, at, change }))
+        let change = Some(RuleChange { state: theirs.state, note: note.clone(), changes });
+        Ok(Some(TeamProposal { revision: theirs.id, memory, by, at, change }))
     }
 }
 

@@ -98,6 +98,7 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
         ConcernKind::Proposal(it) => {
             ("An agent would make or change a rule", vec![("", &it.memory)])
         }
+        ConcernKind::Team(it) => ("A teammate asks", vec![("", &it.memory)]),
         ConcernKind::Conflict(it) => {
             ("Conflict", vec![("older ", &it.older), ("newer ", &it.newer)])
         }
@@ -121,6 +122,9 @@ fn describe(out: &mut dyn Write, concern: &Concern, keepwell: &Keepwell) -> Resu
     }
     if let ConcernKind::Proposal(it) = &concern.kind {
         writeln!(out, "  {} {}", "change".styled(WARN), it.summary().safe())?;
+    }
+    if let ConcernKind::Team(it) = &concern.kind {
+        writeln!(out, "  {}", it.summary().styled(WARN))?;
     }
     if let ConcernKind::Suggestion { suggestion: it } = &concern.kind {
         let times =

@@ -116,7 +116,8 @@ impl Workspace {
         };
         let (project, source) = (Some(place.project.clone()), Some(file.to_owned()));
         let note = Note { project, source, origin: Origin::Repository, ..note };
-        Ok(Memory { id: published_id(file), note, created: at, revision, concurrent: false })
+        let (id, author) = (published_id(file), revision.author.clone());
+        Ok(Memory { id, note, author, teammate: false, created: at, revision, concurrent: false })
     }
 }
 

@@ -35,6 +35,9 @@ impl Tool for Review {
 fn concern(call: &Call<'_>, Concern { id, kind, choices, .. }: &Concern) -> Result<String> {
     let (sort, memories): (_, Vec<&Memory>) = match kind {
         ConcernKind::Proposal(it) => ("Change to a rule, for the user to decide", vec![&it.memory]),
+        ConcernKind::Team(it) => {
+            ("A teammate's proposal, for the user to decide", vec![&it.memory])
+        }
         ConcernKind::Conflict(it) => ("Conflict, older first", vec![&it.older, &it.newer]),
         ConcernKind::Duplicate(it) => ("Likely duplicate, older first", vec![&it.older, &it.newer]),
         ConcernKind::Stale { memory, .. } | ConcernKind::Concurrent { memory } => {

@@ -22,6 +22,7 @@ named_enum! {
         Pin = "pin",
         Unpin = "unpin",
         Confirm = "confirm",
+        Propose = "propose",
         Forget = "forget",
         BringBack = "bring-back",
         /// Goes back to the revision `to`.
@@ -47,6 +48,7 @@ pub(in crate::pages) fn change(visit: &Visit<'_>) -> Result<Link> {
         Change::Pin => Alteration::Pin,
         Change::Unpin => Alteration::Unpin,
         Change::Confirm => Alteration::Confirm,
+        Change::Propose => Alteration::Propose,
         Change::Forget => Alteration::Forget,
         Change::BringBack => Alteration::BringBack,
         Change::GoBack => Alteration::GoBack(visit.require("to")?),

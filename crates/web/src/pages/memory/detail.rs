@@ -58,6 +58,9 @@ fn tools(visit: &Visit<'_>, memory: &Memory) -> Markup {
         } @else if visit.caller.credential.may_write() {
             @if memory.note.origin != Origin::User { (button("Confirm", Change::Confirm)) }
             @if memory.note.pinned { (button("Unpin", Change::Unpin)) } @else { (button("Pin", Change::Pin)) }
+            @if memory.note.is_rule() && !memory.note.proposed && visit.keepwell.team().exists().unwrap_or(false) {
+                (button("Propose to the team", Change::Propose))
+            }
             (button("Forget", Change::Forget))
             @if memory.note.kind == Kind::Decision { a.button href=(Link::memory(memory.id).join("supersede")) { "Supersede" } }
             a.button.primary href=(Link::memory(memory.id).join("edit")) { "Edit" }

@@ -155,9 +155,9 @@ pub(in crate::pages) fn meta(visit: &Visit<'_>, memory: &Memory) -> Result<Marku
 }
 
 /// Whose words a memory is.
-pub(super) fn author(Memory { note, revision, .. }: &Memory) -> String {
-    let person = if revision.teammate { revision.author.as_str() } else { "you" };
-    let whose = if revision.teammate { format!("{person}'s") } else { "your".into() };
+pub(super) fn author(Memory { note, author, teammate, .. }: &Memory) -> String {
+    let person = if *teammate { author.as_str() } else { "you" };
+    let whose = if *teammate { format!("{person}'s") } else { "your".into() };
     match (note.origin, &note.agent, &note.source) {
         (Origin::Agent, Some(agent), _) => format!("by {whose} agent {agent}"),
         (Origin::Agent, None, _) => format!("by {whose} agent"),

@@ -1,7 +1,7 @@
 //! The inbox: what only a person can settle, and what each choice will do.
 
 use keepwell_core::model::figures::{count, grouped};
-use keepwell_core::model::{Citation, Memory};
+use keepwell_core::model::{Citation, Memory, Note};
 use keepwell_core::{
     Caller, Choice, Class, Coded, Concern, ConcernKind, Feedback, FileChange, Quotation, Tray,
 };
@@ -137,6 +137,24 @@ fn matter(visit: &Visit<'_>, kind: &ConcernKind) -> Result<(String, Markup)> {
             };
             (format!("{agent} would make or change a standing rule"), matter)
         }
+        ConcernKind::Team(it) => match &it.change {
+            None => (format!("{} proposes a rule to the team", it.by), quoted(&it.memory)?),
+            Some(change) => {
+                let now = (&it.memory.note, it.memory.revision.state);
+                // Whose words it would be is for the answer to decide.
+                let theirs = Note { origin: it.memory.note.origin, ..change.note.clone() };
+                let phrases = memories.describe(Some(now), (&theirs, change.state))?;
+                let matter = html! {
+                    (list::row(visit, &it.memory)?)
+                    div.side {
+                        small { (visit.when(Some(it.at))) }
+                        p { (it.by) " " (deeds(&phrases)) "." }
+                        (rewordings(&phrases))
+                    }
+                };
+                (format!("{} would change a rule of yours", it.by), matter)
+            }
+        },
         ConcernKind::Conflict(it) | ConcernKind::Duplicate(it) => {
             let title = match kind {
                 ConcernKind::Conflict(_) => "These seem to contradict each other",
