@@ -140,6 +140,9 @@ impl Memories<'_> {
         for &aspect in Aspect::ALL.iter().filter(|it| it.differs(old, new)) {
             phrases.extend(self.phrases(aspect, old, new)?);
         }
+        if new.proposed && !old.proposed {
+            phrases.push("proposed it to the team".into());
+        }
         if new.repeats > old.repeats {
             phrases.push("said it again".into());
         }

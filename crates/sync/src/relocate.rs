@@ -98,8 +98,12 @@ impl Syncer<'_> {
         plan: &RemotePlan,
         progress: &dyn Fn(Progress),
     ) -> Result<Moved> {
-        let options =
-            SyncOptions { limits: plan.limits.clone(), archive: true, every_project: false };
+        let options = SyncOptions {
+            limits: plan.limits.clone(),
+            archive: true,
+            every_project: false,
+            unannounced: false,
+        };
         let mut moved = Moved::default();
         for (side, url) in [(old, &self.url()?), (&mut *new, &plan.url)] {
             let synced = self.sync_with(&mut *side.remote, &url.to_string(), &options, progress)?;
