@@ -26,8 +26,10 @@ const HISTORY: &[(&str, &str)] = &[
 ];
 
 /// The commands that reach nothing outside the home that they are given.
-const HARMLESS: &[&str] =
-    &["search", "show", "sessions", "stats", "blame", "timeline", "resume", "sql"];
+const HARMLESS: &[&str] = &[
+    "search", "show", "sessions", "stats", "blame", "timeline", "resume", "sql", "context",
+    "findings",
+];
 
 /// Try Keepwell on a made-up history, touching nothing of yours
 #[derive(clap::Args)]
