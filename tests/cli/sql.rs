@@ -125,10 +125,12 @@ fn text_stays_text_in_a_table_and_a_spreadsheet() {
 fn the_manual_has_the_schema_and_the_schema_has_every_column() {
     let sandbox = Sandbox::new();
     let manual = include_str!("../../docs/sql.md");
-    assert!(manual.contains(&sandbox.run(&["sql", "--schema"])), "paste `sql --schema` into it");
     for view in sandbox.json(&["sql", "--schema"])["views"].as_array().unwrap() {
         let query = format!("SELECT * FROM {}", view["name"].as_str().unwrap());
         let names = view["columns"].as_array().unwrap().iter().map(|column| column["name"].clone());
-        assert_eq!(sandbox.json(&["sql", &query])["columns"], names.collect::<Value>());
+        assert_eq!(sandbox.json(&["sql", &query])["columns"], names.clone().collect::<Value>());
+        let names: Vec<_> = names.map(|name| name.as_str().unwrap().to_owned()).collect();
+        let row = format!("| `{}` | {} |", view["name"].as_str().unwrap(), names.join(", "));
+        assert!(manual.contains(&row), "the manual lacks {row}");
     }
 }
