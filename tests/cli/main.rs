@@ -42,6 +42,7 @@ mod languages;
 mod leaks;
 mod logging;
 mod machines;
+mod manual;
 mod mcp;
 mod meaning;
 mod memory;
