@@ -191,6 +191,21 @@ fn a_commit_and_its_pull_request_are_traced_through_a_squash_with_their_cost() {
 }
 
 #[test]
+fn a_commit_in_the_background_is_known_by_its_output_and_not_by_a_log() {
+    let sandbox = Sandbox::new();
+    let read = |path: &str| json!({"file_path": path});
+    Transcript::new("a", &sandbox.home, 1)
+        .prompt("Commit.")
+        .call("Bash", bash("git commit -m Pay"), Ok("Command running in background"))
+        .call("Read", read("/tmp/tasks/b6.output"), Ok("     1→[pay 1a2b3c4] Pay"))
+        .call("Read", read("ci.log"), Ok("     1→[pay 5d6e7f8] Ship"))
+        .ingest(&sandbox);
+    let found = sandbox.json(&["blame", "--commit", "1a2b3c4"]);
+    assert_eq!(strings(&found["results"], "cite"), ["claude-code:a#4"]);
+    assert!(error(&sandbox, "", &["--commit", "5d6e7f8"]).contains("no archived session"));
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

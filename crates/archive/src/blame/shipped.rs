@@ -11,10 +11,11 @@ use serde::Serialize;
 
 use super::history::SHORT_HASH;
 use super::shell::{Script, words};
+use super::text::unnumbered;
 use crate::{Archive, Result};
 
-/// The tools that are called most, and that neither write nor run anything.
-pub(super) const READING_TOOLS: &[&str] = &["read", "read_file", "view", "grep", "glob"];
+/// Tools that are called often, and neither write nor report on a command.
+pub(super) const READING_TOOLS: &[&str] = &["read_file", "view", "grep", "glob"];
 
 /// Parts of the names of tools that wait for a command's output, or commit or open without a shell.
 const REPORTING_TOOLS: &[&str] =
@@ -109,14 +110,18 @@ struct Intent {
     subject: Option<String>,
     /// Whether an address in its output is that of a pull request which it opened.
     opens: bool,
+    /// Whether each line of its output has a number before it.
+    is_numbered: bool,
 }
 
 impl Intent {
     fn of(call: &Message) -> Option<Self> {
         let Some(line) = call.arguments().as_ref().and_then(command_line) else {
             let tool = call.tool_name()?.to_lowercase();
-            let reports = REPORTING_TOOLS.iter().any(|part| tool.contains(part));
-            return reports.then_some(Self { subject: None, opens: true });
+            // Claude Code reads the output of a command in the background from a file.
+            let is_numbered = tool == "read" && call.text.contains(r#".output""#);
+            let reports = is_numbered || REPORTING_TOOLS.iter().any(|part| tool.contains(part));
+            return reports.then_some(Self { subject: None, opens: true, is_numbered });
         };
         let script = Script::parse(&line);
         let actions: Vec<_> = script.commands.iter().flat_map(|line| actions(line)).collect();
@@ -128,6 +133,7 @@ impl Intent {
         };
         any(&|words| words.iter().take(2).any(may_ship)).then(|| Self {
             subject: actions.iter().any(commits).then(|| subject(&line, &script)).flatten(),
+            is_numbered: false,
             opens: any(&|words| words.windows(2).any(|it| matches!(it, ["pr" | "mr", "create"]))),
         })
     }
@@ -136,7 +142,8 @@ impl Intent {
         // Some editors wrap a command's output in JSON.
         let unwrapped = output.starts_with('{').then(|| output.replace(r"\n", "\n"));
         let output = unwrapped.as_deref().unwrap_or(output);
-        let lines = || output.lines().map(|line| line.trim_start_matches("Output: ").trim_end());
+        let lines = || output.lines().map(|it| if self.is_numbered { unnumbered(it) } else { it });
+        let lines = || lines().map(|line| line.trim_start_matches("Output: ").trim_end());
         let lines = || lines().map(|line| line.strip_prefix(r#"{"output":""#).unwrap_or(line));
         let made = |branch: Option<&str>, hash: Option<&str>, subject: &str| MadeCommit {
             cite: cite.clone(),

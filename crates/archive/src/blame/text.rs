@@ -48,6 +48,14 @@ pub(super) fn weight(bytes: &[u8]) -> usize {
     bytes.iter().filter(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()).count()
 }
 
+/// A line as a tool showed it, without the number before it.
+pub(super) fn unnumbered(line: &str) -> &str {
+    let bare = line.trim_start();
+    let rest = bare.trim_start_matches(|c: char| c.is_ascii_digit());
+    let text = rest.trim_start_matches(' ').strip_prefix(['\t', '→', '|', ':', '.']);
+    text.filter(|_| rest.len() < bare.len()).unwrap_or(line)
+}
+
 impl Text {
     pub(super) fn new(text: &str) -> Self {
         Self::of_lines(text.trim_start_matches('\u{feff}').lines().map(str::as_bytes))

@@ -16,7 +16,7 @@ use crate::blame::clues::{Clue, Clues};
 use crate::blame::edits::{Edit, Form, Old};
 use crate::blame::history::{GitCommit, Version};
 use crate::blame::shipped::MadeCommit;
-use crate::blame::text::{DISTINCTIVE, Text, weight};
+use crate::blame::text::{DISTINCTIVE, Text, unnumbered, weight};
 use crate::blame::tree::{MAX_FILE_BYTES, Meant, Tree, text_of};
 use crate::{Archive, Result};
 
@@ -344,12 +344,4 @@ fn without_repeats(mut changes: Vec<Rc<Change>>) -> Vec<Rc<Change>> {
     });
     changes.sort_by_key(|it| (it.at, it.session.num, it.turn));
     changes
-}
-
-/// A line as a tool showed it, without the number before it.
-fn unnumbered(line: &str) -> &str {
-    let bare = line.trim_start();
-    let rest = bare.trim_start_matches(|c: char| c.is_ascii_digit());
-    let text = rest.trim_start_matches(' ').strip_prefix(['\t', '→', '|', ':', '.']);
-    text.filter(|_| rest.len() < bare.len()).unwrap_or(line)
 }
