@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use keepwell_core::remotes::carrier::{Carrier, decrypts_to, files_in};
+use keepwell_core::remotes::carrier::{Carrier, decrypted, files_in};
 use serde_json::Value;
 
 use crate::sandbox::{Sandbox, succeeds};
@@ -78,13 +78,16 @@ fn three_homes_converge_through_a_hostile_carrier_and_a_purge_takes_the_bytes() 
         }
         assert!(bytes.starts_with(b"age-encryption.org/v1"));
     }
-    let holds = |machine, word| decrypts_to(&copy(machine), &key, word);
-    assert!(holds(office, "quokka") && holds(office, "zebrafish"));
+    let holds = |machine| {
+        let text = decrypted(&copy(machine), &key);
+        ["quokka", "zebrafish", "heron0"].map(|word| text.contains(word))
+    };
+    assert_eq!(holds(office), [true; 3]);
 
     desktop.run(&["purge", &secret, "--yes"]);
     desktop.run(&["purge", "merger", "--yes"]);
     sync(&[desktop]);
-    assert!(!holds(desktop, "quokka") && !holds(desktop, "zebrafish"));
+    assert_eq!(holds(desktop), [false, false, true]);
     for (place, machine) in all.into_iter().enumerate() {
         carrier.meddle(place);
         sync(&[machine]);
@@ -92,9 +95,9 @@ fn three_homes_converge_through_a_hostile_carrier_and_a_purge_takes_the_bytes() 
     settle(&mut carrier, &all);
     for machine in all {
         for word in ["quokka", "zebrafish"] {
-            assert!(!holds(machine, word) && machine.files_holding(word).is_empty(), "{word}");
+            assert!(machine.files_holding(word).is_empty(), "{word}");
         }
-        assert!(holds(machine, "heron0") && notes(machine).len() == 9);
+        assert_eq!((holds(machine), notes(machine).len()), ([false, false, true], 9));
     }
 }
 

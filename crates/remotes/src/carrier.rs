@@ -108,24 +108,24 @@ pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     within(folder).flat_map(|subfolder| within(&subfolder)).collect()
 }
 
-/// Whether `text` is in any file of a folder, as far as that can be decrypted with `key` and each
-/// zstd frame in it unpacked. It knows no more of the format than that. Turns that were compressed
-/// against their source are not unpacked, but that source is.
-pub fn decrypts_to(folder: &Path, key: &str, text: &str) -> bool {
-    let key: age::pq::Identity = key.parse().unwrap();
-    files_in(folder).iter().any(|file| {
+/// All the text in a folder's files, as far as each can be decrypted with `key` and each zstd frame
+/// in it unpacked. It knows no more of the format than that. Turns that were compressed against
+/// their source are not unpacked, but that source is.
+pub fn decrypted(folder: &Path, key: &str) -> String {
+    let (key, mut all) = (key.parse::<age::pq::Identity>().unwrap(), Vec::new());
+    for file in files_in(folder) {
         let mut plain = Vec::new();
         let _as_far_as_it_goes = age::Decryptor::new(fs::File::open(file).unwrap())
             .and_then(|it| it.decrypt(std::iter::once(&key as &dyn age::Identity)))
             .map(|mut reader| reader.read_to_end(&mut plain));
         let magic = zstd::zstd_safe::MAGICNUMBER.to_le_bytes();
-        let mut unpacked = plain.clone();
         for start in (0..plain.len()).filter(|at| plain[*at..].starts_with(&magic)) {
             let mut frame = zstd::Decoder::new(&plain[start..]).unwrap().single_frame();
-            let _as_far_as_it_goes = frame.read_to_end(&mut unpacked);
+            let _as_far_as_it_goes = frame.read_to_end(&mut all);
         }
-        unpacked.windows(text.len()).any(|bytes| bytes == text.as_bytes())
-    })
+        all.extend(plain);
+    }
+    String::from_utf8_lossy(&all).into_owned()
 }
 
 fn placeholder(path: &Path) -> PathBuf {

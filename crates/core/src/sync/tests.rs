@@ -8,7 +8,7 @@ use std::{fs, thread};
 
 use keepwell_model::{Body, Note, RecordId, Revision, RevisionId, State, Time, Version};
 use keepwell_remotes as remotes;
-use keepwell_remotes::carrier::{Carrier, decrypts_to};
+use keepwell_remotes::carrier::{Carrier, decrypted};
 use keepwell_remotes::{Digest, Entry, Filter, Greeting, Remote, Row, Search, Table, Total};
 use keepwell_store::Access;
 use proptest::prelude::*;
@@ -384,17 +384,13 @@ impl World {
 
     /// Checks that the copies of a folder hold the sessions and records that were not purged, alone.
     fn check_bytes(&self, key: &str) {
-        for folder in (0..3).map(|replica| carried(self.folder.path(), replica)) {
+        for replica in 0..3 {
+            let text = decrypted(&carried(self.folder.path(), replica), key);
             for (id, (person, said)) in &self.said {
-                assert_eq!(
-                    decrypts_to(&folder, key, &said[0]),
-                    !self.is_purged(id, person),
-                    "{id}"
-                );
+                assert_eq!(text.contains(&said[0]), !self.is_purged(id, person), "{id}");
             }
             for (id, (record, person)) in &self.written {
-                let is_there = || decrypts_to(&folder, key, &id.to_string());
-                assert!(!self.is_purged(record, person) || !is_there(), "{id}");
+                assert!(!self.is_purged(record, person) || !text.contains(&id.to_string()), "{id}");
             }
         }
     }

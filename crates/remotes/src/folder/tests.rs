@@ -1,7 +1,7 @@
 use tempfile::TempDir;
 
 use super::*;
-use crate::carrier::{decrypts_to, files_in};
+use crate::carrier::{decrypted, files_in};
 use crate::rows::{ChunkRow, Head, MessageRow, RevisionRow, Within};
 use crate::{Typed, conformance};
 
@@ -58,7 +58,7 @@ impl Copies {
     }
 
     fn holds(&self, machine: &str, text: &str) -> bool {
-        decrypts_to(&self.path(machine), &self.key, text)
+        decrypted(&self.path(machine), &self.key).contains(text)
     }
 }
 
