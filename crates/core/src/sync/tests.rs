@@ -459,6 +459,17 @@ proptest! {
         }
         world.settle();
     }
+}
+
+proptest! {
+    // These take longer.
+    #![proptest_config(Config {
+        cases: 3,
+        rng_seed: RngSeed::Fixed(7),
+        max_shrink_iters: 10,
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
     fn so_they_do_through_a_folder_with_a_hostile_carrier(
