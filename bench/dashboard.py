@@ -54,7 +54,9 @@ def addresses(home: Home) -> dict[str, str]:
     session = first("SELECT id FROM sessions ORDER BY updated DESC")
     memory = first("SELECT id FROM memories")
     shop = first("SELECT project FROM memories WHERE project IS NOT NULL")
-    plain = "sessions projects costs compare memories review tasks decisions graph timeline tidy told"
+    plain = (
+        "sessions projects costs compare memories review tasks decisions graph timeline tidy told"
+    )
     return {
         "Overview": "/",
         "Search for ten words": "/search?q=" + "+".join(TOPIC_WORDS[:10]),

@@ -261,8 +261,8 @@ def tending(lab: Lab, sizes: tuple[int, int] = (10_000, 100_000)) -> Iterator[Ro
         reflections.append(home.keepwell("reflect", "--json", cwd=home.repository))
     few, many = (f"{count:,}" for count in sizes)
     yield ratio(f"A page of review, with {many}", pages[1], f"with {few}", pages[0], 2)
-    for count, run in zip((few, many), reflections, strict=True):
-        row = sized(f"`reflect` on {count} memories, peak memory", run.peak, 150)
+    for size, run in zip((few, many), reflections, strict=True):
+        row = sized(f"`reflect` on {size} memories, peak memory", run.peak, 150)
         yield replace(row, beside=f"in {duration(run.wall)}")
 
 

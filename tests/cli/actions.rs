@@ -74,6 +74,9 @@ fn rest_alters_many_and_undoes_that_and_an_agent_cannot_so_change_a_rule() {
     client.ok(&format!("POST /v1/actions/{action}/undo"), Value::Null);
     assert_eq!(shop.listed().len(), 2);
 
+    let both = json!({"ids": ids, "alteration": "forget"}).to_string();
+    client.fails("POST /v1/actions?agent=bot", &both, 400);
+    assert_eq!((shop.listed().len(), concerns(&shop).len()), (2, 0));
     let rule = json!({"ids": [ids[1]], "alteration": {"tag": ["old"]}}).to_string();
     client.fails("POST /v1/actions?agent=bot", &rule, 409);
     assert_eq!(concerns(&shop), ["proposal"]);

@@ -61,6 +61,10 @@ impl Memories<'_> {
                     Err(Error::NotCurrent { .. } | Error::Replaced { .. }) => {
                         effects.push(Effect::new(EffectKind::Skipped, memory.id, None));
                     }
+                    // A proposal is kept though it is an error, and would keep the rest with it.
+                    Err(Error::AwaitsReview { .. }) if ids.len() > 1 => {
+                        return Err(Error::UserOnly);
+                    }
                     done => done?,
                 }
             }
