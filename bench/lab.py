@@ -178,7 +178,7 @@ class Home:
 
 
 class Lab:
-    """Hands out homes. One with an ingested corpus is shared by the sections that only read it."""
+    """Hands out homes. One with an ingested corpus is shared among sections."""
 
     def __init__(self, cache: Cache, scratch: Path) -> None:
         self.cache, self.scratch = cache, scratch

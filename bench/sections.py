@@ -130,11 +130,10 @@ def models(lab: Lab) -> Iterator[Row]:
 
 
 def large(lab: Lab) -> Iterator[Row]:
-    for label, with_models in (("", False), (", with models", True)):
-        home, run = lab.ingested(LARGE, with_models)
-        yield Row(f"First ingest, CPU{label}", duration(run.cpu))
-        yield sized(f"Peak memory{label}", run.peak, 400)
-        yield from searches(home, label, 0.15)
+    home, run = lab.ingested(LARGE, models=True)
+    yield Row("First ingest", f"{duration(run.wall)}, {duration(run.cpu)} of CPU")
+    yield sized("Peak memory", run.peak, 400)
+    yield from searches(home, "", 0.15)
 
 
 def stats(lab: Lab) -> Iterator[Row]:
@@ -303,16 +302,14 @@ def idle_server(home: Home) -> int:
 
 
 def dashboard(lab: Lab) -> Iterator[Row]:
-    home = Home(lab, lab.cache.large_corpus())
+    home, _ = lab.ingested(LARGE, models=True)
     load_memories(home, 10_000)
     for name, first, usual in page_times(home):
         yield replace(timed(name, usual, 0.200), beside=f"the first time {duration(first)}")
 
 
 def crowd(lab: Lab) -> Iterator[Row]:
-    """A home of its own, since this one is written to."""
-    home, seconds = Home(lab, lab.cache.large_corpus(), models=True), 30
-    home.keepwell("ingest")
+    (home, _), seconds = lab.ingested(LARGE, models=True), 30
     tally, lost = load(home, 32, seconds, phrases(3))
     for name, times in (("Searches", sorted(tally.searches)), ("Saves", sorted(tally.saves))):
         if not times:
@@ -379,7 +376,7 @@ def sync(lab: Lab) -> Iterator[Row]:
 
 
 def blame(lab: Lab, megabytes: int = LARGE) -> Iterator[Row]:
-    home, _ = lab.ingested(megabytes)
+    home, _ = lab.ingested(megabytes, models=True)
     it = blamed.build(home)
     lines = random.Random(0).choices(it.lines, k=RUNS)
     runs = [home.keepwell("blame", f"{it.file}:{n}", "--json", cwd=it.checkout) for n in lines]
@@ -443,6 +440,8 @@ class Section:
     needs: list[Callable[[Cache], object]]
 
 
+OF_LARGE: list[Callable[[Cache], object]] = [Cache.large_corpus, Cache.fetch_models]
+
 SECTIONS = {
     "ingest": Section("Ingest of 300 MB", ingest, [Cache.corpus, Cache.agentsview]),
     "search": Section("Keyword search of 300 MB", search, [Cache.corpus]),
@@ -461,13 +460,12 @@ SECTIONS = {
     "hooks": Section(
         "Hooks and MCP: 300 MB, 10,000 memories, models", hooks, [Cache.corpus, Cache.fetch_models]
     ),
-    "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, [Cache.large_corpus]),
-    "blame": Section("Blame: 3 GB", blame, [Cache.large_corpus]),
-    "server": Section(
-        "32 clients for 30 s: 3 GB, models", crowd, [Cache.large_corpus, Cache.fetch_models]
-    ),
+    # These four share a home, and the later ones add to it.
+    "large": Section("3 GB, with models", large, OF_LARGE),
+    "blame": Section("Blame: 3 GB", blame, OF_LARGE),
+    "dashboard": Section("Pages: 3 GB, 10,000 memories", dashboard, OF_LARGE),
+    "server": Section("32 clients for 30 s: 3 GB", crowd, OF_LARGE),
     "sync": Section("Sync of 300 MB and 100,000 memories", sync, [Cache.corpus, install_servers]),
     "sync-turn": Section("Sync of one turn, through a SQLite file", sync_turn, []),
     "folder": Section("300 MB through a folder", folder, [Cache.corpus]),
-    "large": Section("3 GB", large, [Cache.large_corpus, Cache.fetch_models]),
 }
