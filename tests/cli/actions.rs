@@ -146,6 +146,7 @@ fn what_is_not_useful_is_kept_from_hooks_in_that_project_alone() {
     let text = "Stripe webhooks need an idempotency key";
     shop.save_all([Draft { scope: "global".parse().ok(), ..Draft::saying(text) }]);
     let id = shop.json(&["memory", "list"])["results"][0]["id"].take();
+    shop.save(&["Orders are immutable"]);
     let told = |session: &str| {
         let prompt = "Why do Stripe webhooks need an idempotency key?";
         shop.told("prompt", json!({"session_id": session, "prompt": prompt})).contains(text)

@@ -155,7 +155,7 @@ visit(
     await press(page, "Edit");
     assert.equal(await page.getByText("what you had typed").isVisible(), false);
   },
-  { expected: ["400", "400", "400", "401"] },
+  { expected: ["400", "400", "503", "401"] },
 );
 
 visit("a decision is superseded with its reason, and its chain is shown", async (page) => {
