@@ -274,7 +274,7 @@ visit("last month is a click away, and its table sorts and downloads", async (pa
   const month = monthsAgo(1, 1).toISOString().slice(0, 7);
   await assertTiles(page, stats("--since", month, "--until", month));
   await page.getByText("+233% from $0.58 in the period before").waitFor();
-  assert.equal(await page.getByLabel("From").inputValue(), `${month}-01`);
+  assert.equal(await page.locator("[name=since]").inputValue(), `${month}-01`);
 
   await press(page, "Cost");
   assert.deepEqual(await texts(page, "#breakdown tbody th"), ["cart", "main"]);
@@ -289,7 +289,7 @@ visit("last month is a click away, and its table sorts and downloads", async (pa
   const row = `"'=HYPERLINK(""old-0""), café",claude-code:old,360000,80000,160000,0,0.36,1.94,0`;
   assert.equal(file.toString(), `\ufeff${headings}\n${row}\n`);
 
-  await page.getByLabel("From").fill(monthsAgo(2, 1).toISOString().slice(0, 10));
+  await page.locator("[name=since]").fill(monthsAgo(2, 1).toISOString().slice(0, 10));
   await page.locator(".tile strong", { hasText: "$2.52" }).waitFor();
 });
 
