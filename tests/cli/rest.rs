@@ -229,14 +229,14 @@ fn a_key_is_shown_once_and_kept_nowhere() {
 }
 
 #[test]
-fn a_taken_port_and_a_broken_database_are_named() {
+fn a_taken_port_is_named_and_a_broken_database_is_not() {
     let (sandbox, server, client) = shop();
     let port = server.url.rsplit(':').next().unwrap();
     let error = sandbox.error(&["serve", "--port", port]);
     assert!(error.contains(port) && error.contains("--port"), "{error}");
     sandbox.write(".keepwell/hosted.db", "This is no database any more. ".repeat(100));
     client.fails("GET /v1/status", "", 503);
-    assert!(client.fails("GET /ready", "", 503).contains("not Keepwell's"));
+    assert_eq!(client.fails("GET /ready", "", 503), "the server is not ready");
     client.get("/health");
 }
 
