@@ -45,7 +45,7 @@ impl<'a> Days<'a> {
                     @let (x, y) = (31 + at / 7 * PITCH, 20 + at % 7 * PITCH);
                     @if at % 7 == 0 && day.day() <= 7 && at / 7 < 52 { text x=(x) y="11" { (day.strftime("%b")) } }
                     @if let Some(group) = self.0.get(&day) {
-                        a href=(sessions.clone().with("since", day).with("until", day)) tabindex="-1" aria-label=(day.strftime("Sessions of %-d %b %Y")) {
+                        a href=(sessions.clone().with("since", day).with("until", day)) tabindex="-1" {
                             rect class={ "heat" ((group.sessions * 4).div_ceil(busiest)) } x=(x) y=(y) width="14" height="14" rx="3" {
                                 title { (day.strftime("%a %-d %b %Y: ")) (count(group.sessions, "session")) ", " (group.spend.price_tag()) }
                             }
@@ -96,8 +96,7 @@ impl<'a> Days<'a> {
                     @for (at, stack) in stacks.iter().enumerate() {
                         @let middle = (at as f64 + 0.5) * slot;
                         @if stack.iter().any(|cost| *cost > 0.0) {
-                            a href=(sessions(date(at), last.min(date(at + 1).saturating_sub(1.day())))) tabindex="-1"
-                                aria-label=(date(at).strftime("Sessions from %-d %b %Y")) {
+                            a href=(sessions(date(at), last.min(date(at + 1).saturating_sub(1.day())))) tabindex="-1" {
                                 @for (colour, &cost) in stack.iter().enumerate().filter(|it| *it.1 > 0.0) {
                                     @let reach = stack[..=colour].iter().sum::<f64>() / top;
                                     rect class={ "colour" (colour) } x=(share(middle - width / 2.0)) width=(share(width))
