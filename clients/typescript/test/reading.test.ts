@@ -169,7 +169,9 @@ visit("j and k go on from where the reader is", async (page) => {
   assert.equal(await after("j"), "t601");
   await page.locator("#t560").evaluate((turn) => turn.scrollIntoView());
   assert.equal(await after("k"), "t559");
-  await press(page, "Prompts and answers");
+  // Playwright's own click would first scroll the page.
+  const { x, y } = (await page.getByText("Prompts and answers").boundingBox()) ?? assert.fail();
+  await follow(page, () => page.mouse.click(x + 5, y + 5));
   assert.match(page.url(), /from=55[89]/);
 });
 
