@@ -6,7 +6,9 @@ use anstyle::Style;
 use anyhow::Result;
 use keepwell_core::model::text::one_line;
 use keepwell_core::model::{Kind, Origin, ProjectId, Role};
-use keepwell_core::{Hit, Item, Keepwell, Layer, Query, Score, SearchResults, Snippet};
+use keepwell_core::{
+    Hit, Item, Keepwell, Layer, Query, Score, SearchResults, SessionFilter, Snippet,
+};
 
 use super::{picking, show};
 use crate::context::Context;
@@ -142,7 +144,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         footer(out, &found, &query)?;
         if !args.remote && found.results.iter().all(|hit| hit.weak) {
-            super::sync::left_out(out, &keepwell, &query.filter)?;
+            let searched = SessionFilter { shared: true, ..query.filter.clone() };
+            super::sync::left_out(out, &keepwell, &searched)?;
         }
         Ok(())
     })
