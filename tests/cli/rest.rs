@@ -280,7 +280,7 @@ fn mcp_serves_the_project_and_the_profiles_in_its_url() {
             .map(|it| it["name"].to_string())
             .collect()
     };
-    assert_eq!(tools("/mcp").len(), 6);
+    assert_eq!(tools("/mcp").len(), 7);
     assert!(tools("/mcp?profile=archive,admin").contains("\"sql\""));
     let recall = |path| client.tool(path, "recall", json!({"query": "idempotency"}));
     assert!(recall("/mcp?project=shop").contains("claude-code:s1#4"));

@@ -25,7 +25,7 @@ for (const [name, transport] of Object.entries(transports)) {
     context.after(() => client.close());
     assert.equal(client.getServerVersion()?.name, "keepwell");
     const tools = (await client.listTools()).tools.map((tool) => tool.name).sort();
-    assert.deepEqual(tools, ["context", "forget", "read", "recall", "remember", "task"]);
+    assert.deepEqual(tools, ["blame", "context", "forget", "read", "recall", "remember", "task"]);
 
     const text = `The word for today is ${name}berry`;
     await client.callTool({ name: "remember", arguments: { text, scope: "global" } });
