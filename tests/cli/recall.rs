@@ -48,7 +48,7 @@ fn measure(set: &str) -> (f64, f64) {
     }
     let share = |outcomes: &[(&str, bool)]| {
         let wrong: Vec<_> = outcomes.iter().filter(|it| !it.1).map(|it| it.0).collect();
-        #[expect(clippy::print_stdout, reason = "the figures in docs/clients.md come from here")]
+        #[expect(clippy::print_stdout, reason = "the figures in docs/findings.md come from here")]
         {
             println!("{} of {}; wrong: {wrong:#?}", outcomes.len() - wrong.len(), outcomes.len());
         }
