@@ -219,7 +219,7 @@ fn doctor_calls_what_is_wired_and_knows_what_a_client_will_not_run() {
     printed(&sandbox, &["clients", "install", "claude", "--yes"]);
     let doctor = || printed(&sandbox, &["doctor"]);
     let said = doctor();
-    assert!(said.contains("its hook answered") && said.contains("listed 6 tools"), "{said}");
+    assert!(said.contains("its hook answered") && said.contains("listed 7 tools"), "{said}");
     assert!(!sandbox.home.join(".keepwell/worker.lock").exists(), "a probe starts no work");
 
     let wired = settings(&sandbox);
