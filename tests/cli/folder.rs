@@ -1,7 +1,7 @@
 //! One person's machines, with a folder carried between them.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use keepwell_core::remotes::carrier::{Carrier, decrypted, files_in};
 use serde_json::Value;
@@ -35,6 +35,45 @@ fn settle(carrier: &mut Carrier, machines: &[&Sandbox]) {
         sync(&[machine]);
     }
     carrier.settle();
+}
+
+/// Syncs, and gives the largest file that this made.
+fn push(machine: &Sandbox) -> PathBuf {
+    let before = files_in(&copy(machine));
+    sync(&[machine]);
+    let new = files_in(&copy(machine)).into_iter().filter(|file| !before.contains(file));
+    new.max_by_key(|file| file.metadata().unwrap().len()).unwrap()
+}
+
+fn name(pack: &Path) -> &str {
+    pack.file_stem().unwrap().to_str().unwrap()
+}
+
+/// Runs `then` while iCloud has put a placeholder in the place of a pack.
+fn evicted(pack: &Path, then: impl FnOnce()) {
+    let whole = fs::read(pack).unwrap();
+    let placeholder = pack.with_file_name(format!(".{}.age.icloud", name(pack)));
+    fs::remove_file(pack).unwrap();
+    fs::write(&placeholder, "").unwrap();
+    then();
+    fs::remove_file(placeholder).unwrap();
+    fs::write(pack, whole).unwrap();
+}
+
+/// A machine that has only the conversation of the session `one`, and the pack with the rest.
+fn heir() -> (Sandbox, PathBuf) {
+    let (lost, heir) = (machine("ana"), machine("ana"));
+    let key = start(&lost);
+    session(&lost, "one", "why does the heron retry twice");
+    let pack = copy(&heir).join(push(&lost).strip_prefix(copy(&lost)).unwrap());
+    carrier(&[&lost, &heir]).settle();
+    join(&heir, &key);
+    sync(&[&heir]);
+    (heir, pack)
+}
+
+fn skipped(machine: &Sandbox, args: &[&str]) -> String {
+    machine.json(args)["skipped"].to_string()
 }
 
 #[test]
@@ -175,6 +214,19 @@ fn two_machines_that_start_one_folder_are_told_and_lose_nothing() {
     settle(&mut carrier, &[desktop, laptop]);
     assert_eq!(notes(desktop), ["the kiln is fired on Fridays"]);
     assert_eq!(laptop.turns("one"), desktop.turns("one"));
+}
+
+#[test]
+fn a_placeholder_that_is_needed_is_named() {
+    let (desktop, pack) = heir();
+    evicted(&pack, || {
+        assert_eq!(skipped(&desktop, &["sync"]), "[]");
+        let archive = skipped(&desktop, &["sync", "--archive"]);
+        for said in [archive, desktop.error(&["resume", "one"])] {
+            assert!(said.contains("not downloaded") && said.contains(name(&pack)), "{said}");
+        }
+    });
+    assert_eq!(desktop.json(&["sync", "--archive"])["fetched"], 1);
 }
 
 #[test]

@@ -51,6 +51,11 @@ pub trait Remote: Send {
         tables.iter().try_for_each(|table| self.erase(*table, filter))
     }
 
+    /// Names what it has, but could not give to the reads since the last greeting.
+    fn left_out(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Ends a sync with whatever upkeep is due, and names what had to be left for a later one.
     fn finish(&mut self) -> Result<Vec<String>> {
         Ok(Vec::new())

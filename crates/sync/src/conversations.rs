@@ -15,7 +15,7 @@ use keepwell_remotes::{Filter, Table, Test};
 use keepwell_store::{Conversation, Extent, Frontier, Holding, Session};
 use keepwell_workspace::Stage;
 
-use crate::fetch::copy_of;
+use crate::fetch::{copy_of, waiting_for};
 use crate::link::{Link, TURNS_AT_ONCE, body_prefix, runs};
 use crate::{Error, Result, Syncer, circumstances, shapes};
 
@@ -37,21 +37,25 @@ impl Syncer<'_> {
             return self.fetch_bodies(slice::from_ref(session));
         }
         let turns = turns.start..turns.end.min(session.turns.saturating_add(1));
-        let missing = self.store.messages(self.access).missing(session.num, turns)?;
+        let still_missing = || self.store.messages(self.access).missing(session.num, turns.clone());
+        let missing = still_missing()?;
         if missing.is_empty() {
             return Ok(());
         } else if self.workspace.admission().excludes_any() {
             // Only the rest of the session tells whether an output is of an excluded file.
             return self.fetch_bodies(slice::from_ref(session));
         }
-        let fetched: Result<()> = self.connected(|remote, name| {
+        let left_out: Result<Vec<String>> = self.connected(|remote, name| {
             let mut link = Link::open(self.workspace, remote, name, &|_| {})?;
-            link.fetch_conversations_of(slice::from_ref(&session.id), &missing)
+            link.fetch_conversations_of(slice::from_ref(&session.id), &missing)?;
+            Ok(link.remote.left_out())
         });
-        fetched.map_err(|why| Error::NotFetched {
-            first: session.id.to_string(),
-            why: why.to_string(),
-        })
+        let why = match left_out {
+            Ok(left_out) if left_out.is_empty() || still_missing()?.is_empty() => return Ok(()),
+            Ok(left_out) => waiting_for(&left_out),
+            Err(why) => why.to_string(),
+        };
+        Err(Error::NotFetched { first: session.id.to_string(), why })
     }
 }
 

@@ -48,10 +48,13 @@ impl Syncer<'_> {
         };
         let from = |remote: &mut dyn remotes::Remote, name: &str| {
             let mut link = Link::open(self.workspace, remote, name, &|_| {})?;
-            link.fetch(&ids).map(|()| link.report.fetched)
+            link.fetch(&ids).map(|()| (link.report.fetched, link.remote.left_out()))
         };
         match self.connected(from).map_err(|error| unfetched(&error))? {
-            0 => Err(unfetched(&"the remote in use does not have it")),
+            (fetched, left_out) if fetched < ids.len() && !left_out.is_empty() => {
+                Err(unfetched(&waiting_for(&left_out)))
+            }
+            (0, _) => Err(unfetched(&"the remote in use does not have it")),
             _ => Ok(()),
         }
     }
@@ -173,6 +176,11 @@ impl Link<'_> {
         self.report.fetched += usize::from(stored);
         Ok(self.ledger.note_fetched(&line, stored)?)
     }
+}
+
+/// Why something was not fetched, given what the remote has left out.
+pub(crate) fn waiting_for(left_out: &[String]) -> String {
+    format!("it waits for {}", left_out.join(", or for "))
 }
 
 pub(crate) fn copy_of<'a>(

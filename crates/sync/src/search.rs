@@ -48,7 +48,7 @@ impl Syncer<'_> {
         if layer != Some(Layer::Memories) {
             link.gather_turns(self.workspace, query, &words)?;
         }
-        let skipped = link.report.skipped;
+        let skipped = [link.report.skipped, link.remote.left_out()].concat();
 
         Ok(Candidates { workspace: scratch, skipped, _folder: folder })
     }

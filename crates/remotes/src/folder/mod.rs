@@ -276,6 +276,10 @@ impl Remote for Folder {
         Ok(groups.into_values().map(|(total, _)| total).collect())
     }
 
+    fn left_out(&self) -> Vec<String> {
+        self.packs.left_out()
+    }
+
     fn finish(&mut self) -> Result<Vec<String>> {
         self.flushed()?.tidy()
     }

@@ -1,8 +1,8 @@
 //! The packs of a folder as tables: finding rows, adding them and erasing them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::mem;
 use std::sync::Arc;
+use std::{mem, slice};
 
 use rayon::prelude::*;
 
@@ -17,11 +17,16 @@ use crate::{Filter, Result, Row, Table};
 /// How many bytes of rows may wait to be written.
 const MAX_STAGED_BYTES: usize = 64 << 20;
 
+/// How many packs a message names.
+const MAX_NAMED: usize = 5;
+
 pub(super) struct Packs {
     pub(super) reader: Reader,
     pub(super) view: View,
     /// The names of those that have not arrived whole.
     pub(super) unread: BTreeSet<String>,
+    /// The names of the placeholders that a read has needed.
+    pub(super) missed: BTreeSet<String>,
     /// What is still to be written, by session.
     staged: BTreeMap<Option<String>, Vec<Change>>,
     staged_bytes: usize,
@@ -34,8 +39,8 @@ pub(super) fn is_of_sessions(table: Table) -> bool {
 impl Packs {
     /// None of them, until they are loaded.
     pub(super) fn new(directory: Directory) -> Self {
-        let (view, unread, staged, staged_bytes) = Default::default();
-        Self { reader: Reader::new(directory), view, unread, staged, staged_bytes }
+        let (view, unread, missed, staged, staged_bytes) = Default::default();
+        Self { reader: Reader::new(directory), view, unread, missed, staged, staged_bytes }
     }
 
     pub(super) fn directory(&self) -> &Directory {
@@ -45,7 +50,26 @@ impl Packs {
     pub(super) fn load(&mut self) -> Result<()> {
         let (packs, unread) = self.directory().load()?;
         (self.view, self.unread) = (View::of(packs.into_iter().map(Arc::new).collect()), unread);
+        self.missed.clear();
         Ok(())
+    }
+
+    /// Names the packs that reads have had to do without.
+    pub(super) fn left_out(&self) -> Vec<String> {
+        let cut = self.named(&self.unread).map(|it| format!("what has not arrived whole: {it}"));
+        let missed = self.named(&self.missed).map(|it| format!("what is not downloaded: {it}"));
+        cut.into_iter().chain(missed).collect()
+    }
+
+    /// Some packs and where they are, for a message. Nothing if there are none.
+    pub(super) fn named<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Option<String> {
+        let mut names = names.into_iter().map(String::as_str);
+        let first = Vec::from_iter(names.by_ref().take(MAX_NAMED)).join(", ");
+        let more = match names.count() {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        (!first.is_empty()).then(|| format!("{first}{more} in {}", self.directory().path.display()))
     }
 
     /// Visits the rows that pass a filter. `visit` can read them only if `reads` is set.
@@ -64,12 +88,21 @@ impl Packs {
         if is_of_sessions(table) {
             let named = self.view.sessions.iter().filter(|(it, _)| query.allows("session", it));
             groups = named.map(|(_, history)| &history.chain).collect();
-            groups.retain(|chain| !reads || chain.iter().all(Stored::is_here));
         }
         for segments in groups {
             for found in self.reader.latest(segments, table, |id| query.allows("id", id))? {
-                if (!reads || found.stored.is_here()) && self.reader.passes(&found, &query)? {
-                    visit(&mut self.reader, &found)?;
+                let needed = match (reads, &found.stored.session) {
+                    (false, _) => &[][..],
+                    (true, Some(_)) => &segments[..],
+                    (true, None) => slice::from_ref(&found.stored),
+                };
+                if needed.iter().all(Stored::is_here) {
+                    if self.reader.passes(&found, &query)? {
+                        visit(&mut self.reader, &found)?;
+                    }
+                } else if query.passes_key(found.key(), found.stored.session.as_deref()) {
+                    let absent = needed.iter().filter(|stored| !stored.is_here());
+                    self.missed.extend(absent.map(|stored| stored.pack.name.clone()));
                 }
             }
         }

@@ -68,11 +68,7 @@ impl Packs {
             self.merge()?;
         }
 
-        let (path, mut notes) = (self.directory().path.display(), Vec::new());
-        if let Some(first) = self.unread.first() {
-            let count = self.unread.len();
-            notes.push(format!("what has not arrived whole in {path} ({count}, first {first})"));
-        }
+        let (path, mut notes) = (self.directory().path.display(), self.left_out());
         notes.extend(stuck.map(|name| {
             format!("erasing purged text from {name} in {path}, which is not downloaded")
         }));
