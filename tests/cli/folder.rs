@@ -230,6 +230,27 @@ fn a_placeholder_that_is_needed_is_named() {
 }
 
 #[test]
+fn a_change_of_key_loses_nothing_that_is_only_in_the_folder() {
+    let ((desktop, pack), laptop) = (heir(), machine("ana"));
+    let (old, key) = (desktop.json(&["remote", "key"]), start(&laptop));
+    desktop.run(&["use", "--memories-only", "--yes"]);
+    let mut carrier = carrier(&[&laptop, &desktop]);
+    carrier.settle();
+    evicted(&pack, || {
+        let before = files_in(&copy(&desktop));
+        let said = desktop.error(&["use", "--key", &key, "--yes"]);
+        assert!(said.contains(name(&pack)), "{said}");
+        assert_eq!(files_in(&copy(&desktop)), before);
+        assert_eq!(desktop.json(&["remote", "key"]), old);
+    });
+    desktop.run(&["use", "--key", &key, "--yes"]);
+    assert!(!pack.parent().unwrap().exists());
+    carrier.settle();
+    laptop.run(&["sync", "--archive"]);
+    assert!(laptop.turns("one").concat().contains("heron"));
+}
+
+#[test]
 fn a_cloned_home_and_its_original_both_go_on_writing() {
     let homes = [machine("ana"), machine("ana")];
     let all @ [laptop, clone] = homes.each_ref();

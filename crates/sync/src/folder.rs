@@ -1,9 +1,8 @@
 //! The key of a folder: making it, showing it, and coming to one where two were made.
 
-use keepwell_remotes as remotes;
 use keepwell_remotes::{RemoteUrl, folder};
 
-use crate::{Error, Result, SavedRemotes, SyncOptions, Syncer};
+use crate::{Error, Result, SavedRemotes, Syncer};
 
 impl Syncer<'_> {
     /// Whether `url` is a folder that another machine has started, and whose key is not known here.
@@ -46,8 +45,8 @@ impl Syncer<'_> {
 
     /// Saves the key in a folder's `url`, before anything is written that only it can open.
     ///
-    /// What the folder has under the key that was saved before is fetched whole, to be sent again,
-    /// and then deleted. No purge would reach it any more.
+    /// What the folder has under the key that was saved before is moved under this one. No purge
+    /// would reach it where it is.
     pub(crate) fn take_key(&self, url: &RemoteUrl) -> Result<()> {
         if url.folder().is_none() || url.password().is_none() {
             return Ok(());
@@ -56,16 +55,9 @@ impl Syncer<'_> {
         // Giving the key again is the way past a keychain that has lost it.
         let old =
             saved.saved_password(url).ok().flatten().filter(|it| Some(&**it) != url.password());
-        if let Some(old) = old.map(|key| url.with_password(Some(&key)))
-            && folder::exists(&old)?
-        {
-            let (mut remote, limits) = (self.connect(&old)?, saved.limits(url)?);
-            let options = SyncOptions { limits, archive: true, ..SyncOptions::default() };
-            self.sync_with(&mut *remote, &url.to_string(), &options, &|_| {})?;
-            if let Some(left) = remote.finish()?.first() {
-                return Err(remotes::Error::Unreachable(format!("wait for {left}")).into());
-            }
-            folder::delete(&old, &self.connect_options())?;
+        let _alone = self.lock_sync(&|_| {})?;
+        if let Some(old) = old {
+            folder::change_key(&url.with_password(Some(&old)), url, &self.connect_options())?;
         }
         saved.save_password(url)
     }

@@ -51,14 +51,15 @@ pub fn under_other_keys(url: &RemoteUrl) -> Result<Vec<PathBuf>> {
     Ok(other_subfolders(Path::new(url.folder().unwrap_or_default()), own.as_ref()))
 }
 
-/// Whether the folder at `url` has anything under the URL's key.
-pub fn exists(url: &RemoteUrl) -> Result<bool> {
-    Ok(directory(url, &ConnectOptions::default())?.path.exists())
-}
-
-/// Deletes all that the folder at `url` has under the URL's key.
-pub fn delete(url: &RemoteUrl, options: &ConnectOptions) -> Result<()> {
-    directory(url, options)?.delete_all()
+/// Moves all that a folder has under the key of `old` to that of `new`.
+///
+/// While a pack is not here whole, this fails and moves nothing.
+pub fn change_key(old: &RemoteUrl, new: &RemoteUrl, options: &ConnectOptions) -> Result<()> {
+    let (old, new) = (directory(old, options)?, directory(new, options)?);
+    if old.path == new.path || !old.path.exists() {
+        return Ok(());
+    }
+    Packs::new(old).move_to(&new)
 }
 
 /// A folder of packs that are not encrypted, for one that stays in a private home.

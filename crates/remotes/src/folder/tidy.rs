@@ -7,11 +7,12 @@ use std::collections::{BTreeSet, HashMap};
 use std::mem;
 use std::sync::Arc;
 
-use super::pack::{Erased, Pack, Stored};
+use super::directory::{Directory, failure};
+use super::pack::{Erased, Index, Pack, Stored};
 use super::packs::{Packs, is_of_sessions};
 use super::reader::{Found, latest_places};
 use super::segment::Segment;
-use crate::{Result, Table};
+use crate::{Error, Result, Table};
 
 /// A pack in which fewer bytes count is small.
 const SMALL_BYTES: usize = 1 << 20;
@@ -73,6 +74,37 @@ impl Packs {
             format!("erasing purged text from {name} in {path}, which is not downloaded")
         }));
         Ok(notes)
+    }
+
+    /// Writes every pack into another directory, and only then deletes this one.
+    ///
+    /// There they count as if their machines had been writing to it all along.
+    pub(super) fn move_to(&mut self, to: &Directory) -> Result<()> {
+        let mut moved = BTreeSet::new();
+        // The carrier may bring more meanwhile.
+        loop {
+            self.load()?;
+            self.sweep()?;
+            let absent = self.view.packs.iter().filter(|pack| pack.file.is_none());
+            if let Some(names) = self.named(absent.map(|pack| &pack.name).chain(&self.unread)) {
+                return Err(Error::Unreachable(format!(
+                    "the key stays as it is until these are downloaded whole: {names}; \
+                     delete any that is lost for good"
+                )));
+            }
+            let new = self.view.packs.iter().filter(|pack| moved.insert(pack.name.clone()));
+            let new = Vec::from_iter(new);
+            if new.is_empty() {
+                return self.directory().delete_all();
+            }
+            to.create()?;
+            for pack in new {
+                let segments = Stored::all_in(pack).map(|stored| self.reader.copy(&stored));
+                let segments = segments.collect::<Result<Vec<_>>>()?;
+                let index = Index::new(pack.index.stamp, &pack.index.erased, &segments);
+                to.write(index.map_err(failure(&to.path))?, &segments)?;
+            }
+        }
     }
 
     /// Replaces every pack that holds something erased.
