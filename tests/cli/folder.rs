@@ -251,6 +251,24 @@ fn a_change_of_key_loses_nothing_that_is_only_in_the_folder() {
 }
 
 #[test]
+fn a_purge_takes_what_an_interrupted_push_left() {
+    let laptop = machine("ana");
+    start(&laptop);
+    let partial = files_in(&copy(&laptop))[0].with_file_name(format!("{:032}.partial", 0));
+    let memory = save(&laptop, &["the quokka vault opens at nine"]);
+    fs::write(&partial, "quokka").unwrap();
+    laptop.run(&["purge", &memory, "--yes"]);
+    sync(&[&laptop]);
+    assert!(!partial.exists());
+
+    session(&laptop, "merger", "the zebrafish merger");
+    fs::write(&partial, "zebrafish").unwrap();
+    laptop.run(&["purge", "merger", "--yes"]);
+    sync(&[&laptop]);
+    assert!(!partial.exists());
+}
+
+#[test]
 fn a_cloned_home_and_its_original_both_go_on_writing() {
     let homes = [machine("ana"), machine("ana")];
     let all @ [laptop, clone] = homes.each_ref();

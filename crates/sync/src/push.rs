@@ -10,7 +10,7 @@ use keepwell_search::Models;
 use keepwell_store::{Line, Unsent};
 use keepwell_workspace::{Hosts, Projects, Stage};
 
-use crate::link::{Link, PAGE, about};
+use crate::link::{Link, PAGE, about, row_id};
 use crate::{Result, shapes};
 
 impl Link<'_> {
@@ -58,6 +58,15 @@ impl Link<'_> {
             self.erase_sessions(sessions)?;
         }
         strike(Table::Sessions, &headers)?;
+        // Nor does the ledger know of a revision whose push was cut off, or whose file was.
+        let others = new.iter().map(|line| &*line.subject);
+        let others = Vec::from_iter(others.filter(|id| id.parse::<SessionId>().is_err()));
+        for ids in others.chunks(PAGE) {
+            let rows = ids.iter().map(|id| row_id(&self.me.person, id));
+            self.remote.erase(Table::Revisions, &self.me.own().any("id", rows))?;
+            let of_records = self.me.own().any("record", ids.iter().copied());
+            self.remote.erase(Table::Revisions, &of_records)?;
+        }
         let mark = |line| ledger.mark_sent(Table::Tombstones.as_str(), line, 0);
         Ok(store.write(|| new.iter().try_for_each(mark))?)
     }

@@ -234,7 +234,10 @@ impl Remote for Folder {
 
     fn erase_all(&mut self, tables: &[Table], filter: &Filter) -> Result<()> {
         let packs = self.flushed()?;
-        if packs.erase(tables, filter)? { packs.sweep_all() } else { Ok(()) }
+        if packs.erase(tables, filter)? {
+            packs.sweep()?;
+        }
+        packs.directory().delete_partial()
     }
 
     /// There is no index, so this reads every row.

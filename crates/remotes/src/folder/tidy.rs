@@ -36,7 +36,7 @@ const MAX_LINKS: usize = 256;
 const MAX_FOLDED_BYTES: usize = 16 << 20;
 
 /// What still counts of one pack.
-struct Survey {
+pub(super) struct Survey {
     pack: Arc<Pack>,
     sessions: Vec<Stored>,
     records: Vec<Found>,
@@ -107,14 +107,8 @@ impl Packs {
         }
     }
 
-    /// Replaces every pack that holds something erased.
-    pub(super) fn sweep_all(&mut self) -> Result<()> {
-        self.sweep()?;
-        self.directory().delete_partial()
-    }
-
-    /// The same for those that are whole, and surveys what is left.
-    fn sweep(&mut self) -> Result<Vec<Survey>> {
+    /// Replaces every pack that holds something erased, and surveys what is left.
+    pub(super) fn sweep(&mut self) -> Result<Vec<Survey>> {
         let present = self.view.packs.iter().map(|pack| &pack.name).chain(&self.unread);
         self.delete(present.filter(|it| self.view.erased.packs.contains(*it)).cloned().collect())?;
         let surveys = self.survey()?;
