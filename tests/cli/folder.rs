@@ -269,6 +269,41 @@ fn a_purge_takes_what_an_interrupted_push_left() {
 }
 
 #[test]
+fn a_purge_takes_a_pack_that_is_cut_short_or_says_that_it_may_not_have() {
+    let laptop = machine("ana");
+    start(&laptop);
+    let cut_short = |pack: PathBuf| {
+        let whole = fs::read(&pack).unwrap();
+        fs::write(&pack, &whole[..whole.len() - 10]).unwrap();
+        pack
+    };
+    let purge = |id: &str, pack: PathBuf| {
+        laptop.run(&["purge", id, "--yes"]);
+        assert_eq!((&*skipped(&laptop, &["sync"]), pack.exists()), ("[]", false), "{id}");
+    };
+    save(&laptop, &["the kiln is fired on Fridays"]);
+    sync(&[&laptop]);
+    for (id, is_sent_again) in [("one", true), ("two", false)] {
+        let cut = || {
+            let pack = cut_short(push(&laptop));
+            assert!(!is_sent_again || skipped(&laptop, &["sync"]).contains(name(&pack)));
+            pack
+        };
+        session(&laptop, id, "the zebrafish merger");
+        purge(id, cut());
+        purge(&save(&laptop, &[&format!("the quokka vault has {id} doors")]), cut());
+    }
+
+    let memory = save(&laptop, &["the osprey nests on the mast"]);
+    let stranger = push(&laptop).with_file_name(format!("{:032}.age", 0));
+    fs::write(&stranger, "age-encryption.org/v1").unwrap();
+    laptop.run(&["purge", &memory, "--yes"]);
+    let said = skipped(&laptop, &["sync"]);
+    assert!(said.contains("may not have reached") && said.contains(name(&stranger)), "{said}");
+    assert!(stranger.exists());
+}
+
+#[test]
 fn a_cloned_home_and_its_original_both_go_on_writing() {
     let homes = [machine("ana"), machine("ana")];
     let all @ [laptop, clone] = homes.each_ref();

@@ -12,6 +12,7 @@ use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::iter;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use age::pq::Identity;
 use xxhash_rust::xxh3::xxh3_128;
@@ -35,6 +36,9 @@ const MAX_OPEN: usize = 32;
 
 trait Source: Read + Seek + Send {}
 impl<T: Read + Seek + Send> Source for T {}
+
+/// The packs that have not arrived whole, by name, with no more of each than its index.
+pub(super) type Unread = BTreeMap<String, Option<Arc<Pack>>>;
 
 /// Where packs are.
 pub(super) struct Directory {
@@ -65,19 +69,25 @@ impl Directory {
         self.cache.as_deref().is_some_and(Path::exists)
     }
 
-    /// Its packs, and the names of those that cannot be read yet.
-    pub(super) fn load(&self) -> Result<(Vec<Pack>, BTreeSet<String>)> {
+    /// Its packs, and those that cannot be read yet.
+    pub(super) fn load(&self) -> Result<(Vec<Pack>, Unread)> {
         self.open.take();
-        let (mut packs, mut unread) = (Vec::new(), BTreeSet::new());
+        let (mut packs, mut unread) = (Vec::new(), Unread::new());
         for (name, mut files) in self.files()? {
             files.retain(|file| !has_extension(file, &[PARTIAL]));
             files.sort_by_key(|file| file.as_os_str().len());
             match self.load_pack(&name, &files)? {
                 Some((file, index)) => packs.push(Pack { name, file, index }),
-                None => unread.extend((!files.is_empty()).then_some(name)),
+                None if files.is_empty() => {}
+                None => {
+                    let pack = |index| Arc::new(Pack { name: name.clone(), file: None, index });
+                    let pack = self.index_alone(&name, &files).map(pack);
+                    unread.insert(name, pack);
+                }
             }
         }
-        let present: BTreeSet<_> = packs.iter().map(|pack| OsStr::new(&pack.name)).collect();
+        let present = packs.iter().map(|pack| &pack.name).chain(unread.keys());
+        let present: BTreeSet<_> = present.map(OsStr::new).collect();
         for cached in self.cache.iter().flat_map(fs::read_dir).flatten().flatten() {
             if !present.contains(&*cached.file_name()) {
                 let _tried_again_next_time = keepwell_system::remove(&cached.path());
@@ -99,7 +109,7 @@ impl Directory {
             let _the_cause_says_more = keepwell_system::remove(&partial);
             return Err(failure(&self.path)(cause));
         }
-        self.remember(&name, &file, &index);
+        self.remember(&name, &mark(&file), &index);
         Ok(Pack { name, file: Some(file), index })
     }
 
@@ -124,7 +134,11 @@ impl Directory {
     /// Says why a pack could not be read. One that is damaged counts as new at the next sync.
     pub(super) fn unreadable(&self, pack: &Pack, cause: io::Error) -> Error {
         if matches!(cause.kind(), ErrorKind::InvalidData | ErrorKind::UnexpectedEof) {
-            self.forget(&pack.name);
+            match pack.file {
+                // Its index still tells a purge what it holds.
+                Some(_) => self.remember(&pack.name, "", &pack.index),
+                None => self.forget(&pack.name),
+            }
         }
         failure(&pack.file.clone().unwrap_or_else(|| self.path.join(&pack.name)))(cause)
     }
@@ -183,7 +197,7 @@ impl Directory {
         for file in copies {
             match self.verify(file).map_err(io::Error::downcast::<Error>) {
                 Ok(index) => {
-                    self.remember(name, file, &index);
+                    self.remember(name, &mark(file), &index);
                     return Ok(Some((Some(file.clone()), index)));
                 }
                 Err(Ok(newer)) => return Err(newer),
@@ -191,6 +205,13 @@ impl Directory {
             }
         }
         Ok(known.filter(|_| !placeholders.is_empty()))
+    }
+
+    /// The index of a pack that is not whole, if it is cached or lies before the damage.
+    fn index_alone(&self, name: &str, files: &[PathBuf]) -> Option<Index> {
+        let mut copies = files.iter().filter(|file| !has_extension(file, &PLACEHOLDERS));
+        let cached = self.remembered(name).map(|(index, _)| index);
+        cached.or_else(|| copies.find_map(|file| Index::read(&mut self.open(file).ok()?).ok()))
     }
 
     fn verify(&self, file: &Path) -> io::Result<Index> {
@@ -241,7 +262,7 @@ impl Directory {
         Some((Index::read(&mut rest).ok()?, str::from_utf8(rest).ok()?.into()))
     }
 
-    fn remember(&self, name: &str, file: &Path, index: &Index) {
+    fn remember(&self, name: &str, mark: &str, index: &Index) {
         let Some(cache) = &self.cache else { return };
         let _read_again_next_time =
             keepwell_system::private_folder().create(cache).and_then(|()| {
@@ -249,7 +270,7 @@ impl Directory {
                 let mut cached =
                     options.write(true).create(true).truncate(true).open(cache.join(name))?;
                 cached.write_all(&index.bytes)?;
-                cached.write_all(mark(file).as_bytes())
+                cached.write_all(mark.as_bytes())
             });
     }
 

@@ -104,7 +104,7 @@ fn append_exactly(from: &mut impl Read, length: u64, to: &mut Vec<u8>) -> io::Re
 /// A pack of the folder.
 pub(super) struct Pack {
     pub(super) name: String,
-    /// Nothing while the carrier has put a placeholder in its place.
+    /// Nothing while the carrier has put a placeholder in its place, or only a part.
     pub(super) file: Option<PathBuf>,
     pub(super) index: Index,
 }

@@ -6,7 +6,7 @@ use std::{mem, slice};
 
 use rayon::prelude::*;
 
-use super::directory::{Directory, failure};
+use super::directory::{Directory, Unread, failure};
 use super::pack::{Erased, Index, Stored};
 use super::query::Query;
 use super::reader::{Found, Reader};
@@ -23,8 +23,7 @@ const MAX_NAMED: usize = 5;
 pub(super) struct Packs {
     pub(super) reader: Reader,
     pub(super) view: View,
-    /// The names of those that have not arrived whole.
-    pub(super) unread: BTreeSet<String>,
+    pub(super) unread: Unread,
     /// The names of the placeholders that a read has needed.
     pub(super) missed: BTreeSet<String>,
     /// What is still to be written, by session.
@@ -54,9 +53,21 @@ impl Packs {
         Ok(())
     }
 
+    /// The segments of the packs that are not whole, as far as their indexes are known.
+    pub(super) fn cut_short(&self) -> Vec<Stored> {
+        self.unread.values().flatten().flat_map(Stored::all_in).collect()
+    }
+
+    /// Later than those that are cut short too, so that an erasure covers them.
+    pub(super) fn next_stamp(&self) -> Stamp {
+        let cut = self.unread.values().flatten().map(|pack| pack.index.stamp);
+        cut.fold(self.view.stamp(), Stamp::max).next()
+    }
+
     /// Names the packs that reads have had to do without.
     pub(super) fn left_out(&self) -> Vec<String> {
-        let cut = self.named(&self.unread).map(|it| format!("what has not arrived whole: {it}"));
+        let cut =
+            self.named(self.unread.keys()).map(|it| format!("what has not arrived whole: {it}"));
         let missed = self.named(&self.missed).map(|it| format!("what is not downloaded: {it}"));
         cut.into_iter().chain(missed).collect()
     }
@@ -145,7 +156,7 @@ impl Packs {
             return Ok(());
         }
         self.staged_bytes = 0;
-        let (stamp, view) = (self.view.stamp().next(), &self.view);
+        let (stamp, view) = (self.next_stamp(), &self.view);
         let encode = |(session, changes): (Option<String>, Vec<Change>)| match session
             .as_deref()
             .and_then(|session| view.head(session))
@@ -166,7 +177,7 @@ impl Packs {
         let (of_sessions, of_records): (Vec<_>, Vec<_>) = (queries.collect::<Result<Vec<_>>>()?)
             .into_iter()
             .partition(|query| is_of_sessions(query.table));
-        let stamp = self.view.stamp().next();
+        let stamp = self.next_stamp();
         let (mut erased, mut segments) = (Erased::default(), Vec::new());
 
         let records = self.view.records.clone();
@@ -193,7 +204,18 @@ impl Packs {
             erased.sessions.insert(session, stamp);
         }
 
-        let has_erased = !segments.is_empty() || !erased.sessions.is_empty();
+        // A pack that is cut short cannot be written anew with the rest, which is sent again.
+        let cut = self.cut_short();
+        for query in of_sessions.iter().chain(&of_records) {
+            for found in self.reader.versions(&cut, query.table, |id| query.allows("id", id))? {
+                if query.passes_key(found.key(), found.stored.session.as_deref()) {
+                    erased.packs.insert(found.stored.pack.name.clone());
+                }
+            }
+        }
+
+        let has_erased =
+            !segments.is_empty() || !erased.sessions.is_empty() || !erased.packs.is_empty();
         if has_erased {
             self.write(stamp, &erased, &segments)?;
         }

@@ -73,6 +73,15 @@ impl Packs {
         notes.extend(stuck.map(|name| {
             format!("erasing purged text from {name} in {path}, which is not downloaded")
         }));
+        if self.view.records.iter().any(|stored| stored.has(Table::Tombstones)) {
+            let unknown = self.unread.iter().filter(|(_, pack)| pack.is_none());
+            notes.extend(self.named(unknown.map(|(name, _)| name)).map(|names| {
+                format!(
+                    "what a purge may not have reached, as it cannot be read: {names}; \
+                     delete any that stays so"
+                )
+            }));
+        }
         Ok(notes)
     }
 
@@ -86,7 +95,8 @@ impl Packs {
             self.load()?;
             self.sweep()?;
             let absent = self.view.packs.iter().filter(|pack| pack.file.is_none());
-            if let Some(names) = self.named(absent.map(|pack| &pack.name).chain(&self.unread)) {
+            if let Some(names) = self.named(absent.map(|pack| &pack.name).chain(self.unread.keys()))
+            {
                 return Err(Error::Unreachable(format!(
                     "the key stays as it is until these are downloaded whole: {names}; \
                      delete any that is lost for good"
@@ -109,8 +119,10 @@ impl Packs {
 
     /// Replaces every pack that holds something erased, and surveys what is left.
     pub(super) fn sweep(&mut self) -> Result<Vec<Survey>> {
-        let present = self.view.packs.iter().map(|pack| &pack.name).chain(&self.unread);
+        let present = self.view.packs.iter().map(|pack| &pack.name).chain(self.unread.keys());
         self.delete(present.filter(|it| self.view.erased.packs.contains(*it)).cloned().collect())?;
+        let cut = self.tainted_and_cut_short()?;
+        self.delete(cut)?;
         let surveys = self.survey()?;
         if !surveys.iter().any(|it| it.is_tainted && it.pack.file.is_some()) {
             return Ok(surveys);
@@ -121,6 +133,25 @@ impl Packs {
             self.delete(names)?;
         }
         self.survey()
+    }
+
+    /// The packs that are not whole, and whose indexes tell of something erased.
+    fn tainted_and_cut_short(&mut self) -> Result<BTreeSet<String>> {
+        let cut = self.cut_short();
+        let covered = cut.iter().filter(|stored| self.view.erased.covers(stored));
+        let mut names = BTreeSet::from_iter(covered.map(|stored| stored.pack.name.clone()));
+        let is_among = |table: &&Table| cut.iter().any(|stored| stored.has(**table));
+        for &table in Table::ALL.iter().filter(|table| !is_of_sessions(**table)).filter(is_among) {
+            let mut versions = self.reader.versions(&cut, table, |_| true)?;
+            let count = versions.len();
+            versions.extend(self.reader.versions(&self.view.records, table, |_| true)?);
+            for (found, latest) in versions.iter().zip(latest_places(&versions)).take(count) {
+                if is_erased(table, found.key().hash, versions[latest].key().hash) {
+                    names.insert(found.stored.pack.name.clone());
+                }
+            }
+        }
+        Ok(names)
     }
 
     /// Packs are deleted only by the merge after the one that replaced them. A carrier that brought
@@ -147,14 +178,14 @@ impl Packs {
         for chain in Vec::from_iter(chains.filter(is_due).cloned()) {
             let rows = self.rows_of(&chain, &[])?;
             let folded = self.encode(chain[chain.len() - 1].folded(), rows)?;
-            self.write(self.view.stamp().next(), &Erased::default(), &[folded])?;
+            self.write(self.next_stamp(), &Erased::default(), &[folded])?;
         }
         Ok(())
     }
 
     /// Writes what counts of some packs as one, which also says that those `destroyed` must go.
     fn rewrite(&mut self, group: &[Survey], destroyed: &BTreeSet<String>) -> Result<()> {
-        let stamp = self.view.stamp().next();
+        let stamp = self.next_stamp();
         let sessions = group.iter().flat_map(|it| &it.sessions);
         let mut segments = sessions.map(|it| self.reader.copy(it)).collect::<Result<Vec<_>>>()?;
         let records = group.iter().flat_map(|it| &it.records);
@@ -171,7 +202,7 @@ impl Packs {
         if !names.is_empty() {
             self.directory().delete(&names)?;
             self.view = self.view.without(&names);
-            self.unread.retain(|name| !names.contains(name));
+            self.unread.retain(|name, _| !names.contains(name));
         }
         Ok(())
     }
@@ -202,10 +233,7 @@ impl Packs {
             let hashes = Vec::from_iter(versions.iter().map(|found| found.key().hash));
             for (at, found) in versions.into_iter().enumerate() {
                 let survey = &mut surveys[places[&*found.stored.pack.name]];
-                // A revision is written again only to take words out of it.
-                let is_erased = |now: Option<i64>| now.is_none() || table == Table::Revisions;
-                let (then, now) = (hashes[at], hashes[latest[at]]);
-                survey.is_tainted |= then.is_some() && then != now && is_erased(now);
+                survey.is_tainted |= is_erased(table, hashes[at], hashes[latest[at]]);
                 if latest[at] == at {
                     survey.bytes += found.stored.table_bytes(table).div_ceil(found.among());
                     survey.records.push(found);
@@ -214,6 +242,12 @@ impl Packs {
         }
         Ok(surveys)
     }
+}
+
+/// Whether a version of a row must go, given its hash and that of the latest.
+fn is_erased(table: Table, then: Option<i64>, now: Option<i64>) -> bool {
+    // A revision is written again only to take words out of it.
+    then.is_some() && then != now && (now.is_none() || table == Table::Revisions)
 }
 
 /// Those that are no placeholders.
