@@ -50,6 +50,7 @@ mod models;
 mod moving;
 mod namesakes;
 mod own_text;
+mod pages;
 mod pieces;
 mod plans;
 mod plugin;

@@ -104,11 +104,17 @@ impl Memories<'_> {
         self.saving(Operation::Save, || {
             let replaced = draft.replaces.as_deref().map(|id| self.find(id)).transpose()?;
             let existing = self.existing(&draft, &fresh, &similar)?;
+            // What was kept for fewer people reaches more only if the draft says it again.
+            let widens = |old: &Memory| draft.audience.is_some_and(|it| it < old.note.audience);
             let (outcome, mut note) = match (&existing, &replaced) {
+                (Some((_, memory)), _) if widens(memory) => (Outcome::Updated, fresh.clone()),
                 (Some((outcome, memory)), _) => {
                     (*outcome, self.again(&change, *outcome, memory.clone())?)
                 }
-                (None, Some(old)) => (Outcome::Created, self.changed(&change, heir(old))?),
+                (None, Some(old)) => {
+                    let heir = if widens(old) { in_place_of(old) } else { heir(old) };
+                    (Outcome::Created, self.changed(&change, heir)?)
+                }
                 (None, None) => (Outcome::Created, fresh.clone()),
             };
             let existing = existing.map(|(_, memory)| memory);
@@ -265,8 +271,13 @@ impl Memories<'_> {
             if draft.audience.is_some_and(|named| named > holder.note.audience) {
                 return Ok(None);
             }
-            let same = holder.revision.state == State::Current && holder.note.text == fresh.text;
-            return Ok(Some((if same { Outcome::Strengthened } else { Outcome::Updated }, holder)));
+            if holder.revision.state == State::Current && holder.note.text == fresh.text {
+                return Ok(Some((Outcome::Strengthened, holder)));
+            }
+            // A successor is saved over nothing: its key is that of what it replaces, or is refused.
+            if draft.replaces.is_none() {
+                return Ok(Some((Outcome::Updated, holder)));
+            }
         }
         let mut repeats = self.store.memories(self.access).repeated_by(fresh)?;
         repeats.retain(|old| compare::is_spelled_alike(&fresh.text, &old.note.text));
@@ -343,35 +354,13 @@ pub(crate) fn can_repeat(new: &Note, old: &Note) -> bool {
 
 /// What a memory hands down to the one that replaces it.
 fn heir(old: &Memory) -> Note {
-    let Note {
-        kind,
-        scope,
-        audience,
-        project,
-        importance,
-        pinned,
-        key,
-        tags,
-        subsystem,
-        entity,
-        agent,
-        expires,
-        ..
-    } = old.note.clone();
+    let Note { importance, pinned, key, tags, subsystem, entity, .. } = old.note.clone();
+    Note { importance, pinned, key, tags, subsystem, entity, ..in_place_of(old) }
+}
+
+/// An empty note of the kind of `old`, which applies where that does.
+fn in_place_of(old: &Memory) -> Note {
+    let Note { kind, scope, audience, project, agent, expires, .. } = old.note.clone();
     let expires = expires.filter(|_| scope == Scope::Working);
-    Note {
-        kind,
-        scope,
-        audience,
-        project,
-        importance,
-        pinned,
-        key,
-        tags,
-        subsystem,
-        entity,
-        agent,
-        expires,
-        ..Note::default()
-    }
+    Note { kind, scope, audience, project, agent, expires, ..Note::default() }
 }

@@ -88,6 +88,12 @@ pub(in crate::pages) fn supersede(visit: &Visit<'_>) -> Result<Link> {
     let draft = Draft {
         replaces: Some(visit.id.clone()),
         rationale: Some(reason.to_owned()),
+        // The form showed these, and a successor for more people would not inherit them.
+        key: visit.get("key")?,
+        entity: visit.get("entity")?,
+        tags: visit.items("tags", ','),
+        importance: visit.get("importance")?,
+        pinned: Some(visit.text("pinned").is_some()),
         ..draft(visit, &handed_down(visit)?)?
     };
     Ok(shown(&visit.keepwell.remember(&place(visit)?, &Caller::default(), draft)?))
