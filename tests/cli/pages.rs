@@ -26,9 +26,21 @@ impl Dashboard {
         self.client.send(&format!("POST {path}"), &kind, &format!("{fields}&{usual}"))
     }
 
+    #[track_caller]
+    fn page(&self, path: &str) -> String {
+        let (status, page) = self.client.send(&format!("GET {path}"), &[], "");
+        assert_eq!(status, 200, "{page}");
+        page
+    }
+
     fn stored(&self, id: &str) -> Value {
         self.shop.json(&["show", id])
     }
+}
+
+/// What the input `name` of a page holds.
+fn input<'a>(page: &'a str, name: &str) -> Option<&'a str> {
+    page.split_once(&format!("name=\"{name}\" value=\""))?.1.split('"').next()
 }
 
 #[test]
@@ -54,4 +66,43 @@ fn a_save_for_more_people_carries_over_nothing_that_it_did_not_give() {
     let kept = private("Logs stay a week", "logs");
     it.post("/memories/new", "text=Logs+stay+a+month&key=logs&audience=local");
     assert_eq!(it.stored(&kept)["decision"]["rationale"], "hush why");
+}
+
+#[test]
+fn a_stale_tab_is_not_saved_over_the_successor() {
+    let it = Dashboard::new();
+    let old = it.shop.save(&["Keep orders in Postgres", "--rationale", "joins", "--key", "db"]);
+    let [edit, supersede] = ["edit", "supersede"].map(|form| format!("/memories/{old}/{form}"));
+    let opened = it.page(&supersede);
+    let sent = format!("revision={}&key=db&rationale=small", input(&opened, "revision").unwrap());
+    assert_eq!(it.post(&supersede, &format!("{sent}&text=Keep+orders+in+SQLite")).0, 303);
+    assert_eq!(it.stored(&old)["decision"]["status"], "superseded");
+    for form in [&supersede, &edit] {
+        let (status, page) = it.post(form, &format!("{sent}&text=Keep+orders+in+DuckDB"));
+        assert_eq!((status, input(&page, "key")), (400, None), "{page}");
+        assert!(page.contains("Save as a new memory") && page.contains("DuckDB"), "{page}");
+    }
+}
+
+#[test]
+fn a_decision_that_was_narrowed_meanwhile_is_not_superseded_unseen() {
+    let it = Dashboard::new();
+    let old = it.shop.save(&["Queue with Kafka", "--rationale", "known", "--key", "queue"]);
+    let form = format!("/memories/{old}/supersede");
+    let send = |page: &str| {
+        let revision = input(page, "revision").unwrap();
+        it.post(&form, &format!("revision={revision}&key=queue&text=Use+NATS&rationale=light"))
+    };
+    let opened = it.page(&form);
+    it.shop.run(&["memory", "audience", &old, "local"]);
+    let (status, page) = send(&opened);
+    assert_eq!((status, &it.stored(&old)["decision"]["status"]), (400, &json!("active")));
+    for part in ["from team to local", "value=\"local\" required checked", ">Use NATS<"] {
+        assert!(page.contains(part), "{part}: {page}");
+    }
+
+    // Warned, the user chooses the team all the same, and the key that the form showed goes along.
+    assert_eq!(send(&page).0, 303);
+    let successor = it.stored(it.stored(&old)["replaced_by"].as_str().unwrap());
+    assert_eq!([&successor["audience"], &successor["key"]], ["team", "queue"]);
 }

@@ -5,6 +5,7 @@ use keepwell_workspace::{Place, Projects};
 
 use crate::links::only_overrides;
 use crate::rules::stands;
+use crate::save::refuse_changed;
 use crate::team::waiting_change;
 use crate::{Caller, Draft, Error, Memories, Operation, Outcome, Result, Saved};
 
@@ -205,16 +206,4 @@ impl Memories<'_> {
         }
         self.revise_as(caller, old, &note, state)
     }
-}
-
-fn refuse_changed(memory: &Memory, expected: &str) -> Result<()> {
-    if memory.revision.is(expected) {
-        return Ok(());
-    }
-    let (id, now) = (memory.id.short(), memory.revision.counter);
-    Err(Error::StaleRevision {
-        id: id.to_string(),
-        now: now.to_string(),
-        expected: expected.to_string(),
-    })
 }

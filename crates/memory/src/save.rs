@@ -13,7 +13,7 @@ use crate::compare::Likeness;
 use crate::files::Seen;
 use crate::links::{Similar, only_overrides};
 use crate::{
-    ActionId, Caller, Draft, Memories, Operation, Result, compare, files, rules, subsystem,
+    ActionId, Caller, Draft, Error, Memories, Operation, Result, compare, files, rules, subsystem,
 };
 
 named_enum! {
@@ -90,7 +90,30 @@ impl Memories<'_> {
     ///
     /// At a place with no project it is global. It searches for what the draft repeats or
     /// contradicts, so it must not run inside a write.
-    pub fn remember(&self, place: &Place, caller: &Caller, mut draft: Draft) -> Result<Saved> {
+    pub fn remember(&self, place: &Place, caller: &Caller, draft: Draft) -> Result<Saved> {
+        self.save_draft(place, caller, draft, None)
+    }
+
+    /// Saves `draft` in place of the memory `id`, unless that has changed since the revision with
+    /// the number or id `expected`.
+    pub fn supersede(
+        &self,
+        place: &Place,
+        caller: &Caller,
+        id: &str,
+        expected: &str,
+        draft: Draft,
+    ) -> Result<Saved> {
+        self.save_draft(place, caller, Draft { replaces: Some(id.into()), ..draft }, Some(expected))
+    }
+
+    fn save_draft(
+        &self,
+        place: &Place,
+        caller: &Caller,
+        mut draft: Draft,
+        expected: Option<&str>,
+    ) -> Result<Saved> {
         let place = &Projects::new(self.workspace).follow(place)?;
         if Projects::new(self.workspace).is_nowhere(place)
             && draft.project.is_none()
@@ -103,6 +126,9 @@ impl Memories<'_> {
         let similar = self.resembling(&fresh)?;
         self.saving(Operation::Save, || {
             let replaced = draft.replaces.as_deref().map(|id| self.find(id)).transpose()?;
+            if let (Some(old), Some(expected)) = (&replaced, expected) {
+                refuse_changed(&self.find_current(&old.id.to_string())?, expected)?;
+            }
             let existing = self.existing(&draft, &fresh, &similar)?;
             // What was kept for fewer people reaches more only if the draft says it again.
             let widens = |old: &Memory| draft.audience.is_some_and(|it| it < old.note.audience);
@@ -363,4 +389,17 @@ fn in_place_of(old: &Memory) -> Note {
     let Note { kind, scope, audience, project, agent, expires, .. } = old.note.clone();
     let expires = expires.filter(|_| scope == Scope::Working);
     Note { kind, scope, audience, project, agent, expires, ..Note::default() }
+}
+
+/// Fails unless `memory` is at the revision with the number or id `expected`.
+pub(crate) fn refuse_changed(memory: &Memory, expected: &str) -> Result<()> {
+    if memory.revision.is(expected) {
+        return Ok(());
+    }
+    let (id, now) = (memory.id.short(), memory.revision.counter);
+    Err(Error::StaleRevision {
+        id: id.to_string(),
+        now: now.to_string(),
+        expected: expected.to_string(),
+    })
 }

@@ -1,7 +1,7 @@
 //! Writing a memory, a task or a decision. A form that is refused comes back as it was filled in.
 
 use keepwell_core::model::{
-    Audience, DecisionStatus, Kind, Note, Priority, Scope, State, TaskStatus,
+    Audience, DecisionStatus, Kind, Memory, Note, Priority, Scope, State, TaskStatus,
 };
 use keepwell_core::{Aspect, Caller, Difference, Draft, Field, Place, Saved, StaleEdit};
 use maud::{Markup, html};
@@ -74,19 +74,25 @@ pub(in crate::pages) fn edit_refused(visit: &Visit<'_>, problem: &Problem) -> Re
         values.set("revision", Some(stale.current.revision.id));
         return Editor { values: &values, ..editor }.page(visit, "Edit", versions(visit, &stale));
     }
-    let is_gone = memory.revision.state != State::Current;
-    Editor { as_new: is_gone, ..editor }.page(visit, "Edit", refusal(problem))
+    if memory.revision.state == State::Current {
+        return editor.page(visit, "Edit", refusal(problem));
+    }
+    let values = orphaned(visit, &memory)?;
+    Editor { values: &values, as_new: true, ..editor }.page(visit, "Edit", refusal(problem))
 }
 
 pub(in crate::pages) fn successor(visit: &Visit<'_>) -> Result<Page> {
-    let note = handed_down(visit)?;
-    supersession(visit, Editor::new(&values(&note), Link::to("/decisions")), html! {})
+    let old = visit.keepwell.memories().find(&visit.id)?;
+    let mut values = values(&handed_down(old.note.clone()));
+    values.set("revision", Some(old.revision.id));
+    supersession(visit, &old, Editor::new(&values, Link::memory(old.id)), html! {})
 }
 
 pub(in crate::pages) fn supersede(visit: &Visit<'_>) -> Result<Link> {
     let reason = visit.text("rationale").ok_or_else(|| Problem::invalid("say why it changed"))?;
+    let (memories, user) = (visit.keepwell.memories(), Caller::default());
+    let revision = visit.require::<String>("revision")?;
     let draft = Draft {
-        replaces: Some(visit.id.clone()),
         rationale: Some(reason.to_owned()),
         // The form showed these, and a successor for more people would not inherit them.
         key: visit.get("key")?,
@@ -94,26 +100,79 @@ pub(in crate::pages) fn supersede(visit: &Visit<'_>) -> Result<Link> {
         tags: visit.items("tags", ','),
         importance: visit.get("importance")?,
         pinned: Some(visit.text("pinned").is_some()),
-        ..draft(visit, &handed_down(visit)?)?
+        ..draft(visit, &handed_down(memories.note_at(&visit.id, &revision)?))?
     };
-    Ok(shown(&visit.keepwell.remember(&place(visit)?, &Caller::default(), draft)?))
+    Ok(shown(&memories.supersede(&place(visit)?, &user, &visit.id, &revision, draft)?))
 }
 
 pub(in crate::pages) fn supersede_refused(visit: &Visit<'_>, problem: &Problem) -> Result<Page> {
-    supersession(visit, Editor::again(visit, Link::to("/decisions")), refusal(problem))
+    let memories = visit.keepwell.memories();
+    let old = memories.find(&visit.id)?;
+    let editor = Editor::again(visit, Link::memory(old.id));
+    if old.revision.state != State::Current {
+        let values = orphaned(visit, &old)?;
+        let editor = Editor { values: &values, as_new: true, ..editor };
+        return supersession(visit, &old, editor, refusal(problem));
+    }
+    if visit.text("revision").is_some_and(|it| old.revision.is(it)) {
+        return supersession(visit, &old, editor, refusal(problem));
+    }
+    let base = opened_on(visit, &old);
+    let changes = memories.describe(Some((&base, State::Current)), (&old.note, State::Current))?;
+    let notice = html! {
+        div.notice.warn #problem role="alert" {
+            p { strong { "Not saved yet: " } "while you were writing, someone" }
+            ul { @for change in &changes { li { (change.did) } } }
+            p { "The form has that version with your changes. Check it, and save again." }
+        }
+    };
+    let (was, now) = (values(&handed_down(base)), values(&handed_down(old.note.clone())));
+    let mut values = visit.fields.clone();
+    for name in Aspect::ALL.iter().map(|it| it.as_str()) {
+        if visit.text(name) == was.get(name) {
+            values.set(name, now.get(name));
+        }
+    }
+    values.set("audience", Some(narrowest(visit, &old)?));
+    values.set("revision", Some(old.revision.id));
+    supersession(visit, &old, Editor { values: &values, ..editor }, notice)
 }
 
-fn supersession(visit: &Visit<'_>, editor: Editor<'_>, notice: Markup) -> Result<Page> {
-    let old = visit.keepwell.memories().find(&visit.id)?;
-    let above = html! { (notice) (card("This becomes history", None, list::row(visit, &old)?)) };
-    let (cancel, as_new) = (Link::memory(old.id), old.revision.state != State::Current);
-    Editor { cancel, as_new, supersedes: true, ..editor }.page(visit, "Supersede a decision", above)
+fn supersession(
+    visit: &Visit<'_>,
+    old: &Memory,
+    editor: Editor<'_>,
+    notice: Markup,
+) -> Result<Page> {
+    let above = html! { (notice) (card("This becomes history", None, list::row(visit, old)?)) };
+    Editor { supersedes: true, ..editor }.page(visit, "Supersede a decision", above)
 }
 
-/// What the decision of the address hands down to the one that supersedes it.
-fn handed_down(visit: &Visit<'_>) -> Result<Note> {
-    let old = visit.keepwell.memories().find(&visit.id)?.note;
-    Ok(Note { text: String::new(), kind: Kind::Decision, decision: None, ..old })
+/// What a decision hands down to the one that supersedes it.
+fn handed_down(old: Note) -> Note {
+    Note { text: String::new(), kind: Kind::Decision, decision: None, ..old }
+}
+
+/// What `memory` said when the form was opened, as far as the form tells.
+fn opened_on(visit: &Visit<'_>, memory: &Memory) -> Note {
+    let at = |revision| visit.keepwell.memories().note_at(&visit.id, revision).ok();
+    visit.text("revision").and_then(at).unwrap_or_else(|| memory.note.clone())
+}
+
+/// The form as it was sent, to make a new memory with now that `gone` is history. It loses the key
+/// that it came with, or it would be saved over whichever memory has that now.
+fn orphaned(visit: &Visit<'_>, gone: &Memory) -> Result<Fields> {
+    let inherited = Aspect::Key.of(&opened_on(visit, gone));
+    let mut values = visit.fields.clone();
+    values.set("key", visit.text("key").filter(|key| *key != inherited));
+    values.set("audience", Some(narrowest(visit, gone)?));
+    Ok(values)
+}
+
+/// The audience that the form named, unless `memory` now has a narrower one.
+fn narrowest(visit: &Visit<'_>, memory: &Memory) -> Result<Audience> {
+    let now = memory.note.audience;
+    Ok(visit.get::<Audience>("audience")?.map_or(now, |named| named.max(now)))
 }
 
 fn place(visit: &Visit<'_>) -> Result<Place> {
