@@ -106,3 +106,20 @@ fn a_decision_that_was_narrowed_meanwhile_is_not_superseded_unseen() {
     let successor = it.stored(it.stored(&old)["replaced_by"].as_str().unwrap());
     assert_eq!([&successor["audience"], &successor["key"]], ["team", "queue"]);
 }
+
+#[test]
+fn a_decision_is_not_superseded_by_its_own_words() {
+    let it = Dashboard::new();
+    let old = it.shop.save(&["Keep logs thirty days", "--rationale", "cost"]);
+    let form = format!("/memories/{old}/supersede");
+    let revision = input(&it.page(&form), "revision").unwrap().to_owned();
+    let (status, page) =
+        it.post(&form, &format!("revision={revision}&text=Keep+logs+thirty+days&rationale=audits"));
+    assert_eq!(status, 400);
+    for part in ["says that already", ">audits<", "/edit\">edit it<"] {
+        assert!(page.contains(part), "{part}: {page}");
+    }
+    let again = json!({"text": "Keep logs thirty days", "rationale": "audits", "replaces": old});
+    assert!(it.client.fails("POST /v1/memories", &again.to_string(), 400).contains("already"));
+    assert_eq!(it.stored(&old)["decision"]["rationale"], "cost");
+}

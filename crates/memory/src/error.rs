@@ -31,6 +31,9 @@ keepwell_workspace::room_errors! {
     WrongKind { what: String, kind: String } = "wrong_kind", Invalid,
         "only {what}, and the kind of this is {kind}";
     ReplacesItself = "replaces_itself", Invalid, "a memory cannot replace itself";
+    SaysTheSame { id: String } = "says_the_same", Invalid,
+        "{id} says that already, so there is nothing to replace",
+        "to change its reason or another field, edit it";
     UserOnly = "user_only", Invalid, "only the user can change a standing rule so";
     AwaitsReview { id: String } = "awaits_review", Conflict,
         "only the user makes or changes a standing rule, so {id} is as it was and the change waits in review",

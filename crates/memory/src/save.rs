@@ -145,7 +145,16 @@ impl Memories<'_> {
             };
             let existing = existing.map(|(_, memory)| memory);
             let id = existing.as_ref().map_or_else(MemoryId::random, |memory| memory.id);
-            let replaced = replaced.filter(|old| old.id != id);
+            let is_same = |old: &&Memory| match existing {
+                Some(_) => old.id == id,
+                None => {
+                    (&old.note.text, &old.note.project, old.note.audience)
+                        == (&note.text, &note.project, note.audience)
+                }
+            };
+            if let Some(old) = replaced.as_ref().filter(is_same) {
+                return Err(Error::SaysTheSame { id: old.id.short().to_string() });
+            }
             if note.subsystem.is_none() && outcome == Outcome::Created {
                 note.subsystem = subsystem::infer(&note, &similar);
             }

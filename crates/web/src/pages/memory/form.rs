@@ -144,7 +144,13 @@ fn supersession(
     editor: Editor<'_>,
     notice: Markup,
 ) -> Result<Page> {
-    let above = html! { (notice) (card("This becomes history", None, list::row(visit, old)?)) };
+    let about = html! {
+        (list::row(visit, old)?)
+        @if old.revision.state == State::Current {
+            p.muted.small { "If only its reason has changed, " a href=(Link::memory(old.id).join("edit")) { "edit it" } "." }
+        }
+    };
+    let above = html! { (notice) (card("This becomes history", None, about)) };
     Editor { supersedes: true, ..editor }.page(visit, "Supersede a decision", above)
 }
 
