@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::memory::Shop;
 use crate::served::{Client, Served};
+use crate::transcript::Transcript;
 
 struct Dashboard {
     client: Client,
@@ -122,4 +123,23 @@ fn a_decision_is_not_superseded_by_its_own_words() {
     let again = json!({"text": "Keep logs thirty days", "rationale": "audits", "replaces": old});
     assert!(it.client.fails("POST /v1/memories", &again.to_string(), 400).contains("already"));
     assert_eq!(it.stored(&old)["decision"]["rationale"], "cost");
+}
+
+#[test]
+fn a_query_and_the_sessions_download_as_csv_with_their_filters() {
+    let it = Dashboard::new();
+    let sandbox = &it.shop.0;
+    for (id, day) in [("early", 1), ("late", 9)] {
+        let session = Transcript::new(id, &sandbox.home.join("shop"), day);
+        session.prompt(&format!("The {id} bird")).answer("Done.").ingest(sandbox);
+    }
+    let download = |path: &str| {
+        let page = it.page(path);
+        let before = page.split_once("\" download").unwrap().0;
+        it.page(&before.rsplit_once('"').unwrap().1.replace("&amp;", "&"))
+    };
+    let query = "/sql?q=SELECT+count(*)+AS+n,+'%3D1,2'+AS+Said+FROM+sessions";
+    assert_eq!(download(query), "n,Said\n2,\"'=1,2\"\n");
+    let file = download("/sessions?since=2026-03-05");
+    assert!(file.contains("late bird") && !file.contains("early"), "{file}");
 }

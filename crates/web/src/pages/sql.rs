@@ -1,13 +1,14 @@
 //! A console for read-only SQL.
 
+use axum::response::{IntoResponse, Response};
 use keepwell_core::model::figures::count;
 use keepwell_core::model::text::clip;
 use keepwell_core::{QueryLimits, Rows, SQL_NOTES, VIEWS};
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::kit::sortable::csv_file;
 use super::kit::{card, inline};
-use super::layout::Page;
 use super::link::Link;
 use super::visit::Visit;
 use crate::problem::{Code, Problem, Result};
@@ -32,12 +33,17 @@ const EXAMPLES: [(&str, &str); 3] = [
     ),
 ];
 
-pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
+pub(super) fn show(visit: &Visit<'_>) -> Result<Response> {
     let query = visit.text("q");
     let ran = query
         .map(|it| visit.keepwell.archive().sql(it, QueryLimits::default()).map_err(Problem::from));
+    if let (Some(Ok(found)), Some(_)) = (&ran, visit.text("csv"))
+        && let Some(file) = csv_file("query", found.columns.clone(), found.rows.clone())
+    {
+        return Ok(file);
+    }
     let outcome = match ran {
-        Some(Ok(rows)) => table(&rows),
+        Some(Ok(rows)) => table(visit, &rows),
         Some(Err(problem)) if problem.code == Code::Invalid => {
             html! { p.notice.bad role="alert" { (problem.message) } }
         }
@@ -65,10 +71,10 @@ pub(super) fn show(visit: &Visit<'_>) -> Result<Page> {
             div { (card("Views", None, schema())) }
         }
     };
-    Ok(visit.page("SQL", html! { span.badge { "read-only" } }, content))
+    Ok(visit.page("SQL", html! { span.badge { "read-only" } }, content).into_response())
 }
 
-fn table(found: &Rows) -> Markup {
+fn table(visit: &Visit<'_>, found: &Rows) -> Markup {
     let rows = count(found.rows.len(), "row");
     let title = if found.cut.is_some() { format!("The first {rows}") } else { rows };
     let content = html! {
@@ -81,6 +87,9 @@ fn table(found: &Rows) -> Markup {
         div.scroll.tall tabindex="0" { table.result {
             thead { tr { @for column in &found.columns { th scope="col" { (column) } } } }
             tbody { @for row in &found.rows { tr { @for value in row { (cell(value)) } } } }
+        } }
+        p.small { a href=(visit.here().with("csv", "query")) download {
+            "Download CSV" @if found.cut.is_some() { " of these rows only" }
         } }
     };
     card(&title, None, content)

@@ -1,7 +1,7 @@
 //! The list of sessions.
 
 use keepwell_core::model::figures::count;
-use keepwell_core::{Session, SessionFilter, Spend, editor_name};
+use keepwell_core::{By, Session, SessionFilter, Spend, editor_name};
 use maud::{Markup, html};
 
 use crate::pages::kit::filters::filtered;
@@ -16,7 +16,16 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let list = html! { div.card { (rows(visit, &page.results)?) } };
     let results = visit.paged(page.meta, visit.no_sessions("No sessions here"), list)?;
     let controls = html! { (visit.session_filters()?) (visit.period_range()) };
-    Ok(visit.page("Sessions", html! {}, filtered(controls, html! { (visit.presets()) (results) })))
+    let sortable =
+        visit.across("/costs").with_any("branch", visit.text("branch")).with("by", By::Session);
+    let table = html! {
+        p.small {
+            a href=(sortable) { "Sort in a table" } " · "
+            a href=(sortable.clone().with("csv", "breakdown")) download { "Download CSV" }
+        }
+    };
+    let results = html! { (visit.presets()) @if !page.results.is_empty() { (table) } (results) };
+    Ok(visit.page("Sessions", html! {}, filtered(controls, results)))
 }
 
 pub(in crate::pages) fn rows(visit: &Visit<'_>, sessions: &[Session]) -> Result<Markup> {

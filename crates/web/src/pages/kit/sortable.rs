@@ -110,17 +110,9 @@ impl<'a, T> Table<'a, T> {
     /// All its rows as a file, if that is what the visit asks for.
     pub(in crate::pages) fn download(&self, visit: &Visit<'_>) -> Option<Response> {
         visit.text("csv").filter(|id| *id == self.id)?;
-        let mut file = Vec::new();
-        csv::row(&mut file, self.columns.iter().map(Column::name)).ok()?;
-        for row in self.sorted(self.order(visit)) {
-            csv::row(&mut file, self.columns.iter().map(|column| (column.value)(row))).ok()?;
-        }
-        // Without the mark, Excel reads the file in the system's old code page.
-        let mark = if file.is_ascii() { "" } else { "\u{feff}" };
-        let saved =
-            [(CONTENT_DISPOSITION, format!("attachment; filename=\"keepwell-{}.csv\"", self.id))];
-        let kind = [(CONTENT_TYPE, "text/csv; charset=utf-8")];
-        Some((saved, kind, [mark.as_bytes(), &file[..]].concat()).into_response())
+        let cells = |row: &'a T| self.columns.iter().map(|column| (column.value)(row)).collect();
+        let rows = self.sorted(self.order(visit)).into_iter().map(cells);
+        csv_file(self.id, self.columns.iter().map(Column::name), rows)
     }
 
     pub(in crate::pages) fn render(&self, visit: &Visit<'_>) -> Result<Markup> {
@@ -187,6 +179,24 @@ impl<'a, T> Table<'a, T> {
         });
         rows.into_iter().map(|(_, row)| row).collect()
     }
+}
+
+/// Rows under their headings, as a file for the browser to save.
+pub(in crate::pages) fn csv_file(
+    name: &str,
+    headings: impl IntoIterator<Item = String>,
+    rows: impl IntoIterator<Item = Vec<Value>>,
+) -> Option<Response> {
+    let mut file = Vec::new();
+    csv::row(&mut file, headings).ok()?;
+    for row in rows {
+        csv::row(&mut file, row).ok()?;
+    }
+    // Without the mark, Excel reads the file in the system's old code page.
+    let mark = if file.is_ascii() { "" } else { "\u{feff}" };
+    let saved = [(CONTENT_DISPOSITION, format!("attachment; filename=\"keepwell-{name}.csv\""))];
+    let kind = [(CONTENT_TYPE, "text/csv; charset=utf-8")];
+    Some((saved, kind, [mark.as_bytes(), &file[..]].concat()).into_response())
 }
 
 /// A value as it is sorted: a number by its size, and text whatever its case.
