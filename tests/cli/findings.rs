@@ -72,6 +72,31 @@ fn a_prompt_gets_what_was_agreed_once_and_only_in_its_project() {
 }
 
 #[test]
+fn a_go_ahead_with_a_rule_turns_nothing_down() {
+    let shop = Shop::new();
+    for said in [shop.run(&["demo"]), shop.run(&["demo", "findings"])] {
+        assert!(said.contains("5f2c91ab") && !said.contains("objected: Fix it"), "{said}");
+    }
+    let rule = "never retry a charge without its token.";
+    let openings = ["Fix it. And from now on,", "Go ahead, and from now on", "Do it.", "OK, but"];
+    for (day, opening) in (1..).zip(openings) {
+        shop.session(&format!("s{day}"), day)
+            .prompt("Why are customers charged twice?")
+            .answer("The retry of a charge sends no token, so the gateway bills each attempt.")
+            .prompt(&format!("{opening} {rule}"))
+            .answer("Each charge now carries a token.")
+            .ingest(&shop.0);
+    }
+    let with = |kind, words| {
+        let found = shop.findings(kind);
+        Vec::from_iter(found.iter().map(Value::to_string).filter(|it| it.contains(words)))
+    };
+    let objections = with("outcome", "OK, but");
+    assert_eq!((objections.len(), &objections), (1, &with("outcome", "\"objection\"")));
+    assert_eq!(with("correction", rule).len(), openings.len());
+}
+
+#[test]
 fn a_later_decision_comes_first_says_what_it_changed_and_keeps_to_the_budget() {
     let shop = Shop::new();
     shop.decided().write(&shop.0);

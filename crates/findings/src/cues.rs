@@ -15,6 +15,12 @@ const OBJECTIONS: &str = "no nope nah not don't dont stop wrong never wait actua
 const ASSENTS: &str = "yes yeah yep right exactly precisely definitely sure agreed good great cool \
     excellent okay ah aha interesting sense";
 
+/// The words that tell an agent to go on, and those that may stand beside them.
+const GO_AHEADS: &str = "fix do apply implement go proceed continue ship make yes yep yeah ok okay \
+    sure thanks great good lgtm perfect agreed exactly";
+const BESIDE_GO_AHEADS: &str =
+    "it that this them the change so for ahead on then please sounds looks";
+
 const MODALS: &str = "will would can could should suggest recommend propose";
 
 const HEDGES: &str =
@@ -214,6 +220,12 @@ impl Plain {
     pub(crate) fn assents(&self) -> bool {
         (self.words().take(3).any(|word| is_in(ASSENTS, word)) || self.text.starts_with(" got it "))
             && !self.words().any(|word| word == "but")
+    }
+
+    /// Whether it says no more than "go ahead".
+    pub(crate) fn is_go_ahead(&self) -> bool {
+        let mut words = self.words().filter(|word| !is_in(BESIDE_GO_AHEADS, word)).peekable();
+        !self.is_question && words.peek().is_some() && words.all(|word| is_in(GO_AHEADS, word))
     }
 
     /// Whether its speaker says what they will, would or could do.

@@ -219,6 +219,19 @@ impl<'a> Exchange<'a> {
             || (!plain.is_for_now() && highlights.any(|it| it.is_rule() && it.covers(sentence)))
     }
 
+    /// Whether the prompt opens with a go-ahead, and rules things out only for the future.
+    pub(crate) fn goes_ahead(&self) -> bool {
+        let first = self.typed.first().map_or("", |(sentence, _)| *sentence);
+        let opening = first.split([',', ';', '—']).flat_map(|it| it.split(" and ")).next();
+        let objects = |sentence: &(&str, Plain)| {
+            let plain = &sentence.1;
+            plain.discards()
+                || plain.words().any(|word| words::is_in("but instead", word))
+                || ((plain.negates() || plain.opens_with_objection()) && !self.lays_down(sentence))
+        };
+        opening.is_some_and(|it| Plain::of(it).is_go_ahead()) && !self.typed.iter().any(objects)
+    }
+
     /// Whether the prompt only moves the work along: "yes", "commit this", "open a PR".
     pub(crate) fn is_chore(&self) -> bool {
         is_chore(self.prompt_text())

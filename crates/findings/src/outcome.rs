@@ -71,7 +71,7 @@ impl Outcome {
         let opener = exchanges.iter().find(|it| !it.is_chore()).unwrap_or(&exchanges[0]);
         let prompt = opener.prompt?;
         let asked = prose::opening(&prompt.message.text, MAX_ASKED_BYTES);
-        let argued = (1..exchanges.len()).filter(|&at| piece.pushes_back[at]);
+        let argued = (1..exchanges.len()).filter(|&at| piece.objects(at));
         let mut pushbacks: Vec<_> =
             argued.map(|at| Pushback::of(&exchanges[at - 1], &exchanges[at])).collect();
         // The first says why the obvious way is wrong, and the last what holds.

@@ -62,9 +62,16 @@ impl<'a> Piece<'a> {
         self.exchanges[0].first_turn
     }
 
+    /// Whether the prompt of the exchange `at` turns down the one before. A go-ahead with a rule
+    /// for the future does not, though that one provoked the rule.
+    pub(crate) fn objects(&self, at: usize) -> bool {
+        self.pushes_back[at]
+            && (self.exchanges[at - 1].was_stopped || !self.exchanges[at].goes_ahead())
+    }
+
     /// Whether the prompt of the exchange `at` leaves the answer before it no longer standing.
     pub(crate) fn overrules(&self, at: usize) -> bool {
-        self.pushes_back[at] || self.amends[at]
+        self.objects(at) || self.amends[at]
     }
 
     /// What a model picked out of it, but for answers that the user went on to overrule.
@@ -164,6 +171,7 @@ fn amends(before: &Exchange<'_>, next: &Exchange<'_>, answered: &HashSet<u32>) -
     proposal.len().max(next.prompt_text().len()) <= MAX_PROPOSAL_BYTES
         && before.edits().next().is_none()
         && !first.assents()
+        && !(next.goes_ahead() && next.typed.iter().any(|it| next.lays_down(it)))
         && !next.typed.iter().any(|(_, plain)| plain.is_question || plain.hedges())
         && Plain::of(proposal).proposes()
         && !next.is_chore()
