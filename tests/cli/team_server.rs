@@ -309,3 +309,14 @@ fn saves_side_by_side_are_all_kept_and_repeats_stay_one() {
     });
     assert_eq!(team.clients()[2].get("/v1/memories")["meta"]["total"], 25);
 }
+
+#[test]
+fn a_read_only_key_fetches_its_own_members_conversations() {
+    let (team, laptop) = (Team::new(), machine("ann"));
+    session(&team.ann, "hers", ["quince", "Is it a medlar?"]);
+    sync(&[&team.ann]);
+    let key = team.lead.key(&["laptop", "--member", "ann", "--read-only"]);
+    laptop.run_in("shop", &["use", &team.server.url, "--key", &key, "--yes"]);
+    sync(&[&laptop]);
+    assert_eq!(each(&laptop.json(&["search", "medlar"]), "id"), ["claude-code:hers"]);
+}

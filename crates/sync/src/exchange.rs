@@ -137,6 +137,9 @@ impl Syncer<'_> {
 
         link.report.watermark = self.store.watermark()?;
         if link.remote.is_read_only() {
+            if !limits.memories_only {
+                link.fetch_conversations()?;
+            }
             return Ok(link.report);
         }
         let mut due = self.due(link.ledger, limits, *every_project)?;
