@@ -29,14 +29,14 @@ impl Sandbox {
     }
 
     /// Archives a session that is then nowhere else.
-    fn archive_only_copy(&self, name: &str) {
+    pub(crate) fn archive_only_copy(&self, name: &str) {
         let file = self.transcript(name, prompt(SHOP, &format!("fix the {name} page")));
         self.run(&["ingest"]);
         fs::remove_file(file).unwrap();
     }
 
     /// Does a round of the worker's work, here and now.
-    fn work_once(&self) {
+    pub(crate) fn work_once(&self) {
         let home = Home::of(Machine::at(&self.home));
         home.want_work().unwrap();
         Worker::new(&home).work().unwrap();

@@ -1,6 +1,6 @@
 //! A lead and two members on one server.
 
-use std::thread;
+use std::{fs, thread};
 
 use serde_json::{Value, json};
 
@@ -319,4 +319,47 @@ fn a_read_only_key_fetches_its_own_members_conversations() {
     laptop.run_in("shop", &["use", &team.server.url, "--key", &key, "--yes"]);
     sync(&[&laptop]);
     assert_eq!(each(&laptop.json(&["search", "medlar"]), "id"), ["claude-code:hers"]);
+}
+
+#[test]
+fn what_a_teammate_takes_back_leaves_the_automatic_backups() {
+    // A backup is replaced, unless it has something that the store lacks: then it is rewritten.
+    for is_only_copy in [false, true] {
+        let Team { ann, ben, .. } = &Team::new();
+        session(ann, "purged", ["Is it a quince?", "Or a quince?"]);
+        session(ann, "revoked", ["Is it a medlar?", "Or a medlar?"]);
+        let note = save(ann, &["The loquat ships on Friday"]);
+        save(ann, &["Refunds go through Stripe"]);
+        ann.run(&["share", "ben"]);
+        sync(&[ann, ben]);
+        let early = ben.json(&["backup", "elsewhere"])["path"].take();
+        ben.archive_only_copy("wombat");
+        ben.work_once();
+        if is_only_copy {
+            ben.run(&["restore", early.as_str().unwrap(), "--rewind", "--yes"]);
+        }
+        let backups = || Vec::from_iter(ben.backups().iter().map(|it| fs::read(it).unwrap()));
+        let held = || {
+            let backups = backups();
+            ["loquat ships", "a quince", "a medlar", "wombat page", "through Stripe"].map(|text| {
+                backups.iter().any(|it| memchr::memmem::find(it, text.as_bytes()).is_some())
+            })
+        };
+        assert_eq!(held(), [true; 5]);
+
+        ann.run(&["purge", &note, "--yes"]);
+        sync(&[ann, ben]);
+        assert!(!held()[0]);
+        ann.run(&["purge", "claude-code:purged", "--yes"]);
+        sync(&[ann, ben]);
+        assert!(!held()[1]);
+        ann.run(&["share", "ben", "--revoke"]);
+        sync(&[ben]);
+        assert_eq!(held(), [false, false, false, true, true]);
+
+        let before = backups();
+        sync(&[ben]);
+        ben.run(&["ingest"]);
+        assert!(backups() == before);
+    }
 }

@@ -10,6 +10,7 @@ use rusqlite::{Connection, OpenFlags};
 
 use crate::connection::format_of;
 use crate::schema::rows;
+use crate::withdrawal::WITHDRAWN;
 use crate::{Damage, Error, Result, Store, checksums};
 
 /// The key in `meta` of what a copy was given to hold besides. No store in use has it.
@@ -158,11 +159,13 @@ impl<S: std::borrow::Borrow<Store>> Snapshot<S> {
         Ok(self.store().tombstones().all()?.into_iter().collect())
     }
 
-    /// Text that changes whenever something is purged from it, or words are taken out.
+    /// Text that changes whenever something is purged from it, words are taken out, or a teammate
+    /// takes something back.
     pub fn purge_mark(&self) -> Result<String> {
         let sql = "SELECT coalesce((SELECT value FROM meta WHERE key = ?),
-                       (SELECT count(*) FROM tombstones) || '/' || (SELECT total(censored) FROM sessions))";
-        Ok(self.store().value(sql, [PURGED])?.unwrap_or_default())
+                       (SELECT count(*) FROM tombstones) || '/' || (SELECT total(censored) FROM sessions)
+                       || coalesce((SELECT '/' || value FROM meta WHERE key = ?), ''))";
+        Ok(self.store().value(sql, [PURGED, WITHDRAWN])?.unwrap_or_default())
     }
 
     /// Text that changes whenever a session, a record or a project does.

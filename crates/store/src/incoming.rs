@@ -74,12 +74,12 @@ impl Incoming<'_> {
     /// Drops a session that is no longer on the remote, if all that was here of it came from
     /// there: a teammate's, or the header of one of the user's `own`.
     pub fn withdraw(&self, session: &SessionId, own: bool) -> Result<()> {
-        let sql = "DELETE FROM sessions WHERE id = ? AND iif(?, copy = 'header' AND teammate IS NULL, teammate IS NOT NULL)
-                   RETURNING copy";
-        match self.0.column(sql, (session, own))?[..] {
-            [] | [Holding::Header] => Ok(()),
-            _ => self.0.renew_generation(),
+        let sql = "DELETE FROM sessions WHERE id = ? AND iif(?, copy = 'header' AND teammate IS NULL, teammate IS NOT NULL)";
+        // Even a header quotes a prompt.
+        if self.0.execute(sql, (session, own))? > 0 && !own {
+            self.0.erasure().note_withdrawal()?;
         }
+        Ok(())
     }
 
     /// What is here of a session that is held as a conversation.

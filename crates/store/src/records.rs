@@ -126,7 +126,7 @@ impl Records<'_> {
                 };
             }
             self.0.current().refresh(record)?;
-            self.0.renew_generation()?;
+            self.0.erasure().note_withdrawal()?;
             Ok(erased)
         })
     }

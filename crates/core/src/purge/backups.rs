@@ -7,7 +7,8 @@ use crate::staging::Staging;
 use crate::{BackupFolder, Purger, Result};
 
 impl Purger<'_> {
-    /// Leaves no automatic backup, nor store set aside, that lacks any of the store's purges.
+    /// Leaves no automatic backup, nor store set aside, that lacks any of the store's purges,
+    /// or has what a teammate took back.
     ///
     /// A new one takes the place of those that it has everything of. The rest are rewritten.
     pub(super) fn purge_backups(&self) -> Result<()> {
@@ -37,6 +38,7 @@ impl Purger<'_> {
         let staging = Staging::new(self.home);
         for backup in folder.unasked().into_iter().filter(is_stale) {
             let (ready, _) = staging.backup("purged", &backup, self.store)?;
+            ready.store().erasure().follow_withdrawals(self.store)?;
             ready.store().withholding().erase(ready.admission())?;
             ready.store().erasure().compact()?;
             ready.store().note_purged(&mark)?;
