@@ -363,3 +363,32 @@ fn what_a_teammate_takes_back_leaves_the_automatic_backups() {
         assert!(backups() == before);
     }
 }
+
+#[test]
+fn a_header_quotes_nothing_from_after_a_shares_end() {
+    let team = Team::new();
+    let (Team { ann, ben, .. }, [_, _, ben_api]) = (&team, team.clients());
+    let begun = |id, day| Transcript::new(id, &ann.home.join("shop"), day);
+    begun("short", 1).prompt("Is it a damson?").answer("Yes.").ingest(ann);
+    begun("hers", 1).prompt("Is it a quince?").answer("Yes.").ingest(ann);
+    begun("hers", 20).prompt("Is it a medlar?").answer("No.").ingest(ann);
+    sync(&[ann]);
+    let ask = |request: Value| ben_api.ok("POST /v1/remote", request).to_string();
+    let headers = || ask(json!({"get": {"table": "sessions", "filter": []}}));
+
+    ann.run(&["share", "ben", "--only", "until=2026-03-15"]);
+    sync(&[ben]);
+    let shown = headers();
+    assert!(shown.contains("claude-code:hers") && shown.contains("damson"), "{shown}");
+    assert!(!shown.contains("medlar"), "{shown}");
+    assert_eq!(ben.files_holding("a medlar").len(), 0);
+    let probe = json!([{"column": "opening", "test": {"in": ["Is it a medlar?"]}}]);
+    assert_eq!(ask(json!({"get": {"table": "sessions", "filter": probe}})), "[]");
+    assert_eq!(
+        ask(json!({"totals": {"table": "sessions", "filter": [], "by": ["opening"]}})),
+        "[]"
+    );
+
+    ann.run(&["share", "ben", "--only", "since=2026-03-10"]);
+    assert!(headers().contains("medlar"));
+}

@@ -49,7 +49,7 @@ impl Front<'_> {
 }
 
 /// Whether a session is within all the limits of a share but its times.
-fn covers(share: &ShareRow, SessionRow { head, within, .. }: &SessionRow) -> bool {
+pub(super) fn covers(share: &ShareRow, SessionRow { head, within, .. }: &SessionRow) -> bool {
     let limits = [
         (&share.only_project, head.project.as_ref()),
         (&share.only_session, Some(&within.root)),
@@ -61,7 +61,7 @@ fn covers(share: &ShareRow, SessionRow { head, within, .. }: &SessionRow) -> boo
 }
 
 /// Whether the database shows a header itself, for this share.
-fn shows(share: &ShareRow, header: &SessionRow) -> bool {
+pub(super) fn shows(share: &ShareRow, header: &SessionRow) -> bool {
     let began = header.head.at;
     covers(share, header)
         && began >= share.since

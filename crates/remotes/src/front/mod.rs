@@ -4,6 +4,7 @@
 //! and the tables stay as they are, on every backend.
 
 mod earlier;
+mod later;
 mod purges;
 mod spend;
 
@@ -136,7 +137,11 @@ impl Remote for Front<'_> {
     }
 
     fn digests(&mut self, tables: &[Table], filter: &Filter) -> Result<Vec<Digest>> {
-        let mut digests = self.database.digests(tables, filter)?;
+        let guarded = match tables.contains(&Table::Sessions) {
+            true => self.guarded(Table::Sessions, filter, &[])?,
+            false => filter.clone(),
+        };
+        let mut digests = self.database.digests(tables, &guarded)?;
         for &table in tables {
             for Entry { bucket, hash, .. } in self.stand_ins(table, filter)?.iter().map(Row::entry)
             {
@@ -152,13 +157,16 @@ impl Remote for Front<'_> {
     }
 
     fn list(&mut self, table: Table, filter: &Filter) -> Result<Vec<Entry>> {
+        let filter = &self.guarded(table, filter, &[])?;
         let mut entries = self.database.list(table, filter)?;
         entries.extend(self.stand_ins(table, filter)?.iter().map(Row::entry));
         Ok(entries)
     }
 
     fn get(&mut self, table: Table, filter: &Filter) -> Result<Vec<Row>> {
+        let filter = &self.guarded(table, filter, &[])?;
         let mut rows = self.database.get(table, filter)?;
+        self.mask(table, &mut rows)?;
         rows.extend(self.stand_ins(table, filter)?);
         Ok(rows)
     }
@@ -180,6 +188,7 @@ impl Remote for Front<'_> {
     }
 
     fn totals(&mut self, table: Table, filter: &Filter, by: &[String]) -> Result<Vec<Total>> {
+        let filter = &self.guarded(table, filter, by)?;
         let mut totals = self.with_shared_totals(table, filter, by)?;
         if let Some(place) = by.iter().position(|column| column == "author") {
             for key in totals.iter_mut().filter_map(|total| total.keys.get_mut(place)) {
