@@ -109,8 +109,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     } else {
         keepwell.costs().stats(&query)?
     };
-    let is_teams = args.remote && args.by == Some(By::Member);
-    let uncounted = is_teams.then(|| keepwell.uncounted(&query.filter)).transpose()?;
+    let by_member = args.by == Some(By::Member);
+    let is_teams = args.remote && (by_member || !query.takes_totals());
+    let uncounted = is_teams.then(|| keepwell.uncounted(&query)).transpose()?;
+    let uncounted = uncounted.filter(|it| by_member || !it.lines().is_empty());
     uncounted.iter().flat_map(Uncounted::lines).for_each(|line| context.note(line));
     context.print(&Report { stats: &stats, uncounted }, |out| {
         if args.csv {

@@ -392,3 +392,27 @@ fn a_header_quotes_nothing_from_after_a_shares_end() {
     ann.run(&["share", "ben", "--only", "since=2026-03-10"]);
     assert!(headers().contains("medlar"));
 }
+
+#[test]
+fn the_sessions_of_a_teams_total_are_those_of_its_rows() {
+    let Team { ann, ben, .. } = &Team::new();
+    session(ann, "hers", ["quince", "medlar"]);
+    session(ben, "long", ["loquat", "damson"]);
+    Transcript::new("late", &ben.home.join("shop"), 2).prompt("sloe").answer("Yes.").ingest(ben);
+    sync(&[ann, ben]);
+    let spent = |by, since| {
+        let stats = ben.json(&["stats", "--remote", "--by", by, "--since", since]);
+        let rows = stats["groups"].as_array().unwrap().iter();
+        let sessions: u64 = rows.map(|it| it["sessions"].as_u64().unwrap()).sum();
+        assert_eq!(stats["sessions"], sessions, "{by}: {stats}");
+        (sessions, stats["totals_only"].clone())
+    };
+    for by in ["member", "project", "editor", "host", "session"] {
+        assert_eq!(spent(by, "2026-03-01T09:30:00Z").0, 2, "{by}");
+    }
+    ann.run(&["share", "ben", "--totals"]);
+    assert_eq!(spent("member", "2026-03-01"), (3, json!([])));
+    for by in ["editor", "host", "session"] {
+        assert_eq!(spent(by, "2026-03-01"), (2, json!(["ann"])), "{by}");
+    }
+}

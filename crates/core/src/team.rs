@@ -4,9 +4,7 @@ use keepwell_remotes::{Remote, Setting};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    Database, Keepwell, Result, SavedRemotes, SessionFilter, SyncOptions, Synced, Traffic,
-};
+use crate::{Database, Keepwell, Result, SavedRemotes, StatsQuery, SyncOptions, Synced, Traffic};
 
 /// What the failures to sync a server's own store go by.
 const HOSTING: &str = "hosting";
@@ -19,6 +17,8 @@ pub struct Uncounted {
     pub unshared: Vec<String>,
     /// Those who share only some of their sessions.
     pub partly_shared: Vec<String>,
+    /// Those who share only totals, which cannot be split as was asked.
+    pub totals_only: Vec<String>,
 }
 
 impl Uncounted {
@@ -27,6 +27,10 @@ impl Uncounted {
         let lists = [
             ("Not shared with you, and not counted", &self.unshared),
             ("Counted only as far as shared", &self.partly_shared),
+            (
+                "Shared only as totals, which cannot be split this way, and not counted",
+                &self.totals_only,
+            ),
         ];
         let lists = lists.into_iter().filter(|(_, names)| !names.is_empty());
         lists.map(|(what, names)| format!("{what}: {}.", names.join(", "))).collect()
@@ -66,8 +70,8 @@ impl Keepwell {
         Ok(format!("{prices:?} {}", self.remote().hosted_mark(database)?))
     }
 
-    /// Whose spend [`remote_stats`](Self::remote_stats) leaves out for this filter, wholly or in part.
-    pub fn uncounted(&self, filter: &SessionFilter) -> Result<Uncounted> {
+    /// Whose spend [`remote_stats`](Self::remote_stats) leaves out for this query, wholly or in part.
+    pub fn uncounted(&self, query: &StatsQuery) -> Result<Uncounted> {
         let team = self.team();
         let (members, received) = match team.members() {
             Err(keepwell_sync::Error::NoMembers) => return Ok(Uncounted::default()),
@@ -76,12 +80,14 @@ impl Keepwell {
         let (me, mut uncounted) = (team.standing()?.name, Uncounted::default());
         for name in members.into_iter().map(|member| member.name).filter(|name| *name != me) {
             let shares = received.iter().filter(|it| it.from == name).map(|it| &it.share);
-            // Totals cannot be narrowed to an editor.
-            let shares: Vec<_> =
-                shares.filter(|share| !share.is_totals() || filter.editors.is_empty()).collect();
-            if shares.is_empty() {
+            let (totals, shares): (Vec<_>, Vec<_>) = shares.partition(|share| share.is_totals());
+            if !totals.is_empty() && query.takes_totals() {
+                continue;
+            } else if shares.is_empty() && totals.is_empty() {
                 uncounted.unshared.push(name);
-            } else if shares.iter().all(|share| share.is_limited() && !share.is_totals()) {
+            } else if shares.is_empty() {
+                uncounted.totals_only.push(name);
+            } else if shares.iter().all(|share| share.is_limited()) {
                 uncounted.partly_shared.push(name);
             }
         }

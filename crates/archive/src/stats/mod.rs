@@ -52,6 +52,12 @@ pub struct StatsQuery {
 }
 
 impl StatsQuery {
+    /// Whether what a member shares only as totals can answer it, on a remote.
+    pub fn takes_totals(&self) -> bool {
+        self.filter.editors.is_empty()
+            && !matches!(self.by, Some(By::Editor | By::Host | By::Session | By::Tool))
+    }
+
     /// Whether it asks for less than all that its sessions did in its period.
     fn is_narrowed(&self) -> bool {
         let names = [&self.filter.branch, &self.model, &self.tool];

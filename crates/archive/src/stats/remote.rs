@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use keepwell_model::{Billing, Tokens};
-use keepwell_remotes::{Filter, Remote, Table, Total, Value};
-use keepwell_store::Used;
+use keepwell_remotes::{Filter, Remote, Table, Test, Total, Value};
+use keepwell_store::{SessionFilter, Used};
 use keepwell_workspace::{Hosts, Projects, narrowed};
 
 use super::{By, Group, Spend, Stats, StatsQuery, ToolUsage, unpriced};
@@ -20,7 +20,10 @@ type Spent = (Option<String>, Option<String>, Spend);
 /// What one query needs at every step.
 struct Survey<'a> {
     remote: &'a mut dyn Remote,
+    /// Passes what was done in the period.
     filter: Filter,
+    /// Passes the headers of the sessions that lasted into the period.
+    headers: Filter,
     by: Option<By>,
     /// The columns that the groups are made from.
     columns: &'static [&'static str],
@@ -37,11 +40,12 @@ impl Costs<'_> {
         let greeting = remote.greet()?;
         greeting.schema.check()?;
         let columns: &[_] = match query.by {
-            None | Some(By::Tool | By::Branch | By::Window) => &[],
+            None | Some(By::Branch | By::Window) => &[],
             Some(By::Day | By::Week | By::Month) => &["day"],
             Some(By::Project) => &["project"],
             Some(By::Model) => &["model"],
-            Some(By::Editor) => &["editor"],
+            // No spend is by tool. This leaves out those who share only totals, as the calls do.
+            Some(By::Editor | By::Tool) => &["editor"],
             Some(By::Host) => &["host"],
             // Where everyone has the one login, only the git email tells them apart.
             Some(By::Member) if greeting.others => &["author"],
@@ -50,26 +54,35 @@ impl Costs<'_> {
             Some(By::Session) => &["root"],
         };
         let (mut filter, by) = (narrowed(&query.filter), query.by);
+        let mut headers = narrowed(&SessionFilter { since: None, ..query.filter.clone() });
+        if let Some(since) = query.filter.since {
+            headers = headers.and("updated", Test::AtLeast(since.millis()));
+        }
         if !self.access.hidden_projects().is_empty() {
             // A filter can only list what passes.
-            let projects = remote.totals(Table::Sessions, &filter, &owned(&["project"]))?;
+            let projects = remote.totals(Table::Sessions, &headers, &owned(&["project"]))?;
             let projects = projects.iter().filter_map(|total| total.keys.first()?.as_str());
             let is_shown =
                 |id: &&str| self.access.hidden_projects().iter().all(|it| it.as_str() != *id);
-            filter = filter.any("project", projects.filter(is_shown));
+            let shown: Vec<_> = projects.filter(is_shown).collect();
+            filter = filter.any("project", shown.iter().copied());
+            headers = headers.any("project", shown);
         }
-        let mut survey = Survey { remote, filter, by, columns };
+        let mut survey = Survey { remote, filter, headers, by, columns };
 
         let spent = self.priced(&mut survey)?;
         let unpriced = unpriced(spent.iter().map(|(_, model, spend)| (model.as_deref(), *spend)));
         let mut stats = Stats { unpriced, ..Stats::default() };
         spent.iter().for_each(|(.., spend)| stats.spend += *spend);
         stats.shortfall = stats.spend.shortfall();
-        let paying = survey.totals(Table::Usage, &[])?.first().map_or(0, |all| count(all.sessions));
-        let all = survey.totals(Table::Sessions, &[])?.pop();
-        let (rows, roots) = all.map_or((0, 0), |all| (count(all.rows), count(all.sessions)));
-        stats.sessions = roots.max(paying);
-        stats.subagents = rows.saturating_sub(roots);
+        // Asking by editor leaves out those who share only totals, as such a query's costs do.
+        let apart: &[_] = if query.takes_totals() { &["author"] } else { &["author", "editor"] };
+        let (paid, begun) =
+            (survey.totals(Table::Usage, apart)?, survey.totals(Table::Sessions, apart)?);
+        let paying: usize = paid.iter().map(|it| count(it.sessions)).sum();
+        stats.subagents = begun.iter().map(|it| count(it.rows - it.sessions)).sum();
+        let name = |total: &Total| serde_json::json!(total.keys).to_string();
+        stats.sessions = most_sessions(paid.iter().chain(&begun), name).values().sum();
         stats.sessions_without_usage = stats.sessions - paying;
 
         match by {
@@ -80,9 +93,7 @@ impl Costs<'_> {
                     parts.entry(key).or_default().0 = sessions;
                 }
                 for (key, _, spend) in spent {
-                    let (sessions, sum) = parts.entry(key).or_default();
-                    *sessions = (*sessions).max(1);
-                    *sum += spend;
+                    parts.entry(key).or_default().1 += spend;
                 }
                 let group = |(key, (sessions, spend)): (Option<String>, _)| {
                     let name = key.as_deref().map(|key| self.name_of(by, key)).transpose()?;
@@ -163,8 +174,11 @@ impl Costs<'_> {
 
 impl Survey<'_> {
     fn totals(&mut self, table: Table, by: &[&str]) -> Result<Vec<Total>> {
-        let filter = self.filter.clone();
-        let filter = if table == Table::Usage { filter.is("counted", true) } else { filter };
+        let filter = match table {
+            Table::Sessions => self.headers.clone(),
+            Table::Usage => self.filter.clone().is("counted", true),
+            _ => self.filter.clone(),
+        };
         Ok(self.remote.totals(table, &filter, &owned(by))?)
     }
 
@@ -172,7 +186,7 @@ impl Survey<'_> {
     fn sessions(&mut self) -> Result<BTreeMap<Option<String>, usize>> {
         let by = self.by;
         let key = |total: &Total| key(by, total.keys.first()?);
-        let table = match by {
+        let headers = match by {
             Some(By::Week | By::Month) => {
                 // A session that spans days must count once in their week.
                 let days = self.totals(Table::Usage, &["day", "root"])?;
@@ -182,11 +196,10 @@ impl Survey<'_> {
                 pairs.into_iter().for_each(|(key, _)| *sessions.entry(key).or_default() += 1);
                 return Ok(sessions);
             }
-            Some(By::Day | By::Model) => Table::Usage,
-            _ => Table::Sessions,
+            Some(By::Day | By::Model) => Vec::new(),
+            _ => self.totals(Table::Sessions, self.columns)?,
         };
-        let totals = self.totals(table, self.columns)?;
-        Ok(totals.iter().map(|total| (key(total), count(total.sessions))).collect())
+        Ok(most_sessions(self.totals(Table::Usage, self.columns)?.iter().chain(&headers), key))
     }
 
     fn tools(&mut self) -> Result<Vec<ToolUsage>> {
@@ -206,6 +219,19 @@ impl Survey<'_> {
         tools.sort_by(|a, b| b.calls.cmp(&a.calls).then_with(|| a.tool.cmp(&b.tool)));
         Ok(tools)
     }
+}
+
+/// The larger count of each group: a session may have no usage, and a share may hide its header.
+fn most_sessions<'a, K: Ord>(
+    totals: impl Iterator<Item = &'a Total>,
+    key: impl Fn(&Total) -> K,
+) -> BTreeMap<K, usize> {
+    let mut groups = BTreeMap::new();
+    for total in totals {
+        let sessions = groups.entry(key(total)).or_insert(0);
+        *sessions = count(total.sessions).max(*sessions);
+    }
+    groups
 }
 
 fn key(by: Option<By>, value: &Value) -> Option<String> {

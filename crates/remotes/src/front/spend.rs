@@ -11,7 +11,7 @@ use crate::{Filter, Remote, Result, Table, Test, Total};
 const GROUPS: [&str; 7] = ["author", "day", "project", "model", "band", "tier", "region"];
 
 /// What they can be narrowed by.
-const TESTS: [&str; 3] = ["project", "at", "counted"];
+const TESTS: [&str; 4] = ["project", "at", "updated", "counted"];
 
 const HALF_A_DAY: i64 = 12 * 60 * 60 * 1000;
 
@@ -70,7 +70,7 @@ fn of_author(
     let (mut filter, mut bounds) = (Filter::all().is("author", author), Vec::new());
     for (column, test) in asked.on(table)? {
         match column.name {
-            "at" => bounds.push(test),
+            "at" | "updated" => bounds.push(test),
             name => filter = filter.and(name, test.clone()),
         }
     }

@@ -34,7 +34,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     if by.is_period() {
         groups.reverse();
     }
-    let (paging, uncounted) = (visit.paging()?, visit.keepwell.uncounted(&query.filter)?);
+    let (paging, uncounted) = (visit.paging()?, visit.keepwell.uncounted(&query)?);
     let most = groups.iter().map(|group| group.spend.cost_usd).fold(0.0, f64::max);
     let rows = html! {
         @for group in groups.iter().skip(paging.offset).take(paging.limit) {
