@@ -274,3 +274,19 @@ fn a_published_rule_reaches_claude_code_in_a_fresh_clone_until_a_branch_deletes_
     let conversation = ask();
     assert!(conversation.model_received("Hello") && !conversation.model_received("never npm"));
 }
+
+#[test]
+fn what_would_not_be_read_back_is_not_published() {
+    let shop = Shop::new();
+    let text = "Never commit these:\n<<<<<<< ours\n>>>>>>> theirs";
+    let id = shop.save(&[text]);
+    assert!(shop.error(&["memory", "publish", &id]).contains("merge conflict"));
+    assert_eq!(shop.listed(), [text]);
+    assert!(!shop.0.home.join("shop/.keepwell").exists());
+
+    let id = shop.save(&[RULE]);
+    (0..1000).for_each(|number| shop.add_file(&format!("{number}.png"), ""));
+    assert!(shop.error(&["memory", "publish", &id]).contains("too many files"));
+    assert!(shop.listed().iter().any(|it| it == RULE));
+    assert_eq!(fs::read_dir(shop.0.home.join("shop/.keepwell/memory")).unwrap().count(), 1000);
+}

@@ -47,6 +47,9 @@ impl Memories<'_> {
         }
         self.refuse_rule(caller, memory.id)?;
         refuse_unfit(&memory)?;
+        if let Some(why) = self.workspace.misreading(&note) {
+            return Err(Error::Unpublishable(format!("as a file, {why}")));
+        }
 
         let top = self.checkout(note.project.as_ref(), Some(place))?;
         let place = top.map(|top| Projects::new(self.workspace).place(&top)).transpose()?;
@@ -56,6 +59,7 @@ impl Memories<'_> {
         let (folder, path) = (self.workspace.published_folder(&place)?, place.top.join(&file));
         fs::create_dir_all(&folder).map_err(Error::on(&folder))?;
         let content = markdown(&note);
+        let is_new = !path.exists();
         match File::create_new(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
                 if fs::read(&path).ok().as_deref() != Some(content.as_bytes()) {
@@ -65,6 +69,14 @@ impl Memories<'_> {
             created => created
                 .and_then(|mut it| it.write_all(content.as_bytes()).and_then(|()| it.sync_all()))
                 .map_err(Error::on(&path))?,
+        }
+        if self.workspace.published(&place).memories.iter().all(|it| it.id != published) {
+            if is_new {
+                fs::remove_file(&path).map_err(Error::on(&path))?;
+            }
+            let why =
+                format!("{file} would not be read; {PUBLISHED_FOLDER} may have too many files");
+            return Err(Error::Unpublishable(why));
         }
         self.workspace.write(|| self.retire(&memory, published))?;
 

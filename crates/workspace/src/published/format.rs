@@ -37,6 +37,8 @@ pub(super) enum Broken {
     Line(usize),
     #[error("a {0} is work in hand, and cannot be kept in a file")]
     Kind(Kind),
+    #[error("its {0} would be read as something else")]
+    Changed(&'static str),
 }
 
 /// The file for a memory. It says nothing of who saved that, or in which session.
@@ -61,6 +63,21 @@ pub fn markdown(note: &Note) -> String {
         }
     }
     file
+}
+
+/// Fails unless what was `read` of the `file` for a note says the same, however it is spaced.
+pub(super) fn compare(note: &Note, file: &str, read: &Note) -> Result<(), Broken> {
+    let text = file.split_once("\n---\n").map_or(file, |(_, text)| text);
+    let parts = [
+        ("text", text.split_whitespace().eq(read.text.split_whitespace())),
+        ("subsystem", note.subsystem == read.subsystem),
+        ("tags", note.tags == read.tags),
+        ("files", note.files == read.files),
+    ];
+    parts
+        .iter()
+        .find(|(_, is_same)| !is_same)
+        .map_or(Ok(()), |(part, _)| Err(Broken::Changed(part)))
 }
 
 fn scalar(text: &str) -> String {

@@ -84,6 +84,23 @@ impl Workspace {
         }
     }
 
+    /// Why the file for a memory would not be read back as that memory, if it would not.
+    pub fn misreading(&self, note: &Note) -> Option<String> {
+        let file = markdown(note);
+        let read = match file.len() as u64 > MAX_FILE_BYTES {
+            true => Err(Broken::TooLarge),
+            false => self.note_in(file.as_bytes()),
+        };
+        read.and_then(|read| format::compare(note, &file, &read)).err().map(|why| why.to_string())
+    }
+
+    fn note_in(&self, file: &[u8]) -> Result<Note, Broken> {
+        let mut note = format::parse(file)?;
+        note.redact(self.redactor())?;
+        note.check()?;
+        Ok(note)
+    }
+
     fn read_published(
         &self,
         place: &Place,
@@ -100,9 +117,7 @@ impl Workspace {
         } else if facts.len() > MAX_FILE_BYTES {
             return Err(Broken::TooLarge);
         }
-        let mut note = format::parse(&fs::read(entry.path())?)?;
-        note.redact(self.redactor())?;
-        note.check()?;
+        let note = self.note_in(&fs::read(entry.path())?)?;
         let at = facts.modified().ok().and_then(Time::from_system).unwrap_or_else(Time::now);
         let revision = Revision {
             id: RevisionId::derived(&note.text),
