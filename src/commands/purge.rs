@@ -125,6 +125,8 @@ pub(super) fn describe(out: &mut dyn Write, plan: &Purge, verb: &str) -> Result<
     places.extend(held.sessions.iter().map(|id| format!("the session {id}")));
     places.extend(held.memories.iter().map(|id| format!("the memory {}", id.short())));
     places.extend(held.files.iter().map(|path| format!("the editor's file {}", path.display())));
+    places
+        .extend(held.published.iter().map(|path| format!("the published file {}", path.display())));
     places.extend(held.backups.iter().map(|path| format!("the backup {}", path.display())));
     places.extend(held.exports.iter().map(|path| format!("the export {}", path.display())));
     places.extend(held.vaults.iter().map(|path| format!("the vault {}", path.display())));

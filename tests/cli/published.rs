@@ -290,3 +290,20 @@ fn what_would_not_be_read_back_is_not_published() {
     assert!(shop.listed().iter().any(|it| it == RULE));
     assert_eq!(fs::read_dir(shop.0.home.join("shop/.keepwell/memory")).unwrap().count(), 1000);
 }
+
+#[test]
+fn a_purge_names_the_published_file() {
+    let (shop, published) = with_published_rule();
+    let (old, path) = (published["replaces"].as_str().unwrap(), &published["path"]);
+    shop.add_file("other.md", "Indent with tabs.");
+    let plan = shop.json(&["purge", "--project", "shop", "--dry-run"]);
+    assert_eq!(plan["still_held"]["published"], json!([path]));
+
+    let path = path.as_str().unwrap();
+    let renamed = std::path::Path::new(path).with_file_name("pnpm.md");
+    fs::copy(path, &renamed).unwrap();
+    fs::write(path, "Use pnpm.").unwrap();
+    let told = shop.run(&["purge", old, "--yes"]);
+    assert!(told.contains(&format!("the published file {path}")), "{told}");
+    assert!(told.contains("pnpm.md") && !told.contains("other.md"), "{told}");
+}

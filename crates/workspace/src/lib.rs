@@ -64,7 +64,7 @@ pub use page::{Meta, Page, Paging};
 pub use period::Period;
 pub use progress::{Progress, Stage};
 pub use projects::{Exclusion, Filer, ProjectSummary, Projects};
-pub use published::{PUBLISHED_FOLDER, Published, markdown, published_id};
+pub use published::{PUBLISHED_FOLDER, Published, markdown, published_files, published_id};
 pub use remote_filter::narrowed;
 pub use text::printable;
 pub use usage_log::{Reads, Served, UsageLog};

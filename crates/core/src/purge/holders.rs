@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use keepwell_model::{RecordId, SessionId};
-use keepwell_workspace::{CopyKind, read_text};
+use keepwell_workspace::{CopyKind, published_files, read_text};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -23,6 +23,8 @@ pub struct Holders {
     pub guessed: Vec<String>,
     /// The editors' own files.
     pub files: BTreeSet<PathBuf>,
+    /// The files under `.keepwell/memory` in this machine's checkouts.
+    pub published: BTreeSet<PathBuf>,
     /// Backups.
     pub backups: Vec<PathBuf>,
     /// Exports that were written to a file.
@@ -66,12 +68,26 @@ impl Purger<'_> {
         held.memories.sort_unstable();
         held.memories.dedup();
         if !plan.records.is_empty() || !plan.censored_records.is_empty() {
+            held.published = self.published_copies(plan, &wordings)?;
             held.vaults = CopyKind::Vaults.places(self.store)?;
         }
         if !plan.is_empty() {
             held.exports = CopyKind::Exports.places(self.store)?;
         }
         Ok(held)
+    }
+
+    /// The repositories' files that are named after a record of the plan, or have its words.
+    fn published_copies(&self, plan: &Purge, wordings: &[String]) -> Result<BTreeSet<PathBuf>> {
+        let records = plan.records.iter().chain(&plan.censored_records);
+        let endings: Vec<_> = records.map(|id| format!("{}.md", id.short())).collect();
+        let is_copy = |path: &PathBuf| {
+            let text = read_text(path).ok().flatten().unwrap_or_default().replace("\r\n", "\n");
+            endings.iter().any(|it| path.to_string_lossy().ends_with(it.as_str()))
+                || wordings.iter().any(|it| text.contains(it.as_str()))
+        };
+        let checkouts = self.store.checkouts().all()?;
+        Ok(checkouts.iter().flat_map(|it| published_files(&it.path)).filter(is_copy).collect())
     }
 
     /// The files in which editors list the prompts of these sessions, beside their transcripts.

@@ -147,6 +147,21 @@ pub fn published_id(file: &str) -> MemoryId {
     MemoryId::derived(file)
 }
 
+/// The plain files among the memories of the working tree at `top`, whether or not they are served.
+pub fn published_files(top: &Path) -> Vec<PathBuf> {
+    let (mut folders, mut files) = (vec![top.join(PUBLISHED_FOLDER)], Vec::new());
+    while let Some(folder) = folders.pop() {
+        for entry in entries(&folder).unwrap_or_default() {
+            match entry.metadata() {
+                Ok(it) if it.is_dir() => folders.push(entry.path()),
+                Ok(it) if it.is_file() && it.len() <= MAX_FILE_BYTES => files.push(entry.path()),
+                _ => {}
+            }
+        }
+    }
+    files
+}
+
 /// What a folder has, by name, less hidden files, editors' leftovers and its README.
 fn entries(folder: &Path) -> Result<Vec<DirEntry>, Broken> {
     let mut entries = fs::read_dir(folder)?.collect::<Result<Vec<_>, _>>()?;
