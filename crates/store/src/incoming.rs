@@ -151,7 +151,10 @@ impl Incoming<'_> {
                     // Words were purged from it, or another machine's copy has taken its place.
                     let sql = "DELETE FROM touches WHERE session = ? AND turn > ?";
                     self.0.execute(sql, (session, after.turn))?;
-                    self.0.renew_generation()?;
+                    match heading.teammate {
+                        Some(_) => self.0.erasure().note_withdrawal()?,
+                        None => self.0.renew_generation()?,
+                    }
                     break;
                 }
             }
