@@ -206,6 +206,30 @@ fn a_commit_in_the_background_is_known_by_its_output_and_not_by_a_log() {
 }
 
 #[test]
+fn an_agent_is_told_nothing_of_another_project() {
+    let sandbox = shop();
+    let hash = sandbox.git("shop", &["rev-parse", "HEAD"]);
+    sandbox.write("plain/a.py", "pass\n");
+    sandbox.repository("other", None);
+    for (cwd, path) in
+        [("plain", "../shop/cart.py"), ("other", "../shop/cart.py"), ("", "shop/cart.py")]
+    {
+        let mut agent = Server::start(&sandbox, cwd, &[]);
+        for question in [
+            json!({"pr": 7}),
+            json!({"commit": hash.trim()}),
+            json!({"path": path}),
+            json!({"path": format!("{path}:4")}),
+        ] {
+            let (Ok(answer) | Err(answer)) = agent.attempt("blame", question);
+            assert!(!answer.contains("claude-code:a") && !answer.contains("double"), "{answer}");
+        }
+    }
+    let mut agent = Server::start(&sandbox, "shop", &[]);
+    assert!(agent.call("blame", json!({"path": "cart.py"})).contains(EDIT[0]));
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

@@ -11,6 +11,8 @@ pub(super) enum Error {
     BadArguments { tool: &'static str, cause: serde_path_to_error::Error<serde_json::Error> },
     #[error("give one of {0}")]
     OneOf(&'static str),
+    #[error("{0} is a file of another project")]
+    OtherProject(String),
     #[error("{0} is a memory, not a task")]
     NotATask(String),
     /// Told only that it failed, an agent would make the change again.

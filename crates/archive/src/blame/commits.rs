@@ -285,7 +285,7 @@ impl<'a> Inquiry<'a> {
             if self.parts.is_empty() {
                 return Err(Error::UnknownRevision { name: format!("#{number}"), cause });
             }
-            self.notes.push(format!("Every project was looked through, since {cause}."));
+            self.notes.push(format!("Only the number was looked for, since {cause}."));
             return Ok(());
         };
         let Some(merge) = history.merge_of(number) else {

@@ -35,16 +35,22 @@ impl Tool for Blame {
 
     fn call(self, call: &Call<'_>) -> Result<String> {
         let (archive, place) = (call.keepwell.archive(), &call.listener.place);
-        let (all, paging) = (SessionFilter::default(), Paging { offset: self.cursor, limit: 20 });
+        let own = SessionFilter { project: call.project(false), ..SessionFilter::default() };
+        let paging = Paging { offset: self.cursor, limit: 20 };
         let revision = match (&self.path, &self.commit, self.pr) {
             (None, Some(name), None) => Revision::Commit(name),
             (None, None, Some(number)) => Revision::PullRequest(number),
             (Some(path), None, None) => {
                 let (file, Some(range)) = LineRange::split(path)? else {
-                    return self.touched(call, path, paging);
+                    return self.touched(call, path, &own, paging);
                 };
                 let file = archive.source_file_in(place, file.as_ref())?;
-                let blame = archive.blame_lines(&file, Some(range), &all, paging)?;
+                let is_own = file.place.project == place.project
+                    || file.place.outer.contains(&place.project);
+                if file.place.in_repository && !is_own {
+                    return Err(Error::OtherProject(file.path).into());
+                }
+                let blame = archive.blame_lines(&file, Some(range), &own, paging)?;
                 let mut heading: Vec<_> = blame.runs.iter().take(MAX_RUNS).map(run_line).collect();
                 heading.extend(
                     blame.runs.get(MAX_RUNS).map(|it| format!("Ask again from line {}.", it.first)),
@@ -58,11 +64,11 @@ impl Tool for Blame {
             }
             _ => return Err(Error::OneOf("path, commit and pr").into()),
         };
-        let blame = archive.blame_change(place, revision, &all, paging)?;
+        let blame = archive.blame_change(place, revision, &own, paging)?;
         let mut heading: Vec<_> =
             blame.commits.iter().take(MAX_RUNS).map(GitCommit::to_string).collect();
         heading.push(match blame.meta.total {
-            0 => "No session made it, or wrote what it adds.".into(),
+            0 => "No session of this project made it, or wrote what it adds.".into(),
             _ => format!("Cost: {}", blame.spend.price_tag()),
         });
         self.list(call, [heading, blame.notes].concat(), &blame.results, blame.meta)
@@ -70,9 +76,15 @@ impl Tool for Blame {
 }
 
 impl Blame {
-    fn touched(&self, call: &Call<'_>, path: &str, paging: Paging) -> Result<String> {
-        let (file, all) = (call.listener.place.folder.join(path), SessionFilter::default());
-        let page = call.keepwell.archive().blame(&file, self.changes_only, &all, paging)?;
+    fn touched(
+        &self,
+        call: &Call<'_>,
+        path: &str,
+        own: &SessionFilter,
+        paging: Paging,
+    ) -> Result<String> {
+        let file = call.listener.place.folder.join(path);
+        let page = call.keepwell.archive().blame(&file, self.changes_only, own, paging)?;
         let items = page.results.iter().map(|blamed| format!("{}\n", json!(blamed.steps)));
         call.list("blame", (self.cursor..).zip(items).map(Ok), page.meta.next)
     }
