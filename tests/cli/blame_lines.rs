@@ -53,6 +53,12 @@ fn fill(sandbox: &Sandbox) {
         .ingest(sandbox);
 }
 
+/// Archives a session in the shop that ran one script.
+fn shell_session(sandbox: &Sandbox, id: &str, day: u8, script: &str, result: Result<&str, &str>) {
+    let session = Transcript::new(id, &sandbox.home.join("shop"), day).prompt("Go.");
+    session.call("Bash", bash(script), result).ingest(sandbox);
+}
+
 fn shop() -> Sandbox {
     let sandbox = machine("dev");
     fill(&sandbox);
@@ -227,6 +233,31 @@ fn an_agent_is_told_nothing_of_another_project() {
     }
     let mut agent = Server::start(&sandbox, "shop", &[]);
     assert!(agent.call("blame", json!({"path": "cart.py"})).contains(EDIT[0]));
+}
+
+#[test]
+fn a_program_has_the_lines_that_it_writes_and_not_those_that_it_looks_for() {
+    let (old, new) = (format!("'''{PERSONS}'''"), format!("'''{AGENTS}'''"));
+    let both = format!("'''{PERSONS}{AGENTS}'''");
+    for (program, writers) in [
+        (
+            format!("# It's short.\nwas = {old}\nopen(p, 'w').write(s.replace(was, was + {new}))"),
+            &EDIT[..],
+        ),
+        (format!("Path(p).write_text(s.replace({old}, {both}))"), &EDIT[..]),
+        (
+            format!("def swap(a, b): open(p, 'w').write(s.replace(a, b))\nswap({old}, {both})"),
+            &EDIT[..],
+        ),
+        (format!("sys.stdout.write(str(s == {both}))"), &NONE[..]),
+    ] {
+        let sandbox = machine("dev");
+        sandbox.write("shop/cart.py", [PERSONS, AGENTS].concat());
+        let script = format!("python3 - <<'E'\np = 'cart.py'\ns = open(p).read()\n{program}\nE");
+        shell_session(&sandbox, "a", 1, &script, Ok(""));
+        assert_eq!(cites(&sandbox, &["cart.py:1-2"]), NONE, "{program}");
+        assert_eq!(cites(&sandbox, &["cart.py:3-4"]), writers, "{program}");
+    }
 }
 
 #[test]

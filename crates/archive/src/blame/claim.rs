@@ -93,9 +93,12 @@ impl NewLines<'_> {
                 effects.extend(omitted.map(|&line| (line, Effect::Omitted)));
                 Effect::Wrote
             }
-            Old::Unknown => Effect::Wrote,
+            Old::Sought(_) | Old::Unknown => Effect::Wrote,
         };
-        let kept = edit.new.kept_from(old, &lines_of(found));
+        let mut kept = edit.new.kept_from(old, &lines_of(found));
+        if let Old::Sought(sought) = &edit.old {
+            kept.extend(edit.new.find_in(sought, &lines_of(found)));
+        }
         for (&line, it) in found {
             let is_kept = |line| kept.contains_key(&line) || edit.new.line(line).is_empty();
             effects.insert(line, if it.lines.clone().all(is_kept) { Effect::Kept } else { wrote });

@@ -6,6 +6,7 @@ use keepwell_findings::shell::command_line;
 use keepwell_model::Message;
 use serde_json::{Map, Value};
 
+use super::program::{is_file_name, sought, writes_a_file};
 use super::shell::{Document, Script, within};
 use super::text::Text;
 
@@ -66,6 +67,8 @@ pub(super) enum Old {
     Text(Text),
     /// All that the file had.
     File,
+    /// A program does not say, but it looked for these lines in the file.
+    Sought(Text),
     /// The call does not say.
     Unknown,
 }
@@ -177,13 +180,14 @@ impl Edit {
         let mut edits = Vec::new();
         if document.goes_to(&["apply", "patch"]) {
             edits = Self::of_patch(body, "");
-        } else if document.goes_to(INTERPRETERS) && body.contains("write") {
+        } else if document.goes_to(INTERPRETERS) && writes_a_file(body) {
             // The lines of a long string are then lines of the script.
             let text = body.replace("'''", "\n").replace(r#"""""#, "\n");
             let mut paths: Vec<_> = body.split(['"', '\'']).filter(|it| is_file_name(it)).collect();
             paths.sort_unstable();
             paths.dedup();
-            let edit = |path| Self::new(path, Form::HereDocument, &text, Old::Unknown);
+            let old = Text::new(&sought(body));
+            let edit = |path| Self::new(path, Form::HereDocument, &text, Old::Sought(old.clone()));
             edits.extend(paths.into_iter().take(MAX_SCRIPT_FILES).map(edit));
         }
         edits.iter_mut().for_each(|edit| edit.path = within(folder, &edit.path));
@@ -194,13 +198,6 @@ impl Edit {
 fn is_one_of(field: &str, names: &[&str]) -> bool {
     let letters = || field.bytes().filter(|&it| it != b'_').map(|it| it.to_ascii_lowercase());
     names.iter().any(|name| letters().eq(name.bytes()))
-}
-
-fn is_file_name(text: &str) -> bool {
-    let is_suffix =
-        |it: &str| (1..=5).contains(&it.len()) && it.bytes().all(|b| b.is_ascii_lowercase());
-    text.rsplit_once('.').is_some_and(|(stem, suffix)| !stem.is_empty() && is_suffix(suffix))
-        && text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c))
 }
 
 #[cfg(test)]

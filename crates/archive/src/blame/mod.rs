@@ -15,6 +15,7 @@ mod edits;
 mod history;
 mod lines;
 mod origin;
+mod program;
 mod shell;
 mod shipped;
 mod text;
