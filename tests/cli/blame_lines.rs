@@ -261,6 +261,32 @@ fn a_program_has_the_lines_that_it_writes_and_not_those_that_it_looks_for() {
 }
 
 #[test]
+fn a_here_document_that_failed_has_no_lines() {
+    let cat = format!("cat > lib/pay.py <<'E'\n{AGENTS}E");
+    let python = format!("python3 - <<'E'\nopen('lib/pay.py', 'w').write(\"\"\"{AGENTS}\"\"\")\nE");
+    let (moved, after_make) =
+        (format!("cd lib && {}", cat.replace("lib/", "")), format!("make && {cat}"));
+    for (script, result, at_first) in [
+        (
+            &cat,
+            Err("Exit code 1\n/bin/bash: line 1: lib/pay.py: No such file or directory"),
+            &NONE[..],
+        ),
+        (&cat, Ok("zsh: permission denied: lib/pay.py"), &NONE[..]),
+        (&moved, Err("Exit code 1\nbash: cd: lib: No such file or directory"), &NONE[..]),
+        (&python, Err("Exit code 1\n  File \"<stdin>\", line 1\nFileNotFoundError"), &NONE[..]),
+        (&after_make, Err("Exit code 2"), &EDIT[..]),
+    ] {
+        let sandbox = machine("dev");
+        sandbox.write("shop/lib/pay.py", AGENTS);
+        shell_session(&sandbox, "a", 1, script, result);
+        assert_eq!(cites(&sandbox, &["lib/pay.py:2"]), at_first, "{result:?}");
+        shell_session(&sandbox, "b", 2, &cat, Ok(""));
+        assert_eq!(cites(&sandbox, &["lib/pay.py:2"]), ["claude-code:b#2"], "{result:?}");
+    }
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

@@ -7,7 +7,7 @@ use keepwell_model::Message;
 use serde_json::{Map, Value};
 
 use super::program::{is_file_name, sought, writes_a_file};
-use super::shell::{Document, Script, within};
+use super::shell::{Document, Script, could_not_write, within};
 use super::text::Text;
 
 /// The fields of a tool's input, in lower case and without underscores, that hold the text to replace,
@@ -93,6 +93,17 @@ impl Edit {
             edit.path = within(folder.unwrap_or_default(), &edit.path);
         }
         edits
+    }
+
+    /// Whether a script's output says that this here-document was not written.
+    pub(super) fn is_refused_in(&self, output: &str) -> bool {
+        match self.old {
+            Old::Sought(_) => {
+                output.contains("<stdin>") && output.contains("Error")
+                    || output.contains("[stdin]:")
+            }
+            _ => could_not_write(output, &self.path),
+        }
     }
 
     fn new(path: &str, form: Form, new: &str, old: Old) -> Self {

@@ -1,5 +1,12 @@
 //! Shell scripts, as far as their here-documents. Nothing is expanded.
 
+/// What a shell, or `tee`, calls itself in an error.
+const COMPLAINERS: &[&str] = &["sh", "bash", "zsh", "dash", "(eval)", "tee"];
+
+/// Parts of the reasons for which a file cannot be written, in lower case.
+const REFUSALS: &[&str] =
+    &["no such file", "nonexistent", "a directory", "denied", "not permitted", "read-only"];
+
 /// A script, with its here-documents taken out.
 #[derive(Debug, Default)]
 pub(super) struct Script<'a> {
@@ -70,6 +77,23 @@ impl Document<'_> {
     pub(super) fn goes_to(&self, programs: &[&str]) -> bool {
         self.command.split([' ', '/', '<']).any(|word| programs.contains(&word))
     }
+}
+
+/// Whether a shell says in some output that it could not open a file, or enter a folder on its path.
+pub(super) fn could_not_write(output: &str, path: &str) -> bool {
+    let path = format!("/{path}");
+    // Some editors wrap a command's output in JSON.
+    output.lines().flat_map(|line| line.split(r"\n")).any(|line| {
+        let parts = || line.split(':').map(|it| it.trim().trim_start_matches("cannot create "));
+        let mut names = parts().filter_map(|part| part.rsplit(['/', '"']).next());
+        let is_named = |part: &str| {
+            path.ends_with(&format!("/{part}"))
+                || line.contains("cd:") && path.contains(&format!("/{part}/"))
+        };
+        names.any(|name| COMPLAINERS.contains(&name))
+            && REFUSALS.iter().any(|why| line.to_lowercase().contains(why))
+            && parts().filter(|part| !part.is_empty()).any(is_named)
+    })
 }
 
 /// `path` as seen from `folder`. Either may be relative, and of another system.

@@ -54,6 +54,7 @@ struct Change {
     digest: i64,
     is_replaced: bool,
     is_rewound: bool,
+    failed: bool,
     edits: Vec<Edit>,
 }
 
@@ -118,6 +119,12 @@ impl<'a> Writers<'a> {
                         // Whoever moves a line out of a file has to look at that file.
                         Some(path) if self.mentions(change, path)?.is_empty() => claim.lapse(),
                         Some(_) => effect = Effect::Kept,
+                        // A script that failed may have stopped before its here-document.
+                        None if holder.change.failed
+                            && holder.change.session.num != change.session.num =>
+                        {
+                            claim.lapse()
+                        }
                         None => {}
                     }
                 }
@@ -207,10 +214,12 @@ impl<'a> Writers<'a> {
     fn change(&mut self, session: SessionNum, turn: u32) -> Result<Option<Change>> {
         let Some((session, call)) = self.call(session, turn)? else { return Ok(None) };
         let mut edits = Edit::all(&call.message);
-        if call.failed {
+        edits.retain(|edit| !call.failed || edit.form == Form::HereDocument);
+        if edits.iter().any(|edit| edit.form == Form::HereDocument) {
             // A script that ran has written its here-documents, even if a later command failed.
-            let output = self.archive.output_of(&call)?.unwrap_or_default().to_lowercase();
-            edits.retain(|edit| edit.form == Form::HereDocument && output.contains("exit"));
+            let output = self.archive.output_of(&call)?.unwrap_or_default();
+            let ran = !call.failed || output.to_lowercase().contains("exit");
+            edits.retain(|edit| ran && !edit.is_refused_in(&output));
         }
         Ok(Some(Change {
             turn,
@@ -218,6 +227,7 @@ impl<'a> Writers<'a> {
             digest: call.message.digest(),
             is_replaced: call.is_replaced,
             is_rewound: call.is_rewound,
+            failed: call.failed,
             session,
             edits,
         }))
