@@ -287,6 +287,26 @@ fn a_here_document_that_failed_has_no_lines() {
 }
 
 #[test]
+fn a_pull_request_in_the_background_is_the_sessions_only_if_that_command_opened_it() {
+    let sandbox = machine("dev");
+    let url = |number| URL.replace('7', number);
+    Transcript::new("a", &sandbox.home.join("shop"), 1)
+        .prompt("Go.")
+        .call("Bash", bash("gh pr create --fill"), Ok("Command running in background with ID: b1"))
+        .call(
+            "Bash",
+            bash("gh pr view 21 --json url"),
+            Ok("Command running in background with ID: b2"),
+        )
+        .call("BashOutput", json!({"bash_id": "b2"}), Ok(&url("21")))
+        .call("Read", json!({"file_path": "/tmp/tasks/b2.output"}), Ok(&url("21")))
+        .call("BashOutput", json!({"bash_id": "b1"}), Ok(&url("22")))
+        .ingest(&sandbox);
+    assert_eq!(cites(&sandbox, &["--pr", "21"]), NONE);
+    assert_eq!(cites(&sandbox, &["--pr", "22"]), ["claude-code:a#10"]);
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

@@ -8,6 +8,7 @@ use keepwell_store::{Session, ToolCall};
 use keepwell_workspace::printable;
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::history::SHORT_HASH;
 use super::shell::{Script, words};
@@ -26,6 +27,9 @@ const PROGRAMS: &[&str] = &["git", "gh", "glab", "hub", "sh", "bash", "zsh"];
 
 /// Parts of the names of scripts and targets that may.
 const SCRIPTS: &[&str] = &[".sh", "commit", "release", "ship"];
+
+/// How many of the latest calls that may have opened a pull request are taken to be running still.
+const MAX_RUNNING: usize = 8;
 
 /// What a session, without its subagents, committed and opened.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
@@ -92,7 +96,31 @@ impl Archive<'_> {
         let output = self.output_of(call)?;
         let read =
             |output| intent.read(&printable(output), call.failed, &session.id.cite(call.turn));
-        Ok(output.as_deref().map(read).unwrap_or_default())
+        let mut shipped = output.as_deref().map(read).unwrap_or_default();
+        if let Some(job) = &intent.job
+            && !shipped.pull_requests.is_empty()
+            && !self.job_opens(job, call)?
+        {
+            shipped.pull_requests.clear();
+        }
+        Ok(shipped)
+    }
+
+    /// Whether the command in the background, whose output `reader` got, was to open a pull request.
+    fn job_opens(&self, job: &str, reader: &ToolCall) -> Result<bool> {
+        let calls = self.store.tool_calls(self.access);
+        // Both `pr create` and `mr create` have this text.
+        for call in calls.naming("r create", reader.session, reader.turn, MAX_RUNNING)? {
+            let Some(Intent { opens: true, job: None, .. }) = Intent::of(&call.message) else {
+                continue;
+            };
+            let output = self.output_of(&call)?.unwrap_or_default();
+            let mut words = output.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
+            if words.any(|word| word == job) || job_of(&call.message).as_deref() == Some(job) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// What a call was answered, if it has been.
@@ -110,6 +138,8 @@ struct Intent {
     subject: Option<String>,
     /// Whether an address in its output is that of a pull request which it opened.
     opens: bool,
+    /// The id of the command in the background whose output it reads.
+    job: Option<String>,
     /// Whether each line of its output has a number before it.
     is_numbered: bool,
 }
@@ -121,7 +151,11 @@ impl Intent {
             // Claude Code reads the output of a command in the background from a file.
             let is_numbered = tool == "read" && call.text.contains(r#".output""#);
             let reports = is_numbered || REPORTING_TOOLS.iter().any(|part| tool.contains(part));
-            return reports.then_some(Self { subject: None, opens: true, is_numbered });
+            let creates = tool.contains("create_");
+            return reports.then(|| {
+                let job = job_of(call).filter(|_| !creates);
+                Self { subject: None, opens: creates || job.is_some(), job, is_numbered }
+            });
         };
         let script = Script::parse(&line);
         let actions: Vec<_> = script.commands.iter().flat_map(|line| actions(line)).collect();
@@ -133,6 +167,7 @@ impl Intent {
         };
         any(&|words| words.iter().take(2).any(may_ship)).then(|| Self {
             subject: actions.iter().any(commits).then(|| subject(&line, &script)).flatten(),
+            job: None,
             is_numbered: false,
             opens: any(&|words| words.windows(2).any(|it| matches!(it, ["pr" | "mr", "create"]))),
         })
@@ -171,6 +206,15 @@ impl Intent {
         };
         Shipped { commits, pull_requests: addresses.filter_map(opened).take(1).collect() }
     }
+}
+
+/// The id of a command in the background that a call gives, by itself or as the name of its output.
+fn job_of(call: &Message) -> Option<String> {
+    call.arguments()?.as_object()?.iter().find_map(|(name, value)| match value {
+        Value::String(id) if name.to_lowercase().ends_with("id") => Some(id.clone()),
+        Value::Number(id) if name.to_lowercase().ends_with("id") => Some(id.to_string()),
+        _ => value.as_str()?.strip_suffix(".output")?.rsplit(['/', '\\']).next().map(Into::into),
+    })
 }
 
 /// Whether a word could be a commit's hash, whole or abbreviated.
