@@ -307,6 +307,23 @@ fn a_pull_request_in_the_background_is_the_sessions_only_if_that_command_opened_
 }
 
 #[test]
+fn an_edit_that_was_thrown_away_has_no_claim_on_the_same_line_elsewhere() {
+    let sandbox = machine("dev");
+    let cart = sandbox.write("shop/cart.py", PERSONS);
+    commit(&sandbox, 1, "Add up");
+    let (head, log) = ("def total(cart):\n", "    logger.debug('entering with %s', cart)\n");
+    let edit = json!({"file_path": cart, "old_string": head, "new_string": format!("{head}{log}")});
+    Transcript::new("a", &sandbox.home.join("shop"), 2)
+        .prompt("Log it.")
+        .call("Edit", edit, Ok(""))
+        .ingest(&sandbox);
+    sandbox.write("shop/cart.py", format!("{PERSONS}\ndef other(cart):\n{log}"));
+    assert_eq!(cites(&sandbox, &["cart.py:5"]), NONE);
+    sandbox.write("shop/cart.py", PERSONS.replace(head, &format!("{head}    check(cart)\n{log}")));
+    assert_eq!(cites(&sandbox, &["cart.py:3"]), EDIT);
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

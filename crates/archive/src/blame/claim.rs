@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use keepwell_store::SessionNum;
+use memchr::memmem;
 
 use super::edits::{Edit, Old};
-use super::text::{DISTINCTIVE, Match, Text};
+use super::text::{DISTINCTIVE, Match, Text, weight};
+
+/// Past how many new lines a line's neighbours in its edit are looked for.
+const MAX_DRIFT: usize = 50;
 
 /// Some lines that are new in one version of a file.
 pub(super) struct NewLines<'a> {
@@ -101,9 +105,40 @@ impl NewLines<'_> {
         }
         for (&line, it) in found {
             let is_kept = |line| kept.contains_key(&line) || edit.new.line(line).is_empty();
-            effects.insert(line, if it.lines.clone().all(is_kept) { Effect::Kept } else { wrote });
+            if it.lines.clone().all(is_kept) {
+                effects.insert(line, Effect::Kept);
+            } else if !self.is_astray(line, it, edit) {
+                effects.insert(line, wrote);
+            }
         }
         effects
+    }
+
+    /// Whether a line stands alone, away from the place that an edit gave it. Lines that are new as
+    /// well may have come between, but none that the file had.
+    fn is_astray(&self, line: usize, found: &Match, edit: &Edit) -> bool {
+        let (new, Old::Text(old)) = (&edit.new, &edit.old) else { return false };
+        let has_words = |text: &&[u8]| weight(text) > 0;
+        let is_alone =
+            found.weight <= found.lines.clone().map(|it| weight(new.line(it))).sum::<usize>();
+        let mut context = old.lines().filter(has_words).filter(|it| new.contains(it));
+        // Where the context has been rewritten, it no longer tells the place.
+        if !is_alone || !context.any(|it| self.text.contains(it)) {
+            return false;
+        }
+        let others = (0..new.line_count()).filter(|it| !found.lines.contains(it));
+        let others: Vec<_> = others.map(|it| new.line(it)).filter(has_words).collect();
+        let is_neighbour = |text: &[u8]| {
+            others.iter().any(|it| memmem::find(text, it).or(memmem::find(it, text)).is_some())
+        };
+        let leads_to_neighbour = |lines: &mut dyn Iterator<Item = usize>| {
+            let mut lines = lines.take(MAX_DRIFT).map(|it| self.text.line(it)).filter(has_words);
+            let stop =
+                lines.find(|&it| is_neighbour(it) || self.previous.lines().any(|was| was == it));
+            stop.is_some_and(is_neighbour)
+        };
+        !leads_to_neighbour(&mut (0..line).rev())
+            && !leads_to_neighbour(&mut (line + 1..self.text.line_count()))
     }
 
     /// The lines that came about as `new` replaced `old`, even if those are short or parts of a
