@@ -324,6 +324,20 @@ fn an_edit_that_was_thrown_away_has_no_claim_on_the_same_line_elsewhere() {
 }
 
 #[test]
+fn a_here_document_goes_where_the_shell_puts_it_and_ends_where_that_ends_it() {
+    let sandbox = machine("dev");
+    let text = format!("    EOF\n{AGENTS}");
+    sandbox.write("shop/pay.py", &text);
+    sandbox.write("shop/lib/cart.py", PERSONS);
+    let script = format!(
+        "(cd /x && true)\ncat > pay.py <<EOF\n{text}EOF\n(\ncd lib\ncat > cart.py <<-E\n{PERSONS}\tE\n)"
+    );
+    shell_session(&sandbox, "a", 1, &script, Ok(""));
+    assert_eq!(cites(&sandbox, &["pay.py:3"]), EDIT);
+    assert_eq!(cites(&sandbox, &["lib/cart.py:2"]), EDIT);
+}
+
+#[test]
 fn bad_input_gets_an_answer_that_names_the_cause() {
     let sandbox = shop();
     sandbox.write("shop/logo.png", b"\x89PNG\0\n");

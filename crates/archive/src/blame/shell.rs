@@ -1,5 +1,7 @@
 //! Shell scripts, as far as their here-documents. Nothing is expanded.
 
+use std::str::Lines;
+
 /// What a shell, or `tee`, calls itself in an error.
 const COMPLAINERS: &[&str] = &["sh", "bash", "zsh", "dash", "(eval)", "tee"];
 
@@ -28,24 +30,29 @@ pub(super) struct Document<'a> {
 impl<'a> Script<'a> {
     pub(super) fn parse(script: &'a str) -> Self {
         let (mut parsed, mut folder) = (Self::default(), String::new());
+        // The folders to which the open brackets return.
+        let mut outer = Vec::new();
         let mut lines = script.lines();
         while let Some(line) = lines.next() {
             parsed.commands.push(line);
             for command in line.split("&&").flat_map(|part| part.split(';')) {
-                if let Some(rest) = command.trim_start_matches([' ', '\t', '(']).strip_prefix("cd ")
+                let bare = command.trim_start_matches([' ', '\t', '(']);
+                let opened = command[..command.len() - bare.len()].matches('(');
+                outer.extend(opened.map(|_| folder.clone()));
+                if let Some(rest) = bare.strip_prefix("cd ")
                     && let Some(to) = words(rest).first()
                 {
                     folder = within(&folder, to);
                 }
-                let Some((end, is_quoted)) = delimiter(command) else { continue };
-                // Without its end, `<<` was a shift or part of a pattern.
-                if lines.clone().any(|line| line.trim() == end) {
-                    let body = lines.by_ref().take_while(|line| line.trim() != end);
-                    let mut body = body.collect::<Vec<_>>().join("\n");
-                    if !is_quoted {
-                        body = body.replace(r"\$", "$").replace(r"\`", "`").replace(r"\\", r"\");
-                    }
+                if let Some(body) = take_body(command, &mut lines) {
                     parsed.documents.push(Document { command, folder: folder.clone(), body });
+                }
+                for bracket in bare.matches(['(', ')']) {
+                    if bracket == "(" {
+                        outer.push(folder.clone());
+                    } else if let Some(before) = outer.pop() {
+                        folder = before;
+                    }
                 }
             }
         }
@@ -105,6 +112,21 @@ pub(super) fn within(folder: &str, path: &str) -> String {
 /// The words of a command, up to a quote that is never closed.
 pub(super) fn words(command: &str) -> Vec<String> {
     shlex::Shlex::new(command).collect()
+}
+
+/// Takes a command's here-document, if it has one, from the lines after it.
+fn take_body(command: &str, lines: &mut Lines<'_>) -> Option<String> {
+    let (end, is_quoted) = delimiter(command)?;
+    let indents: &[char] = if command.contains("<<-") { &['\t'] } else { &[] };
+    let is_end = |line: &str| line.trim_start_matches(indents) == end;
+    // Without its end, `<<` was a shift or part of a pattern.
+    lines.clone().any(is_end).then_some(())?;
+    let body = lines.take_while(|line| !is_end(line)).collect::<Vec<_>>().join("\n");
+    Some(if is_quoted {
+        body
+    } else {
+        body.replace(r"\$", "$").replace(r"\`", "`").replace(r"\\", r"\")
+    })
 }
 
 /// The word that ends a command's here-document, and whether it is quoted.
