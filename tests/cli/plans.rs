@@ -194,11 +194,17 @@ fn codex_changes_branch_when_git_tells_it_so_and_not_when_a_file_does() {
     let line = |kind, payload: Value| {
         format!("{}\n", json!({"timestamp": at, "type": kind, "payload": payload}))
     };
-    let mut lines = vec![line("session_meta", json!({"id": "c", "git": {"branch": "main"}}))];
+    let mut lines = vec![line(
+        "session_meta",
+        json!({"id": "c", "cwd": "/work/shop", "git": {"branch": "main"}}),
+    )];
     let steps = [
         ("cat notes", "other"),
         ("git switch -c fix", "fix"),
         ("cd /tmp && git checkout -b x", "x"),
+        ("cd ../till && git checkout -b x", "x"),
+        ("cd /work/shop && git checkout -b pay", "pay"),
+        ("cat notes", "other"),
     ];
     for (number, (command, branch)) in (1..).zip(steps) {
         let (id, arguments) = (format!("call-{number}"), json!({"cmd": command}).to_string());
@@ -212,7 +218,7 @@ fn codex_changes_branch_when_git_tells_it_so_and_not_when_a_file_does() {
     sandbox.write(".codex/sessions/rollout-2026-03-01T09-00-00-c.jsonl", lines.concat());
     sandbox.run(&["ingest"]);
     let branches = sandbox.json(&["stats", "--by", "branch"])["groups"].take();
-    assert_eq!(pairs(&branches, "key", "requests"), json!([["fix", 2], ["main", 1]]));
+    assert_eq!(pairs(&branches, "key", "requests"), json!([["fix", 3], ["pay", 2], ["main", 1]]));
 }
 
 #[test]

@@ -100,6 +100,7 @@ impl Rollout {
             ("session_meta", _) => self.header(payload, at, out),
             ("turn_context", _) => {
                 out.header.saw_cwd(json::string(&payload.cwd));
+                self.switches.saw_cwd(json::string(&payload.cwd));
                 self.settings(payload);
             }
             ("response_item", _) => self.item(payload, at, out),
@@ -168,6 +169,7 @@ impl Rollout {
         let header = &mut out.header;
         header.scripted = meta.source == "exec";
         header.saw_cwd(json::string(&meta.cwd));
+        self.switches.saw_cwd(json::string(&meta.cwd));
         header.saw_branch(json::string(&meta.git["branch"]));
         header.remote = meta.git["repository_url"].as_str().map(Into::into);
         header.parent = parent.map(Into::into);
