@@ -186,8 +186,15 @@ fn with_no_id_it_takes_the_latest_of_this_branch() {
     let sandbox = interrupted();
     let shop = sandbox.home.join("shop");
     Transcript::new("other", &shop, 9).on_branch("side").prompt("Paint the shed.").write(&sandbox);
+    sandbox.write("shop/api/README", "");
+    Transcript::new("older", &shop.join("api"), 1)
+        .on_branch("main")
+        .prompt("Tidy up.")
+        .write(&sandbox);
     for args in [&["resume"][..], &["resume", "--in", "claude"]] {
-        assert_eq!(sandbox.json_in("shop", args)["session"], "claude-code:work");
+        for folder in ["shop", "shop/api"] {
+            assert_eq!(sandbox.json_in(folder, args)["session"], "claude-code:work");
+        }
     }
     assert!(sandbox.error(&["resume", "--in", "codex"]).contains("no session is archived for"));
 }

@@ -44,7 +44,7 @@ impl Recall<'_> {
     pub fn latest_session(&self, place: &Place) -> Result<Session> {
         let listener =
             Listener { place: place.clone(), agent: None, session: None, subagent: None };
-        self.last_session(&listener)?.ok_or_else(|| {
+        self.latest_sessions(&listener)?.into_iter().next().ok_or_else(|| {
             let branch = self.branch(&listener).map(|branch| format!(" on {branch}"));
             let place = format!("{}{}", place.top.display(), branch.unwrap_or_default());
             Error::NoSessionHere { place }

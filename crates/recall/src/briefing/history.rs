@@ -26,7 +26,19 @@ const DECISION_LASTS: Duration = Duration::from_secs(14 * 86_400);
 
 impl Recall<'_> {
     /// The last session on this branch that did any work: in this folder, if one was.
-    pub(crate) fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
+    pub(super) fn last_session(&self, listener: &Listener) -> Result<Option<Session>> {
+        let place = &listener.place;
+        let is_here = |session: &Session| {
+            place.folder != place.top
+                && session.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(&place.folder))
+        };
+        let mut sessions = self.latest_sessions(listener)?;
+        sessions.sort_by_key(|session| !is_here(session));
+        Ok(sessions.into_iter().find(|session| Some(&session.id) != listener.session.as_ref()))
+    }
+
+    /// The sessions on this branch that did any work, from the latest back.
+    pub(crate) fn latest_sessions(&self, listener: &Listener) -> Result<Vec<Session>> {
         let (place, branch) = (&listener.place, self.branch(listener));
         let list = |branch| {
             let project = Some(place.project.clone());
@@ -45,12 +57,8 @@ impl Recall<'_> {
             sessions.retain(|session| session.branch.is_none());
             sessions.extend(list(branch)?);
         }
-        let is_here = |session: &Session| {
-            place.folder != place.top
-                && session.cwd.as_ref().is_some_and(|cwd| Path::new(cwd).starts_with(&place.folder))
-        };
-        sessions.sort_by_key(|session| std::cmp::Reverse((is_here(session), session.updated)));
-        Ok(sessions.into_iter().find(|session| Some(&session.id) != listener.session.as_ref()))
+        sessions.sort_by_key(|session| std::cmp::Reverse(session.updated));
+        Ok(sessions)
     }
 
     /// How a session's last piece of work ended, or, until that is derived, its last words.
