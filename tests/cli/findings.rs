@@ -92,7 +92,7 @@ fn a_go_ahead_with_a_rule_turns_nothing_down() {
         Vec::from_iter(found.iter().map(Value::to_string).filter(|it| it.contains(words)))
     };
     let objections = with("outcome", "OK, but");
-    assert_eq!((objections.len(), &objections), (1, &with("outcome", "\"objection\"")));
+    assert_eq!((objections.len(), &objections), (1, &with("outcome", "objected")));
     assert_eq!(with("correction", rule).len(), openings.len());
 }
 
