@@ -416,3 +416,18 @@ fn the_sessions_of_a_teams_total_are_those_of_its_rows() {
         assert_eq!(spent(by, "2026-03-01"), (2, json!(["ann"])), "{by}");
     }
 }
+
+#[test]
+fn words_that_a_teammate_cuts_leave_the_automatic_backups() {
+    let Team { ann, ben, .. } = &Team::new();
+    session(ann, "hers", ["Is it a quince?", "The door takes PIN-7731"]);
+    ann.run(&["share", "ben"]);
+    sync(&[ann, ben]);
+    ben.archive_only_copy("wombat");
+    ben.work_once();
+    assert!(memchr::memmem::find(&fs::read(&ben.backups()[0]).unwrap(), b"PIN-7731").is_some());
+    ann.run(&["config", "set", "redact.patterns", r"PIN-\d+"]);
+    ann.run(&["redact", "--again", "--yes"]);
+    sync(&[ann, ben]);
+    assert_eq!(ben.files_holding("PIN-7731").len(), 0);
+}
