@@ -110,7 +110,7 @@ snapshots! {
         stats --by day
         stats --by branch
         stats --by window
-        stats --session 5f2c91ab
+        stats --session retry
         stats memory
         prices set house-model --input 1 --output 2
         prices house-model

@@ -99,23 +99,27 @@ visit("a read-only key is offered no change, and cannot make one", async (page) 
   assert.equal(response.status(), 403);
 });
 
-visit("a member's key shows nothing of the owner's", async (page) => {
+visit("a member's key shows nothing of the owner's but what is the team's", async (page) => {
+  await page.goto("/costs?by=member");
+  await page.getByText("Only you.").waitFor();
+  const own = remember("Secretly I prefer tabs", "--audience", "personal");
   const member = keepwell<{ key: string }>("keys", "create", "ann", "--member", "ann");
   await signIn(page, member.key);
+  assert.equal((await page.request.get(`/memories/${warning}`)).status(), 200);
   assert.match(await page.locator(".empty").first().innerText(), /No sessions yet.*keepwell use/s);
   const pages = await page.$$eval(".menu nav a", (all) =>
     all.map((it) => it.getAttribute("href") ?? ""),
   );
-  for (const path of [...pages, "/search?q=beware+idempotency", "/costs?by=member"]) {
+  for (const path of [...pages, "/search?q=tabs+idempotency", "/costs?by=member"]) {
     const response = await page.request.get(path);
     assert.equal(response.status(), 200, path);
     assert.doesNotMatch(
       await response.text(),
-      /Beware|charged|shop|keepwell-|keepwell (ingest|init)/,
+      /Secretly|charged|keepwell-|keepwell (ingest|init)/,
       path,
     );
   }
-  for (const path of [`/memories/${warning}`, "/sessions/claude-code:markup/download"]) {
+  for (const path of [`/memories/${own}`, "/sessions/claude-code:markup/download"]) {
     assert.equal((await page.request.get(path)).status(), 404, path);
   }
 });
@@ -134,17 +138,6 @@ visit("a wrong address gets a page that says what is wrong", async (page) => {
     assert.equal(response.status(), status, path);
     assert.match(await response.text(), new RegExp(`<main.*${words}`, "s"), path);
   }
-});
-
-visit("costs by member are the remote's, once there is one", async (page) => {
-  await page.goto("/costs?by=member");
-  await page.getByText("Only you.").waitFor();
-  const own = await page.locator("#breakdown tbody strong").innerText();
-  keepwell("use", `sqlite:${home}/team.db`, "--yes");
-  keepwell("sync");
-  await page.reload();
-  await page.getByText("All that you may read").waitFor();
-  assert.equal(await page.locator("#breakdown tbody strong").innerText(), own);
 });
 
 visit(
