@@ -78,7 +78,8 @@ impl Answers<'_> {
         let answer = self.answer(found, &dialogue);
 
         let text = found.message.readable();
-        let filter = FindingFilter { session: Some(id), ..FindingFilter::default() };
+        let filter =
+            FindingFilter { session: Some(id), turned_down: true, ..FindingFilter::default() };
         let findings = self.findings.list(filter, MAX_FINDINGS)?;
         let shown = [Some(found.turn), answer.map(|answer| answer.turn)];
         if let Some((agreed, turn)) = findings.iter().find_map(|it| match &it.body {

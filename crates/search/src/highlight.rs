@@ -1,6 +1,6 @@
 //! Finding a query's words in texts that are at hand, with no index.
 
-use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::language::Language;
@@ -30,25 +30,19 @@ impl Highlighter {
 
     /// How many of them a text has.
     pub fn words_in(&self, text: &str) -> usize {
-        let (lower, language) = (text.to_ascii_lowercase(), LazyCell::new(|| Language::of(text)));
-        let has = |clause: &&Clause| {
-            as_typed(clause, text, &lower).next().is_some()
-                || (may_have_stem(clause, &lower) && !by_stem(clause, text, *language).is_empty())
-        };
-        self.clauses.iter().filter(has).count()
+        let lower = text.to_ascii_lowercase();
+        let (typed, others): (Vec<_>, Vec<_>) =
+            self.clauses.iter().partition(|clause| as_typed(clause, text, &lower).next().is_some());
+        let stemmed = by_stem(others, text, &lower).into_iter().map(|(clause, _)| clause);
+        typed.len() + stemmed.collect::<BTreeSet<_>>().len()
     }
 
     /// Where a text has any of them, in order and apart.
     pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
-        let (lower, language) = (text.to_ascii_lowercase(), LazyCell::new(|| Language::of(text)));
-        let mut ranges = Vec::new();
-        for clause in &self.clauses {
-            ranges.extend(as_typed(clause, text, &lower));
-            if may_have_stem(clause, &lower) {
-                ranges.extend(by_stem(clause, text, *language));
-            }
-        }
-        merged(ranges)
+        let lower = text.to_ascii_lowercase();
+        let typed = self.clauses.iter().flat_map(|clause| as_typed(clause, text, &lower));
+        let stemmed = by_stem(&self.clauses, text, &lower).into_iter().map(|(_, range)| range);
+        merged(typed.chain(stemmed).collect())
     }
 }
 
@@ -85,13 +79,28 @@ fn as_typed<'a>(
 fn may_have_stem(clause: &Clause, lower: &str) -> bool {
     let Some(stem) = clause.whole.as_ref().filter(|_| clause.exact.is_none()) else { return false };
     // These bytes begin the Latin letters with accents, which a stem has lost.
-    let has_accents = || lower.bytes().any(|byte| matches!(byte, 0xc3..=0xc5));
-    !stem.is_ascii() || lower.contains(&stem[..stem.len().saturating_sub(2)]) || has_accents()
+    let has_accents = || !lower.is_ascii() && lower.bytes().any(|byte| matches!(byte, 0xc3..=0xc5));
+    // A stem's last letter may not be its word's, as with `retri` and `retry`.
+    !stem.is_ascii() || lower.contains(&stem[..stem.len().saturating_sub(1)]) || has_accents()
 }
 
-fn by_stem(clause: &Clause, text: &str, language: Language) -> Vec<Range<usize>> {
-    let terms: Vec<_> = clause.terms_in(language).collect();
-    marks(text, &terms).into_iter().map(|mark| mark.range).collect()
+/// Where a text has the stems of some clauses, each with a number for its clause.
+fn by_stem<'a>(
+    clauses: impl IntoIterator<Item = &'a Clause>,
+    text: &str,
+    lower: &str,
+) -> Vec<(usize, Range<usize>)> {
+    let possible = Vec::from_iter(clauses.into_iter().filter(|it| may_have_stem(it, lower)));
+    if possible.is_empty() {
+        return Vec::new();
+    }
+    let language = Language::of(text);
+    let numbered = |(number, clause): (usize, &'a Clause)| {
+        clause.terms_in(language).map(move |it| (number, it))
+    };
+    let (numbers, terms): (Vec<_>, Vec<_>) =
+        possible.into_iter().enumerate().flat_map(numbered).unzip();
+    marks(text, &terms).into_iter().map(|mark| (numbers[mark.term], mark.range)).collect()
 }
 
 #[cfg(test)]

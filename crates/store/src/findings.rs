@@ -84,6 +84,8 @@ pub struct FindingFilter<'a> {
     pub except: Option<&'a SessionId>,
     /// Only those whose id begins so.
     pub id: Option<&'a str>,
+    /// Only the outcomes in which the user turned a reply down.
+    pub turned_down: bool,
 }
 
 const COLUMNS: &str = "f.id, s.id, f.turn, s.project, s.cwd, coalesce(f.at, s.updated), f.body";
@@ -170,13 +172,15 @@ impl Findings<'_> {
 
     /// Selects from the index alone, so that no text is sorted.
     fn latest(&self, filter: FindingFilter<'_>, limit: usize) -> String {
+        let turned_down =
+            if filter.turned_down { r#"instr(f.body, '"turned_down":{')"# } else { "1" };
         // Within an `OR` it would have SQLite look at every session.
         let session = if filter.session.is_some() { "s.id = :session" } else { ":session IS NULL" };
         format!(
             "SELECT f.num, f.session, s.branch, coalesce(f.at, s.updated) AS at FROM {} AND {IN_PROJECT}
                AND (:kind IS NULL OR f.kind = :kind) AND {session}
                AND (:except IS NULL OR (s.id != :except AND s.parent IS NOT :except))
-               AND (:id IS NULL OR instr(f.id, :id) = 1)
+               AND (:id IS NULL OR instr(f.id, :id) = 1) AND {turned_down}
              ORDER BY 4 DESC, 1 DESC LIMIT {}",
             self.tables(),
             i64::try_from(limit).unwrap_or(i64::MAX)
@@ -186,7 +190,7 @@ impl Findings<'_> {
     fn filtered<T>(
         &self,
         sql: &str,
-        FindingFilter { project, kind, session, except, id }: FindingFilter<'_>,
+        FindingFilter { project, kind, session, except, id, .. }: FindingFilter<'_>,
         read: impl FnMut(&Row<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
         let params = named_params! {
