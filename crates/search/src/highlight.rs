@@ -111,7 +111,7 @@ mod tests {
     fn stems_beginnings_phrases_and_signs_are_found() {
         for (query, text, expected) in [
             ("retry", "Retries, withRetry", &["Retries", "Retry"][..]),
-            ("idempot", "an idempotency key", &["idempot"]),
+            ("idem", "an idempotency key", &["idem"]),
             ("the test", "the latest test", &["test"]),
             ("resume", "a Résumé", &["Résumé"]),
             ("\"to be\"", "to be or not To\nbe, be to", &["to be", "To\nbe"]),
