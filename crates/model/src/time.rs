@@ -57,6 +57,12 @@ impl Time {
         self.0.checked_add(duration).unwrap_or(Timestamp::MAX).into()
     }
 
+    /// The instant `duration` earlier, or the first there is.
+    #[must_use]
+    pub fn before(self, duration: Duration) -> Self {
+        self.0.checked_sub(duration).unwrap_or(Timestamp::MIN).into()
+    }
+
     /// How long after `earlier` this is; zero if it is not after it.
     pub fn since(self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()

@@ -13,10 +13,8 @@ use super::spend::rounded;
 use super::{Selection, Spend, StatsQuery, UsageWindow, Windows};
 use crate::{Costs, Result};
 
-const DAY_MILLIS: i64 = 86_400_000;
-
-/// No limit's window is longer than so many days.
-const LONGEST_LIMIT_DAYS: i64 = 31;
+/// No limit's window is longer than this.
+const LONGEST_LIMIT: Duration = Duration::from_hours(31 * 24);
 
 /// A pace is taken over this long at least, since a first burst says little.
 const SHORTEST_PACE: Duration = Duration::from_mins(15);
@@ -80,7 +78,7 @@ impl Costs<'_> {
     pub fn current(&self, editors: &[String], now: Time) -> Result<Vec<PlanUse>> {
         self.store.read(|| {
             let mut uses = Vec::new();
-            for (editor, mut plan) in Windows::read(self, days_before(now, LONGEST_LIMIT_DAYS))?.0 {
+            for (editor, mut plan) in Windows::read(self, Some(now.before(LONGEST_LIMIT)))?.0 {
                 if !editors.is_empty() && !editors.contains(&editor) {
                     continue;
                 }
@@ -99,7 +97,7 @@ impl Costs<'_> {
     fn open_window(&self, window: &UsageWindow, now: Time) -> Result<OpenWindow> {
         let &UsageWindow { start, end, .. } = window;
         // A session's last request may be later than its last turn.
-        let since = days_before(start, 1);
+        let since = Some(start.before(Duration::from_hours(24)));
         let lately = SessionFilter {
             editors: vec![window.editor.clone()],
             since,
@@ -124,8 +122,4 @@ impl Costs<'_> {
             projected_usd: spend.cost_usd + usd_per_hour * hours(end.since(now)),
         })
     }
-}
-
-fn days_before(time: Time, days: i64) -> Option<Time> {
-    Time::from_millis(time.millis() - days * DAY_MILLIS)
 }

@@ -93,13 +93,13 @@ fn divide(editor: &str, times: &[Time], limits: &[Vec<PlanLimit>]) -> Vec<UsageW
         if closed.is_some_and(|closed| at < closed) {
             continue;
         }
-        let back = |time: Time, millis| Time::from_millis(time.millis() - millis).unwrap_or(time);
         let from = |start: Time| closed.map_or(start, |closed| closed.max(start));
         let reset = resets.get(resets.partition_point(|reset| *reset <= at));
-        let (start, end, recorded) = match reset.map(|&end| (back(end, 5 * HOUR_MILLIS), end)) {
+        let (start, end, recorded) = match reset.map(|&end| (end.before(LENGTH), end)) {
             Some((start, end)) if start <= at.after(SLACK) => (from(start.min(at)), end, true),
             next => {
-                let start = from(back(at, at.millis().rem_euclid(HOUR_MILLIS)));
+                let past_the_hour = at.millis().rem_euclid(HOUR_MILLIS).unsigned_abs();
+                let start = from(at.before(Duration::from_millis(past_the_hour)));
                 let end = start.after(LENGTH);
                 (start, next.map_or(end, |(next, _)| end.min(next)), false)
             }

@@ -1,5 +1,7 @@
 //! The language models that the user has at hand, and what capture through each would cost.
 
+use std::time::Duration;
+
 use keepwell_archive::PriceList;
 use keepwell_model::Time;
 use keepwell_providers::http;
@@ -61,7 +63,7 @@ impl Capture<'_> {
             return Ok(Vec::new());
         }
 
-        let since = Time::from_millis(Time::now().millis() - DAYS.cast_signed() * 86_400_000);
+        let since = Some(Time::now().before(Duration::from_hours(DAYS * 24)));
         let week = self.plan_backfill(&SessionFilter { since, ..SessionFilter::default() })?;
         let (requests, cap) = (week.requests as u64, self.config.llm.daily_tokens.0);
         let offer = |(backend, endpoint, priced_as, overhead): (_, _, Option<&str>, u64)| {
