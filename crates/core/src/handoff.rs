@@ -57,10 +57,12 @@ impl Successor {
 
     /// The line for a shell that continues a session in this agent.
     pub fn command_for(&self, session: &SessionId) -> String {
-        command_line(
-            &["keepwell", "resume", session.as_str(), "--in", self.id, "--run"],
-            Os::CURRENT,
-        )
+        command_line(&self.resume_argv("keepwell", session), Os::CURRENT)
+    }
+
+    /// The words of that line, where Keepwell is run as `program`.
+    fn resume_argv<'a>(&self, program: &'a str, session: &'a SessionId) -> Vec<&'a str> {
+        vec![program, "resume", session.as_str(), "--in", self.id, "--run"]
     }
 
     /// How a prompt names `file`, unless the brief is better given whole.
@@ -160,7 +162,7 @@ impl Keepwell {
         let (binary, home) = (binary.to_string_lossy(), self.home().path().to_string_lossy());
         let program =
             if machine.programs("keepwell").next().is_some() { "keepwell" } else { &binary };
-        let mut words = vec![program, "resume", session.id.as_str(), "--in", to.id, "--run"];
+        let mut words = to.resume_argv(program, &session.id);
         if Home::of(machine.clone()).path() != self.home().path() {
             words.extend(["--home", &home]);
         }
