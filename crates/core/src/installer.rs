@@ -41,8 +41,13 @@ impl Installer {
         Some(match () {
             () if within("node_modules") => Self::Npm,
             () if within("Cellar") => Self::Homebrew,
-            () if is_in_python_package(binary) && is_cached => Self::PythonCache,
-            () if is_in_python_package(binary) => Self::Python,
+            () if is_in_python_package(binary) => {
+                if is_cached {
+                    Self::PythonCache
+                } else {
+                    Self::Python
+                }
+            }
             () if above(".crates.toml").take(1).any(says("\"keepwell ")) => Self::CargoInstall,
             () if above("CACHEDIR.TAG").any(says("created by cargo")) => Self::CargoBuild,
             () if ["/usr/bin", "/nix/store"].iter().any(|it| binary.starts_with(it)) => {
