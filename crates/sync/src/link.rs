@@ -38,7 +38,7 @@ impl Identity {
         member: String,
     ) -> Result<Self> {
         let person = match remote.is_personal() {
-            true => member.trim().to_lowercase(),
+            true => fold(&member),
             false => person(workspace, name)?,
         };
         Ok(Self { person, member, owner: remote.owner().cloned() })
@@ -84,7 +84,7 @@ impl Identity {
 /// Unless the setting `author` says, that is who they have been there or on any remote before, so
 /// that a changed git email neither orphans their rows nor parts them from their other machines.
 pub(crate) fn person(workspace: &Workspace, name: &str) -> Result<String> {
-    let (store, fold) = (workspace.store(), |name: &str| name.trim().to_lowercase());
+    let store = workspace.store();
     if let Some(author) = &workspace.config().author {
         return Ok(fold(author));
     }
@@ -94,6 +94,11 @@ pub(crate) fn person(workspace: &Workspace, name: &str) -> Result<String> {
     // Where a login stood for the person, it says nothing of who they are elsewhere.
     let before = there.or_else(|| anywhere.find(|(member, person)| fold(member) != *person));
     Ok(before.map_or_else(|| fold(workspace.author()), |(_, person)| person.into()))
+}
+
+/// A login or an email as it stands for a person.
+fn fold(name: &str) -> String {
+    name.trim().to_lowercase()
 }
 
 /// The id of a person's row about something. Those who share a login never overwrite each other.
