@@ -144,8 +144,11 @@ impl Call {
                         let news = format!("New memories captured: {captured}.");
                         append(&mut reply.banner, " ", &news);
                     }
-                    let asked = keepwell.review().team_proposals(Some(&listener.place.project))?;
-                    if !asked.is_empty() && !listener.place.excluded {
+                    if !listener.place.excluded
+                        && let asked =
+                            keepwell.review().team_proposals(Some(&listener.place.project))?
+                        && !asked.is_empty()
+                    {
                         tell(input, reply, &TeamProposal::notice(asked.len()));
                     }
                     if shows_banner && reply.context.is_some() {

@@ -8,6 +8,7 @@ use jiff::ToSpan;
 use jiff::civil::Date;
 use keepwell_core::model::Time;
 use keepwell_core::model::figures::{compact, count, dollars, grouped};
+use keepwell_core::model::text::one_line;
 use keepwell_core::{By, Group, Outline, PlanUse, Spend, Stats, StatsQuery, editor_name};
 use maud::{Markup, html};
 
@@ -244,10 +245,12 @@ fn label(visit: &Visit<'_>, by: By, group: &Group) -> String {
 
 /// That, leading to its sessions.
 fn name(visit: &Visit<'_>, by: By, group: &Group) -> Markup {
+    const MAX_BYTES: usize = 80;
+    let label = one_line(&label(visit, by, group), MAX_BYTES);
     html! {
         @match sessions_of(visit, by, group) {
-            Some(link) => { a href=(link) title=[&group.key] { (label(visit, by, group)) } }
-            None => { (label(visit, by, group)) }
+            Some(link) => { a href=(link) title=[&group.key] { (label) } }
+            None => { (label) }
         }
         @if let Some(window) = &group.window {
             small {

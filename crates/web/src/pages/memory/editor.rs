@@ -101,7 +101,8 @@ impl<'a> Editor<'a> {
     /// Who can be given it. One is always chosen, so what is saved is what was shown.
     fn audiences(&self, visit: &Visit<'_>) -> Markup {
         let keepwell = visit.keepwell;
-        let is_synced = keepwell.config().remote.is_some() || keepwell.home().member().is_some();
+        let is_synced =
+            keepwell.home().member().is_some() || keepwell.team().exists().unwrap_or(true);
         html! {
             fieldset.audiences {
                 legend { "Who gets it" }
