@@ -165,6 +165,34 @@ impl ClickHouse {
     fn rows(&self, table: Table, clauses: &str) -> Result<Vec<Row>> {
         self.http.select(table.columns(), &names(table.columns()), clauses)
     }
+
+    /// Of the rows that the clauses `from` choose, those with the most of the words.
+    ///
+    /// The index alone ranks them, and a second statement reads the few that win. Asked for both at
+    /// once, the server would read the text of every row.
+    fn with_words(&self, table: Table, from: &str, search: &Search) -> Result<Vec<Row>> {
+        let Some(column) = table.searched().filter(|_| !search.words.is_empty()) else {
+            return Ok(Vec::new());
+        };
+        // The index answers such a test in `ORDER BY` only if the very same is in the filter.
+        let has = |word: &String| format!("hasAnyTokens(lowerUTF8({column}), [{}])", text(word));
+        let tests: Vec<_> = search.words.iter().map(has).collect();
+        let (any, each, limit) = (tests.join(" OR "), tests.join(", "), search.limit);
+        let ranking =
+            format!("{from} AND ({any}) ORDER BY arraySum([{each}]) DESC, at DESC LIMIT {limit}");
+        let keys = &table.columns()[..2];
+        let best = self.http.select(keys, &names(keys), &ranking)?;
+        if best.is_empty() {
+            return Ok(Vec::new());
+        }
+        // Another author may have the same id, but a test of both columns takes twice as long.
+        let ids = list(best.iter().map(|row| text(row.id())));
+        let mut rows = self.rows(table, &format!("{from} AND id IN ({ids})"))?;
+        let rank = |row: &Row| best.iter().position(|key| row.0.starts_with(&key.0));
+        rows.retain(|row| rank(row).is_some());
+        rows.sort_by_cached_key(rank);
+        Ok(rows)
+    }
 }
 
 impl Remote for ClickHouse {
@@ -271,17 +299,7 @@ impl Remote for ClickHouse {
 
     fn search(&mut self, table: Table, filter: &Filter, search: &Search) -> Result<Vec<Row>> {
         let (from, limit) = (self.readable(table, filter)?, search.limit);
-        let mut rows = Vec::new();
-        if let Some(column) = table.searched().filter(|_| !search.words.is_empty()) {
-            let (words, lower) =
-                (search.words.iter().map(|it| text(it)), format!("lowerUTF8({column})"));
-            // The index serves only the filter. To count, a scan for a word beats cutting all words out.
-            let any = format!("hasAnyTokens({lower}, [{}])", list(words.clone()));
-            let count =
-                list(words.map(|word| format!("ifNull(hasTokenOrNull({lower}, {word}), 0)")));
-            let order = format!("ORDER BY arraySum([{count}]) DESC, at DESC LIMIT {limit}");
-            rows = self.rows(table, &format!("{from} AND {any} {order}"))?;
-        }
+        let mut rows = self.with_words(table, &from, search)?;
         if let Some((embedder, vector)) = search.near.as_ref().filter(|_| table == Table::Revisions)
         {
             // An exact scan: an index would tie the table to one model's number of dimensions.

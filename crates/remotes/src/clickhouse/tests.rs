@@ -82,6 +82,34 @@ fn bad_input_is_refused_and_an_outage_passes() {
 
 #[test]
 #[ignore = "needs ClickHouse"]
+fn a_search_ranks_the_latest_version_of_each_authors_row() {
+    let server = Server::start("clickhouse");
+    let remote = &mut *open(&url(&server, "")).unwrap();
+    remote.migrate(false).unwrap();
+    Http::new(&url(&server, "")).unwrap().execute("SYSTEM STOP MERGES").unwrap();
+    for (author, id, text) in [
+        ("ann", "a", "red green blue"),
+        ("ann", "a", "red"),
+        ("ann", "b", "red green blue"),
+        ("ann", "b", "grey"),
+        ("ann", "c", "Red, green and blue"),
+        ("ben", "a", "red green"),
+        ("ben", "c", "grey"),
+    ] {
+        let head = Head { id: id.into(), ..Head::default() };
+        let row = RevisionRow { head, text: text.into(), ..RevisionRow::default() };
+        remote.act_as(Some(&author.parse().unwrap())).unwrap();
+        remote.put(Table::Revisions, &[row.into_row()]).unwrap();
+    }
+    let words = ["red", "green", "blue"].map(String::from).into();
+    let search = Search { words, near: None, limit: 9 };
+    let rows = remote.search(Table::Revisions, &Filter::all(), &search).unwrap();
+    let texts = rows.iter().filter_map(|row| row.get(Table::Revisions, "text").as_str());
+    assert_eq!(Vec::from_iter(texts), ["Red, green and blue", "red green", "red"]);
+}
+
+#[test]
+#[ignore = "needs ClickHouse"]
 fn grants_hold_a_member_to_what_is_theirs_or_shared() {
     let server = Server::start("clickhouse");
     let (http, database) = (Http::new(&url(&server, "")).unwrap(), Database("keepwell".into()));
