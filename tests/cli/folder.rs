@@ -222,10 +222,12 @@ fn a_placeholder_that_is_needed_is_named() {
     evicted(&pack, || {
         assert_eq!(skipped(&desktop, &["sync"]), "[]");
         let archive = skipped(&desktop, &["sync", "--archive"]);
-        for said in [archive, desktop.error(&["resume", "one"])] {
+        let total = desktop.error(&["stats", "--remote"]);
+        for said in [archive, total, desktop.error(&["resume", "one"])] {
             assert!(said.contains("not downloaded") && said.contains(name(&pack)), "{said}");
         }
     });
+    assert_eq!(desktop.json(&["stats", "--remote"])["sessions"], 1);
     assert_eq!(desktop.json(&["sync", "--archive"])["fetched"], 1);
 }
 

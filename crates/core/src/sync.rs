@@ -125,7 +125,13 @@ impl Keepwell {
         {
             self.sync_hosted(&database)?;
         }
-        self.team().connected(|remote| Ok(self.costs().stats_on(remote, query)?))
+        self.team().connected(|remote| {
+            let stats = self.costs().stats_on(remote, query)?;
+            match remote.left_out().join(", and ") {
+                missing if missing.is_empty() => Ok(stats),
+                missing => Err(keepwell_sync::Error::TotalIncomplete { missing }.into()),
+            }
+        })
     }
 
     /// Finishes the purges that a sync brought, or else indexes what it did. Then flags the

@@ -24,6 +24,8 @@ keepwell_workspace::room_errors! {
         "only a Keepwell server can give totals without the sessions behind them";
     NotFetched { first: String, why: String } = "not_fetched", Invalid,
         "{first} is from another machine, and was not fetched: {why}";
+    TotalIncomplete { missing: String } = "total_incomplete", Invalid,
+        "the total would lack {missing}", "have the carrier download the whole folder";
     NoServerKey { url: String, variable: String, service: String, file: String } = "no_server_key", Invalid,
         "there is no key for {url} in --key, in {variable}, in the keychain (service {service}, account {url}) or in {file}";
     NoFolderKey { folder: String, variable: String } = "no_folder_key", Invalid,
