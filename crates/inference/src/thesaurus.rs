@@ -1,7 +1,7 @@
 //! A table read as a thesaurus: which words it has, and which of them lie close together.
 
 use crate::simd::vectorised;
-use crate::vector::{dot, split};
+use crate::vector::split;
 use crate::wordpiece::WHOLE_WORD;
 
 /// The bytes kept for each piece's spelling. A longer word has none.
@@ -33,11 +33,12 @@ pub(crate) fn nearest<'a>(
     vectorised(
         #[inline(always)]
         || {
-            let given: Vec<_> = given.iter().map(|row| with_inverse_length(row)).collect();
+            let given: Vec<_> = given.iter().map(|row| Wide::default().of(row)).collect();
+            let mut wide = Wide::default();
             for (spelling, row) in words.filter(|(spelling, _)| spelling[0] != 0) {
-                let (values, scale) = with_inverse_length(row);
-                for (nearest, (other, other_scale)) in nearest.iter_mut().zip(&given) {
-                    let cosine = dot(values, other) as f32 * scale * other_scale;
+                wide = wide.of(row);
+                for (nearest, other) in nearest.iter_mut().zip(&given) {
+                    let cosine = wide.dot(other) * wide.scale * other.scale;
                     if cosine >= least
                         && let Ok(word) = str::from_utf8(spelling)
                     {
@@ -51,9 +52,30 @@ pub(crate) fn nearest<'a>(
     nearest
 }
 
-/// A row's own scale holds the weight of its piece, which has no bearing on its direction.
-#[inline(always)]
-fn with_inverse_length(row: &[u8]) -> (&[u8], f32) {
-    let (values, _) = split(row);
-    (values, (dot(values, values).max(1) as f32).sqrt().recip())
+/// A row in the 16 bits that processors multiply fastest, for one that is multiplied many times.
+#[derive(Default)]
+struct Wide {
+    values: Vec<i16>,
+    /// What makes its length 1. The row's own scale also holds the weight of its piece.
+    scale: f32,
+}
+
+impl Wide {
+    /// Another row, in the same memory.
+    #[inline(always)]
+    fn of(mut self, row: &[u8]) -> Self {
+        let (bytes, _) = split(row);
+        self.values.resize(bytes.len(), 0);
+        for (value, byte) in self.values.iter_mut().zip(bytes) {
+            *value = byte.cast_signed().into();
+        }
+        self.scale = self.dot(&self).max(1.0).sqrt().recip();
+        self
+    }
+
+    #[inline(always)]
+    fn dot(&self, other: &Self) -> f32 {
+        let pairs = self.values.iter().zip(&other.values);
+        pairs.map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32
+    }
 }

@@ -98,7 +98,7 @@ fn cosine(a: &[u8], b: &[u8]) -> f32 {
 }
 
 #[inline(always)]
-pub(crate) fn dot(a: &[u8], b: &[u8]) -> i32 {
+fn dot(a: &[u8], b: &[u8]) -> i32 {
     a.iter().zip(b).map(|(&a, &b)| i32::from(a as i8) * i32::from(b as i8)).sum()
 }
 

@@ -34,11 +34,7 @@ impl Memories<'_> {
             overridden: true,
             ..MemoryFilter::default()
         };
-        let search = Search::new(self.workspace);
-        match search
-            .catch_up_words()
-            .and_then(|()| search.memories_like(&note.text, &filter, CANDIDATES))
-        {
+        match Search::new(self.workspace).memories_like(&note.text, &filter, CANDIDATES) {
             // The index is derived, and no reason to lose a save. `reflect` makes up the links.
             Err(
                 keepwell_search::Error::Damaged(_)

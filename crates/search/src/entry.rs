@@ -145,9 +145,12 @@ pub(crate) fn memory_text(memory: &Memory) -> String {
     memory.note.searchable().collect::<Vec<_>>().join("\n")
 }
 
-/// The term by which a memory's entry is deleted. No text has it.
+/// How every [`marker`] begins. No text has it.
+pub(crate) const MARKER: &str = "\0";
+
+/// The term by which a memory's entry is deleted.
 pub(crate) fn marker(owner: Owner) -> String {
-    format!("\0{}", owner.num())
+    format!("{MARKER}{}", owner.num())
 }
 
 /// A name as a number that is not 0. Case does not count.

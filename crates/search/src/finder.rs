@@ -1,4 +1,4 @@
-//! One search over the archive and the memories, for every surface. It writes nothing.
+//! One search over the archive and the memories, for every surface.
 
 use keepwell_model::Memory;
 use keepwell_store::{MemoryFilter, SessionFilter};
@@ -8,12 +8,13 @@ use crate::query::opening;
 use crate::request::Request;
 use crate::results::{KEYWORDS_ONLY, SHALLOW, or_warn};
 use crate::unstored::Unstored;
-use crate::{Error, Hit, Layer, Models, Query, Result, Search, SearchMeta, SearchResults};
+use crate::{Error, Hit, Layer, Models, Query, Result, Search, SearchMeta, SearchResults, when};
 
 impl Search<'_> {
     /// Finds the sessions, memories and tasks that match a query best.
     ///
-    /// Of what is not yet indexed it reads only the newest, and says how much it passed over.
+    /// Of what is not yet indexed it reads only the newest, and says how much it passed over. It
+    /// writes nothing.
     pub fn find(&self, query: &Query) -> Result<SearchResults> {
         let layer = query.layer()?;
         self.workspace.check_editors(&query.filter)?;
@@ -40,15 +41,17 @@ impl Search<'_> {
         let embedder = or_warn(embedder, KEYWORDS_ONLY, &mut warnings).flatten();
         let reranker =
             query.deep.then(|| or_warn(models.reranker(), SHALLOW, &mut warnings)).flatten();
+        let text = query.checked_text()?;
+        let mention = when::mentioned(text, query.now, || self.workspace.zone());
         let mut found = self.look_up(Request {
             query,
-            text: query.checked_text()?,
+            text,
             access: self.access,
             sessions: (layer != Some(Layer::Memories)).then_some(&sessions),
             memories: (layer != Some(Layer::Sessions)).then_some(&memories),
             unstored: Unstored::new(&unstored, self.store)?,
             partial: query.no_wait,
-            zone: Some(self.workspace.zone()),
+            mention: mention.as_ref(),
             embedder: embedder.as_deref(),
             reranker: reranker.as_ref(),
         })?;
@@ -59,6 +62,8 @@ impl Search<'_> {
     }
 
     /// The current memories that share the most telling words with `text`, best first. No model is used.
+    ///
+    /// An index that is far behind is brought up to date first, so it must not run inside a write.
     pub fn memories_like(
         &self,
         text: &str,
@@ -66,7 +71,7 @@ impl Search<'_> {
         limit: usize,
     ) -> Result<Vec<Memory>> {
         let query = Query { limit, loose: true, ..Query::new(opening(text)) };
-        let found = self.look_up(Request {
+        let request = Request {
             query: &query,
             text: &query.text,
             access: self.access,
@@ -74,10 +79,18 @@ impl Search<'_> {
             memories: Some(filter),
             unstored: Unstored::default(),
             partial: false,
-            zone: None,
+            mention: None,
             embedder: None,
             reranker: None,
-        })?;
+        };
+        let index = Index::of(self.workspace);
+        let found = match index.search(self.store, &request) {
+            Err(Error::Behind | Error::Damaged(_)) => {
+                index.update(self.store, true, |_, _| {})?;
+                self.look_up(request)?
+            }
+            found => found?,
+        };
         Ok(found.results.iter().filter_map(Hit::memory).cloned().collect())
     }
 

@@ -11,7 +11,7 @@ use crate::candidates::Candidates;
 use crate::parse::{Clause, Exact, ParsedQuery};
 use crate::scope::Scope;
 use crate::snapshot::{Segment, Snapshot};
-use crate::tally::{Clauses, Matches, Postings, Tally};
+use crate::tally::{Clauses, Matches, Postings, Tally, Worth};
 use crate::{Result, threads};
 
 /// Of a longer query, only so many of the rarest clauses count.
@@ -43,12 +43,10 @@ pub(crate) struct Check<'a> {
 pub(crate) struct Keywords<'a> {
     /// The clauses that count.
     pub(crate) clauses: Vec<&'a Clause>,
-    /// For each segment, what they match.
+    /// What they match in each segment that has any of them.
     pub(crate) tallies: Vec<Tally<'a>>,
-    /// For each clause, what it is worth in a text. Its related words share that.
-    pub(crate) worths: Vec<f32>,
-    /// For each clause, its share of the query. Rare words have more.
-    shares: Vec<f32>,
+    /// By clause.
+    worths: Vec<Worth>,
     pub(crate) checks: Vec<Check<'a>>,
     /// The clauses that no text has.
     pub(crate) unknown: Vec<&'a Clause>,
@@ -61,35 +59,37 @@ impl<'a> Keywords<'a> {
         scope: &Scope<'_>,
     ) -> Result<(Self, Candidates)> {
         let clauses = rarest(query, snapshot)?;
-        let read = |segment| clauses.iter().map(|clause| matches(clause, segment)).collect();
-        let matches: Vec<Vec<_>> = snapshot.segments.iter().map(read).collect::<Result<_>>()?;
-        let frequency = |bit: usize| matches.iter().map(|it| it[bit].direct.texts.len()).sum();
-        let frequencies: Vec<usize> = (0..clauses.len()).map(frequency).collect();
+        let frequency = |clause| snapshot.segments.iter().map(|it| frequency(clause, it)).sum();
+        let frequencies: Vec<usize> =
+            clauses.iter().copied().map(frequency).collect::<Result<_>>()?;
 
         let counted = || clauses.iter().copied().zip(frequencies.iter().copied());
         // A word that no text has says no more of the query than the rarest that one has.
-        let worths: Vec<_> = counted()
-            .map(|(clause, frequency)| weight(clause) * idf(frequency.max(1), snapshot.len()))
-            .collect();
-        let total: f32 = worths.iter().sum();
+        let scores = || counted().map(|(it, count)| weight(it) * idf(count.max(1), snapshot.len()));
+        let total: f32 = scores().sum();
         let mut keywords = Self {
             tallies: Vec::new(),
-            shares: worths.iter().map(|worth| worth / total).collect(),
-            worths,
+            worths: scores().map(|score| Worth { score, share: score / total }).collect(),
             checks: checks(query, &clauses, &frequencies),
             unknown: counted().filter(|(_, frequency)| *frequency == 0).map(|it| it.0).collect(),
             clauses,
         };
-        keywords.tallies = threads::map(
-            snapshot.segments.iter().zip(matches),
-            frequencies.iter().sum::<usize>() >= MANY_POSTINGS,
-            |(segment, matches)| {
-                let weigh = |it| (keywords.coverage(it), keywords.promising(it).count() as u32);
-                Tally::of(segment, matches, &keywords.worths, weigh, scope)
-            },
-        );
+        let is_much = scope.session_count > 0 && frequencies.iter().sum::<usize>() >= MANY_POSTINGS;
+        let tallies = threads::map(&snapshot.segments, is_much, |it| keywords.tally(it, scope));
+        keywords.tallies =
+            tallies.into_iter().filter_map(Result::transpose).collect::<Result<_>>()?;
         let candidates = keywords.candidates(scope);
         Ok((keywords, candidates))
+    }
+
+    fn tally(&self, segment: &'a Segment, scope: &Scope<'_>) -> Result<Option<Tally<'a>>> {
+        // Hooks and saves look for memories alone, and most segments have only turns.
+        if scope.session_count == 0 && !segment.has_memories()? {
+            return Ok(None);
+        }
+        let matches = self.clauses.iter().map(|clause| matches(clause, segment));
+        let promise = |clauses| self.promising(clauses).count() as u32;
+        Tally::of(segment, matches.collect::<Result<_>>()?, &self.worths, promise, scope)
     }
 
     /// Each owner with the best of its turns, and with its score as a session.
@@ -122,7 +122,7 @@ impl<'a> Keywords<'a> {
     pub(crate) fn coverage(&self, mut clauses: Clauses) -> f32 {
         let mut coverage = 0.0;
         while clauses != 0 {
-            coverage += self.shares[clauses.trailing_zeros() as usize];
+            coverage += self.worths[clauses.trailing_zeros() as usize].share;
             clauses &= clauses - 1;
         }
         coverage.min(1.0)
@@ -132,8 +132,8 @@ impl<'a> Keywords<'a> {
     /// least as rare as its other words. Asked about Redis, a text on another cache is no answer.
     pub(crate) fn lacks_name(&self, clauses: Clauses) -> bool {
         let mean = 1.0 / self.clauses.len() as f32;
-        (0..).zip(self.clauses.iter().zip(&self.shares)).any(|(bit, (clause, &share))| {
-            clause.is_name && !clause.tells_time && share >= mean && clauses & 1 << bit == 0
+        (0..).zip(self.clauses.iter().zip(&self.worths)).any(|(bit, (clause, worth))| {
+            clause.is_name && !clause.tells_time && worth.share >= mean && clauses & 1 << bit == 0
         })
     }
 
@@ -179,6 +179,16 @@ fn checks<'a>(
     let all = (0..clauses.len()).fold(0, |all, bit| all | 1 << bit);
     checks.extend(query.verbatim.iter().map(|exact| Check { needs: all, exact, quoted: false }));
     checks
+}
+
+/// How many documents of a segment have a clause. The dictionary knows, if that is by one term.
+fn frequency(clause: &Clause, segment: &Segment) -> Result<usize> {
+    let each = clause.whole.iter().chain(&clause.forms).map(|term| segment.frequency(term));
+    let frequencies = each.filter(|it| !matches!(it, Ok(0))).collect::<Result<Vec<_>>>()?;
+    if clause.parts.is_empty() && frequencies.len() <= 1 {
+        return Ok(frequencies.iter().sum());
+    }
+    Ok(postings(clause, segment)?.len())
 }
 
 fn matches(clause: &Clause, segment: &Segment) -> Result<Matches> {

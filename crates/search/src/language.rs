@@ -101,7 +101,10 @@ impl Language {
             // What has a sign, a digit or a later capital in it is code.
             if word.starts_with(char::is_alphabetic) && word.chars().skip(1).all(char::is_lowercase)
             {
-                vote(&word.to_lowercase(), &mut votes);
+                match word.starts_with(char::is_lowercase) {
+                    true => vote(word, &mut votes),
+                    false => vote(&word.to_lowercase(), &mut votes),
+                }
             }
         }
         let most = votes.into_iter().max().filter(|&most| most >= VOTE);

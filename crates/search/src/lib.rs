@@ -38,6 +38,7 @@ mod segment;
 mod snapshot;
 mod snippet;
 mod spelling;
+mod stored;
 mod tally;
 mod terms;
 #[cfg(test)]

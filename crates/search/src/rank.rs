@@ -143,13 +143,13 @@ impl Leads<'_> {
     /// In the order of the turns.
     fn signs(&self) -> Vec<Sign> {
         let mut signs = Vec::new();
-        for (Tally { segment, matches, .. }, Stretch { docs, .. }) in &self.stretches {
+        for (Tally { entries, matches, .. }, Stretch { docs, .. }) in &self.stretches {
             for (feature, matches) in (0..).zip(matches) {
                 for (postings, clauses) in [(&matches.direct, 1 << feature), (&matches.related, 0)]
                 {
-                    signs.extend(postings.within(docs).iter().filter_map(|&(doc, value)| {
-                        let (source, turn) = (segment.source(doc)?, segment.turn(doc));
-                        Some(Sign { turn, source, feature, clauses, value })
+                    signs.extend(postings.within(docs).iter().map(|&(doc, value)| {
+                        let (source, turn) = entries.turn(doc);
+                        Sign { turn, source, feature, clauses, value }
                     }));
                 }
             }
@@ -336,9 +336,7 @@ impl<'a> Ranker<'a> {
         } else {
             (candidate.session * self.session_scale, 1.0)
         };
-        let level = |similarity: f32| {
-            if similarity > 0.0 { self.ceiling * (similarity / self.ceiling).tanh() } else { 0.0 }
-        };
+        let level = |similarity: f32| self.ceiling * tanh(similarity / self.ceiling);
         let parts = [
             TURN * turn,
             NEARBY * nearby,
@@ -351,6 +349,11 @@ impl<'a> Ranker<'a> {
             if self.scope.is_timely(candidate.owner) { TIMELY + TIMELY_SHARE * sum } else { 0.0 };
         Score { total: sum + time, turn, nearby, session, meaning, time, ..Score::default() }
     }
+}
+
+/// Several times as fast as [`f32::tanh`], which takes a care with tiny values that no score needs.
+fn tanh(x: f32) -> f32 {
+    1.0 - 2.0 / ((2.0 * x).exp() + 1.0)
 }
 
 fn voiced(similarity: f32, source: Source) -> f32 {

@@ -1,11 +1,11 @@
 //! A query as one search carries it out.
 
-use jiff::tz::TimeZone;
 use keepwell_inference::{Embedder, Reranker};
 use keepwell_store::{Access, MemoryFilter, SessionFilter};
 
 use crate::Query;
 use crate::unstored::Unstored;
+use crate::when::Mention;
 
 /// A query, with what the workspace adds to it.
 pub(crate) struct Request<'a> {
@@ -20,8 +20,8 @@ pub(crate) struct Request<'a> {
     pub(crate) unstored: Unstored<'a>,
     /// Whether to read only the newest of what is not yet indexed, however much that leaves out.
     pub(crate) partial: bool,
-    /// Where to read "last week" and the like. Without it they are mere words.
-    pub(crate) zone: Option<TimeZone>,
+    /// The days that it speaks of. Without them, "last week" and the like are mere words.
+    pub(crate) mention: Option<&'a Mention>,
     pub(crate) embedder: Option<&'a dyn Embedder>,
     pub(crate) reranker: Option<&'a Reranker>,
 }

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::hash_map::Entry;
 
 use foldhash::{HashMap, HashSet};
-use keepwell_model::{Cautions, Kind, Memory, Message};
-use keepwell_store::{MemoryFilter, MemoryNum, ResolvedFilter, Retired, SessionNum, Store, Turn};
+use keepwell_model::{Cautions, Kind, Message};
+use keepwell_store::{MemoryFilter, ResolvedFilter, Retired, SessionNum, Store, Turn};
 
 use crate::answer::Answers;
 use crate::bm25::Voice;
 use crate::candidates::Candidate;
-use crate::entry::{Owner, Source, memory_text};
+use crate::entry::Owner;
 use crate::index::{Index, guarded};
 use crate::keywords::Keywords;
 use crate::meaning::Probe;
@@ -20,11 +20,12 @@ use crate::request::Request;
 use crate::results::{KEYWORDS_ONLY, SHALLOW, or_warn};
 use crate::scope::{Place, Scope};
 use crate::snapshot::Snapshot;
+use crate::stored::{Stored, StoredTexts};
 use crate::threads::beside;
 use crate::words::{Words, fold};
 use crate::{
     Error, Hit, Item, Query, Result, SearchMeta, SearchResults, SessionHit, Snippet, deep, meaning,
-    phrasing, repeats, snippet, spelling, when,
+    phrasing, repeats, snippet, spelling,
 };
 
 /// How many candidates beyond the limit have their turns scored in context.
@@ -58,9 +59,7 @@ impl Index {
         if query.clauses.is_empty() {
             return Ok(SearchResults::default());
         }
-        let zone = request.zone.as_ref();
-        let mention = zone.and_then(|zone| when::mentioned(request.text, request.query.now, zone));
-        if let Some(mention) = &mention {
+        if let Some(mention) = request.mention {
             query.mark_time(&mention.words);
         }
         let table = request.embedder.and_then(|embedder| embedder.table());
@@ -70,7 +69,7 @@ impl Index {
                 beside(table.map(|table| || meaning::relate(&query, table)), || {
                     let snapshot =
                         Snapshot::open(self, store, request.partial)?.with(request.unstored)?;
-                    let scope = Scope::of(request, mention.map(|it| it.days), store)?;
+                    let scope = Scope::of(request, store)?;
                     let probe = Probe::of(request, &query, &snapshot, self, store)?;
                     Ok::<_, Error>((snapshot, scope, probe))
                 });
@@ -97,6 +96,7 @@ impl Index {
                 scope: &scope,
                 keywords: &keywords,
                 ranker,
+                texts: StoredTexts::new(store, request),
             };
             store.read(|| search.run(meta))
         })
@@ -111,21 +111,7 @@ struct Run<'a> {
     scope: &'a Scope<'a>,
     keywords: &'a Keywords<'a>,
     ranker: Ranker<'a>,
-}
-
-/// A turn or memory as the store has it.
-enum Stored {
-    Turn(Turn),
-    Memory(Box<Memory>),
-}
-
-impl Stored {
-    fn text(&self) -> std::borrow::Cow<'_, str> {
-        match self {
-            Self::Turn(turn) => turn.message.readable(),
-            Self::Memory(memory) => memory_text(memory).into(),
-        }
-    }
+    texts: StoredTexts<'a>,
 }
 
 impl Run<'_> {
@@ -162,7 +148,7 @@ impl Run<'_> {
             if repeats::may_repeat(passage.source)
                 && best.len() < self.request.query.limit
                 && compared < MAX_COMPARED
-                && let Some(stored) = self.read(passage.source, passage.turn, filter)?
+                && let Some(stored) = self.texts.read(passage.source, passage.turn, filter)?
             {
                 compared += 1;
                 if !printed.insert(repeats::fingerprint(&stored.text(), self.query)) {
@@ -232,7 +218,7 @@ impl Run<'_> {
             let mut passages = Vec::new();
             for passage in self.ranker.passages(next, most) {
                 if !passage.source.owner().is_memory()
-                    || self.read(passage.source, 0, filter)?.is_some()
+                    || self.texts.read(passage.source, 0, filter)?.is_some()
                 {
                     passages.push(passage);
                 }
@@ -273,7 +259,7 @@ impl Run<'_> {
             passages.iter_mut().take(phrasing::PASSAGES)
         {
             if phrasing::is_possible(*clauses)
-                && let Some(stored) = self.read(*source, *turn, filter)?
+                && let Some(stored) = self.texts.read(*source, *turn, filter)?
             {
                 score.phrasing =
                     Voice::of(*source).turn * phrasing::score(&stored.text(), self.keywords);
@@ -290,8 +276,8 @@ impl Run<'_> {
         let chosen = deep::choose(passages, self.request.query.each_turn);
         let mut excerpts = Vec::new();
         for Passage { source, turn, .. } in chosen.iter().map(|&position| &passages[position]) {
-            let stored = self.read(*source, *turn, filter)?;
-            let text = stored.as_ref().map(Stored::text).unwrap_or_default();
+            let stored = self.texts.read(*source, *turn, filter)?;
+            let text = stored.as_deref().map(Stored::text).unwrap_or_default();
             excerpts.push(snippet::excerpt(&text, self.query, deep::EXCERPT_BYTES));
         }
         for (position, deep) in
@@ -328,10 +314,15 @@ impl Run<'_> {
     fn meant(&self, word: &str, filter: &ResolvedFilter) -> Result<Option<String>> {
         for term in spelling::near_terms(word, self.snapshot)? {
             for segment in &self.snapshot.segments {
-                for (doc, _) in segment.postings(&term)? {
-                    let entry = segment.entry(doc);
+                let postings = segment.postings(&term)?;
+                if postings.is_empty() {
+                    continue;
+                }
+                let entries = segment.entries()?;
+                for (doc, _) in postings {
+                    let entry = entries.entry(doc);
                     if self.scope.place(entry.source, || entry) == Some(Place::Here)
-                        && let Some(stored) = self.read(entry.source, entry.turn, filter)?
+                        && let Some(stored) = self.texts.read(entry.source, entry.turn, filter)?
                         && let Some(meant) = spelling::spelt_in(&stored.text(), &term)
                     {
                         return Ok(Some(meant));
@@ -367,7 +358,9 @@ impl Run<'_> {
             if *proven >= promise(passage) {
                 continue;
             }
-            let Some(stored) = self.read(passage.source, passage.turn, filter)? else { continue };
+            let Some(stored) = self.texts.read(passage.source, passage.turn, filter)? else {
+                continue;
+            };
             let text = stored.text();
             let checks = self.keywords.promising(passage.clauses);
             let passed: Vec<_> = checks.filter(|check| check.exact.find(&text).is_some()).collect();
@@ -384,27 +377,11 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// What the store has of a turn or memory, unless it is gone or filtered out.
-    fn read(&self, source: Source, turn: u32, filter: &ResolvedFilter) -> Result<Option<Stored>> {
-        let owner = source.owner();
-        Ok(if let Some(memory) = self.request.unstored.get(owner).filter(|_| owner.is_memory()) {
-            Some(Stored::Memory(memory.clone().into()))
-        } else if owner.is_memory() {
-            let memory =
-                self.store.memories(self.request.access).by_num(MemoryNum(owner.num()), filter)?;
-            memory.map(|memory| Stored::Memory(memory.into()))
-        } else {
-            let turn =
-                self.store.messages(self.request.access).get(SessionNum(owner.num()), turn)?;
-            turn.map(Stored::Turn)
-        })
-    }
-
     fn hit(&self, passage: &Passage, filter: &ResolvedFilter) -> Result<Option<Hit>> {
-        let Some(stored) = self.read(passage.source, passage.turn, filter)? else {
+        let Some(stored) = self.texts.read(passage.source, passage.turn, filter)? else {
             return Ok(None);
         };
-        let text = match &stored {
+        let text = match &*stored {
             Stored::Memory(memory) => memory.note.text.as_str().into(),
             Stored::Turn(turn) => turn.message.readable(),
         };
@@ -414,7 +391,7 @@ impl Run<'_> {
         let weak = self.is_weak(passage, &stored.text());
         let Query { each_turn, loose, .. } = *self.request.query;
         let mut snippet = Snippet::cut(&text, self.query, exact.clone());
-        let item = match stored {
+        let item = match Stored::clone(&stored) {
             Stored::Memory(task) if task.note.kind == Kind::Task => Item::Task(task),
             Stored::Memory(memory) => Item::Memory(memory),
             Stored::Turn(found) => {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use keepwell_model::{ProjectId, Time};
+use keepwell_model::ProjectId;
 use keepwell_store::{Outline, Store};
 
 use crate::entry::{Entry, Owner, Source};
@@ -47,12 +47,8 @@ pub(crate) struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    /// `days` are those that the query speaks of.
-    pub(crate) fn of(
-        request: &'a Request<'a>,
-        days: Option<Range<Time>>,
-        store: &Store,
-    ) -> Result<Self> {
+    pub(crate) fn of(request: &'a Request<'a>, store: &Store) -> Result<Self> {
+        let days = request.mention.map(|mention| &mention.days);
         let outlines = match &request.sessions {
             Some(filter) => store.sessions(request.access).outlines(filter)?,
             None => Vec::new(),
@@ -64,7 +60,7 @@ impl<'a> Scope<'a> {
         let mut sessions = vec![None; slots.unwrap_or(0)];
         for session in &outlines {
             let place = if session.in_project { Place::Here } else { Place::Elsewhere };
-            let timely = days.as_ref().is_some_and(|days| {
+            let timely = days.is_some_and(|days| {
                 session.updated >= Some(days.start) && session.started < Some(days.end)
             });
             sessions[session.num.0 as usize] = Some(Session {
@@ -98,6 +94,7 @@ impl<'a> Scope<'a> {
     }
 
     /// Where an entry lies, unless it is filtered out. Most are decided by their `source` alone.
+    #[inline]
     pub(crate) fn place(&self, source: Source, entry: impl FnOnce() -> Entry) -> Option<Place> {
         let Some(role) = source.role() else { return self.place_of_memory(entry) };
         let place = self.session(source.owner())?.place;

@@ -7,9 +7,9 @@ use keepwell_store::{Access, MessageNum, Store};
 use tantivy::columnar::ColumnValues;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::schema::IndexRecordOption;
-use tantivy::{DocId, InvertedIndexReader, SegmentReader, Term};
+use tantivy::{DocId, InvertedIndexReader, SegmentReader};
 
-use crate::entry::{COLUMNS, Entry, Owner, Source, TEXT};
+use crate::entry::{COLUMNS, Entry, MARKER, Owner, Source, TEXT};
 use crate::index::Index;
 use crate::position::{Position, until};
 use crate::segment::SegmentBuilder;
@@ -33,8 +33,6 @@ pub(crate) struct Snapshot {
 pub(crate) struct Segment {
     reader: SegmentReader,
     terms: Arc<InvertedIndexReader>,
-    lengths: FieldNormReader,
-    columns: Vec<Arc<dyn ColumnValues>>,
     /// Memories that have changed since it was written.
     outdated: Arc<HashSet<Owner>>,
 }
@@ -71,20 +69,14 @@ impl Snapshot {
         if entries.peek().is_some() {
             let mut draft = SegmentBuilder::default();
             entries.for_each(|(entry, text)| draft.add(entry, &text));
-            let segment = draft.write(&tantivy::Index::create_in_ram(entry::schema()))?;
-            self.push(SegmentReader::open(&segment)?, Arc::default())?;
+            self.push(in_memory(draft)?, Arc::default())?;
         }
         Ok(self)
     }
 
     fn push(&mut self, reader: SegmentReader, outdated: Arc<HashSet<Owner>>) -> Result<()> {
-        let open = || -> tantivy::Result<_> {
-            let column = |name| Ok(reader.fast_fields().u64(name)?.values);
-            let columns = COLUMNS.into_iter().map(column).collect::<tantivy::Result<_>>()?;
-            Ok((reader.inverted_index(TEXT)?, reader.get_fieldnorms_reader(TEXT)?, columns))
-        };
-        let (terms, lengths, columns) = open().map_err(Error::damaged)?;
-        self.segments.push(Segment { reader, terms, lengths, columns, outdated });
+        let terms = reader.inverted_index(TEXT).map_err(Error::damaged)?;
+        self.segments.push(Segment { reader, terms, outdated });
         Ok(())
     }
 
@@ -94,9 +86,8 @@ impl Snapshot {
     }
 
     /// How many documents have a term.
-    pub(crate) fn frequency(&self, term: &str) -> Result<u32> {
-        let term = Term::from_field_text(TEXT, term);
-        self.segments.iter().map(|segment| Ok(segment.terms.doc_freq(&term)?)).sum()
+    pub(crate) fn frequency(&self, term: &str) -> Result<usize> {
+        self.segments.iter().map(|segment| segment.frequency(term)).sum()
     }
 
     /// Terms that begin with `start`: the first `most` of each segment.
@@ -122,6 +113,11 @@ impl Segment {
         self.reader.max_doc()
     }
 
+    /// How many documents have a term.
+    pub(crate) fn frequency(&self, term: &str) -> Result<usize> {
+        Ok(self.terms.terms().get(term)?.map_or(0, |found| found.doc_freq as usize))
+    }
+
     /// The documents that have a term, in order, and how often each has it.
     pub(crate) fn postings(&self, term: &str) -> Result<Vec<(DocId, f32)>> {
         self.postings_if_rare(term, self.len() as usize)
@@ -142,20 +138,51 @@ impl Segment {
         Ok(postings)
     }
 
-    /// Whose a document is, unless it is gone.
-    pub(crate) fn source(&self, doc: DocId) -> Option<Source> {
-        let source = Source(self.columns[0].get_val(doc) as u32);
-        let gone = source.owner().is_memory()
-            && (self.reader.is_deleted(doc) || self.outdated.contains(&source.owner()));
-        (!gone).then_some(source)
+    /// Whether any of its entries is a memory's.
+    pub(crate) fn has_memories(&self) -> Result<bool> {
+        let mut terms = self.terms.terms().range().ge(MARKER).into_stream()?;
+        Ok(terms.advance() && terms.key().starts_with(MARKER.as_bytes()))
     }
 
-    pub(crate) fn turn(&self, doc: DocId) -> u32 {
-        self.columns[1].get_val(doc) as u32
+    /// Its entries. Opening them takes longer than finding that no word matches.
+    pub(crate) fn entries(&self) -> Result<Entries<'_>> {
+        let open = || -> tantivy::Result<_> {
+            let column = |name| Ok(self.reader.fast_fields().u64(name)?.values);
+            let columns = COLUMNS.into_iter().map(column).collect::<tantivy::Result<_>>()?;
+            Ok((self.reader.get_fieldnorms_reader(TEXT)?, columns))
+        };
+        let (lengths, columns) = open().map_err(Error::damaged)?;
+        Ok(Entries { segment: self, lengths, columns })
+    }
+}
+
+/// What a segment knows of each document beside its terms.
+pub(crate) struct Entries<'a> {
+    segment: &'a Segment,
+    lengths: FieldNormReader,
+    columns: Vec<Arc<dyn ColumnValues>>,
+}
+
+impl Entries<'_> {
+    /// Those of some documents that are not gone, and whose each is.
+    pub(crate) fn sources(&self, docs: Vec<DocId>) -> impl Iterator<Item = (DocId, Source)> {
+        let mut sources = vec![0; docs.len()];
+        self.columns[0].get_vals(&docs, &mut sources);
+        let Segment { reader, outdated, .. } = self.segment;
+        let all = docs.into_iter().zip(sources).map(|(doc, source)| (doc, Source(source as u32)));
+        all.filter(|&(doc, source)| {
+            !source.owner().is_memory()
+                || !(reader.is_deleted(doc) || outdated.contains(&source.owner()))
+        })
     }
 
     pub(crate) fn entry(&self, doc: DocId) -> Entry {
         Entry::from_columns(std::array::from_fn(|column| self.columns[column].get_val(doc) as u32))
+    }
+
+    /// Whose a document is, and which turn.
+    pub(crate) fn turn(&self, doc: DocId) -> (Source, u32) {
+        (Source(self.columns[0].get_val(doc) as u32), self.columns[1].get_val(doc) as u32)
     }
 
     /// Roughly how many terms a document has.
@@ -190,7 +217,9 @@ fn tail(
         Ok::<_, Error>(until(false))
     })?;
 
-    let index = tantivy::Index::create_in_ram(entry::schema());
-    let open = |draft: SegmentBuilder| SegmentReader::open(&draft.write(&index)?);
-    Ok(((!draft.is_empty()).then(|| open(draft)).transpose()?, changed))
+    Ok(((!draft.is_empty()).then(|| in_memory(draft)).transpose()?, changed))
+}
+
+fn in_memory(draft: SegmentBuilder) -> tantivy::Result<SegmentReader> {
+    SegmentReader::open(&draft.write(&tantivy::Index::create_in_ram(entry::schema()))?)
 }

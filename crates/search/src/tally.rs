@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use tantivy::DocId;
 
+use crate::Result;
 use crate::bm25::{Voice, covered, saturated};
 use crate::candidates::Candidate;
 use crate::entry::Owner;
 use crate::scope::Scope;
-use crate::snapshot::Segment;
+use crate::snapshot::{Entries, Segment};
 
 /// A set of clauses, a bit for each.
 pub(crate) type Clauses = u32;
@@ -49,10 +50,19 @@ pub(crate) struct Stretch {
 
 /// What one segment has of a query.
 pub(crate) struct Tally<'a> {
-    pub(crate) segment: &'a Segment,
+    pub(crate) entries: Entries<'a>,
     /// By clause.
     pub(crate) matches: Vec<Matches>,
     pub(crate) stretches: Vec<Stretch>,
+}
+
+/// What having a clause counts for.
+#[derive(Clone, Copy)]
+pub(crate) struct Worth {
+    /// In the score of a text. Its related words share that.
+    pub(crate) score: f32,
+    /// As a share of the query. Rare words have more.
+    pub(crate) share: f32,
 }
 
 /// A text that matches and is in scope, while its score is added up.
@@ -64,10 +74,10 @@ struct Text {
     relative_length: f32,
     score: f32,
     clauses: Clauses,
+    coverage: f32,
 }
 
 /// Those texts, and by document the position of each.
-#[derive(Default)]
 struct Texts {
     list: Vec<Text>,
     positions: Vec<u32>,
@@ -77,52 +87,53 @@ struct Texts {
 const NOWHERE: u32 = u32::MAX;
 
 impl<'a> Tally<'a> {
-    /// Scores the texts in scope, and drops the others.
+    /// Scores the texts in scope and drops the others, unless nothing matches at all.
+    ///
+    /// `promise` says how many exact matches a text with some clauses may have.
     pub(crate) fn of(
         segment: &'a Segment,
         matches: Vec<Matches>,
-        worths: &[f32],
-        weigh: impl Fn(Clauses) -> (f32, u32),
+        worths: &[Worth],
+        promise: impl Fn(Clauses) -> u32,
         scope: &Scope<'_>,
-    ) -> Self {
-        let mut tally = Self { segment, matches, stretches: Vec::new() };
-        let mut texts = tally.look_up(scope);
-        for (bit, (matches, &worth)) in tally.matches.iter_mut().zip(worths).enumerate() {
+    ) -> Result<Option<Self>> {
+        let docs = union(&matches, segment.len());
+        if docs.is_empty() {
+            return Ok(None);
+        }
+        let mut tally = Self { entries: segment.entries()?, matches, stretches: Vec::new() };
+        let mut texts = tally.look_up(docs, scope);
+        for (bit, (matches, worth)) in tally.matches.iter_mut().zip(worths).enumerate() {
             let clause = 1 << bit;
-            texts.add(&mut matches.direct, worth, &tally.stretches, |text| {
+            texts.add(&mut matches.direct, worth.score, &tally.stretches, |text| {
                 text.clauses |= clause;
+                text.coverage += worth.share;
                 true
             });
             // Related words count only in prose that lacks the clause itself.
-            texts.add(&mut matches.related, worth, &tally.stretches, |text| {
+            texts.add(&mut matches.related, worth.score, &tally.stretches, |text| {
                 text.is_prose && text.clauses & clause == 0
             });
         }
-        for text in &texts.list {
-            let best = &mut tally.stretches[text.stretch as usize].candidate;
-            let (coverage, promise) = weigh(text.clauses);
-            best.turn = best.turn.max(covered(text.score, coverage));
-            best.coverage = best.coverage.max(coverage);
-            best.promise = best.promise.max(promise);
+        let each = texts.list.chunk_by(|a, b| a.stretch == b.stretch);
+        for (Stretch { candidate: best, .. }, texts) in tally.stretches.iter_mut().zip(each) {
+            for text in texts {
+                let coverage = text.coverage.min(1.0);
+                best.turn = best.turn.max(covered(text.score, coverage));
+                best.coverage = best.coverage.max(coverage);
+                best.promise = best.promise.max(promise(text.clauses));
+            }
         }
         tally.stretches.retain(|stretch| stretch.candidate.turn > 0.0);
-        tally
+        Ok(Some(tally))
     }
 
     /// Reads what the index has of each text, once however many clauses it matches.
-    fn look_up(&mut self, scope: &Scope<'_>) -> Texts {
-        let (segment, mut texts) = (self.segment, Texts::default());
-        let postings = self.matches.iter().flat_map(|it| [&it.direct.texts, &it.related.texts]);
-        for postings in postings.filter(|postings| !postings.is_empty()) {
-            texts.positions.resize(segment.len() as usize, NOWHERE);
-            postings.iter().for_each(|&(doc, _)| texts.positions[doc as usize] = 0);
-        }
-        for (doc, position) in (0..).zip(&mut texts.positions).filter(|(_, it)| **it != NOWHERE) {
-            let place = |source| Some((source, scope.place(source, || segment.entry(doc))?));
-            let Some((source, place)) = segment.source(doc).and_then(place) else {
-                *position = NOWHERE;
-                continue;
-            };
+    fn look_up(&mut self, docs: Vec<DocId>, scope: &Scope<'_>) -> Texts {
+        let mut positions = vec![NOWHERE; docs.last().map_or(0, |&last| last as usize + 1)];
+        let (entries, mut list) = (&self.entries, Vec::with_capacity(docs.len()));
+        for (doc, source) in entries.sources(docs) {
+            let Some(place) = scope.place(source, || entries.entry(doc)) else { continue };
             match self.stretches.last_mut() {
                 Some(last) if last.candidate.owner == source.owner() => last.docs.end = doc + 1,
                 _ => self.stretches.push(Stretch {
@@ -130,21 +141,40 @@ impl<'a> Tally<'a> {
                     candidate: Candidate::new(source.owner(), place),
                 }),
             }
-            let length = segment.length(doc);
+            let length = entries.length(doc);
             let is_work = scope.is_work(source.owner());
             let voice = if is_work { Voice::at_work(source, length) } else { Voice::of(source) };
-            *position = texts.list.len() as u32;
-            texts.list.push(Text {
+            positions[doc as usize] = list.len() as u32;
+            list.push(Text {
                 stretch: self.stretches.len() as u32 - 1,
                 is_prose: source.is_prose(),
                 weights: (voice.turn, voice.session),
                 relative_length: length / voice.usual_length,
                 score: 0.0,
                 clauses: 0,
+                coverage: 0.0,
             });
         }
-        texts
+        Texts { list, positions }
     }
+}
+
+/// The documents that have anything of a query, in order, in a segment of `len`.
+fn union(matches: &[Matches], len: u32) -> Vec<DocId> {
+    let mut words = vec![0u64; len.div_ceil(u64::BITS) as usize];
+    for postings in matches.iter().flat_map(|it| [&it.direct, &it.related]) {
+        for (doc, _) in &postings.texts {
+            words[(doc / u64::BITS) as usize] |= 1 << (doc % u64::BITS);
+        }
+    }
+    let mut docs = Vec::new();
+    for (first, mut word) in (0..).step_by(u64::BITS as usize).zip(words) {
+        while word != 0 {
+            docs.push(first + word.trailing_zeros());
+            word &= word - 1;
+        }
+    }
+    docs
 }
 
 impl Texts {

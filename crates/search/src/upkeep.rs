@@ -4,7 +4,6 @@ use keepwell_store::Access;
 use keepwell_workspace::{Check, Progress, Stage};
 
 use crate::index::Index;
-use crate::snapshot::LONGEST_TAIL;
 use crate::{Error, Models, Result, Search, SearchMeta};
 
 /// What a failure to embed goes by.
@@ -33,12 +32,12 @@ impl Search<'_> {
         Ok(missed.unread > 0 || embeds)
     }
 
-    /// Indexes the words of what is new, if that is more than a search reads by itself.
-    pub fn catch_up_words(&self) -> Result<()> {
-        self.catch_up_words_beyond(LONGEST_TAIL)
+    /// Indexes the words of what is new and says so, unless another is at it.
+    pub fn catch_up_unless_busy(&self) -> Result<bool> {
+        Index::of(self.workspace).update(self.store, false, |_, _| {})
     }
 
-    /// The same, if it is more than so many turns and memories.
+    /// Indexes the words of what is new, if that is more than so many turns and memories.
     pub fn catch_up_words_beyond(&self, backlog: u64) -> Result<()> {
         let index = Index::of(self.workspace);
         if index.backlog(self.store)?.total() > backlog {

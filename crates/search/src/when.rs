@@ -25,16 +25,21 @@ pub(crate) struct Mention {
 }
 
 /// The stretch of time that `text` mentions first, if it does.
-pub(crate) fn mentioned(text: &str, now: Time, zone: &TimeZone) -> Option<Mention> {
+pub(crate) fn mentioned(text: &str, now: Time, zone: impl FnOnce() -> TimeZone) -> Option<Mention> {
     let text = text.to_lowercase();
     let words: Vec<_> = text
         .split(|c: char| !c.is_alphanumeric() && c != '-')
         .filter(|word| !word.is_empty())
         .collect();
-    let today = now.local(zone).date();
-    let (words, (first, last)) = (0..words.len()).map(|at| &words[at..]).find_map(|rest| {
-        relative(rest, today).or_else(|| Some((&rest[..0], absolute(rest, today)?)))
-    })?;
+    let find = |zone: &TimeZone| {
+        let today = now.local(zone).date();
+        (0..words.len()).map(|at| &words[at..]).find_map(|rest| {
+            relative(rest, today).or_else(|| Some((&rest[..0], absolute(rest, today)?)))
+        })
+    };
+    // Few texts speak of a day, and looking the zone up reads a folder of hundreds.
+    let zone = find(&TimeZone::UTC).map(|_| zone())?;
+    let (words, (first, last)) = find(&zone)?;
     let midnight = |day: Date| Some(zone.to_timestamp(day.at(0, 0, 0, 0)).ok()?.into());
     Some(Mention {
         days: midnight(first)?..midnight(last.tomorrow().ok()?)?,
@@ -143,11 +148,11 @@ mod tests {
             ("on 31 February 9999, 99999 years ago", ""),
         ] {
             let day = |time: Time| time.to_string()[5..10].to_owned();
-            let found = mentioned(text, wednesday, &TimeZone::UTC)
+            let found = mentioned(text, wednesday, || TimeZone::UTC)
                 .map(|Mention { days, .. }| format!("{} {}", day(days.start), day(days.end)));
             assert_eq!(found.unwrap_or_default(), expected, "{text}");
         }
-        let found = mentioned("five bugs a couple of days ago", wednesday, &TimeZone::UTC);
+        let found = mentioned("five bugs a couple of days ago", wednesday, || TimeZone::UTC);
         assert_eq!(found.unwrap().words, ["couple", "of", "days", "ago"]);
     }
 }
