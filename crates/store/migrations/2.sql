@@ -127,6 +127,7 @@ CREATE TABLE findings (
     body    TEXT NOT NULL                   -- JSON
 ) STRICT;
 CREATE INDEX findings_by_session ON findings (session, kind, at, id);
+CREATE INDEX findings_turned_down ON findings (session) WHERE instr(body, '"turned_down":{');
 
 -- What a prompt is compared with. It is kept apart so that a hook reads no text to choose.
 CREATE TABLE finding_keys (
@@ -322,7 +323,9 @@ CREATE INDEX memories_private_keys ON memories (key) WHERE key IS NOT NULL AND a
 CREATE INDEX memories_awaiting_answer ON memories (project)
 WHERE state = 'current' AND (concurrent OR origin = 'teammate') AND (pinned OR kind IN ('convention', 'preference'));
 CREATE INDEX memories_global_keys ON memories (key) WHERE key IS NOT NULL AND project IS NULL;
-CREATE INDEX relations_overriding ON relations (label) WHERE label IN ('contradicts', 'overrides');
+CREATE INDEX memories_global ON memories (id) WHERE project IS NULL;
+CREATE INDEX relations_overriding ON relations (label, source, target, revision, state)
+WHERE label IN ('contradicts', 'overrides');
 
 -- Why a turn is no longer current, where it is not that its source was rewritten. `rewound`: the
 -- user went back, and the source still has it. `abandoned`: the same, and the source was rewritten

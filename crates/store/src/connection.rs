@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use keepwell_model::{HostId, RevisionId};
+use rusqlite::config::DbConfig;
 use rusqlite::types::FromSql;
 use rusqlite::{
     Connection, OptionalExtension, Params, Row, ToSql, Transaction, TransactionBehavior,
@@ -75,6 +76,8 @@ impl Store {
         let connection = connect(path)?;
         connection.busy_timeout(timeout)?;
         connection.set_prepared_statement_cache_capacity(64);
+        // Otherwise a statement is compiled anew for each value of its limit, or of an indexed column.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // On macOS a plain `fsync` leaves the data in the drive's cache.
         connection.pragma_update(None, "fullfsync", true)?;
         checksums::register(&connection)?;
@@ -125,7 +128,8 @@ impl Store {
     /// Its commits no longer wait for the disk. A power cut may undo the last few, whole.
     pub fn for_bulk(self) -> Result<Self> {
         self.connection.execute_batch(
-            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000",
+            "PRAGMA synchronous = NORMAL; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000;
+             PRAGMA temp_store = MEMORY",
         )?;
         Ok(self)
     }

@@ -17,29 +17,31 @@ pub(crate) const IS_RULE: &str =
 /// its key or that it contradicts. Only the user's word overrides a standing rule. A link that
 /// someone merely stated does not count, since any agent can state one.
 pub(crate) static OVERRIDDEN: LazyLock<String> = LazyLock::new(|| {
-    let automatic = "l.label IN ('contradicts', 'overrides') AND l.state = 'current'
-        AND (SELECT body ->> 'automatic' FROM revisions WHERE num = l.revision)";
-    let links =
-        "relations l INDEXED BY relations_overriding CROSS JOIN memories m CROSS JOIN memories n";
+    // Every hook asks this, so all but the few pairs that count are ruled out by indexes alone.
+    let links = "relations l INDEXED BY relations_overriding";
+    let linked = "l.label IN ('contradicts', 'overrides') AND l.state = 'current'";
     let project_over_global = "m.project IS NULL AND n.project IS NOT NULL AND n.scope != 'agent'";
     format!(
         "SELECT m.num FROM (
-             SELECT m.num AS old, n.num AS new, 0 AS decided
+             SELECT m.num AS old, n.num AS new, 0 AS decided, NULL AS link
              FROM memories n INDEXED BY memories_private_keys CROSS JOIN memories m ON m.key = n.key
              WHERE n.key IS NOT NULL AND n.audience != 'team' AND n.audience != m.audience
                AND m.audience != 'local' AND +m.project IS n.project AND m.scope = n.scope
                AND (m.scope != 'agent' OR m.agent IS n.agent)
-             UNION ALL SELECT m.num, n.num, 0
+             UNION ALL SELECT m.num, n.num, 0, NULL
              FROM memories m INDEXED BY memories_global_keys CROSS JOIN memories n ON n.key = m.key
              WHERE m.key IS NOT NULL AND {project_over_global}
-             UNION ALL SELECT m.num, n.num, l.label = 'overrides' FROM {links}
-             WHERE {automatic} AND m.id = l.target AND n.id = l.source
-               AND (l.label = 'overrides' OR {project_over_global})
-             UNION ALL SELECT m.num, n.num, 0 FROM {links}
-             WHERE {automatic} AND m.id = l.source AND n.id = l.target AND {project_over_global}
+             UNION ALL SELECT m.num, n.num, 1, l.revision
+             FROM {links} CROSS JOIN memories m ON m.id = l.target CROSS JOIN memories n ON n.id = l.source
+             WHERE {linked} AND l.label = 'overrides'
+             UNION ALL SELECT m.num, n.num, 0, l.revision
+             FROM {links} CROSS JOIN memories m INDEXED BY memories_global ON m.id IN (l.source, l.target)
+             CROSS JOIN memories n ON n.id = iif(m.id = l.source, l.target, l.source)
+             WHERE {linked} AND {project_over_global}
          ) pair CROSS JOIN memories m ON m.num = pair.old CROSS JOIN memories n ON n.num = pair.new
          WHERE n.state = 'current' AND (n.expires IS NULL OR n.expires > unixepoch() * 1000)
            AND (n.project IS m.project OR n.project = ?) AND (m.kind = 'task') = (n.kind = 'task')
+           AND (link IS NULL OR (SELECT body ->> 'automatic' FROM revisions WHERE num = link))
            AND (decided OR n.origin = 'user' OR NOT ({IS_RULE}))"
     )
 });

@@ -156,7 +156,7 @@ impl Recall<'_> {
     /// The memories that the index proposes for a query.
     fn proposed_memories(&self, query: Query) -> Result<Vec<Memory>> {
         let query = Query { only: Some(Layer::Memories), limit: PROPOSED, ..query };
-        let found = Memories::new(self.workspace).search(&query)?.results;
+        let found = Memories::new(self.workspace).rank(&query)?.results;
         let memories = found.iter().filter_map(|hit| hit.memory());
         Ok(memories.filter(|memory| memory.note.status() != Some("done")).cloned().collect())
     }
