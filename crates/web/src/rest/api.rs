@@ -1,10 +1,13 @@
 //! Routes and their OpenAPI description, made together.
 
 use std::mem;
+use std::sync::Arc;
 
+use axum::body::Body;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, State};
 use axum::http::Uri;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodFilter, MethodRouter, get, on};
 use axum::{Json, Router};
 use keepwell_core::Keepwell;
@@ -68,22 +71,12 @@ impl Api {
     ) {
         let mut description = Description::default();
         I::describe(&mut description);
-        let known = description.query_names();
-        let handler = move |caller: Caller,
-                            id: Result<Option<Path<String>>, PathRejection>,
-                            uri: Uri,
-                            body: axum::body::Body| async move {
-            let body = body::read(body, body::BYTES).await?;
-            if verb.writes {
-                caller.credential.check_write()?;
-            }
-            let raw = Raw { id: id?.map(|id| id.0), uri, body };
-            raw.refuse_others(&known)?;
-            let input = I::parse(&raw)?;
-            let work = move |keepwell: &Keepwell| operation(keepwell, input).map(Json);
-            if verb.writes { caller.write(work).await } else { caller.read(work).await }
+        let parse = move |raw: &Raw| -> Result<Work> {
+            let input = I::parse(raw)?;
+            Ok(Box::new(move |keepwell| Ok(Json(operation(keepwell, input)?).into_response())))
         };
-        let described = self.route::<O>(verb, path, on(verb.filter, handler), summary);
+        let handler = handler(verb, description.query_names(), Arc::new(parse));
+        let described = self.route::<O>(verb, path, handler, summary);
         described["operationId"] = name_of(&operation).into();
         described["parameters"] = description.parameters.into();
         if let Some(schema) = description.body {
@@ -150,6 +143,27 @@ impl Api {
         });
         described
     }
+}
+
+/// An operation with its input.
+type Work = Box<dyn FnOnce(&Keepwell) -> Result<Response> + Send>;
+
+/// Reads an operation's input from a request.
+type Parse = Arc<dyn Fn(&Raw) -> Result<Work> + Send + Sync>;
+
+/// It knows no operation's types, or the binary would hold all of this once for each.
+fn handler(verb: Verb, known: Vec<String>, parse: Parse) -> MethodRouter<App> {
+    type Id = Result<Option<Path<String>>, PathRejection>;
+    on(verb.filter, move |caller: Caller, id: Id, uri: Uri, body: Body| async move {
+        let body = body::read(body, body::BYTES).await?;
+        if verb.writes {
+            caller.credential.check_write()?;
+        }
+        let raw = Raw { id: id?.map(|id| id.0), uri, body };
+        raw.refuse_others(&known)?;
+        let work = parse(&raw)?;
+        if verb.writes { caller.write(work).await } else { caller.read(work).await }
+    })
 }
 
 fn name_of<F>(function: &F) -> &'static str {
