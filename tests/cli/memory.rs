@@ -153,6 +153,24 @@ fn a_replacement_inherits_and_can_be_taken_back() {
 }
 
 #[test]
+fn a_key_or_a_tag_is_not_handed_to_a_wider_audience() {
+    let shop = Shop::new();
+    let personal = ["--audience", "personal", "--agent", "bot"];
+    let old = shop.save(&[&["Use Redis", "--key", "my-notice"], &personal[..]].concat());
+    let new = shop.save(&["Use NATS"]);
+    shop.run(&["memory", "replace", &old, &new]);
+    assert_eq!(shop.json(&["show", &new])["key"], json!(null));
+
+    let text = "The invoices are rounded down to whole cents";
+    let repeat = shop.save(&[&[text, "--tag", "my-notice"], &personal[..]].concat());
+    let kept = shop.save(&["The invoices are sent monthly"]);
+    shop.run(&["memory", "edit", &kept, text]);
+    shop.run(&["reflect", "--apply"]);
+    assert!(shop.error(&["memory", "pin", &repeat]).contains("was replaced by"));
+    assert!(!shop.json(&["show", &kept]).to_string().contains("my-notice"));
+}
+
+#[test]
 fn only_the_users_own_words_count_as_theirs() {
     let shop = Shop::new();
     let origin = |id: &str| shop.json(&["show", id])["origin"].clone();

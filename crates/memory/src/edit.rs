@@ -91,7 +91,8 @@ impl Memories<'_> {
             return self.override_with(&old, new).map(|()| Some(old));
         }
         let retired = self.retire(&old, new.id)?;
-        let heir = Note { key: new.note.key.clone().or(old.note.key), ..new.note.clone() };
+        let key = old.note.key.filter(|_| new.note.audience >= old.note.audience);
+        let heir = Note { key: new.note.key.clone().or(key), ..new.note.clone() };
         let may_change = caller.is_user() || !stands(new);
         if may_change && heir != new.note && self.refuse_taken_key(new.id, &heir).is_ok() {
             self.revise(new.id, &heir, State::Current)?;
@@ -174,8 +175,9 @@ impl Memories<'_> {
                 note.importance = note.importance.max(repeat.importance);
                 // A pin would make a rule of the user's note.
                 note.pinned |= repeat.pinned && (caller.is_user() || note.origin != Origin::User);
-                let tags: Vec<_> =
-                    repeat.tags.into_iter().filter(|tag| !note.tags.contains(tag)).collect();
+                // What was written for fewer people is not handed on to more.
+                let tags = repeat.tags.into_iter().filter(|_| note.audience >= repeat.audience);
+                let tags: Vec<_> = tags.filter(|tag| !note.tags.contains(tag)).collect();
                 note.tags.extend(tags);
             }
             self.revise_as(caller, &kept, &note, State::Current)
