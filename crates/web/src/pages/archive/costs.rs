@@ -279,7 +279,7 @@ pub(super) fn table_of<'a>(
 }
 
 /// Ends a table of groups with their costs.
-pub(super) fn with_costs(table: Table<'_, Group>) -> Table<'_, Group> {
+pub(in crate::pages) fn with_costs(table: Table<'_, Group>) -> Table<'_, Group> {
     table
         .column(
             "Cost",

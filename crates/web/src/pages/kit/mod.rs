@@ -75,18 +75,6 @@ pub(super) fn plain(value: Option<impl Display>) -> Option<Markup> {
     value.map(|value| html! { (value) })
 }
 
-/// A table that scrolls sideways where it must. The columns after the first hold figures.
-pub(super) fn table(headings: &[&str], rows: Markup) -> Markup {
-    html! {
-        div.scroll tabindex="0" {
-            table.figures {
-                thead { tr { @for heading in headings { @if heading.is_empty() { td {} } @else { th scope="col" { (heading) } } } } }
-                tbody { (rows) }
-            }
-        }
-    }
-}
-
 pub(super) fn percent(part: u64, whole: u64) -> String {
     match whole {
         0 => "–".into(),

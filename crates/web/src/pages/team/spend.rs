@@ -1,14 +1,15 @@
 //! What the team spent, as far as its members let the visitor see.
 
+use axum::response::{IntoResponse, Response};
 use keepwell_core::errors::SyncError;
 use keepwell_core::model::figures::{compact, count, grouped};
-use keepwell_core::{By, Error, Spend, StatsQuery};
-use maud::{Markup, html};
+use keepwell_core::{By, Error, Group, StatsQuery};
+use maud::html;
 
-use crate::pages::kit::charts::bar;
+use crate::pages::archive::costs::with_costs;
 use crate::pages::kit::filters::filtered;
-use crate::pages::kit::{empty, inline, table, tile};
-use crate::pages::layout::Page;
+use crate::pages::kit::sortable::Table;
+use crate::pages::kit::{empty, inline, tile};
 use crate::pages::visit::Visit;
 use crate::problem::{Problem, Result};
 
@@ -16,7 +17,7 @@ use crate::problem::{Problem, Result};
 const TABS: [(&str, &str); 4] =
     [("member", "Member"), ("day", "Day"), ("project", "Project"), ("model", "Model")];
 
-pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
+pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Response> {
     let chosen = visit.text("by").unwrap_or(TABS[0].0);
     let tab = TABS.iter().find(|tab| tab.0 == chosen);
     let (by, heading) =
@@ -26,7 +27,7 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     let mut stats = match visit.keepwell.remote_stats(&query) {
         Err(Error::Sync(SyncError::NoRemote)) => {
             let nothing = empty("You are in no team", "`keepwell use URL` joins one.");
-            return Ok(visit.page("Team spend", html! {}, nothing));
+            return Ok(visit.page("Team spend", html! {}, nothing).into_response());
         }
         stats => stats?,
     };
@@ -34,16 +35,19 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
     if by.is_period() {
         groups.reverse();
     }
-    let (paging, uncounted) = (visit.paging()?, visit.keepwell.uncounted(&query)?);
-    let most = groups.iter().map(|group| group.spend.cost_usd).fold(0.0, f64::max);
-    let rows = html! {
-        @for group in groups.iter().skip(paging.offset).take(paging.limit) {
-            @let name = group.name.as_deref().or(group.key.as_deref()).unwrap_or("unknown");
-            tr { (cells(name, group.sessions, &group.spend)) td.minor { (bar(group.spend.cost_usd, most)) } }
-        }
-        tr.total { (cells("Total", stats.sessions, &stats.spend)) td.minor {} }
-    };
+    let name = |it: &Group| it.name.clone().or(it.key.clone()).unwrap_or("unknown".into());
+    let table = Table::new("spend", &groups)
+        .column(heading, name, name)
+        .column("Sessions", |it| it.sessions, |it| grouped(it.sessions))
+        .column("Tokens", |it| it.spend.tokens.total(), |it| compact(it.spend.tokens.total()))
+        .minor();
+    let table = with_costs(table).paged();
+    if let Some(file) = table.download(visit) {
+        return Ok(file);
+    }
+    let uncounted = visit.keepwell.uncounted(&query)?;
     let results = html! {
+        (visit.presets())
         div.tiles {
             (tile("Cost", stats.spend.price_tag(), "at the team's prices"))
             (tile("Sessions", grouped(stats.sessions), count(stats.spend.requests, "request")))
@@ -54,22 +58,9 @@ pub(in crate::pages) fn show(visit: &Visit<'_>) -> Result<Page> {
             p.muted { (inline("A member can share totals and no transcript: on the team page, or with `keepwell share NAME --totals`.")) }
         }
         @if let Some(shortfall) = &stats.shortfall { p.notice.warn { (inline(shortfall)) } }
-        section.card #spend {
-            (visit.tabs("by", &TABS))
-            (table(&[heading, "Sessions", "Tokens", "Cost", "Share"], rows))
-            (visit.pager(paging, groups.len()))
-        }
+        section.card { (visit.tabs("by", &TABS)) (table.render(visit)?) }
     };
     let controls =
-        html! { (visit.project_filter()?) (visit.period_filter()) (visit.hidden_field("by")) };
-    Ok(visit.page("Team spend", html! {}, filtered(controls, results)))
-}
-
-fn cells(name: &str, sessions: usize, spend: &Spend) -> Markup {
-    html! {
-        th scope="row" { (name) }
-        td { (grouped(sessions)) }
-        td { (compact(spend.tokens.total())) }
-        td { strong { (spend.price_tag()) } }
-    }
+        html! { (visit.project_filter()?) (visit.period_range()) (visit.hidden_field("by")) };
+    Ok(visit.page("Team spend", html! {}, filtered(controls, results)).into_response())
 }
