@@ -273,8 +273,11 @@ impl Statement {
     }
 
     fn conditions(&mut self, table: Table, filter: &Filter) -> Result<String> {
-        let mut sql = String::new();
-        for (column, test) in filter.on(table)? {
+        let (tests, mut sql) = (filter.on(table)?, String::new());
+        let has_ids = tests.iter().any(|(it, test)| it.name == "id" && matches!(test, Test::In(_)));
+        for (column, test) in tests {
+            // The `+` keeps SQLite from reading a whole session for a few of its ids.
+            let sign = if has_ids && column.name == "session" { "+" } else { "" };
             let test = match test {
                 Test::In(values) => {
                     let list = Value::Text(serde_json::json!(values).to_string());
@@ -283,7 +286,7 @@ impl Statement {
                 Test::AtLeast(bound) => format!(">= {bound}"),
                 Test::Below(bound) => format!("< {bound}"),
             };
-            sql += &format!(" AND t.\"{}\" {test}", column.name);
+            sql += &format!(" AND {sign}t.\"{}\" {test}", column.name);
         }
         Ok(sql)
     }
@@ -321,8 +324,16 @@ fn definition(table: Table) -> Vec<String> {
         "CREATE TABLE {table} (num INTEGER PRIMARY KEY, {columns}, UNIQUE (id, author)) STRICT"
     )];
     for name in table.indexed() {
-        // With these, the digests never read a row.
-        let more = if *name == "bucket" { ", reader, author, hash" } else { "" };
+        let more = match (*name, table) {
+            // With these, the digests never read a row.
+            ("bucket", _) => ", reader, author, hash",
+            // With these, the end of a long session is found without reading the rest.
+            (_, Table::Messages) => ", turn",
+            (_, Table::ToolCalls) => ", result_turn, turn",
+            (_, Table::Usage) => ", at",
+            (_, Table::Chunks) => ", source",
+            _ => "",
+        };
         steps.push(format!("CREATE INDEX {table}_by_{name} ON {table} ({name}{more})"));
     }
     if let Some(text) = table.searched() {
