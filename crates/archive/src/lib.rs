@@ -23,6 +23,7 @@ pub use blame::{
 pub use discover::{Discovered, Root};
 pub use error::{Error, Result};
 pub use ingest::survey::Survey;
+pub use ingest::unfinished::Unfinished;
 pub use ingest::{IngestOptions, Ingested};
 pub use prices::{EarlierPrice, MergedPrices, Price, PriceRow, Quote, Rates};
 pub use resume::{Resumption, TranscriptState, command_line};

@@ -6,7 +6,7 @@ use keepwell_store::Access;
 
 use crate::{
     ImportOptions, Importable, Imported, IngestOptions, Ingested, Keepwell, Layer, ModelStatus,
-    Progress, Query, Result, SearchResults, Undone,
+    Progress, Query, Result, SearchMeta, SearchResults, Undone, Unfinished,
 };
 
 impl Keepwell {
@@ -22,7 +22,7 @@ impl Keepwell {
         self.home().attempt("purge", self.purger().sweep(progress))?;
         let generation = self.workspace.store().generation()?;
         let archive = || self.editors().run(&alone, options, progress);
-        let ingested = if options.full { archive() } else { self.indexing_meanwhile(archive) }?;
+        let ingested = if options.full { archive() } else { self.following_meanwhile(archive) }?;
         if ingested.turns > 0 {
             self.home().note_progress(self.workspace.store())?;
         }
@@ -49,12 +49,18 @@ impl Keepwell {
         query: &Query,
         progress: &dyn Fn(Progress),
     ) -> Result<SearchResults> {
+        let catch_up = |missed: &SearchMeta| match self.editors().unfinished() {
+            // The ingest will index and embed the rest, and that is not waited for.
+            Some(Unfinished::Running) if missed.unread > 0 => self.index().catch_up_unless_busy(),
+            Some(Unfinished::Running) => Ok(false),
+            _ => self.index().catch_up(missed, progress),
+        };
         match self.memories().search(query) {
             Err(keepwell_memory::Error::Search(keepwell_search::Error::Damaged(_))) => {
                 self.index().rebuild(progress)?
             }
-            Ok(found) if self.index().catch_up(&found.meta, progress)? => {}
-            found => return self.with_commit_first(query, found?),
+            Ok(found) if catch_up(&found.meta)? => {}
+            found => return self.completed(query, found?),
         }
         self.search(query)
     }
@@ -72,6 +78,15 @@ impl Keepwell {
             self.ingest(IngestOptions::default(), progress)?;
         }
         self.catch_up_and_search(query, progress)
+    }
+
+    /// What was `found`, with the sessions behind a commit, and with what the archive lacks.
+    pub(crate) fn completed(&self, query: &Query, found: SearchResults) -> Result<SearchResults> {
+        let mut found = self.with_commit_first(query, found)?;
+        if query.layer()? != Some(Layer::Memories) {
+            found.meta.warnings.extend(self.editors().unfinished().map(|it| it.warning().into()));
+        }
+        Ok(found)
     }
 
     /// Brings in what is new or has changed in `sources`, and makes it searchable.

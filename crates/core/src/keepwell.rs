@@ -85,7 +85,7 @@ impl Keepwell {
 
     /// Finds the sessions, memories and tasks that match a query best. It writes nothing.
     pub fn search(&self, query: &Query) -> Result<SearchResults> {
-        self.with_commit_first(query, self.memories().search(query)?)
+        self.completed(query, self.memories().search(query)?)
     }
 
     /// The briefing for an agent, in at most `tokens` or else what the settings allow.

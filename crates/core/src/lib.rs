@@ -106,7 +106,7 @@ pub use keepwell_archive::{
     Archive, BlameStep, Blamed, Breakdown, By, Costs, Discovered, EarlierPrice, Excerpt, Exchange,
     Group, Ingest, IngestOptions, Ingested, MergedPrices, Outline, Price, PriceList, PriceRow,
     Quote, Rates, Resumption, Root, SQL_NOTES, Spend, Stats, StatsQuery, ToolUsage,
-    TranscriptState, Unpriced, Window,
+    TranscriptState, Unfinished, Unpriced, Window,
 };
 pub use keepwell_archive::{
     Authorship, ChangeBlame, GitCommit, LineBlame, LineRange, LineRun, MadeCommit,

@@ -1,5 +1,4 @@
-//! Using a second core in a large ingest: indexing while files are read, and deriving findings
-//! while the index finishes.
+//! Using more cores in a large ingest: indexing and deriving findings while files are read.
 
 use std::panic::resume_unwind;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -11,28 +10,44 @@ use crate::{BUSY_TIMEOUT, Keepwell, Progress, Result, Workspace};
 /// How many turns repay a second connection, and make a segment that is not merged again at once.
 const MANY_TURNS: u64 = 10_000;
 
-/// How often the index looks whether so many have come.
+/// How often a follower looks for what has come.
 const POLL_INTERVAL: Duration = Duration::from_millis(300);
 
+/// What is derived from the archive, each brought up to date on a thread of its own.
+const FOLLOWERS: [fn(&Keepwell) -> Result<()>; 2] = [
+    |keepwell| Ok(keepwell.index().catch_up_words_beyond(MANY_TURNS)?),
+    |keepwell| {
+        if keepwell.editors().unfinished().is_none() {
+            return Ok(());
+        }
+        keepwell.findings().update()?;
+        Ok(keepwell.archive().update_clues()?)
+    },
+];
+
 impl Keepwell {
-    /// Runs `archive` while the index follows it, so that what is archived first can be found first.
-    pub(crate) fn indexing_meanwhile<T>(&self, archive: impl FnOnce() -> T) -> T {
-        let (reopen, (archiving, done)) = (self.reopener(), mpsc::channel::<()>());
-        let follow = move || {
-            let is_archiving =
-                || done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout);
-            let Some(keepwell) = is_archiving().then(reopen).transpose()? else { return Ok(()) };
-            while is_archiving() {
-                keepwell.index().catch_up_words_beyond(MANY_TURNS)?;
-            }
-            Result::<()>::Ok(())
-        };
-        // If the follower fails or cannot start, the index catches up afterwards, and says why not.
+    /// Runs `archive` while the index and the findings follow it, so that what is archived first
+    /// can be found first.
+    pub(crate) fn following_meanwhile<T>(&self, archive: impl FnOnce() -> T) -> T {
         thread::scope(|threads| {
-            let _follower = thread::Builder::new().spawn_scoped(threads, follow);
-            let archived = archive();
-            drop(archiving);
-            archived
+            let _archiving = FOLLOWERS.map(|catch_up| {
+                let (reopen, (archiving, done)) = (self.reopener(), mpsc::channel::<()>());
+                let follow = move || {
+                    let is_archiving =
+                        || done.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout);
+                    let Some(keepwell) = is_archiving().then(reopen).transpose()? else {
+                        return Ok(());
+                    };
+                    while is_archiving() {
+                        catch_up(&keepwell)?;
+                    }
+                    Result::<()>::Ok(())
+                };
+                // If it fails or cannot start, the work is done afterwards, which says why not.
+                let _follower = thread::Builder::new().spawn_scoped(threads, follow);
+                archiving
+            });
+            archive()
         })
     }
 

@@ -102,7 +102,8 @@ fn ingest(keepwell: &Keepwell) -> Result<()> {
     let is_wanted = fs::remove_file(keepwell.home().join(INGEST_MARK)).is_ok();
     let is_recent = |then: Time| then <= Time::now() && Time::now().since(then) < INGEST_INTERVAL;
     let has_failed = keepwell.home().failures().iter().any(|failure| failure.task == "ingest");
-    if is_wanted || has_failed || !keepwell.editors().last_ingest().is_some_and(is_recent) {
+    let is_unfinished = has_failed || keepwell.editors().unfinished().is_some();
+    if is_wanted || is_unfinished || !keepwell.editors().last_ingest().is_some_and(is_recent) {
         keepwell.ingest(Default::default(), &|_| {}).map(drop)
     } else {
         keepwell.follow_hooks()

@@ -186,6 +186,15 @@ impl Sessions<'_> {
         Ok(ids)
     }
 
+    /// Whether a session is listed under its parent, which it is only if that is archived.
+    pub fn is_subagent(&self, id: &SessionId) -> Result<bool> {
+        let sql = format!(
+            "SELECT p.last_turn > 0 FROM {} s JOIN sessions p ON p.id = s.parent WHERE s.id = ?",
+            self.table()
+        );
+        Ok(self.0.value(&sql, [id])?.unwrap_or(false))
+    }
+
     /// The subagents that a session started, oldest first.
     pub fn subagents(&self, parent: &SessionId) -> Result<Vec<Session>> {
         self.0.rows(

@@ -17,7 +17,7 @@ pub const CONTENTS: &[&str] = &[
     // The store, and what is derived from it
     "keepwell.db", "keepwell.db-wal", "keepwell.db-shm", "keepwell.lock", "tombstones.json",
     "store.json", "damaged.db", "damaged.db-wal", "damaged.db-shm", "backup.lock", "restore.lock",
-    "restoring", "index", "ingested", "ingest.lock", "ingest.wanted",
+    "restoring", "index", "ingested", "ingest.lock", "ingest.unfinished", "ingest.wanted",
     // Settings
     "config.toml", "config.lock", "prices.json", "price-updates.json", "prices.lock",
     "webhooks.json", "webhooks.lock", "server.secret", "server.links", "server.lock", "models",

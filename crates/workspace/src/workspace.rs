@@ -207,11 +207,15 @@ impl Workspace {
         Ok(Lock::try_take(&self.home.join(INGEST_LOCK))?)
     }
 
+    /// Whether an ingest is running.
+    pub fn is_ingesting(&self) -> bool {
+        Lock::is_held(&self.home.join(INGEST_LOCK)).unwrap_or(false)
+    }
+
     /// Fails if nothing could be saved now. The writes of an ingest are short, and do not count.
     pub fn check_writable(&self) -> Result<()> {
-        let is_ingesting = || Lock::is_held(&self.home.join(INGEST_LOCK)).unwrap_or(false);
         match self.store.try_writing() {
-            Err(keepwell_store::Error::Busy) if is_ingesting() => Ok(()),
+            Err(keepwell_store::Error::Busy) if self.is_ingesting() => Ok(()),
             tried => Ok(tried?),
         }
     }

@@ -50,7 +50,7 @@ impl Ingest<'_> {
             }
         }
         files.set_attached(self.store.messages(Access::ALL).last()?)?;
-        Ok(run.finish())
+        run.finish()
     }
 
     /// The files that are there, of those to which the turns in a span point.

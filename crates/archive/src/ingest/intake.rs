@@ -322,7 +322,7 @@ impl<'a> Intake<'a> {
                         position: &position,
                         filing: &filing,
                     })?;
-                    self.run.count(&from.session, stretch.header(), appended);
+                    self.run.count(&from.session, appended);
                     start = Start::Continuing(appended.source);
                 }
                 self.report(&store, Path::new(&from.path), &name, &skipped)

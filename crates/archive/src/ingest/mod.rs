@@ -12,6 +12,7 @@ mod redact;
 mod reread;
 mod run;
 pub(crate) mod survey;
+pub(crate) mod unfinished;
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -107,6 +108,9 @@ impl Ingest<'_> {
             let surveys = self.survey(&machine)?;
             let changed = changed(&surveys, &mut stamps);
             if !changed.is_empty() {
+                if !options.full {
+                    self.mark_unfinished(&changed)?;
+                }
                 ingested.add(
                     Run::new(self.workspace, &machine, options.full)?.read(changed, progress)?,
                 );
@@ -119,6 +123,7 @@ impl Ingest<'_> {
             ingested.problems.extend(surveys.iter().flat_map(Survey::problems));
             break;
         }
+        self.mark_finished();
         let mut attached = self.archive_attachments(&machine, options.full)?;
         attached.grown.retain(|session| !ingested.grown.contains(session));
         ingested.add(Ingested { grown_sessions: attached.grown.len(), ..attached });
@@ -249,6 +254,7 @@ impl Ingest<'_> {
                 "`keepwell discover` says where they were looked for",
             ));
         }
+        checks.extend(self.examine_unfinished());
         Ok(checks)
     }
 }

@@ -58,7 +58,7 @@ impl Run<'_> {
         }
         self.store().membership().file_subagents()?;
 
-        Ok(Ingested { files: changed.len(), bytes: total, ..self.finish() })
+        Ok(Ingested { files: changed.len(), bytes: total, ..self.finish()? })
     }
 
     fn read_one(&self, changed: &Changed<'_>, packer: &mut Packer) -> Result<()> {

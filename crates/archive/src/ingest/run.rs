@@ -1,12 +1,12 @@
 //! What the threads of a pass share: one connection, the filings so far, and the tally.
 
-use std::array;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{array, mem};
 
 use keepwell_editors::Machine;
-use keepwell_model::{Header, SessionId};
-use keepwell_store::{Admission, Admitted, Appended, Filing, Problem, Store};
+use keepwell_model::SessionId;
+use keepwell_store::{Access, Admission, Admitted, Appended, Filing, Problem, Store};
 use keepwell_workspace::{Filer, Traces, Workspace};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -27,7 +27,15 @@ pub(super) struct Run<'a> {
     /// Two files may hold one session, and must not be lined up against it at once.
     sessions: [Mutex<()>; 64],
     filings: Mutex<HashMap<Workdir, Option<Admitted<Filing>>>>,
-    tally: Mutex<(Ingested, HashSet<SessionId>)>,
+    tally: Mutex<Tally>,
+}
+
+/// What a pass has done so far.
+#[derive(Default)]
+struct Tally {
+    ingested: Ingested,
+    /// The sessions that gained turns, and whether each is new.
+    grown: HashMap<SessionId, bool>,
 }
 
 impl<'a> Run<'a> {
@@ -69,32 +77,37 @@ impl<'a> Run<'a> {
         Ok(filings.entry(key).or_insert(self.filer.register(store, &place)?.ok()).clone())
     }
 
-    pub(super) fn count(&self, session: &SessionId, header: &Header, appended: Appended) {
-        let (tally, grown) = &mut *lock(&self.tally);
-        tally.turns += appended.turns;
-        tally.epochs += usize::from(appended.new_epoch);
-        if appended.turns > 0 && grown.insert(session.clone()) {
-            match (appended.new_session, &header.parent) {
-                (true, None) => tally.new_sessions += 1,
-                (true, Some(_)) => tally.new_subagents += 1,
-                (false, _) => tally.grown_sessions += 1,
-            }
+    pub(super) fn count(&self, session: &SessionId, appended: Appended) {
+        let Tally { ingested, grown } = &mut *lock(&self.tally);
+        ingested.turns += appended.turns;
+        ingested.epochs += usize::from(appended.new_epoch);
+        if appended.turns > 0 {
+            grown.entry(session.clone()).or_insert(appended.new_session);
         }
     }
 
     pub(super) fn has_new_sessions(&self) -> bool {
-        let (tally, _) = &*lock(&self.tally);
-        tally.new_sessions + tally.new_subagents > 0
+        lock(&self.tally).grown.values().any(|&is_new| is_new)
     }
 
-    /// What the pass came to.
-    pub(super) fn finish(self) -> Ingested {
-        let (tally, grown) = self.tally.into_inner().unwrap_or_else(PoisonError::into_inner);
-        Ingested { grown: Vec::from_iter(grown), ..tally }
+    /// What the pass came to. Only now is it known whose parents are there.
+    pub(super) fn finish(self) -> Result<Ingested> {
+        let Tally { mut ingested, grown } = mem::take(&mut *lock(&self.tally));
+        for (session, is_new) in grown {
+            if !is_new {
+                ingested.grown_sessions += 1;
+            } else if self.store().sessions(Access::ALL).is_subagent(&session)? {
+                ingested.new_subagents += 1;
+            } else {
+                ingested.new_sessions += 1;
+            }
+            ingested.grown.push(session);
+        }
+        Ok(ingested)
     }
 
     pub(super) fn note(&self, problem: Problem) {
-        lock(&self.tally).0.problems.push(problem);
+        lock(&self.tally).ingested.problems.push(problem);
     }
 }
 

@@ -1,4 +1,6 @@
 use std::fs;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::OnceLock;
 
 use keepwell_model::{Audience, Body, Entity, Kind, Node, Note, RecordId, Relation, State};
 use keepwell_store::Access;
@@ -229,4 +231,39 @@ store.projects().register_named(&"example.com/acme/shop".parse().unwrap(), &admi
             prop_assert!(serde_json::from_str::<Value>(&line).is_ok());
         }
     }
+}
+
+#[test]
+fn a_search_finds_what_a_large_ingest_has_read_and_says_that_more_is_to_come() {
+    let Bench { folder, keepwell } = &Bench::new();
+    let project = folder.path().join(".claude/projects/shop");
+    fs::create_dir_all(&project).unwrap();
+    let prompt = |text| {
+        format!("{}\n", json!({"type": "user", "message": {"role": "user", "content": text}}))
+    };
+    // Its first turn lies further back than a search reads of what is not indexed.
+    let transcript = prompt("Feed the kestrel") + &prompt("Go on").repeat(150);
+    (0..30).for_each(|at| fs::write(project.join(format!("{at}.jsonl")), &transcript).unwrap());
+    let home = keepwell.home();
+    let warnings = || {
+        let other = Keepwell::open(home.clone()).unwrap();
+        let found = other.catch_up_and_search(&Query::new("kestrel"), &|_| {}).unwrap();
+        assert!(!found.results.is_empty());
+        found.meta.warnings
+    };
+
+    let meanwhile = OnceLock::new();
+    let interrupt = |_| {
+        meanwhile.get_or_init(warnings);
+        panic::resume_unwind(Box::new("stopped"));
+    };
+    let ingest = || keepwell.ingest(IngestOptions::default(), &interrupt);
+    assert!(panic::catch_unwind(AssertUnwindSafe(ingest)).is_err());
+    assert_eq!(meanwhile.get().unwrap(), &[Unfinished::Running.warning()]);
+    assert_eq!(warnings(), [Unfinished::Interrupted.warning()]);
+
+    assert!(
+        crate::repair(home, &crate::diagnose(home), &|_| {}).unwrap().fixed.contains(&"ingest")
+    );
+    assert_eq!(warnings(), [""; 0]);
 }
