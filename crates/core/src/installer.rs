@@ -24,6 +24,7 @@ enum Installer {
     PythonCache,
     Python,
     Homebrew,
+    VersionManager,
     System,
 }
 
@@ -40,6 +41,9 @@ impl Installer {
         let is_cached = binary.iter().filter_map(|part| part.to_str()).any(is_cache);
         Some(match () {
             () if within("node_modules") => Self::Npm,
+            () if within("installs") && ["mise", "asdf", ".asdf"].into_iter().any(within) => {
+                Self::VersionManager
+            }
             () if within("Cellar") => Self::Homebrew,
             () if is_in_python_package(binary) => {
                 if is_cached {
@@ -76,6 +80,7 @@ impl Installer {
                 "this binary is of a Python package; upgrade it with uv, pipx or pip, whichever installed it"
             }
             Self::Homebrew => "Homebrew installed this binary; run `brew upgrade keepwell`",
+            Self::VersionManager => "mise or asdf installed this binary; update it there",
             Self::System => "the system's package manager installed this binary; update it there",
         }
     }
@@ -111,7 +116,8 @@ impl Updater<'_> {
     /// Where the running binary keeps its copy, if it needs one to outlive a cache or an upgrade.
     pub fn lasting_copy(&self) -> Option<PathBuf> {
         let installer = Installer::of(&running_binary().ok()?)?;
-        matches!(installer, Installer::Npm | Installer::PythonCache).then(|| self.copy())
+        matches!(installer, Installer::Npm | Installer::PythonCache | Installer::VersionManager)
+            .then(|| self.copy())
     }
 
     /// Makes that copy, unless one that is as new is there, and gives its path.
