@@ -136,6 +136,8 @@ impl World {
     fn pull(&mut self, project: &str, word: &str) {
         self.write_elsewhere(project, word);
         let url = format!("sqlite:{}", self.other.home.join("remote.db").display());
+        // A sync in the background could bring it the exclusion before its next write.
+        self.other.run(&["config", "set", "sync.manual", "true"]);
         self.other.run(&["use", &url, "--yes"]);
         for machine in [&self.other, &self.sandbox] {
             machine.run(&["sync", &url, "--archive"]);
