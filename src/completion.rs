@@ -105,9 +105,15 @@ fn memories(keepwell: &Keepwell, _: &str) -> Result<Vec<(String, String)>> {
     Ok(latest.into_iter().map(|memory| (memory.id.short(), memory.note.text)).collect())
 }
 
+/// Namesakes can only be told apart by their ids.
 fn projects(keepwell: &Keepwell, _: &str) -> Result<Vec<(String, String)>> {
     let all = keepwell.projects().names()?;
-    Ok(all.into_iter().map(|project| (project.name, project.id.to_string())).collect())
+    let is_shared = |name: &str| all.iter().filter(|other| other.name == name).count() > 1;
+    let words = all.iter().map(|it| match (it.name.clone(), it.id.to_string()) {
+        (name, id) if is_shared(&name) => (id, name),
+        named => named,
+    });
+    Ok(words.collect())
 }
 
 fn editors(keepwell: &Keepwell, _: &str) -> Result<Vec<(String, String)>> {

@@ -24,10 +24,12 @@ pub(crate) struct Context {
     pub(crate) folder: PathBuf,
     /// Whether stdout is to be one JSON value.
     pub(crate) json: bool,
-    /// Whether long text goes through a pager, if a person is watching.
-    pub(crate) paged: bool,
     /// Whether that value has been printed, so that no error may follow it there.
     pub(crate) printed: Arc<AtomicBool>,
+    /// Whether long text goes through a pager, if a person is watching.
+    pub(crate) paged: bool,
+    /// Whether it is on the made-up history, which is only to be looked at.
+    pub(crate) is_demo: bool,
 }
 
 impl Context {
@@ -38,7 +40,14 @@ impl Context {
             Some(path) => Home::at(&path, machine),
             None => Home::of(machine),
         };
-        Ok(Self { home, folder: ".".into(), json, paged: false, printed: Arc::default() })
+        Ok(Self {
+            home,
+            folder: ".".into(),
+            json,
+            paged: false,
+            is_demo: false,
+            printed: Arc::default(),
+        })
     }
 
     /// Opens the store for the user, or for the agent that `KEEPWELL_AGENT` names.
@@ -87,6 +96,11 @@ impl Context {
         Ok(keepwell.projects().follow(&place).unwrap_or(place))
     }
 
+    /// A path as the user typed it, or in the demo as if they stood in its project.
+    pub(crate) fn path(&self, typed: PathBuf) -> PathBuf {
+        if self.is_demo { self.folder.join(typed) } else { typed }
+    }
+
     /// Prints the command's result: `value` as JSON, or what `text` writes for a person.
     ///
     /// Styles are dropped where stdout is no terminal or `NO_COLOR` is set.
@@ -132,7 +146,7 @@ impl Context {
 
     /// Whether a picker may take over the screen.
     pub(crate) fn can_pick(&self) -> bool {
-        !self.json && self.is_interactive() && is_watched()
+        !self.json && !self.is_demo && self.is_interactive() && is_watched()
     }
 
     /// Asks a question to which Enter means yes. Having no one to ask still means no.
@@ -172,7 +186,7 @@ impl Context {
 
 /// Whether stdout is a terminal with a person at it. Some agents run commands on one too, and would
 /// wait for ever on a pager or a picker.
-fn is_watched() -> bool {
+pub(crate) fn is_watched() -> bool {
     let is_persons = |machine: Machine| {
         machine.var("TERM") != Some("dumb") && Caller::of(&machine, None).origin == Origin::User
     };

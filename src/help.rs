@@ -1,11 +1,15 @@
 //! The front page of `--help`, and the page behind it that lists every command.
 
 use std::fmt::Write;
-use std::{env, process};
+use std::{env, io, process};
 
+use anstream::AutoStream;
 use clap::{Command, CommandFactory};
+use keepwell_core::model::text::one_line;
 
 use crate::commands::{Cli, GROUPS};
+use crate::context::is_watched;
+use crate::output::{json_error, pager};
 
 /// The commands of the front page, each in few enough words for 80 columns.
 const EVERYDAY: [(&str, &str); 12] = [
@@ -31,10 +35,34 @@ pub(crate) fn exit(error: clap::Error) -> ! {
     let has = |some: &[&str]| words.iter().any(|word| some.iter().any(|it| word == it));
     if words.len() == 2 && has(&["help", "--help", "-h"]) && has(&["--all", "all"]) {
         // A reader who has left is no failure.
-        let _ = with_page(all_commands).print_help();
+        let _ = show(with_page(all_commands));
         process::exit(0);
     }
-    with_page(front_page).try_get_matches().err().unwrap_or(error).exit()
+    let error = with_page(front_page).try_get_matches().err().unwrap_or(error);
+    if error.use_stderr() && has(&["--json"]) {
+        let _ = json_error(
+            "bad_usage",
+            &cause(&error),
+            Some("`keepwell help COMMAND` says what it takes"),
+        );
+    }
+    error.exit()
+}
+
+/// What is wrong with a line, without the help that follows.
+fn cause(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let first = text.strip_prefix("error: ").and_then(|rest| rest.split("\n\n").next());
+    one_line(first.unwrap_or("a command or an action is missing"), usize::MAX)
+}
+
+fn show(mut command: Command) -> io::Result<()> {
+    if !is_watched() {
+        return command.print_help();
+    }
+    let mut out = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    io::Write::write_all(&mut out, command.render_help().ansi().to_string().as_bytes())?;
+    pager::show(&out.into_inner())
 }
 
 fn with_page(page: fn(&Command) -> String) -> Command {

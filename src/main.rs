@@ -19,7 +19,7 @@ use keepwell_core::Updater;
 
 use crate::commands::{Cli, Command, hook};
 use crate::context::Context;
-use crate::output::{BAD, Styled};
+use crate::output::{BAD, Styled, json_error};
 
 fn main() -> ExitCode {
     completion::answer(Cli::command);
@@ -73,12 +73,7 @@ fn report(error: &anyhow::Error, json: bool) -> io::Result<()> {
     writeln!(out, "{} {}", "error:".styled(BAD), message.safe())?;
     hint.map_or(Ok(()), |hint| writeln!(out, "hint: {hint}"))?;
     if json {
-        let code = coded.map_or("failed", |error| error.code());
-        writeln!(
-            io::stdout(),
-            "{}",
-            serde_json::json!({"error": {"code": code, "message": message, "hint": hint}})
-        )?;
+        json_error(coded.map_or("failed", |error| error.code()), &message, hint)?;
     }
     Ok(())
 }

@@ -72,7 +72,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         let blame = archive.blame_change(&context.here(&keepwell)?, revision, &filter, paging)?;
         return context.print(&blame, |out| write_change(out, &blame, &zone));
     }
-    let path = args.path.unwrap_or_default();
+    let path = context.path(args.path.unwrap_or_default());
     let place = path.to_str().filter(|_| !path.exists());
     if let Some((file, Some(range))) = place.map(LineRange::split).transpose()? {
         let file = archive.source_file(Path::new(file))?;

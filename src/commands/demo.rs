@@ -43,6 +43,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
     let harmless = args.command.first().is_some_and(|name| HARMLESS.contains(&name.as_str()));
     ensure!(harmless, "the demo runs one of {}", HARMLESS.join(", "));
+    ensure!(!args.command.iter().any(|word| word == "--run"), "the demo starts no editor");
     let cli = Cli::parse_from(["keepwell demo".to_owned()].into_iter().chain(args.command.clone()));
 
     let folder = tempfile::tempdir()?;
@@ -51,12 +52,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         fs::create_dir_all(path.parent().unwrap_or(folder.path()))?;
         fs::write(path, text)?;
     }
+    let programs = context.home.machine().var("PATH").unwrap_or_default();
     let demo = Context {
         printed: context.printed.clone(),
-        home: Home::of(Machine::at(folder.path())),
+        home: Home::of(Machine::at(folder.path()).with_var("PATH", programs)),
         folder: "/home/dev/shop".into(),
         json: context.json || cli.json,
         paged: false,
+        is_demo: true,
     };
     demo.open()?.ingest(Default::default(), &|_| {})?;
     demo.note(format!(

@@ -52,7 +52,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<()> {
         }
         let mut table =
             Table::headed(&["Session", "Last active", "Project", "Turns", "Cost", "Title"])
-                .numbers([3, 4]);
+                .numbers([3, 4])
+                .fitted();
         for (session, spend) in
             page.results.iter().zip(keepwell.costs().of_sessions(&page.results)?)
         {

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 use indicatif::DecimalBytes;
+use keepwell_agents::clients::CLIENTS;
+use keepwell_agents::install::{State, Status};
 use keepwell_core::model::Time;
 
 use crate::context::Context;
@@ -16,8 +18,12 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
     let keepwell = context.open()?;
     let status = keepwell.status()?;
     let (binary, version) = (context.binary()?, env!("CARGO_PKG_VERSION"));
+    let setup = context.setup()?;
+    let clients = CLIENTS.iter().map(|client| Status::of(*client, &setup));
+    let miswired: Vec<_> = clients.filter(|it| it.state == State::Outdated).collect();
     let mut json = serde_json::to_value(&status)?;
     (json["binary"], json["version"]) = (binary.to_string_lossy().into(), version.into());
+    json["miswired"] = miswired.iter().map(|client| client.id).collect();
     context.print(&json, |out| {
         let mut table = Table::default();
         let mut line =
@@ -59,6 +65,10 @@ pub(crate) fn run(_: Args, context: &Context) -> Result<()> {
             line("Excluded", status.excluded.join(", "));
         }
         table.write(out)?;
+        for Status { id, name, .. } in &miswired {
+            let fault = format!("{name} is wired in part, or to another binary or home:");
+            writeln!(out, "{} `keepwell clients install {id}` fixes that", fault.styled(WARN))?;
+        }
         for failure in &status.failures {
             writeln!(
                 out,

@@ -95,6 +95,12 @@ pub(crate) fn problems(out: &mut dyn Write, problems: &[Problem]) -> io::Result<
     }
 }
 
+/// Prints a failure as the one JSON value on stdout.
+pub(crate) fn json_error(code: &str, message: &str, hint: Option<&str>) -> io::Result<()> {
+    let error = serde_json::json!({"error": {"code": code, "message": message, "hint": hint}});
+    writeln!(io::stdout(), "{error}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

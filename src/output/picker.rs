@@ -27,7 +27,9 @@ impl<T> Render<(String, T)> for Line {
     }
 }
 
-/// Lists the choices in their order, for typing to narrow them. Nothing is chosen if the user leaves.
+/// Lists the choices in their order, and those that fit best once something is typed.
+///
+/// Nothing is chosen if the user leaves.
 pub(crate) fn pick<T: Clone + Send + Sync + 'static>(
     choices: Vec<(String, T)>,
     preview: impl Fn(&T, &mut dyn Write) -> Result<()>,
@@ -45,7 +47,7 @@ pub(crate) fn pick<T: Clone + Send + Sync + 'static>(
             Err(error) => buffer.push_text(&format!("{error:#}")),
         }
     });
-    let options = PickerOptions::new().reversed(true).sort_results(false).preview_size(0.5);
+    let options = PickerOptions::new().reversed(true).preview_size(0.5);
     let mut picker = options.picker(Line).with_preview(previewer);
     picker.push_batch(choices.into_iter().map(|(line, choice)| (line.safe().into_owned(), choice)));
     match picker.pick() {

@@ -185,10 +185,28 @@ fn a_mistyped_editor_or_a_missing_root_is_refused_by_name() {
 }
 
 #[test]
+fn a_subagent_whose_parent_is_gone_is_a_session_in_every_count() {
+    let sandbox = Sandbox::new();
+    let line = r#"{"type":"user","isSidechain":true,"message":{"role":"user","content":"Look"}}"#;
+    sandbox.write(".claude/projects/p/kept.jsonl", line.replace("true", "false") + "\n");
+    for parent in ["kept", "gone"] {
+        sandbox.write(
+            format!(".claude/projects/p/{parent}/subagents/agent-of-{parent}.jsonl"),
+            format!("{line}\n"),
+        );
+    }
+    let (ingested, stats) = (sandbox.json(&["ingest"]), sandbox.json(&["stats"]));
+    assert_eq!([&ingested["new_sessions"], &ingested["new_subagents"]], [2, 1]);
+    assert_eq!([&stats["sessions"], &stats["subagents"]], [2, 1]);
+}
+
+#[test]
 fn the_demo_finds_its_example_and_touches_nothing() {
     let sandbox = Sandbox::new();
     assert!(sandbox.run(&["demo"]).contains("claude-code:5f2c91ab"));
     assert_eq!(sandbox.json(&["demo", "stats"])["sessions"], 3);
+    assert!(sandbox.run(&["demo", "blame", "src/pay.ts"]).contains("claude-code:5f2c91ab"));
+    assert!(sandbox.error(&["demo", "resume", "5f2c91ab", "--run"]).contains("starts no editor"));
     assert_eq!(fs::read_dir(&sandbox.home).unwrap().count(), 0);
 }
 

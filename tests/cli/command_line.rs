@@ -46,6 +46,24 @@ fn help_fits_one_screen_and_names_only_commands_that_exist() {
 }
 
 #[test]
+fn a_line_that_does_not_parse_is_an_error_in_json_too() {
+    let sandbox = Sandbox::new();
+    for (args, cause) in [
+        (&["search", "x", "-n", "abc", "--json"][..], "invalid value 'abc' for '--limit <N>'"),
+        (&["--json", "bogus"], "unrecognized subcommand 'bogus'"),
+        (&["forget", "--json"], "the following required arguments were not provided: <ID>"),
+    ] {
+        let output = sandbox.command("", args).output().unwrap();
+        let said: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(
+            (output.status.code(), said["error"]["code"].as_str()),
+            (Some(2), Some("bad_usage"))
+        );
+        assert!(said["error"]["message"].as_str().unwrap().starts_with(cause), "{said}");
+    }
+}
+
+#[test]
 fn tsv_has_one_line_for_each_result_with_an_id_that_show_takes() {
     let sandbox = shop();
     sandbox.run_in("shop", &["remember", "The card form\nis\tin checkout.js"]);
@@ -90,6 +108,17 @@ fn resume_previews_sessions_and_enter_starts_the_editor() {
     tty.shows("Step 1 was slow.");
     tty.press(&["Down"]).shows("no idempotency key");
     tty.press(&["Enter"]).shows("started in shop with --resume retry");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn the_session_that_has_what_is_typed_goes_before_one_that_has_its_letters() {
+    let sandbox = shop();
+    sandbox.script("claude", r#"echo "started with $*""#);
+    let tty = on_terminal(&sandbox, &["resume"], &[]);
+    tty.shows("Step 1 was slow.");
+    tty.press(&["charg"]).shows("no idempotency key");
+    tty.press(&["Enter"]).shows("started with --resume retry");
 }
 
 #[test]
@@ -156,6 +185,7 @@ fn bash_completes_ids_and_projects() {
         let line = format!("> {} {completed}", typed.rsplit_once(' ').unwrap().0);
         tty.press(&["C-u", typed, "Tab"]).shows(&line);
     }
+    tty.press(&["C-u", "keepwell stats --project=sh", "Tab"]).shows("--project=shop");
 }
 
 #[test]

@@ -196,6 +196,32 @@ fn a_package_in_a_cache_is_wired_by_a_copy_that_follows_its_upgrades() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
+fn a_binary_in_a_folder_named_by_its_version_is_wired_by_a_copy() {
+    let sandbox = Sandbox::new();
+    let binary = installed(&sandbox, ".local/share/mise/installs/keepwell/0.1.0/bin");
+    succeeds(sandbox.program(&binary, "").args(["clients", "install", "claude-code", "--yes"]));
+    let settings = fs::read_to_string(sandbox.home.join(".claude/settings.json")).unwrap();
+    assert!(
+        settings.contains(".keepwell/bin/keepwell") && !settings.contains("mise"),
+        "{settings}"
+    );
+    assert!(update(&sandbox, &binary, "", &[]).unwrap_err().contains("mise or asdf"));
+}
+
+#[test]
+#[cfg_attr(windows, ignore = "needs Unix programs")]
+fn status_tells_of_a_client_that_is_wired_to_a_binary_that_is_gone() {
+    let sandbox = Sandbox::new();
+    let binary = downloaded(&sandbox);
+    let run = |args: &[&str]| succeeds(sandbox.program(&binary, "").args(args));
+    run(&["clients", "install", "claude-code", "--yes"]);
+    assert!(!run(&["status"]).contains("is wired"));
+    fs::remove_file(&binary).unwrap();
+    assert!(sandbox.run(&["status"]).contains("`keepwell clients install claude-code` fixes"));
+}
+
+#[test]
 fn uninstalling_goes_only_as_far_as_it_is_told() {
     let sandbox = Sandbox::new();
     let settings = sandbox.write(".claude/settings.json", "{ \"model\": \"opus\" }\n");
