@@ -315,7 +315,9 @@ def crowd(lab: Lab) -> Iterator[Row]:
         if not times:
             raise Failure(f"no call succeeded: {tally.errors[:1]}")
         middle, slow = (duration(times[len(times) * rank // 100]) for rank in (50, 99))
-        yield Row(name, f"{len(times) / seconds:.0f} a second; median {middle}, 99% in {slow}")
+        rate, is_quick = len(times) / seconds, times[len(times) * 99 // 100] <= 0.3
+        figure = f"{rate:.0f} a second; median {middle}, 99% in {slow}"
+        yield Row(name, figure, "", "75 a second, 99% in 300 ms", rate >= 75 and is_quick)
     yield Row("Errors", str(len(tally.errors)), "".join(tally.errors[:1]), "0", not tally.errors)
     yield Row("Saves lost", f"{lost} of {len(tally.saved)}", "", "0", lost == 0)
 
