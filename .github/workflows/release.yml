@@ -43,13 +43,13 @@ jobs:
         if: runner.os == 'Linux'
         run: |
           pip install cargo-zigbuild==0.24.1 ziglang==0.17.1 wheel
-          cargo +stable zigbuild --release --locked --target "$TARGET.2.17"
-          packaging/check "target/$TARGET/release/keepwell"
+          cargo +stable zigbuild --profile dist --locked --target "$TARGET.2.17"
+          packaging/check "target/$TARGET/dist/keepwell"
       - if: runner.os != 'Linux'
-        run: cargo +stable build --release --locked --target "$TARGET"
+        run: cargo +stable build --profile dist --locked --target "$TARGET"
       - name: Check that it runs, and is the version of the tag
         run: |
-          cp "target/$TARGET/release/keepwell$SUFFIX" "$BINARY"
+          cp "target/$TARGET/dist/keepwell$SUFFIX" "$BINARY"
           test "$("./$BINARY" --version)" = "keepwell ${GITHUB_REF_NAME#v}"
           "./$BINARY" demo
       - uses: actions/upload-artifact@v5
