@@ -6,7 +6,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anstream::AutoStream;
 use anyhow::{Context as _, Result, bail};
 use keepwell_agents::install::Setup;
 use keepwell_core::model::Origin;
@@ -116,10 +115,7 @@ impl Context {
             writeln!(out)?;
             Ok(out.flush()?)
         } else if self.paged && is_watched() {
-            let mut out = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
-            let written = text(&mut out);
-            pager::show(&out.into_inner())?;
-            written
+            pager::print(text)
         } else {
             let mut out = BufWriter::new(anstream::stdout().lock());
             text(&mut out)?;

@@ -1,9 +1,8 @@
 //! The front page of `--help`, and the page behind it that lists every command.
 
 use std::fmt::Write;
-use std::{env, io, process};
+use std::{env, process};
 
-use anstream::AutoStream;
 use clap::{Command, CommandFactory};
 use keepwell_core::model::text::one_line;
 
@@ -56,13 +55,12 @@ fn cause(error: &clap::Error) -> String {
     one_line(first.unwrap_or("a command or an action is missing"), usize::MAX)
 }
 
-fn show(mut command: Command) -> io::Result<()> {
-    if !is_watched() {
-        return command.print_help();
+fn show(mut command: Command) -> anyhow::Result<()> {
+    if is_watched() {
+        pager::print(|out| Ok(write!(out, "{}", command.render_help().ansi())?))
+    } else {
+        Ok(command.print_help()?)
     }
-    let mut out = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
-    io::Write::write_all(&mut out, command.render_help().ansi().to_string().as_bytes())?;
-    pager::show(&out.into_inner())
 }
 
 fn with_page(page: fn(&Command) -> String) -> Command {

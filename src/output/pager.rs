@@ -3,6 +3,8 @@
 use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
+use anstream::AutoStream;
+use anyhow::Result;
 use keepwell_system::StopSignals;
 
 use super::width;
@@ -10,8 +12,16 @@ use super::width;
 /// What a shell exits with when it finds no such program.
 const NOT_FOUND: i32 = 127;
 
+/// Shows what `text` writes, and that much even if it fails.
+pub(crate) fn print(text: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let mut out = AutoStream::new(Vec::new(), AutoStream::choice(&io::stdout()));
+    let written = text(&mut out);
+    show(&out.into_inner())?;
+    written
+}
+
 /// Shows styled text, through `$PAGER` or else `less` if it is longer than the screen.
-pub(crate) fn show(text: &[u8]) -> io::Result<()> {
+fn show(text: &[u8]) -> io::Result<()> {
     let (rows, columns) = console::Term::stdout().size();
     let height = |line| width(line).div_ceil(usize::from(columns).max(1)).max(1);
     let is_long = String::from_utf8_lossy(text).lines().map(height).sum::<usize>() >= rows.into();
