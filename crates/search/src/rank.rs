@@ -336,7 +336,9 @@ impl<'a> Ranker<'a> {
         } else {
             (candidate.session * self.session_scale, 1.0)
         };
-        let level = |similarity: f32| self.ceiling * tanh(similarity / self.ceiling);
+        let level = |similarity: f32| {
+            if similarity > 0.0 { self.ceiling * (similarity / self.ceiling).tanh() } else { 0.0 }
+        };
         let parts = [
             TURN * turn,
             NEARBY * nearby,
@@ -349,11 +351,6 @@ impl<'a> Ranker<'a> {
             if self.scope.is_timely(candidate.owner) { TIMELY + TIMELY_SHARE * sum } else { 0.0 };
         Score { total: sum + time, turn, nearby, session, meaning, time, ..Score::default() }
     }
-}
-
-/// Several times as fast as [`f32::tanh`], which takes a care with tiny values that no score needs.
-fn tanh(x: f32) -> f32 {
-    1.0 - 2.0 / ((2.0 * x).exp() + 1.0)
 }
 
 fn voiced(similarity: f32, source: Source) -> f32 {
