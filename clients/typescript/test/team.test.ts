@@ -239,12 +239,13 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     await page.goto("/team");
     await screenshot(page, "team-owner", true);
     await press(page, "Spend by member");
-    const costs = async () =>
-      (await page.locator("#spend tbody tr").allInnerTexts()).map((row) =>
+    const costs = async () => [
+      ...(await page.locator("#spend tbody tr").allInnerTexts()).map((row) =>
         row.trim().replace(/\s.*\s/s, " "),
-      );
-    assert.deepEqual(await costs(), ["ann $6.00", "ben $2.00"]);
-    assert.match(await page.locator(".tiles").innerText(), /\$8\.00/);
+      ),
+      `Total ${await page.locator(".tile strong").first().innerText()}`,
+    ];
+    assert.deepEqual(await costs(), ["ann $6.00", "ben $2.00", "Total $8.00"]);
     const file = await page.request.get("/team/spend?csv=spend&sort-spend=cost");
     assert.match(await file.text(), /^member,sessions,tokens,cost,.*\r?\nben,.*\r?\nann,/);
     assert.match(await page.locator("main").innerText(), /not counted: cleo\./);
@@ -252,12 +253,12 @@ for (const database of ["SQLite", "PostgreSQL"]) {
     await screenshot(page, "team-spend", true);
     assert.equal(lead.run<{ cost_usd: number }>("stats", "--remote", "--by", "member").cost_usd, 8);
     await page.goto("/team/spend?by=day&since=2026-03-02");
-    assert.deepEqual(await costs(), ["2026-03-03 $2.00", "2026-03-02 $2.00"]);
+    assert.deepEqual(await costs(), ["2026-03-03 $2.00", "2026-03-02 $2.00", "Total $4.00"]);
     assert.deepEqual(await found(page, "quince", "sloe"), ["sloe"]);
 
     await as(page, "ben");
     assert.match(await text(page, "/team/spend"), /not counted: ann, cleo, lead\./);
-    assert.deepEqual(await costs(), ["ben $2.00"]);
+    assert.deepEqual(await costs(), ["ben $2.00", "Total $2.00"]);
   });
 
   team("rules are proposed and changed by consent, and words stay their author's", async (page) => {
